@@ -1,0 +1,34 @@
+"""Generative against discriminative estimation of the difference between populations."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.lazy import export_lazily
+
+if TYPE_CHECKING:
+    from genvsdisc.estimators.dtrace import DTrace
+    from genvsdisc.estimators.logistic import Logistic
+    from genvsdisc.estimators.naive_bayes import NaiveBayes
+    from genvsdisc.estimators.shrunken_centroids import ShrunkenCentroids
+    from genvsdisc.estimators.thresholded_means import ThresholdedMeans
+    from genvsdisc.estimators.thresholded_precisions import ThresholdedPrecisions
+    from genvsdisc.fit import Fit
+    from genvsdisc.models.model import Model
+    from genvsdisc.penalty import Penalty
+    from genvsdisc.rules import LinearRule, QuadraticRule
+    from genvsdisc.sample import Sample
+
+__all__ = [
+    "DTrace",
+    "Fit",
+    "LinearRule",
+    "Logistic",
+    "Model",
+    "NaiveBayes",
+    "Penalty",
+    "QuadraticRule",
+    "Sample",
+    "ShrunkenCentroids",
+    "ThresholdedMeans",
+    "ThresholdedPrecisions",
+]
+__getattr__ = export_lazily(__name__, __file__)

@@ -1,0 +1,18 @@
+"""The error that users see without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Something the user can mend. The message names the cause and the remedy."""
+
+
+def suggest(word: object, choices: Iterable[str]) -> str:
+    """The remedy for an unknown name: the nearest choice, or else the choices."""
+    names = list(choices)
+    if close := get_close_matches(str(word), names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    if not names:
+        return "There are none to choose from: remove it."
+    return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."

@@ -1,0 +1,1 @@
+"""Errors of one fit, and statistics over many."""

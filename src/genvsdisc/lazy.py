@@ -1,0 +1,26 @@
+"""Package exports that are imported on first use, so that a job loads only what it needs."""
+
+import ast
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+
+@cache
+def exports(init_file: str) -> dict[str, str]:
+    """The module behind each name that a package's ``__init__`` imports, for type checkers or for real."""
+    imports = (node for node in ast.walk(ast.parse(Path(init_file).read_bytes())) if isinstance(node, ast.ImportFrom))
+    return {alias.name: node.module for node in imports if node.module for alias in node.names}
+
+
+def export_lazily(package: str, init_file: str) -> Callable[[str], Any]:
+    """A module ``__getattr__`` that serves the names imported under ``if TYPE_CHECKING``."""
+
+    def get(name: str) -> Any:
+        if name not in exports(init_file):
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        return getattr(import_module(exports(init_file)[name]), name)
+
+    return get

@@ -1,0 +1,1 @@
+"""One module per method: a sample and a penalty in, a fit out."""

@@ -1,0 +1,1 @@
+"""Populations: how to draw from them, and their true parameters."""

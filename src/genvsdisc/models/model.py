@@ -1,0 +1,59 @@
+"""What a simulated model is."""
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError
+from genvsdisc.rules import Rule
+from genvsdisc.sample import Carries, Family
+
+
+class Model:
+    """Two populations. A subclass is built as ``Subclass(p, s, **params)``, and needs only ``draw``.
+
+    A subclass may also define ``error(rule)``, the exact 0-1 error of a rule, or None where it has no formula.
+
+    Attributes
+    ----------
+    prior : the probability of class 1.
+    family : the family of the features.
+    difference : the true θ₁ − θ₀; without it there are no errors of estimation.
+    bayes_rule : the best possible rule; without it there is no excess error.
+    statistics : what the rows of ``draw_statistics`` carry, if it is defined.
+    """
+
+    prior: float = 0.5
+    family: Family = "gaussian"
+    difference: Floats | None = None
+    bayes_rule: Rule | None = None
+    statistics: Carries | None = None
+
+    def __init__(self, p: int, s: int, *, prior: float = 0.5) -> None:
+        if not 0 < prior < 1:
+            raise InputError(f"prior is {prior}. It is the probability of class 1: choose a value between 0 and 1.")
+        self.p, self.s, self.prior = p, s, prior
+
+    @property
+    def prior_log_odds(self) -> float:
+        return float(np.log(self.prior / (1 - self.prior)))
+
+    def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
+        """Independent rows of one class, (rows, p), using no randomness but ``rng``."""
+        raise NotImplementedError(f"{type(self).__name__} needs a method draw(label, rows, rng).")
+
+    def draw_statistics(self, label: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """A few rows, and weights that sum to ``rows``, with the sufficient statistics of such a draw."""
+        raise NotImplementedError(f"{type(self).__name__} cannot draw sufficient statistics. Use draw: rows.")
+
+
+class GaussianModel(Model):
+    """Normal classes, whose linear and quadratic rules have an exact error.
+
+    Attributes
+    ----------
+    means : (2, p).
+    covariances : one (p, p) matrix for each class; None is the identity.
+    """
+
+    means: Floats
+    covariances: tuple[Floats, Floats] | None = None

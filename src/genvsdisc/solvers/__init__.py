@@ -1,0 +1,13 @@
+"""Arrays in, solution and convergence record out. The only Numba code."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.lazy import export_lazily
+
+if TYPE_CHECKING:
+    from genvsdisc.solvers.dtrace import dtrace_path
+    from genvsdisc.solvers.glasso import graphical_lasso, graphical_lasso_path
+    from genvsdisc.solvers.logistic import logistic_path
+
+__all__ = ["dtrace_path", "graphical_lasso", "graphical_lasso_path", "logistic_path"]
+__getattr__ = export_lazily(__name__, __file__)

@@ -1,0 +1,1 @@
+"""Config, plan, store, provenance and the four stages."""

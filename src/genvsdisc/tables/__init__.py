@@ -1,0 +1,1 @@
+"""Users' tables: reading, splitting and preparing them."""

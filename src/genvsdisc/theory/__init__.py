@@ -1,0 +1,1 @@
+"""Losses, separability constants, premises and bounds."""

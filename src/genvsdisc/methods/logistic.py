@@ -1,0 +1,123 @@
+"""Penalised logistic regression, on the features or on their products: the discriminative estimator."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError, suggest
+from genvsdisc.fit import Fit
+from genvsdisc.methods.moments import overall_sd
+from genvsdisc.methods.tuning import tune
+from genvsdisc.penalty import Penalty
+from genvsdisc.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.sample import Sample
+from genvsdisc.solvers.logistic import largest_penalty, logistic_path
+
+Features = Literal["linear", "quadratic"]
+
+# In the folds, the residual allowed as a share of the smallest penalty: far below what moves a held-out loss.
+_FOLD_TOLERANCE = 0.02
+_MESSAGES = {
+    "separated": "the classes are separable, so the unpenalised coefficients are infinite. Use a penalty above 0.",
+    "not_converged": "the KKT residual stopped at {kkt:.1e}, above tol. Raise the penalty or tol, or standardize.",
+}
+
+
+def fit(
+    sample: Sample,
+    penalty: Penalty,
+    *,
+    l1_ratio: float = 1.0,
+    features: Literal["linear", "quadratic"] = "linear",
+    standardize: bool = False,
+    tol: float = 1e-6,
+) -> Fit:
+    """Minimise the mean log-loss plus λ (l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2), with a free intercept.
+
+    Parameters
+    ----------
+    l1_ratio : 1 is the lasso and 0 is ridge.
+    features : ``quadratic`` regresses two classes on the products x_j x_k, and estimates Θ₁ − Θ₀.
+    standardize : divide each feature by its standard deviation first. The fit is returned in the original units.
+    tol : the largest KKT residual accepted.
+    """
+    check_options(l1_ratio=l1_ratio, features=features, tol=tol)
+    if features == "quadratic" and sample.classes != 2:
+        raise InputError(f"quadratic features need two classes, not {sample.classes}. Compare them two at a time.")
+    if penalty.form == "plugin":
+        raise InputError("logistic regression has no plug-in penalty. Use cv, a number or {rate: c}.")
+    path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize)
+    if penalty.form not in ("cv", "oracle"):
+        return path(sample, np.array([penalty.value]), tol=tol)[0]
+
+    def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
+        # Ridge has no threshold for the residual to be small beside.
+        return path(train, penalties, tol=max(tol, _FOLD_TOLERANCE * l1_ratio * penalties.min()))
+
+    grid = _grid(_in_units(sample, standardize)[0], l1_ratio, features)
+    return tune(sample, penalty, grid, partial(path, tol=tol), fold_path=fold_path, block=7)
+
+
+def check_options(*, l1_ratio: float = 1.0, features: str = "linear", tol: float = 1e-6, **_: object) -> None:
+    if not 0 <= l1_ratio <= 1:
+        raise InputError(f"l1_ratio is {l1_ratio}. Choose a value from 0 (ridge) to 1 (lasso).")
+    if features not in ("linear", "quadratic"):
+        raise InputError(f"unknown features {features!r}. {suggest(features, ('linear', 'quadratic'))}")
+    if not 0 < tol < np.inf:
+        raise InputError(f"tol is {tol}. It is the largest KKT residual accepted: choose a positive number.")
+
+
+def _in_units(sample: Sample, standardize: bool) -> tuple[Sample, Floats]:
+    if not standardize:
+        return sample, np.ones(sample.p)
+    unit = overall_sd(sample)
+    # A constant column has no spread, but its products with the others still have units.
+    unit = np.where(unit > 0, unit, np.abs(sample.X[0]))
+    unit[unit == 0] = 1.0
+    return replace(sample, X=sample.X / unit), unit
+
+
+def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
+    """Falling penalties, from one that leaves next to nothing to one that hardly matters."""
+    rows = sample.counts.sum()
+    if l1_ratio == 0:
+        variances = overall_sd(sample) ** 2
+        if not variances.any():
+            return np.ones(1)
+        degree = 2 if features == "quadratic" else 1
+        top, bottom = 4 * variances.sum() ** degree, 0.01 * np.median(variances[variances > 0]) ** degree / rows
+        ratio = 0.5
+    else:
+        top = largest_penalty(sample.X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=features)
+        if not top > 0:
+            return np.ones(1)
+        columns = sample.p * (sample.p + 1) // 2 if features == "quadratic" else sample.p
+        bottom = top * l1_ratio * (1e-4 if rows > 2 * columns else 1e-2)
+        ratio = 0.8
+    return np.geomspace(top, bottom, min(int(np.log(bottom / top) / np.log(ratio)) + 2, 63))
+
+
+def _path(
+    sample: Sample, penalties: Floats, *, l1_ratio: float, features: Features, standardize: bool, tol: float
+) -> list[Fit]:
+    scaled, unit = _in_units(sample, standardize)
+    path = logistic_path(
+        scaled.X, sample.y, penalties, tol, l1_ratio=l1_ratio, weights=sample.weights, features=features
+    )
+    fits = []
+    for index, status in enumerate(path.status):
+        rule: Rule
+        if features == "quadratic":
+            difference = path.difference(index) / np.outer(unit, unit)
+            rule = QuadraticRule(difference, float(path.intercepts[index]))
+        else:
+            weights = path.coefs[index] / unit
+            rule = LinearRule(weights.T, path.intercepts[index])
+            difference = weights
+        kkt = float(path.kkt[index])
+        message = _MESSAGES.get(status, "").format(kkt=kkt)
+        fits.append(Fit(rule, difference, float(penalties[index]), status, message, {"kkt": kkt}))
+    return fits

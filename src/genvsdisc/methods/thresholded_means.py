@@ -1,0 +1,99 @@
+"""The paper's generative estimator for isotropic Gaussians: soft-threshold the difference of the class means."""
+
+from functools import partial
+from math import expm1, log1p, sqrt
+from statistics import NormalDist
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError
+from genvsdisc.fit import Fit
+from genvsdisc.methods.moments import class_means, overall_sd, within_class_sd
+from genvsdisc.methods.soft_threshold import soft_threshold
+from genvsdisc.methods.tuning import tune
+from genvsdisc.penalty import Penalty
+from genvsdisc.rules import LinearRule
+from genvsdisc.sample import Sample
+
+
+def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: float | None = None) -> Fit:
+    """w = ST(μ̂₁ − μ̂₀), with the boundary through the midpoint of the means and shifted by the prior log-odds.
+
+    Beyond two classes, each mean's distance from the mean of the means is thresholded.
+
+    Parameters
+    ----------
+    standardize : measure each feature in pooled within-class standard deviations.
+    sigma : the noise level behind the plug-in threshold; None estimates it.
+    """
+    check_options(standardize=standardize, sigma=sigma)
+    path = partial(_path, standardize=standardize)
+    if penalty.form in ("cv", "oracle"):
+        largest = np.abs(_contrasts(sample, standardize)[0]).max()
+        return tune(sample, penalty, largest * _fractions(penalty.form), path, rescale=True)
+    threshold = _plugin(sample, penalty.level, standardize, sigma) if penalty.form == "plugin" else penalty.value
+    return path(sample, np.array([threshold]))[0]
+
+
+def check_options(*, standardize: bool = False, sigma: float | None = None) -> None:
+    if sigma is not None and not 0 < sigma < np.inf:
+        raise InputError(f"sigma is {sigma}. It is the noise's standard deviation: choose a positive number.")
+    if sigma is not None and standardize:
+        raise InputError("standardize estimates each feature's noise level, so sigma has no use. Remove one of them.")
+
+
+def _fractions(form: str) -> Floats:
+    """Candidate thresholds as shares of the largest useful one: they fall evenly at first, then geometrically."""
+    steps = 60 if form == "oracle" else 24
+    return np.append(np.linspace(1, 0.1, steps, endpoint=False) ** 2, 0.0)
+
+
+def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Floats]:
+    """What is thresholded, (p,) or (K, p); the points that the boundaries pass through; and each feature's unit."""
+    means = class_means(sample)
+    unit = np.ones(sample.p)
+    if standardize:
+        unit = within_class_sd(sample, means)
+        if not unit.all():
+            unit = np.where(unit > 0, unit, overall_sd(sample))
+            unit[unit == 0] = 1.0
+    offsets = means - means[0]
+    if sample.classes == 2:
+        return offsets[1] / unit, means.mean(axis=0), unit
+    return (offsets - offsets.mean(axis=0)) / unit, (means + means.mean(axis=0)) / 2, unit
+
+
+def _path(sample: Sample, thresholds: Floats, standardize: bool) -> list[Fit]:
+    contrasts, midpoints, unit = _contrasts(sample, standardize)
+    log_priors = np.log(sample.counts / sample.counts.sum())
+    prior = log_priors[1] - log_priors[0] if sample.classes == 2 else log_priors
+    weights = soft_threshold(contrasts, thresholds.reshape(-1, *[1] * contrasts.ndim)) / unit
+    intercepts = prior - (weights * midpoints).sum(axis=-1)
+    return [
+        Fit(LinearRule(w.T, b), w, float(threshold))
+        for w, b, threshold in zip(weights, intercepts, thresholds, strict=True)
+    ]
+
+
+def _plugin(sample: Sample, level: float, standardize: bool, sigma: float | None) -> float:
+    """The threshold that the noise exceeds in some coordinate with chance ``level`` (Šidák)."""
+    classes, inverse = sample.classes, 1 / sample.counts
+    if classes == 2:
+        variance, coordinates = inverse.sum(), sample.p
+    else:
+        variance, coordinates = (1 - 2 / classes) * inverse.max() + inverse.sum() / classes**2, classes * sample.p
+    tail = -expm1(log1p(-level) / coordinates) / 2
+    if standardize:
+        # A feature over its own estimated spread is Student's t. SciPy is slow to load, and only this needs it.
+        from scipy.special import stdtrit
+
+        return -sqrt(variance) * float(stdtrit(max(sample.counts.sum() - classes, 1.0), tail))
+    return -(sigma or _noise_level(sample)) * sqrt(variance) * NormalDist().inv_cdf(tail)
+
+
+def _noise_level(sample: Sample) -> float:
+    means = class_means(sample)
+    if sample.carries == "means":
+        return sqrt(means.mean()) if sample.families == "poisson" else 1.0
+    return sqrt(np.mean(within_class_sd(sample, means) ** 2))

@@ -1,0 +1,116 @@
+"""The ``table:`` mapping of a study. Each setting is also a flag of ``genvsdisc compare``."""
+
+import codecs
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+BUNDLED_PREFIX = "sklearn:"
+LARGEST_NETWORK = 200
+_DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_PATHS = ("path", "samples")
+_PREPARATION = ("standardize", "top_features", "top_features_by")
+_NETWORK = ("network", "network_features", "permutations")
+
+
+def _text(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("YAML reads yes, no, on, off, true and false as truth values. Put the name in quotes.")
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Name = Annotated[str, BeforeValidator(_text)]
+Names = Annotated[list[Name], BeforeValidator(_listed)]
+
+
+class TableOptions(BaseModel):
+    """A table, how to read it, and what to do to it inside each training set."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    path: str = Field(min_length=1, description="The table's file, or sklearn:breast_cancer, wine, iris or digits.")
+    label: Name = Field(min_length=1, description="The column that holds the class.")
+    samples: str | None = Field(None, description="A sample sheet: identifiers in its first column, and the label.")
+    classes: Names = Field([], description="The classes to keep. Differences are the second minus the first.")
+    drop: Names = Field([], description="Columns or features to leave out.")
+    group: Name | None = Field(None, description="The column of subjects, whose rows stay together in splits.")
+    log: bool = Field(False, description="Take log2 of the numeric features.")
+    log_offset: float | None = Field(
+        None, ge=0, allow_inf_nan=False, description="Added before the log. Default: 1 if there are zeros, else 0."
+    )
+
+    standardize: bool = Field(True, description="Scale numeric features by the training rows' mean and deviation.")
+    top_features: int | None = Field(None, ge=1, description="Keep this many features, chosen on the training rows.")
+    top_features_by: Literal["f_test", "variance"] = Field("f_test", description="What ranks the top features.")
+
+    network: int | None = Field(
+        None, ge=2, le=LARGEST_NETWORK, description="Compare the classes' networks on this many features."
+    )
+    network_features: Names = Field([], description="Features that the network must hold; the most variable fill it.")
+    permutations: int = Field(999, ge=19, description="Permutations behind the edges' p-values.")
+
+    sheet: Name | None = Field(None, description="The worksheet's name.")
+    delimiter: str | None = Field(None, description="The character between fields, or tab or space.")
+    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
+    encoding: str | None = Field(None, description="The text encoding, such as cp1251 or shift_jis.")
+    header_line: int | None = Field(None, ge=1, description="The line that holds the column names.")
+    comment: str | None = Field(None, description="Lines that start with this are skipped; none skips no line.")
+    features_in: Literal["rows", "columns"] | None = Field(None, description="The layout, with a sample sheet.")
+    id_column: Name | None = Field(None, description="The column of identifiers, which is never a feature.")
+    categorical: Names = Field([], description="Features to read as categories.")
+    numeric: Names = Field([], description="Features to read as numbers, though they look like identifiers.")
+    missing: Names = Field([], description="Further spellings of a missing value, such as -999.")
+    letter_case: Literal["ignore", "keep"] | None = Field(None, description="Whether Aa and aa are one category.")
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, written: str | None) -> str | None:
+        delimiter = _DELIMITER_WORDS.get(written or "", written)
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise ValueError(f"a delimiter is one character, or tab or space, not {written!r}.")
+        return delimiter
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is None:
+            return None
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"unknown encoding {encoding!r}. Write one such as utf-8, cp1251 or shift_jis.") from None
+        return codecs.lookup(encoding).name
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "TableOptions":
+        if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
+            raise ValueError(f"classes needs two or more different classes, not {self.classes}.")
+        if self.log_offset is not None and not self.log:
+            raise ValueError("log_offset does nothing without log. Set log, or remove the offset.")
+        if self.features_in == "rows" and self.samples is None:
+            raise ValueError("with features in rows, the labels come from a sample sheet. Name one with samples.")
+        if len(self.network_features) > (self.network or 0):
+            raise ValueError(f"network_features names {len(self.network_features)}. Set network to that or more.")
+        return self
+
+    def files(self) -> dict[str, str]:
+        """The fields that name files. Only their content matters: the format is never taken from a name."""
+        named = {field: getattr(self, field) for field in _PATHS}
+        return {field: path for field, path in named.items() if path and not path.startswith(BUNDLED_PREFIX)}
+
+    def reading(self) -> dict[str, Any]:
+        """The settings that decide what is read."""
+        settings = self.model_dump(exclude={*_PATHS, *_PREPARATION, *_NETWORK})
+        return settings | ({"bundled": self.path} if self.path.startswith(BUNDLED_PREFIX) else {})
+
+    def preparation(self) -> dict[str, Any]:
+        """The keywords of ``prepare``."""
+        return self.model_dump(include=set(_PREPARATION))
+
+    def network_settings(self) -> dict[str, Any]:
+        """The keywords of ``differing_edges``."""
+        return self.model_dump(include={*_NETWORK, "standardize"})

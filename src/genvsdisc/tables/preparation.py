@@ -1,0 +1,136 @@
+"""Imputing, coding, scaling and filtering, all learnt from the training rows alone."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from genvsdisc.arrays import Bools, Floats, Ints
+from genvsdisc.sample import Family, Sample
+
+_NUMERIC = -2
+_MISSING = -1
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """A map from a table's features to the columns that a method sees.
+
+    Attributes
+    ----------
+    source : the feature behind each column, in rising order.
+    level : the level that a column indicates; ``_MISSING`` for the missing level, ``_NUMERIC`` for no indicator.
+    fill : what replaces a missing value; NaN leaves it missing.
+    centre, gain : a column becomes ``(x − centre) · gain``. The gain is 0 where the training rows are constant.
+    """
+
+    train: Sample
+    source: Ints
+    level: Ints
+    fill: Floats
+    centre: Floats
+    gain: Floats
+    families: Family | tuple[Family, ...]
+
+    @cached_property
+    def sample(self) -> Sample:
+        return replace(self.train, X=self.transform(self.train.X), families=self.families)
+
+    def transform(self, X: Floats) -> Floats:
+        columns = X.take(self.source, axis=1)
+        if (indicators := self.level != _NUMERIC).any():
+            columns[:, indicators] = np.nan_to_num(columns[:, indicators], nan=_MISSING) == self.level[indicators]
+        np.copyto(columns, self.fill, where=np.isnan(columns))
+        columns -= self.centre
+        columns *= self.gain
+        return columns
+
+    def feature_difference(self, difference: Floats | None) -> Floats | None:
+        """One value per feature of the table, on the prepared scale; 0 for a feature that was filtered out.
+
+        A categorical feature gets the widest gap between two of its levels, the later level minus the earlier.
+        """
+        shape = (len(self.source),) if self.train.classes == 2 else (self.train.classes, len(self.source))
+        if difference is None or difference.shape != shape:
+            return None
+        rows = np.atleast_2d(difference)
+        features = np.zeros((len(rows), self.train.p))
+        features[:, self.source] = rows
+        for feature in np.unique(self.source[self.level != _NUMERIC]):
+            columns = slice(*np.searchsorted(self.source, [feature, feature + 1]))
+            features[:, feature] = [_widest_gap(row[columns], self.level[columns] != _MISSING) for row in rows]
+        return features[0] if difference.ndim == 1 else features
+
+
+def prepare(
+    train: Sample,
+    *,
+    mixed: bool,
+    standardize: bool = True,
+    top_features: int | None = None,
+    top_features_by: str = "f_test",
+) -> Preparation:
+    """Learn the preparation. A ``mixed`` method keeps level codes and missing values; others get numbers only."""
+    categorical = np.broadcast_to(np.asarray(train.families) == "categorical", train.p)
+    features = np.arange(train.p)
+    if top_features is not None and top_features < train.p:
+        coded = _learn(train, features, categorical, mixed=False, standardize=False)
+        scores = np.zeros(train.p)
+        np.maximum.at(scores, coded.source, _column_scores(coded.sample, top_features_by))
+        features = np.sort(np.argsort(-scores, kind="stable")[:top_features])
+    return _learn(train, features, categorical, mixed=mixed, standardize=standardize)
+
+
+def _learn(train: Sample, features: Ints, categorical: Bools, *, mixed: bool, standardize: bool) -> Preparation:
+    source, level = (features, np.full(len(features), _NUMERIC)) if mixed else _one_hot(train, features, categorical)
+    numeric = ~categorical[source]
+    mean, deviation = (moment[source] for moment in _moments(train.X))
+    varies = deviation > 0
+    fill = np.where(mixed & (varies | ~numeric), np.nan, mean)
+    centre = np.where(numeric & standardize, mean, 0.0)
+    gain = np.where(numeric, varies / np.where(varies & standardize, deviation, 1.0), 1.0)
+    coded: Family = "categorical" if mixed else "bernoulli"
+    families: Family | tuple[Family, ...] = "gaussian"
+    if not numeric.all():
+        families = tuple("gaussian" if is_numeric else coded for is_numeric in numeric) if numeric.any() else coded
+    return Preparation(train, source, level, fill, centre, gain, families)
+
+
+def _one_hot(train: Sample, features: Ints, categorical: Bools) -> tuple[Ints, Ints]:
+    seen = {j: np.unique(np.nan_to_num(train.X[:, j], nan=_MISSING)) for j in features[categorical[features]]}
+    widths = np.ones(train.p, dtype=np.int64)
+    widths[list(seen)] = [len(levels) for levels in seen.values()]
+    source = np.repeat(features, widths[features])
+    level = np.full(len(source), _NUMERIC)
+    if seen:
+        level[categorical[source]] = np.concatenate(list(seen.values()))
+    return source, level
+
+
+def _moments(X: Floats) -> tuple[Floats, Floats]:
+    """The mean and deviation of each column's observed values. A constant's deviation is exactly 0."""
+    absent = np.isnan(X)
+    counts = np.maximum(len(X) - absent.sum(axis=0), 1)
+    lowest = np.nan_to_num(np.fmin.reduce(X, axis=0))
+    residuals = X - lowest
+    residuals[absent] = 0
+    shift = residuals.sum(axis=0) / counts
+    residuals -= shift
+    residuals[absent] = 0
+    return lowest + shift, np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / counts)
+
+
+def _column_scores(sample: Sample, by: str) -> Floats:
+    """The variance, or the share of it that lies between classes, which ranks columns as the F statistic does."""
+    variance = sample.X.var(axis=0)
+    if by == "variance":
+        return variance
+    means = np.stack([sample.X[sample.y == label].mean(axis=0) for label in range(sample.classes)])
+    shares = sample.counts / len(sample.y)
+    return shares @ (means - shares @ means) ** 2 / np.where(variance > 0, variance, np.inf)
+
+
+def _widest_gap(values: Floats, observed: Bools) -> float:
+    if observed.any() and np.ptp(values[observed]) > 0:
+        values = values[observed]
+    return float(np.ptp(values) * np.sign(values.argmax() - values.argmin()))

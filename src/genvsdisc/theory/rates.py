@@ -1,0 +1,58 @@
+"""The rates that the paper predicts. It leaves their constants open, so they are measured and never assumed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genvsdisc.arrays import Floats
+
+_LOGISTIC = "κ² s² γₙ² νₙ⁴ log p"
+_ISOTROPIC = "log p"
+_GMRF = "κ² κ_Σ⁶ d² log p"
+
+
+@dataclass(frozen=True)
+class Corollary:
+    """Once n is a large enough multiple of ``sample_size``, ``metric`` is at most some multiple of ``rate``.
+
+    Attributes
+    ----------
+    sample_size : the expression as printed, without its constant.
+    metric : a column of metrics.csv.
+    exponent : the predicted power of n.
+    """
+
+    statement: str
+    sample_size: str
+    metric: str
+    exponent: float = -0.5
+
+    @property
+    def rate(self) -> str:
+        return "√(s log p / n)" if self.metric == "l2_error" else "√(log p / n)"
+
+    def predicted(self, n: ArrayLike, p: ArrayLike, s: ArrayLike) -> Floats:
+        """The value of ``rate``; the metric divided by it is the measured constant."""
+        coordinates = np.asarray(s, dtype=float) if self.metric == "l2_error" else 1.0
+        return np.sqrt(coordinates * np.log(np.asarray(p, dtype=float)) / np.asarray(n, dtype=float))
+
+
+def corollaries(model_name: str, method: str, form: str, penalty: object = None) -> list[Corollary]:
+    """The results that speak of this method on this model, given the form of its penalty.
+
+    They need a penalty of order √(log p / n). Corollaries 4 and 5 are about the difference before thresholding, so
+    they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4.
+    """
+    scaled = form in ("rate", "plugin")
+    if method == "logistic" and scaled and model_name in ("isotropic", "gmrf", "bernoulli", "poisson", "correlated"):
+        return [Corollary("corollary3", _LOGISTIC, "linf_error"), Corollary("corollary3", _LOGISTIC, "l2_error")]
+    if (model_name, method) == ("isotropic", "thresholded_means"):
+        results = [Corollary("corollary4", _ISOTROPIC, "linf_error"), Corollary("lemma5", _ISOTROPIC, "l2_error")]
+    elif (model_name, method) == ("gmrf", "thresholded_precisions"):
+        results = [Corollary("corollary5", _GMRF, "linf_error"), Corollary("lemma6", _GMRF, "l2_error")]
+    else:
+        return []
+    if scaled:
+        return results
+    return results[:1] if form == "number" and penalty == 0 else []

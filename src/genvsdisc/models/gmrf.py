@@ -1,0 +1,134 @@
+"""Two Gaussian Markov random fields that differ in a few edges."""
+
+from math import floor, isfinite, log10, sqrt
+from typing import Literal
+
+import numpy as np
+
+from genvsdisc.arrays import Floats, Ints
+from genvsdisc.errors import InputError
+from genvsdisc.models.graphs import graph_edges, spread_edges
+from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import QuadraticRule
+
+# The default rho, as a share of the value at which the graph stops being positive definite.
+DEFAULT_COUPLING = 0.96
+SMALLEST_EIGENVALUE = 1e-10
+
+
+class GMRF(GaussianModel):
+    """N(0, Θ⁻¹) with Θ = I + rho·A + dense_strength·UUᵀ, where the classes differ in s edges of A.
+
+    Parameters
+    ----------
+    graph : the adjacency A of class 0.
+    rho : the precision on each edge. None is a strong coupling that suits the graph: 0.48 on a chain, 0.24 on a grid.
+    edge_factor : what class 1 multiplies the s changed edges by; −1 flips their sign and 0 removes them.
+    dense_rank, dense_strength : the part that both classes share; U has ``dense_rank`` random orthonormal columns.
+    hub_size : nodes in each star of a ``hub`` graph.
+    mean_degree : of a ``random`` graph.
+    graph_seed : for U and the ``random`` graph, which stay the same for every seed of a study.
+
+    Attributes
+    ----------
+    precisions : (2, p, p).
+    changed_edges : (s, 2).
+    """
+
+    statistics = "scatter"
+    difference: Floats
+    covariances: tuple[Floats, Floats]
+
+    def __init__(
+        self,
+        p: int,
+        s: int,
+        *,
+        graph: Literal["chain", "grid", "hub", "random"] = "chain",
+        rho: float | None = None,
+        edge_factor: float = -1.0,
+        dense_rank: int = 0,
+        dense_strength: float = 30.0,
+        hub_size: int = 20,
+        mean_degree: float = 3.0,
+        graph_seed: int = 0,
+        prior: float = 0.5,
+    ) -> None:
+        super().__init__(p, s, prior=prior)
+        if graph_seed < 0:
+            raise InputError(f"graph_seed is {graph_seed}. Choose a whole number, 0 or more.")
+        if not isfinite(edge_factor) or edge_factor == 1:
+            raise InputError(f"edge_factor is {edge_factor}. Choose a finite number other than 1; for no change, s: 0.")
+        edges = graph_edges(graph, p, hub_size=hub_size, mean_degree=mean_degree, seed=graph_seed)
+        if not 0 <= s <= len(edges):
+            raise InputError(
+                f"s is {s}, but this {graph} graph with p = {p} has {len(edges)} edges to change. "
+                f"Choose s from 0 to {len(edges)}, or a larger graph."
+            )
+        self.changed_edges = spread_edges(edges, s)
+        before, changed = _adjacency(edges, p), _adjacency(self.changed_edges, p)
+        adjacencies = np.stack([before, before + (edge_factor - 1) * changed])
+        shared = np.eye(p) + _dense_part(p, dense_rank, dense_strength, graph_seed)
+        self.rho = _default_rho(graph, before) if rho is None else rho
+        self.precisions = shared + self.rho * adjacencies
+        if not isfinite(self.rho) or np.linalg.eigvalsh(self.precisions).min() < SMALLEST_EIGENVALUE:
+            low, high = _admissible_rho(shared, adjacencies)
+            raise InputError(
+                f"rho is {self.rho:g}, so the precision matrices of this {graph} graph (p = {p}, s = {s}) are not "
+                f"positive definite. Choose rho between {low:g} and {high:g}."
+            )
+
+        # With Θ = LLᵀ, the rows z L⁻¹ have covariance Θ⁻¹.
+        factors = np.linalg.cholesky(self.precisions)
+        self._roots = np.linalg.inv(factors)
+        self.covariances = (self._roots[0].T @ self._roots[0], self._roots[1].T @ self._roots[1])
+        self.means = np.zeros((2, p))
+        self.difference = self.rho * (adjacencies[1] - adjacencies[0]) + 0.0
+        half_log_dets = np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1)
+        self.bayes_rule = QuadraticRule(self.difference, self.prior_log_odds + float(np.diff(half_log_dets)[0]))
+
+    def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
+        return rng.standard_normal((rows, self.p)) @ self._roots[label]
+
+    def draw_statistics(self, label: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Bartlett's factor of a Wishart matrix: min(rows, p) weighted rows with the scatter of ``rows`` real ones."""
+        rank = min(rows, self.p)
+        factor = np.triu(rng.standard_normal((rank, self.p)), 1)
+        np.fill_diagonal(factor, np.sqrt(rng.chisquare(float(rows) - np.arange(rank))))
+        weight = rows / rank
+        return factor @ self._roots[label] / sqrt(weight), np.full(rank, weight)
+
+
+def _adjacency(edges: Ints, p: int) -> Floats:
+    upper = np.zeros((p, p))
+    upper[edges[:, 0], edges[:, 1]] = 1.0
+    return upper + upper.T
+
+
+def _dense_part(p: int, rank: int, strength: float, seed: int) -> Floats:
+    if not 0 <= rank <= p:
+        raise InputError(f"dense_rank is {rank}. With p = {p}, choose a rank from 0 to {p}.")
+    if not 0 <= strength < np.inf:
+        raise InputError(f"dense_strength is {strength}. Choose a finite number, 0 or more.")
+    directions = np.linalg.qr(np.random.default_rng(seed).standard_normal((p, rank)))[0]
+    return strength * (directions @ directions.T)
+
+
+def _default_rho(graph: str, adjacency: Floats) -> float:
+    # Chains and grids take the radius of the infinite lattice, so that sweeping p leaves rho alone.
+    radius = {"chain": 2.0, "grid": 4.0}.get(graph) or max(float(np.linalg.eigvalsh(adjacency)[-1]), 1.0)
+    return DEFAULT_COUPLING / radius
+
+
+def _admissible_rho(shared: Floats, adjacencies: Floats) -> tuple[float, float]:
+    """The range that keeps shared + rho·A positive definite in both classes, rounded inwards to four digits."""
+    whitening = np.linalg.inv(np.linalg.cholesky(shared))
+    eigenvalues = np.linalg.eigvalsh(whitening @ adjacencies @ whitening.T)
+
+    def limit(eigenvalue: float) -> float:
+        if eigenvalue <= 0:
+            return np.inf
+        unit = 10.0 ** (floor(-log10(eigenvalue)) - 3)
+        return floor((1 - 1e-8) / eigenvalue / unit) * unit
+
+    return -limit(eigenvalues.max()), limit(-eigenvalues.min())

@@ -7,7 +7,7 @@ from genvsdisc.errors import InputError
 from genvsdisc.sample import Sample
 
 # A spread this small beside a column's size is rounding error.
-_ROUNDING = 1e-13
+ROUNDING = 1e-13
 
 
 def class_weights(sample: Sample) -> Floats:
@@ -19,7 +19,7 @@ def class_weights(sample: Sample) -> Floats:
 def class_means(sample: Sample) -> Floats:
     """(K, p)."""
     means = class_weights(sample) @ sample.X / sample.counts[:, None]
-    return np.where(np.abs(means - means[0]) <= _ROUNDING * np.abs(means[0]), means[0], means)
+    return np.where(np.abs(means - means[0]) <= ROUNDING * np.abs(means[0]), means[0], means)
 
 
 def within_class_sd(sample: Sample, means: Floats) -> Floats:
@@ -38,4 +38,4 @@ def _spread(sample: Sample, centres: Floats, divisor: float) -> Floats:
     squares = sample.X - centres
     squares *= squares
     spread = np.sqrt((squares.sum(axis=0) if sample.weights is None else sample.weights @ squares) / divisor)
-    return np.where(spread > _ROUNDING * np.abs(sample.X[0]), spread, 0.0)
+    return np.where(spread > ROUNDING * np.abs(sample.X[0]), spread, 0.0)

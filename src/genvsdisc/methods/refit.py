@@ -50,7 +50,7 @@ def refit(fit: Fit, sample: Sample) -> Fit:
 
 def _rescaled(rule: Rule, slope: float, intercept: float) -> Rule:
     if isinstance(rule, LinearRule):
-        return LinearRule(slope * rule.weights, intercept)
+        return replace(rule, weights=slope * rule.weights, intercept=intercept)
     if isinstance(rule, QuadraticRule):
         return QuadraticRule(slope * rule.matrix, intercept, None if rule.weights is None else slope * rule.weights)
     return RescaledRule(rule, slope, intercept)

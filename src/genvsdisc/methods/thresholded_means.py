@@ -10,7 +10,7 @@ from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError
 from genvsdisc.fit import Fit
 from genvsdisc.methods.moments import class_means, overall_sd, within_class_sd
-from genvsdisc.methods.soft_threshold import soft_threshold
+from genvsdisc.methods.soft_threshold import soft_threshold, threshold_grid
 from genvsdisc.methods.tuning import tune
 from genvsdisc.penalty import Penalty
 from genvsdisc.rules import LinearRule
@@ -30,8 +30,8 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
     check_options(standardize=standardize, sigma=sigma)
     path = partial(_path, standardize=standardize)
     if penalty.form in ("cv", "oracle"):
-        largest = np.abs(_contrasts(sample, standardize)[0]).max()
-        return tune(sample, penalty, largest * _fractions(penalty.form), path, rescale=True)
+        grid = threshold_grid(_contrasts(sample, standardize)[0], fine=penalty.form == "oracle")
+        return tune(sample, penalty, grid, path, rescale=True)
     threshold = _plugin(sample, penalty.level, standardize, sigma) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
 
@@ -41,12 +41,6 @@ def check_options(*, standardize: bool = False, sigma: float | None = None) -> N
         raise InputError(f"sigma is {sigma}. It is the noise's standard deviation: choose a positive number.")
     if sigma is not None and standardize:
         raise InputError("standardize estimates each feature's noise level, so sigma has no use. Remove one of them.")
-
-
-def _fractions(form: str) -> Floats:
-    """Candidate thresholds as shares of the largest useful one: they fall evenly at first, then geometrically."""
-    steps = 60 if form == "oracle" else 24
-    return np.append(np.linspace(1, 0.1, steps, endpoint=False) ** 2, 0.0)
 
 
 def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Floats]:

@@ -1,0 +1,129 @@
+"""What every classifier shares: validation, labels, and prediction from a method's rule."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from genvsdisc.arrays import Bools, Floats, Ints
+from genvsdisc.errors import InputError
+from genvsdisc.fit import Fit
+from genvsdisc.methods.refit import refit
+from genvsdisc.penalty import Penalty, parse_penalty
+from genvsdisc.registry import METHODS
+from genvsdisc.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
+from genvsdisc.sample import Sample
+
+
+class MethodClassifier(ClassifierMixin, BaseEstimator):
+    """A method as a scikit-learn classifier.
+
+    A subclass sets ``_method`` to the method's ``fit`` and ``_name`` to its name in the registry. Its constructor
+    takes ``penalty``, optionally ``refit`` and ``random_state``, and the method's options under their own names.
+
+    Attributes
+    ----------
+    classes_ : the labels, sorted.
+    difference_ : the estimate of θ₁ − θ₀, for ``classes_[1]`` minus ``classes_[0]``; (K, p) beyond two classes.
+    penalty_ : the number that was used, however it was chosen.
+    status_ : ``ok``, or the trouble that ``fit`` warned of.
+    rule_, details_ : the method's decision rule and its other results.
+    coef_, intercept_ : shaped as in scikit-learn. ``coef_`` exists where the rule is linear.
+    """
+
+    _method: ClassVar[Callable[..., Fit]]
+    _name: ClassVar[str]
+    penalty: Any
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to rows X and labels y. Rows that share a value of ``groups`` stay together in cross-validation."""
+        sample = self._sample(X, y)
+        if groups is not None:
+            check_consistent_length(sample.y, groups)
+            sample = replace(sample, groups=np.unique(np.asarray(groups), return_inverse=True)[1].ravel())
+        penalty = self._penalty(sample)
+        fit = type(self)._method(sample, penalty, **self._options())
+        if penalty.refit:
+            fit = refit(fit, sample)
+        if fit.rule is None:
+            raise InputError(f"{type(self).__name__} has no fit ({fit.status}): {fit.message}")
+        self.rule_, self.difference_, self.details_ = fit.rule, fit.difference, fit.details
+        self.penalty_, self.status_ = fit.penalty, fit.status
+        for stale in ("coef_", "intercept_"):
+            vars(self).pop(stale, None)
+        self._expose(fit)
+        if fit.status != "ok":
+            warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=2)
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of ``classes_[1]``; beyond two classes, log-probabilities up to a constant."""
+        check_is_fitted(self, "rule_")
+        return self.rule_.decision(self._rows(X))
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The likeliest label of each row."""
+        codes = predicted_classes(self.decision_function(X))
+        return self.classes_[codes]
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Log-probabilities, (rows, K), in the order of ``classes_``."""
+        return log_probabilities(self.decision_function(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities, (rows, K), in the order of ``classes_``."""
+        return np.exp(self.predict_log_proba(X))
+
+    def get_support(self, indices: bool = False) -> Bools | Ints:
+        """Which features take part in the estimated difference: a mask, or their positions."""
+        check_is_fitted(self, "rule_")
+        mask = np.atleast_2d(np.asarray(self.difference_) != 0).any(axis=0)
+        return np.flatnonzero(mask) if indices else mask
+
+    def _sample(self, X: Any, y: Any) -> Sample:
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        return Sample(X, self._class_codes(y))
+
+    def _rows(self, X: Any) -> Floats:
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _class_codes(self, y: np.ndarray) -> Ints:
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError(f"y has only one class, {self.classes_.tolist()[0]!r}. Give rows of at least two.")
+        if len(self.classes_) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
+            raise InputError(
+                f"Only binary classification is supported, and y has {len(self.classes_)} classes. "
+                "Compare them two at a time."
+            )
+        return codes.astype(np.int64)
+
+    def _penalty(self, sample: Sample) -> Penalty:
+        penalty = parse_penalty(self.penalty)
+        forms = [form for form in METHODS[self._name].penalties if form != "oracle"]
+        if penalty.form not in forms:
+            raise InputError(f"{type(self).__name__} cannot take the penalty {penalty.form}. Use: {', '.join(forms)}.")
+        state: Any = getattr(self, "random_state", 0)
+        seed = int(state) if isinstance(state, Integral) else int(check_random_state(state).randint(2**31 - 1))
+        penalty = penalty.resolved(sample.p, sample.n, sample.classes)
+        return replace(penalty, seed=seed, refit=bool(getattr(self, "refit", False)))
+
+    def _options(self) -> dict[str, Any]:
+        shared = ("penalty", "refit", "random_state")
+        return {name: value for name, value in self.get_params(deep=False).items() if name not in shared}
+
+    def _expose(self, fit: Fit) -> None:
+        """Set the fitted attributes that depend on the kind of rule or method."""
+        if isinstance(fit.rule, LinearRule):
+            self.coef_ = np.atleast_2d(fit.rule.weights.T)
+        if isinstance(fit.rule, LinearRule | QuadraticRule):
+            self.intercept_ = np.atleast_1d(fit.rule.intercept)

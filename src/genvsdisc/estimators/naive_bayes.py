@@ -1,0 +1,146 @@
+"""Naive Bayes as a scikit-learn classifier, for tables that mix numbers, text and missing values."""
+
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.validation import validate_data
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError, suggest
+from genvsdisc.estimators.base import MethodClassifier
+from genvsdisc.fit import Fit
+from genvsdisc.methods.naive_bayes import fit
+from genvsdisc.sample import Family, Sample
+
+
+class NaiveBayes(MethodClassifier):
+    """Naive Bayes. A missing value, or a level never seen in training, is no evidence.
+
+    Parameters
+    ----------
+    penalty : the conjugate prior's pseudo-count; 0 is maximum likelihood.
+    families : ``"gaussian"``, ``"bernoulli"``, ``"poisson"`` or ``"categorical"``: one for every column, a list with
+        one for each, or a dict by column name or position. Under ``"auto"``, and for columns that a dict leaves out,
+        text and categories are categorical, booleans are Bernoulli, and numbers are Gaussian.
+    variances : of Gaussian features: ``"unit"``, ``"pooled"``, or ``"per_class"``, which are shrunk towards the pooled
+        one by ``penalty`` rows.
+
+    Attributes
+    ----------
+    families_ : each column's family.
+    categories_ : the levels of each categorical column, by position.
+    coef_, intercept_, coef_names_ : the logistic model that gives the same probabilities on complete rows, with a
+        categorical column as one indicator for each level. They are absent if the variances differ by class.
+    difference_ : one value for each column; for a categorical one, the largest log odds ratio between two levels.
+    classes_, penalty_, status_ : see ``MethodClassifier``.
+    """
+
+    _method = fit
+    _name = "naive_bayes"
+
+    def __init__(self, penalty: float = 1.0, *, families: Any = "auto", variances: str = "pooled") -> None:
+        self.penalty = penalty
+        self.families = families
+        self.variances = variances
+
+    def _sample(self, X: Any, y: Any) -> Sample:
+        table = _as_table(X)
+        validate_data(self, X, y, skip_check_array=True)
+        y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
+        check_consistent_length(table, y)
+        self.families_ = self._choose_families(table)
+        self.categories_ = {
+            position: pd.Categorical(table.iloc[:, position]).remove_unused_categories().categories
+            for position, family in enumerate(self.families_)
+            if family == "categorical"
+        }
+        return Sample(self._encode(table), self._class_codes(y), families=self.families_)
+
+    def _rows(self, X: Any) -> Floats:
+        table = _as_table(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        return self._encode(table)
+
+    def _choose_families(self, table: pd.DataFrame) -> tuple[Family, ...]:
+        names, asked = list(table.columns), self.families
+        if isinstance(asked, Mapping):
+            for key in asked:
+                if key not in names and key not in range(len(names)):
+                    raise InputError(f"families names {key!r}, which is no column. {suggest(key, map(str, names))}")
+            by_position = {names.index(key) if key in names else key: family for key, family in asked.items()}
+            asked = [by_position.get(position, "auto") for position in range(len(names))]
+        asked = [asked] * len(names) if isinstance(asked, str) else list(asked)
+        if len(asked) != len(names):
+            raise InputError(f"families has {len(asked)} entries for {len(names)} columns. Give one for each.")
+        choices = ("auto", *get_args(Family))
+        for position, (family, dtype) in enumerate(zip(asked, table.dtypes, strict=True)):
+            if family not in choices:
+                raise InputError(f"unknown family {family!r}. {suggest(family, choices)}")
+            if family == "auto":
+                asked[position] = "gaussian" if dtype.kind in "iuf" else _evident_family(table.iloc[:, position])
+        return cast(tuple[Family, ...], tuple(asked))
+
+    def _encode(self, table: pd.DataFrame) -> Floats:
+        """Numbers as they are and levels as codes, with NaN for the missing and the unseen."""
+        X = np.empty(table.shape)
+        for position, levels in self.categories_.items():
+            codes = levels.astype(object).get_indexer(table.iloc[:, position].astype(object))
+            X[:, position] = np.where(codes < 0, np.nan, codes)
+        numeric = [position for position in range(table.shape[1]) if position not in self.categories_]
+        numbers = table.iloc[:, numeric]
+        try:
+            X[:, numeric] = np.where(numbers.isna(), np.nan, numbers.to_numpy())
+        except ValueError as error:
+            raise InputError(f"a numeric feature holds text ({error}). Mend it, or make it categorical.") from error
+        if np.isinf(X).any():
+            raise InputError("X contains infinity. Replace it with a number, or with NaN if the value is missing.")
+        binary = X[:, [family == "bernoulli" for family in self.families_]]
+        if not (np.isnan(binary) | (binary == 0) | (binary == 1)).all():
+            raise InputError("a Bernoulli feature has a value other than 0 or 1. Recode it, or make it categorical.")
+        return X
+
+    def _options(self) -> dict[str, Any]:
+        return {"variances": self.variances}
+
+    def _expose(self, fit: Fit) -> None:
+        vars(self).pop("coef_names_", None)
+        if "weights" not in fit.details:
+            return
+        self.coef_, self.intercept_ = np.asarray(fit.details["weights"]), np.asarray(fit.details["intercepts"])
+        names: list[str] = []
+        for position, name in enumerate(
+            getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
+        ):
+            levels = self.categories_.get(position)
+            names += [name] if levels is None else [f"{name}={level}" for level in levels]
+        self.coef_names_ = np.array(names, dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+def _as_table(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame) and X.size:
+        return X
+    # A list that mixes numbers and text must not become all text.
+    X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
+    return pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
+
+
+def _evident_family(column: pd.Series) -> Family:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return "categorical"
+    if column.dtype.kind in "mMc":
+        raise InputError(f"column {column.name!r} holds {column.dtype} values. Turn them into numbers or text.")
+    values = column.dropna().astype(object)
+    is_text = [isinstance(value, str) for value in values]
+    if any(is_text) and not all(is_text):
+        raise InputError(f"column {column.name!r} mixes text and numbers. Mend it, or name its family in families.")
+    if all(is_text):
+        return "categorical"
+    return "bernoulli" if pd.api.types.infer_dtype(values) == "boolean" else "gaussian"

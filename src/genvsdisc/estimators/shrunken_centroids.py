@@ -1,0 +1,43 @@
+"""Nearest shrunken centroids as a scikit-learn classifier."""
+
+from typing import Any
+
+import numpy as np
+
+from genvsdisc.estimators.base import MethodClassifier
+from genvsdisc.fit import Fit
+from genvsdisc.methods.shrunken_centroids import fit
+
+
+class ShrunkenCentroids(MethodClassifier):
+    """Nearest shrunken centroids (Tibshirani, Hastie, Narasimhan and Chu 2002). ``get_support`` gives the genes.
+
+    Parameters
+    ----------
+    penalty : the threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : divide each feature by its standard deviation first, for features in different units.
+    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    random_state : the seed of the folds.
+
+    Attributes
+    ----------
+    centroids_ : the shrunken class means, (K, p).
+    n_constant_features_ : how many features were constant, and so given no weight.
+    classes_, coef_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    """
+
+    _method = fit
+    _name = "shrunken_centroids"
+
+    def __init__(
+        self, penalty: Any = "cv", *, standardize: bool = False, refit: bool = False, random_state: Any = 0
+    ) -> None:
+        self.penalty = penalty
+        self.standardize = standardize
+        self.refit = refit
+        self.random_state = random_state
+
+    def _expose(self, fit: Fit) -> None:
+        super()._expose(fit)
+        self.centroids_ = np.asarray(fit.details["centroids"])
+        self.n_constant_features_ = int(fit.details["constant_features"])

@@ -1,0 +1,42 @@
+"""Thresholded means as a scikit-learn classifier."""
+
+from typing import Any
+
+from genvsdisc.estimators.base import MethodClassifier
+from genvsdisc.methods.thresholded_means import fit
+
+
+class ThresholdedMeans(MethodClassifier):
+    """Soft-threshold the difference of the class means: the generative estimator for isotropic Gaussians.
+
+    Parameters
+    ----------
+    penalty : the threshold: a number, ``{"rate": c}``, ``"cv"`` or ``"plugin"``.
+    standardize : measure each feature in pooled within-class standard deviations. Without it the probabilities
+        assume unit variances.
+    sigma : the noise level behind the plug-in threshold; None estimates it.
+    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    random_state : the seed of the folds.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    """
+
+    _method = fit
+    _name = "thresholded_means"
+
+    def __init__(
+        self,
+        penalty: Any = "cv",
+        *,
+        standardize: bool = False,
+        sigma: float | None = None,
+        refit: bool = False,
+        random_state: Any = 0,
+    ) -> None:
+        self.penalty = penalty
+        self.standardize = standardize
+        self.sigma = sigma
+        self.refit = refit
+        self.random_state = random_state

@@ -1,1 +1,61 @@
 """Losses, separability constants, premises and bounds."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.lazy import export_lazily
+
+if TYPE_CHECKING:
+    from genvsdisc.theory.checks import Check, check_estimate, unique_on_support
+    from genvsdisc.theory.excess_risk import check_excess_risk, excess_risk_constant
+    from genvsdisc.theory.exponential_family import BernoulliLoss, ExponentialFamilyLoss, IsotropicLoss, PoissonLoss
+    from genvsdisc.theory.fixed_point import fixed_point_map
+    from genvsdisc.theory.logistic_loss import LogisticLoss, QuadraticLogisticLoss
+    from genvsdisc.theory.loss import Curvature, Loss, RestrictedLoss, Separability
+    from genvsdisc.theory.network_losses import DTraceLoss, GMRFLoss
+    from genvsdisc.theory.rates import corollaries
+    from genvsdisc.theory.reference_solver import minimise
+    from genvsdisc.theory.search import attained_constant
+    from genvsdisc.theory.statements import STATEMENTS, check_fit
+    from genvsdisc.theory.theorems import (
+        cap,
+        certificate,
+        smallest_certified_penalty,
+        theorem1,
+        theorem2,
+        theorem2_repaired,
+    )
+    from genvsdisc.theory.thresholding import check_thresholding
+
+__all__ = [
+    "STATEMENTS",
+    "BernoulliLoss",
+    "Check",
+    "Curvature",
+    "DTraceLoss",
+    "ExponentialFamilyLoss",
+    "GMRFLoss",
+    "IsotropicLoss",
+    "LogisticLoss",
+    "Loss",
+    "PoissonLoss",
+    "QuadraticLogisticLoss",
+    "RestrictedLoss",
+    "Separability",
+    "attained_constant",
+    "cap",
+    "certificate",
+    "check_estimate",
+    "check_excess_risk",
+    "check_fit",
+    "check_thresholding",
+    "corollaries",
+    "excess_risk_constant",
+    "fixed_point_map",
+    "minimise",
+    "smallest_certified_penalty",
+    "theorem1",
+    "theorem2",
+    "theorem2_repaired",
+    "unique_on_support",
+]
+__getattr__ = export_lazily(__name__, __file__)

@@ -1,0 +1,27 @@
+"""The excess 0-1 error of a linear rule between two equally likely isotropic Gaussians."""
+
+from math import erf, sqrt
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError
+from genvsdisc.rules import LinearRule
+from genvsdisc.theory.checks import Check, state_of, within
+
+
+def excess_risk_constant(distance: float) -> float:
+    """The conjectured C = (2Φ(δ) − 1)/(4δ²), for means 2δ apart. A vanishing rule that points backwards attains it."""
+    if not distance > 0:
+        raise InputError(f"the means lie {distance} apart. The excess-risk bound needs them to differ.")
+    return erf(distance / (2 * sqrt(2))) / distance**2
+
+
+def check_excess_risk(means: Floats, rule: LinearRule, excess_error: float) -> Check:
+    """excess ≤ C (‖w − w*‖² + (w·m + b)²). Taking the offset at the midpoint m keeps C free of p."""
+    best = means[1] - means[0]
+    constant = excess_risk_constant(float(np.linalg.norm(best)))
+    offset = float(rule.weights @ means.mean(axis=0) + rule.intercept)
+    bound = constant * (float(np.sum((rule.weights - best) ** 2)) + offset**2)
+    state = state_of("", within(excess_error, bound))
+    return Check("excess_risk", state, excess_error, bound, proved=0, excess_constant=constant, source="conjectured")

@@ -1,0 +1,89 @@
+"""The theorems as arithmetic: constants in, a bound and the first unmet premise out.
+
+``gradient`` is always g = ‖∇L(θ*)‖∞. Every premise only gets harder as g, κ, the incoherences and 1/β grow.
+"""
+
+from dataclasses import dataclass
+from math import inf, nan, sqrt
+
+import numpy as np
+
+from genvsdisc.theory.loss import Curvature, Separability
+
+_SINGULAR = "A1: the Hessian on the support is singular"
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    """A bound on ‖θ̂ − θ*‖∞, which is promised only if ``unmet`` is empty."""
+
+    bound: float
+    unmet: str = ""
+
+
+def _first_unmet(*premises: tuple[bool, str]) -> str:
+    return next((reason for met, reason in premises if not met), "")
+
+
+def cap(kappa: float, separability: Separability) -> float:
+    """min{γ/(2κ), (β/(2κ)^α)^(1/(α−1))}: the largest gradient for which the fixed-point argument works."""
+    if kappa in (0, inf):
+        return 0.0 if kappa else inf
+    alpha, beta = separability.alpha, separability.beta
+    with np.errstate(over="ignore"):
+        curved = np.exp((np.log(beta) - alpha * np.log(2 * kappa)) / (alpha - 1))
+    return min(separability.gamma / (2 * kappa), float(curved))
+
+
+def theorem1(curvature: Curvature, separability: Separability, gradient: float) -> Guarantee:
+    """For the unpenalised estimator, with constants over all coordinates."""
+    if not curvature.a1:
+        return Guarantee(nan, _SINGULAR)
+    small = gradient <= cap(curvature.kappa, separability)
+    return Guarantee(2 * curvature.kappa * gradient, _first_unmet((small, "the gradient exceeds the cap")))
+
+
+def theorem2(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
+    """As printed. Its premises do not secure its claim about the support; see ``theorem2_repaired``."""
+    if not curvature.a1:
+        return Guarantee(nan, _SINGULAR)
+    unmet = _first_unmet(
+        (curvature.a2, "A2: the incoherence is 1 or more"),
+        (gradient <= curvature.psi * penalty / 8, "(i): the penalty is too small for the gradient"),
+        (gradient + penalty <= cap(curvature.kappa, separability), "(ii): gradient plus penalty exceeds the cap"),
+    )
+    return Guarantee(2 * curvature.kappa * (gradient + penalty), unmet)
+
+
+def theorem2_repaired(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
+    """With condition (iii): the remainder at the bound is at most 3ψλ/8."""
+    printed = theorem2(curvature, separability, gradient, penalty)
+    if printed.unmet or separability.remainder_bound(printed.bound) <= 3 * curvature.psi * penalty / 8:
+        return printed
+    return Guarantee(printed.bound, "(iii): the remainder is too large for the penalty")
+
+
+def certificate(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
+    """The same argument with no slack: the smallest cube that maps into itself, and strict dual feasibility."""
+    if not curvature.a1:
+        return Guarantee(nan, _SINGULAR)
+    if separability.alpha != 2 and separability.beta < inf:
+        return Guarantee(nan, "the certificate needs α = 2")
+    push = curvature.kappa * (gradient + penalty)
+    discriminant = 1 - 4 * curvature.kappa * push / separability.beta
+    radius = 2 * push / (1 + sqrt(discriminant)) if discriminant >= 0 else nan
+    noise = gradient + separability.remainder_bound(radius)
+    outside = curvature.penalised_incoherence * penalty + (1 + curvature.incoherence) * noise
+    unmet = _first_unmet(
+        (radius <= separability.gamma, "no cube within γ maps into itself"),
+        (outside < penalty, "the gradient off the support may reach the penalty"),
+    )
+    return Guarantee(radius, unmet)
+
+
+def smallest_certified_penalty(curvature: Curvature, separability: Separability, gradient: float) -> float | None:
+    """The first certified penalty on a grid that rises by 1% from g to 10⁶ g; None if there is none."""
+    grid = max(gradient, np.finfo(float).eps) * np.geomspace(1, 1e6, 1390)
+    return next(
+        (level for level in grid.tolist() if not certificate(curvature, separability, gradient, level).unmet), None
+    )

@@ -1,0 +1,44 @@
+"""Lemma 4: what soft-thresholding makes of an ℓ∞ guarantee."""
+
+from math import inf, sqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError
+from genvsdisc.theory.checks import Check, state_of, within
+from genvsdisc.theory.loss import parameter, sup_norm
+
+
+def soft_threshold(values: Floats, threshold: float) -> Floats:
+    return np.sign(values) * np.maximum(np.abs(values) - threshold, 0)
+
+
+def check_thresholding(truth: ArrayLike, raw: ArrayLike, threshold: float) -> Check:
+    """The sharp form, for e = ‖raw − truth‖∞ ≤ λ: no false support, and errors of at most λ + e on each of s entries.
+
+    The row reports the ℓ2 error and √s (λ + e); the ℓ∞ and ℓ1 claims have to hold as well.
+    """
+    centre = parameter(truth, "the truth")
+    noisy = parameter(raw, "the raw estimate", len(centre))
+    if not 0 <= threshold < inf:
+        raise InputError(f"the threshold is {threshold}. Give a finite number, 0 or more.")
+    noise, size = sup_norm(noisy - centre), np.count_nonzero(centre)
+    errors = np.abs(soft_threshold(noisy, threshold) - centre)
+    strays = np.count_nonzero(errors[centre == 0])
+    reach, scale, length = threshold + noise, sup_norm(centre), float(np.linalg.norm(errors))
+    norms = ((sup_norm(errors), 1.0), (length, sqrt(size)), (float(errors.sum()), float(size)))
+    holds = not strays and all(within(error, factor * reach, factor * scale) for error, factor in norms)
+    unmet = "" if threshold >= noise else "the threshold is below the noise"
+    return Check(
+        "lemma4",
+        state_of(unmet, holds),
+        length,
+        sqrt(size) * reach,
+        reason=unmet,
+        support_claim=state_of(unmet, not strays),
+        off_support=float(strays),
+        loss_penalty=threshold,
+        noise=noise,
+    )

@@ -192,7 +192,7 @@ def _fill(names: list[str], records: Iterator[Record], source: Records, skipped:
     for record in records:
         fields = record.fields
         misfit = len(fields) < named or record.extent > width
-        if (record.extent == 1 and width > 1) or (record.looks_like_comment and (misfit or record.extent < named / 2)):
+        if (misfit and record.extent == 1) or (record.looks_like_comment and (misfit or record.extent == 1)):
             skipped.append(record.line)
             continue
         if misfit:

@@ -57,6 +57,8 @@ def _words_for_no_label(grid: Grid, column: int, options: TableOptions, notes: l
     unlabelled = {"", *options.missing}
     if name_key(texts[-1]) in _SUMMARIES and counts[texts[-1]] == 1:
         unlabelled.add(texts[-1])
+    alone = [i for i, text in enumerate(texts) if counts[text] == 1][:MOST_CLASSES]
+    unlabelled |= {texts[i] for i in alone if _is_footnote(grid, i)}
     doubtful = [text for text in counts if text not in unlabelled and means_missing(text)]
     certain = {name_key(text) for text in counts if text not in unlabelled and text not in doubtful}
     for text in doubtful:
@@ -72,6 +74,10 @@ def _words_for_no_label(grid: Grid, column: int, options: TableOptions, notes: l
                 f"there is none. Leave its {counts[text]} rows out with --missing {text!r}, or list the --classes."
             )
     return unlabelled
+
+
+def _is_footnote(grid: Grid, i: int) -> bool:
+    return sum(bool(text.strip()) for text in grid.cells[grid.rows[i]].tolist()) == 1
 
 
 def read_groups(grid: Grid, column: int, notes: list[str]) -> Ints:

@@ -1,0 +1,123 @@
+"""The problem restricted to a growing pool of candidate features."""
+
+import numpy as np
+
+from genvsdisc.arrays import Floats, Ints
+from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.features import Features
+from genvsdisc.solvers.logistic_loss import Labels, Point, differentiate, point_at
+from genvsdisc.solvers.proximal_newton import fresh_memory, solve_penalties
+from genvsdisc.solvers.working_set import Pool, empty_working_set, with_room
+
+MARGIN = 0.75
+"""The share of the tolerance given to centred columns. The rest covers mean·(the intercept's gradient)."""
+FLOAT32_STEPS = 100
+
+
+@kernel
+def centre(columns: Floats, weights: Floats, intercept: bool, means: Floats, spreads: Floats) -> None:
+    """Subtract weighted means, if there is an intercept to absorb them. A constant column becomes exactly zero."""
+    for j in range(len(columns)):
+        first, offset, square = columns[j, 0], 0.0, 0.0
+        for i in range(len(weights)):
+            columns[j, i] -= first if intercept else 0.0
+            offset += weights[i] * columns[j, i] if intercept else 0.0
+        for i in range(len(weights)):
+            columns[j, i] -= offset
+            square += weights[i] * columns[j, i] * columns[j, i]
+        means[j], spreads[j] = first + offset if intercept else 0.0, np.sqrt(square)
+
+
+class RestrictedProblem:
+    """Holds the candidates and the solver's state between runs of penalties.
+
+    Solutions are arrays [penalty, score, candidate] for centred columns. Candidate 0 is the constant.
+    """
+
+    def __init__(self, features: Features, labels: Labels, intercepts: Floats | None, scores: int, tol: float) -> None:
+        self.features, self.labels, self.tol = features, labels, tol
+        self.intercept = intercepts is not None
+        self.chosen = np.empty(0, np.int64)
+        self.means, self.spreads = np.zeros(1), np.ones(1)
+        self.storage = np.full((1, len(labels.codes)), float(self.intercept))
+        self.pool = Pool(self.storage, np.ones(1), np.zeros((scores, 1)), np.zeros((scores, 1), bool))
+        self.start = np.zeros((scores, 1)) if intercepts is None else intercepts[:, None]
+        self.point = point_at(np.repeat(self.start, len(labels.codes), axis=1), labels)
+        self.precision: type | None = None
+
+    def add(self, chosen: Ints, gradient: Floats | None = None) -> None:
+        """Make features candidates. Their gradient at the present point is computed, unless it is given."""
+        old = len(self.means)
+        new = old + len(chosen)
+        if new > len(self.storage):
+            room = new if old == 1 else min(3 * new, self.features.count + 1)
+            self.storage = np.empty((room, self.storage.shape[1]))
+            self.storage[:old] = self.pool.columns
+        columns, means, spreads = self.storage[old:new], np.empty(len(chosen)), np.empty(len(chosen))
+        self.features.form(chosen, columns)
+        centre(columns, self.labels.weights, self.intercept, means, spreads)
+        self.chosen = np.concatenate((self.chosen, chosen))
+        self.means, self.spreads = np.concatenate((self.means, means)), np.concatenate((self.spreads, spreads))
+        # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
+        unit = np.minimum(self.spreads, 1.0)
+        unit[unit == 0] = 1.0
+        unit[0] = 1 / max(1.0, 4 * np.abs(self.means).max())
+        self.pool = Pool(
+            self.storage[:new],
+            unit,
+            np.concatenate((self.pool.gradient, self.point.residual @ columns.T), axis=1),
+            np.concatenate((self.pool.working, np.zeros((len(self.start), len(chosen)), bool)), axis=1),
+        )
+
+    def suits_float32(self) -> bool:
+        """Whether float32 can resolve the tolerance on these columns."""
+        largest = max(self.spreads.max(), 0.25 / self.pool.unit[0]) * max(1.0, self.storage.shape[1] / 2e4)
+        return bool(largest < 1e7 * self.tol and self.pool.unit.min() > 1e-6)
+
+    def restart(self, solution: Floats, precision: type) -> None:
+        """Make a solution's support the working set, with scores and gradients computed afresh in float64."""
+        columns = self.pool.columns[: solution.shape[1]]
+        self.pool.working[:] = False
+        self.pool.working[:, : solution.shape[1]] = solution != 0
+        self.pool.working[:, 0] = self.intercept
+        candidate, score = self.pool.working.T.nonzero()
+        size = len(score)
+        if solution is not self.start:
+            self.point = point_at(solution @ columns, self.labels)
+            np.matmul(self.point.residual, self.pool.columns.T, out=self.pool.gradient)
+        room = min(self.pool.working.size, max(2 * size, 128))
+        self.working = working = empty_working_set(room, len(solution), columns.shape[1], precision)
+        working.size[0] = size
+        working.candidate[:size], working.score[:size] = candidate, score
+        working.coef[:size], working.gradient[:size] = solution[score, candidate], self.pool.gradient[score, candidate]
+        working.rows[:size] = columns[candidate]
+        self.precision, self.memory = precision, fresh_memory()
+
+    def solve(self, l1: Floats, l2: Floats, steps: Ints) -> Floats:
+        """Solutions for these penalties, going on from the last. ``steps`` counts off the Newton steps of each."""
+        if self.precision is None:
+            self.restart(self.start, np.float32 if l1[-1] > 10 * self.tol and self.suits_float32() else np.float64)
+        solutions = np.zeros((len(l1), *self.pool.working.shape))
+        allowed = np.minimum(steps, FLOAT32_STEPS) if self.precision is np.float32 else steps.copy()
+        steps -= allowed
+        done = 0
+        while done < len(l1):
+            state = self.working, self.pool, self.labels, self.point, self.memory
+            count, room = solve_penalties(
+                *state, l1[done:], l2[done:], MARGIN * self.tol, allowed[done:], solutions[done:]
+            )
+            done += count
+            if room:
+                self.working = with_room(self.working, min(2 * room, self.pool.working.size))
+        steps += allowed
+        return solutions
+
+    def residuals(self, solutions: Floats) -> Floats:
+        """The derivative of the loss in each score, from the coefficients alone and in float64."""
+        count, scores, candidates = solutions.shape
+        all_scores = (solutions.reshape(-1, candidates) @ self.pool.columns).reshape(count, scores, -1)
+        point = self.point._make(np.empty((4, *self.point.scores.shape)))
+        residuals = np.empty_like(all_scores)
+        for values, residual in zip(all_scores, residuals, strict=True):
+            differentiate(self.labels, Point(values, point.chance, residual, point.curvature))
+        return residuals

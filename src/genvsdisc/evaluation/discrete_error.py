@@ -17,7 +17,7 @@ from genvsdisc.models.product import Bernoulli, Poisson
 Complexes = NDArray[np.complex128]
 
 # What the inversion must settle to.
-TOLERANCE = 1e-5
+TOLERANCE = 2e-5
 # Sums this close, beside a largest weight of 1, are equal but for rounding.
 _TIE = 1e-11
 _NEGLIGIBLE_ATOM = 1e-16
@@ -40,8 +40,8 @@ def _attempts(means: Floats, weights: Floats, intercept: float, binary: bool) ->
         yield _by_listing(means, weights, intercept, binary, most=2**14)
     yield _by_inversion(means, weights, intercept, binary, side=48)
     yield _by_inversion(means, weights, intercept, binary, side=160)
-    yield _by_listing(means, weights, intercept, binary, most=2**18)
-    yield _by_inversion(means, weights, intercept, binary, side=640)
+    yield _by_listing(means, weights, intercept, binary, most=2**17)
+    yield _by_inversion(means, weights, intercept, binary, side=400)
 
 
 def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, most: int) -> Floats | None:
@@ -129,7 +129,7 @@ def _poisson_product(means: Floats, coarse: Complexes, fine: Complexes) -> Compl
 
 
 def _bernoulli_product(means: Floats, coarse: Complexes, fine: Complexes) -> Complexes:
-    """Π_j (1 − q_j + q_j e^{i t w_j}), for each class. No factor exceeds 1, so a frequency that has faded is dropped."""
+    """Π_j (1 − q_j + q_j e^{i t w_j}), for each class. No factor exceeds 1, so a faded frequency is dropped."""
     side = fine.shape[1]
     live, product = np.arange(side**2), np.ones((2, side**2), dtype=np.complex128)
     start = 0

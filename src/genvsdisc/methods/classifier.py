@@ -65,7 +65,7 @@ def fit_classifier(cls: type, sample: Sample, seed: int, options: Mapping[str, A
             same_odds = calibrated and np.allclose(
                 np.exp(log_probabilities(decision)), classifier.predict_proba(probes), rtol=0, atol=1e-6
             )
-            if same_odds or sample.classes == 2:
+            if same_odds or not calibrated or sample.classes == 2:
                 rule, calibrated = linear, same_odds
     status = "not_converged" if complaint else "ok"
     return Fit(rule, difference, status=status, message=complaint, details={"calibrated": float(calibrated)})

@@ -82,21 +82,21 @@ def _in_units(sample: Sample, standardize: bool) -> tuple[Sample, Floats]:
 
 def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
     """Falling penalties, from one that leaves next to nothing to one that hardly matters."""
-    rows = sample.counts.sum()
-    if l1_ratio == 0:
-        variances = overall_sd(sample) ** 2
-        if not variances.any():
-            return np.ones(1)
-        degree = 2 if features == "quadratic" else 1
-        top, bottom = 4 * variances.sum() ** degree, 0.01 * np.median(variances[variances > 0]) ** degree / rows
-        ratio = 0.5
-    else:
-        top = largest_penalty(sample.X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=features)
-        if not top > 0:
-            return np.ones(1)
-        columns = sample.p * (sample.p + 1) // 2 if features == "quadratic" else sample.p
-        bottom = top * l1_ratio * (1e-4 if rows > 2 * columns else 1e-2)
-        ratio = 0.8
+    rows, quadratic = sample.counts.sum(), features == "quadratic"
+    tops, bottoms = [], []
+    if l1_ratio > 0:
+        largest = largest_penalty(sample.X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=features)
+        columns = sample.p * (sample.p + 1) // 2 if quadratic else sample.p
+        tops.append(largest)
+        bottoms.append(largest * l1_ratio * (1e-4 if rows > 2 * columns else 1e-2))
+    # The ridge term has other units: it competes with the features' variances.
+    if l1_ratio < 1 and (variances := overall_sd(sample) ** 2).any():
+        degree = 2 if quadratic else 1
+        tops.append(4 * variances.sum() ** degree / (1 - l1_ratio))
+        bottoms.append(0.01 * np.median(variances[variances > 0]) ** degree / rows)
+    if not tops or not min(tops) > 0:
+        return np.ones(1)
+    top, bottom, ratio = min(tops), min(bottoms), 0.8 if l1_ratio > 0 else 0.5
     return np.geomspace(top, bottom, min(int(np.log(bottom / top) / np.log(ratio)) + 2, 63))
 
 

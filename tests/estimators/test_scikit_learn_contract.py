@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+from genvsdisc import Logistic, NaiveBayes, ShrunkenCentroids, ThresholdedMeans
+from genvsdisc.errors import InputError
+
+CLASSES = [ThresholdedMeans, Logistic, NaiveBayes, ShrunkenCentroids]
+
+
+@pytest.fixture
+def table():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 4)), columns=list("abcd"))
+    y = pd.Series(["well", "ill", "well"] * 30)
+    X["b"] += 3 * (y == "ill")
+    return X, y
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "estimator",
+    [*(cls() for cls in CLASSES), Logistic(0.01, features="quadratic"), NaiveBayes(variances="per_class")],
+    ids=repr,
+)
+def test_scikit_learns_checks_pass(estimator):
+    check_estimator(estimator)
+    if getattr(estimator, "features", "linear") == "linear":
+        check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
+
+
+@pytest.mark.parametrize("cls", CLASSES)
+def test_a_grid_search_over_a_pipeline_takes_a_dataframe_and_text_labels(cls, table):
+    grid = {f"{cls.__name__.lower()}__penalty": [100.0, 0.05]}
+    search = GridSearchCV(make_pipeline(StandardScaler(), cls()), grid, cv=3, error_score="raise").fit(*table)
+    best = search.best_estimator_[-1]
+    assert search.best_score_ > 0.85
+    assert best.classes_.tolist() == ["ill", "well"]
+    assert best.difference_.argmin() == 1
+    assert (best.penalty_, best.status_) == (best.penalty, "ok")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("cls", CLASSES)
+def test_coefficients_are_shaped_as_in_scikit_learn(cls, classes, table):
+    X, y = table[0].to_numpy(), np.arange(90) % classes
+    fitted = cls(0.01).fit(X, y)
+    assert fitted.coef_.shape == (1 if classes == 2 else 3, 4)
+    assert fitted.difference_.shape == ((4,) if classes == 2 else (3, 4))
+    gap = X @ fitted.coef_.T + fitted.intercept_ - fitted.decision_function(X).reshape(90, -1)
+    np.testing.assert_allclose(gap if classes == 2 else np.diff(gap), 0, atol=1e-10)
+
+
+@pytest.mark.parametrize(("penalty", "number"), [({"rate": 2}, 2 * np.sqrt(np.log(4) / 45)), ({"per_row": 9}, 0.1)])
+def test_the_penalty_that_was_used_is_reported(penalty, number, table):
+    assert ThresholdedMeans(penalty).fit(*table).penalty_ == pytest.approx(number)
+
+
+@pytest.mark.parametrize("estimator", [ThresholdedMeans(0.2), Logistic(0.02), ShrunkenCentroids(1.0)], ids=repr)
+def test_standardising_removes_the_units(estimator, table):
+    (X, y), units = table, np.array([1e-4, 1e3, 1, 50])
+    first, second = (clone(estimator).set_params(standardize=True).fit(rows, y) for rows in (X, X * units + 7))
+    np.testing.assert_allclose(second.predict_proba(X * units + 7), first.predict_proba(X), atol=1e-5)
+    np.testing.assert_allclose(second.difference_ * units, first.difference_, atol=1e-4)
+
+
+def test_the_refit_changes_the_rule_and_not_the_estimate(table):
+    plain, refitted = (Logistic(0.2, refit=refit).fit(*table) for refit in (False, True))
+    np.testing.assert_array_equal(refitted.difference_, plain.difference_)
+    assert refitted.coef_[0, 1] < 2 * plain.coef_[0, 1] < 0
+
+
+def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
+    X, y = np.repeat(np.random.default_rng(0).normal(size=(30, 200)), 4, axis=0), np.repeat(np.arange(30) % 2, 4)
+    leaky, grouped = ThresholdedMeans().fit(X, y), ThresholdedMeans().fit(X, y, groups=np.arange(120) // 4)
+    assert leaky.details_["cv_loss"] < 0.3 < 0.55 < grouped.details_["cv_loss"]
+
+
+def test_separation_is_reported_and_the_predictions_kept():
+    X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+    with pytest.warns(ConvergenceWarning, match="separated"):
+        fitted = Logistic(0).fit(X, y)
+    assert fitted.status_ == "separated"
+    assert fitted.predict(X).tolist() == y
+
+
+def test_the_intercept_is_free():
+    X, y = np.tile([[-1], [1]], (10, 1)), np.arange(20) < 4
+    np.testing.assert_allclose(Logistic(1 / (0.1 * 20)).fit(X, y).predict_proba(X)[:, 1], 0.2, atol=1e-6)
+
+
+def test_quadratic_coefficients_go_with_the_products(table):
+    X, y = table[0].to_numpy(), table[1]
+    fitted, (rows, columns) = Logistic(0.01, features="quadratic").fit(X, y), np.triu_indices(4)
+    assert fitted.difference_.shape == (4, 4)
+    products = X[:, rows] * X[:, columns]
+    np.testing.assert_allclose(products @ fitted.coef_[0] + fitted.intercept_, fitted.decision_function(X))
+
+
+@pytest.mark.parametrize("estimator", [Logistic("plugin"), Logistic("oracle"), NaiveBayes("cv"), ThresholdedMeans(-1)])
+def test_a_penalty_that_cannot_be_used_is_refused(estimator, table):
+    with pytest.raises(InputError, match="penalty"):
+        estimator.fit(*table)

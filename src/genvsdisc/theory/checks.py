@@ -98,7 +98,7 @@ def check_estimate(
     if not 0 <= penalty < inf:
         raise InputError(f"the penalty is {penalty}. Give the finite number, 0 or more, that the estimate used.")
     theorems = PENALISED if penalty else PLAIN
-    support = loss.support(centre) if penalty else np.arange(len(centre))
+    support = loss.support(centre, penalty)
     gradient, observed = sup_norm(loss.gradient(centre)), sup_norm(fitted - centre)
     strays = np.count_nonzero(fitted) - np.count_nonzero(fitted[support])
 

@@ -83,6 +83,10 @@ class ProductLoss(Loss):
     def variances(self, theta: Floats) -> Floats:
         raise NotImplementedError
 
+    def minimiser(self) -> Floats:
+        """The parameter whose mean is the statistic; infinite where the statistic is at the edge of its range."""
+        raise NotImplementedError
+
     def value(self, theta: Floats) -> float:
         return float(self.log_partitions(theta).sum() - theta @ self.statistic)
 
@@ -114,6 +118,9 @@ class IsotropicLoss(ProductLoss):
     def variances(self, theta: Floats) -> Floats:
         return np.ones(len(theta))
 
+    def minimiser(self) -> Floats:
+        return self.statistic
+
     def separability(self, truth: Floats, support: Ints) -> Separability:
         return Separability(2, inf, inf, "lemma2")
 
@@ -132,6 +139,10 @@ class BernoulliLoss(ProductLoss):
     def variances(self, theta: Floats) -> Floats:
         return sigmoid(theta) * sigmoid(-theta)
 
+    def minimiser(self) -> Floats:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(self.statistic) - np.log1p(-self.statistic)
+
     def separability(self, truth: Floats, support: Ints) -> Separability:
         return Separability(2, 1 / SIGMOID_BEND, inf, "product")
 
@@ -145,6 +156,10 @@ class PoissonLoss(ProductLoss):
         return np.exp(theta)
 
     means = variances = log_partitions
+
+    def minimiser(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.statistic)
 
     def separability(self, truth: Floats, support: Ints) -> Separability:
         # e^t − 1 − t ≤ (e − 2) t² for |t| ≤ 1.

@@ -108,8 +108,9 @@ class Loss:
         """Proved constants for steps on ``support``, or None where none are known."""
         return None
 
-    def support(self, truth: Floats) -> Ints:
-        return np.flatnonzero((truth != 0) | (self.penalty_weights(len(truth)) == 0))
+    def support(self, truth: Floats, penalty: float = 1.0) -> Ints:
+        """The true non-zeros and whatever is not penalised, which at a penalty of 0 is everything."""
+        return np.flatnonzero((truth != 0) | (penalty * self.penalty_weights(len(truth)) == 0))
 
     def penalty_weights(self, size: int) -> Floats:
         weights = np.ones(size)

@@ -110,7 +110,7 @@ class GMRFLoss(KroneckerLoss):
         return (self.covariance - np.linalg.inv(_square(theta))).ravel()
 
     def factors(self, theta: Floats) -> Factors:
-        inverse = np.linalg.inv(_square(theta))
+        inverse = np.asarray(np.linalg.inv(_square(theta)), dtype=float)
         return [(inverse, inverse)]
 
     def covariance_norm(self, truth: Floats) -> float:

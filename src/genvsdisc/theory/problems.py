@@ -4,6 +4,7 @@ Models are recognised by what they declare, so a user's model gets the same chec
 """
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -11,17 +12,19 @@ from genvsdisc.arrays import Floats
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.sample import Sample
-from genvsdisc.theory.exponential_family import BernoulliLoss, IsotropicLoss, PoissonLoss
+from genvsdisc.theory.exponential_family import BernoulliLoss, IsotropicLoss, PoissonLoss, ProductLoss
 from genvsdisc.theory.logistic_loss import LogisticLoss, QuadraticLogisticLoss
 from genvsdisc.theory.loss import Loss
 from genvsdisc.theory.network_losses import DTraceLoss, GMRFLoss
 
+L = TypeVar("L", bound=Loss, covariant=True)
+
 
 @dataclass(frozen=True)
-class Problem:
+class Problem(Generic[L]):
     """``part`` names the class, where each class is estimated on its own."""
 
-    loss: Loss
+    loss: L
     truth: Floats
     part: str = ""
 
@@ -30,10 +33,6 @@ def _shares(sample: Sample) -> Floats:
     """Each row's share of each class, (2, rows)."""
     members = sample.y == np.arange(2)[:, None]
     return members * (1.0 if sample.weights is None else sample.weights) / sample.counts[:, None]
-
-
-def _class_means(sample: Sample) -> Floats:
-    return _shares(sample) @ sample.X
 
 
 def _class_covariances(sample: Sample, assume_centered: bool) -> list[Floats]:
@@ -51,7 +50,7 @@ def isotropic_means(model: Model) -> Floats | None:
     return getattr(model, "means", None) if isotropic else None
 
 
-def mean_difference_problem(model: Model, sample: Sample) -> Problem | None:
+def mean_difference_problem(model: Model, sample: Sample) -> Problem[IsotropicLoss] | None:
     """The isotropic loss of μ̂₁ − μ̂₀, whose penalised minimiser is the thresholded difference of the means."""
     if (means := isotropic_means(model)) is None:
         return None
@@ -59,12 +58,15 @@ def mean_difference_problem(model: Model, sample: Sample) -> Problem | None:
     return Problem(IsotropicLoss((shares[1] - shares[0]) @ sample.X), means[1] - means[0])
 
 
-def product_problems(model: Model, sample: Sample) -> list[Problem]:
+def product_problems(model: Model, sample: Sample, pseudo_count: float = 0.0) -> list[Problem[ProductLoss]]:
+    """Each class's loss. A conjugate prior adds pseudo-observations, so the MAP estimate minimises such a loss too."""
     natural = getattr(model, "natural", None)
     family = {"bernoulli": BernoulliLoss, "poisson": PoissonLoss}.get(model.family)
     if natural is None or family is None:
         return []
-    return [Problem(family(mean), natural[k], f"class {k}") for k, mean in enumerate(_class_means(sample))]
+    added = pseudo_count / sample.counts[:, None]
+    statistics = (_shares(sample) @ sample.X + added) / (1 + 2 * added if family is BernoulliLoss else 1)
+    return [Problem(family(statistic), natural[k], f"class {k}") for k, statistic in enumerate(statistics)]
 
 
 def gmrf_problems(model: Model, sample: Sample, assume_centered: bool = True) -> list[Problem]:
@@ -82,15 +84,15 @@ def dtrace_problem(model: Model, sample: Sample, assume_centered: bool = True) -
     return Problem(DTraceLoss(*_class_covariances(sample, assume_centered)), np.ravel(model.difference))
 
 
-def logistic_problem(model: Model, sample: Sample) -> tuple[LogisticLoss, Floats] | None:
+def logistic_problem(model: Model, sample: Sample) -> Problem[LogisticLoss] | None:
     """The logistic loss on the features in which the true log-odds are linear, and their coefficients."""
     rule = model.bayes_rule
     if sample.carries not in ("rows", "counts"):
         return None
     if isinstance(rule, LinearRule):
         loss = LogisticLoss(sample.X, sample.y, sample.weights)
-        return loss, loss.parameter(rule.weights, float(rule.intercept))
+        return Problem(loss, loss.parameter(rule.weights, float(rule.intercept)))
     if isinstance(rule, QuadraticRule) and rule.weights is None:
         loss = QuadraticLogisticLoss(sample.X, sample.y, sample.weights)
-        return loss, loss.parameter(rule.matrix, rule.intercept)
+        return Problem(loss, loss.parameter(rule.matrix, rule.intercept))
     return None

@@ -81,7 +81,9 @@ def attained_constant(
 
     rescale(corner(centre))
     size = sup_norm(best.step) or radius
-    for direction in (best.step, mask, -mask, *rng.standard_normal((starts, len(centre)))):
+    # The signs of a column of the Hessian show how the coordinates reinforce each other.
+    coupled = loss.hessian_product(centre, 1.0 * (np.arange(len(centre)) == np.argmax(mask)))
+    for direction in (best.step, mask, -mask, coupled, -coupled, *rng.standard_normal((starts, len(centre)))):
         climb(size * corner(direction))
     rescale(np.sign(best.step))
     climb(best.step)

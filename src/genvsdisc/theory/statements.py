@@ -46,7 +46,7 @@ class _Case:
         return [replace(check, part=problem.part) for check in checks] if problem.part else checks
 
     def is_difference(self, candidate: Floats) -> bool:
-        """Whether the fit is this estimator. Options such as debiasing make it another."""
+        """Whether the fit is this closed-form estimator, and not a variant of it."""
         return within(sup_norm(candidate - self.difference), 0.0, 1 + sup_norm(candidate))
 
     def lemma4(self, truth: Floats, raw: Floats) -> list[Check]:
@@ -72,11 +72,19 @@ def _worse_class(per_class: list[list[Check]]) -> Iterator[Check]:
 def _thresholded_means(case: _Case) -> Iterator[Check]:
     if (problem := problems.mean_difference_problem(case.model, case.sample)) is not None:
         yield from case.theorems(problem, case.difference, case.fit.penalty)
-        yield from case.lemma4(problem.truth, problem.loss.statistic)  # type: ignore[attr-defined]
+        yield from case.lemma4(problem.truth, problem.loss.statistic)
 
 
 def _naive_bayes(case: _Case) -> Iterator[Check]:
-    yield from ()
+    if per_class := problems.product_problems(case.model, case.sample, case.fit.penalty):
+        # A fit keeps only the difference of its two closed-form estimates.
+        estimates = [problem.loss.minimiser() for problem in per_class]
+        if np.isfinite(estimates).all() and case.is_difference(estimates[1] - estimates[0]):
+            yield from _worse_class([case.theorems(*pair, 0.0) for pair in zip(per_class, estimates, strict=True)])
+    elif case.options.get("variances") == "unit" and (
+        means := problems.mean_difference_problem(case.model, case.sample)
+    ):
+        yield from case.theorems(means, case.difference, 0.0)
 
 
 def _logistic(case: _Case) -> Iterator[Check]:
@@ -86,14 +94,17 @@ def _logistic(case: _Case) -> Iterator[Check]:
         return
     if "refit_slope" in fit.details and "unrefitted_intercept" not in fit.details:
         return
-    if (found := problems.logistic_problem(case.model, case.sample)) is None:
+    if (problem := problems.logistic_problem(case.model, case.sample)) is None:
         return
-    loss, truth = found
+    loss, truth = problem.loss, problem.truth
     if isinstance(loss, QuadraticLogisticLoss) != isinstance(fit.rule, QuadraticRule):
         return
     estimate = loss.parameter(case.difference, float(fit.details.get("unrefitted_intercept", fit.rule.intercept)))
-    for check in case.theorems(Problem(loss, truth), estimate, fit.penalty):
-        yield check
+    checks = case.theorems(problem, estimate, fit.penalty)
+    if checks and checks[0].source:
+        printed = loss.separability(truth, loss.support(truth, fit.penalty), "lemma1")
+        checks = [replace(check, lemma1_beta=printed.beta) for check in checks]
+    yield from checks
 
 
 def _thresholded_precisions(case: _Case) -> Iterator[Check]:
@@ -103,8 +114,12 @@ def _thresholded_precisions(case: _Case) -> Iterator[Check]:
         return
     precisions, penalties = np.asarray(details["precisions"]), np.asarray(details["class_penalties"]).tolist()
     yield from _worse_class([case.theorems(*fitted) for fitted in zip(per_class, precisions, penalties, strict=True)])
-    truth = (per_class[1].truth - per_class[0].truth).reshape(case.difference.shape)
-    yield from case.lemma4(truth, precisions[1] - precisions[0])
+    # The plug-in form debiases first, and thresholds each entry at its own level.
+    if "thresholds" not in details:
+        raw = precisions[1] - precisions[0]
+        if not case.options.get("diagonal", True):
+            np.fill_diagonal(raw, 0.0)
+        yield from case.lemma4(per_class[1].truth - per_class[0].truth, raw)
 
 
 def _dtrace(case: _Case) -> Iterator[Check]:
@@ -150,7 +165,7 @@ def check_fit(
         return []
     checks: list[Check] = []
     # Standardising weights each coordinate's penalty by the data, which is not the estimator of the theorems.
-    if method in _CHECKERS and fit.difference is not None and not (options.get("standardize") and fit.penalty):
+    if method in _CHECKERS and fit.difference is not None and not options.get("standardize"):
         checks += _CHECKERS[method](_Case(model, sample, fit, fit.difference, options, costly, wanted))
     checks += _excess_risk(model, fit, excess_error)
     return [dict(vars(check)) for check in checks if check.statement in wanted]

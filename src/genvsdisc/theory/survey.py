@@ -1,4 +1,4 @@
-"""The tables that a study publishes with ``bounds: {survey: true}``: how separable each loss is, and Theorem 1's map."""
+"""The tables of a study with ``bounds: {survey: true}``: how separable each loss is, and Theorem 1's map."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -28,7 +28,7 @@ Row = dict[str, float | str]
 STANDARD_ROWS = 200
 STANDARD_RHO = 0.2
 # Every step of the search inverts a p by p matrix.
-LARGEST_STANDARD_GRAPH = 512
+LARGEST_STANDARD_GRAPH = 256
 _ITERATES = 6
 
 
@@ -73,10 +73,9 @@ def _separability(problem: Problem, design: str, n: float, p: int, restricted: b
 
 def _own_problems(model: Model, sample: Sample) -> list[Problem]:
     logistic, isotropic = problems.logistic_problem(model, sample), problems.mean_difference_problem(model, sample)
-    found = [] if logistic is None else [Problem(*logistic)]
-    found += [] if isotropic is None else [isotropic]
-    found += problems.product_problems(model, sample) + problems.gmrf_problems(model, sample)
-    return [problem for problem in found if np.isfinite(problem.truth).all()]
+    found: list[Problem | None] = [logistic, isotropic]
+    found += [*problems.product_problems(model, sample), *problems.gmrf_problems(model, sample)]
+    return [problem for problem in found if problem and np.isfinite(problem.truth).all()]
 
 
 @lru_cache(maxsize=32)

@@ -1,0 +1,183 @@
+"""The paper's generative estimator for networks: a graphical lasso for each class, then threshold the difference."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from numbers import Real
+from statistics import NormalDist
+from typing import Literal
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError, suggest
+from genvsdisc.fit import Fit
+from genvsdisc.methods.class_networks import (
+    ClassNetworks,
+    candidate_penalties,
+    fit_networks,
+    likeliest_penalties,
+    rate_penalties,
+)
+from genvsdisc.methods.covariances import ClassCovariances, class_covariances
+from genvsdisc.methods.network_rule import mean_weights, network_rule
+from genvsdisc.methods.refit import refit
+from genvsdisc.methods.soft_threshold import soft_threshold
+from genvsdisc.methods.tuning import tune
+from genvsdisc.penalty import Penalty
+from genvsdisc.sample import Sample
+
+CLASS_PENALTIES = ("auto", "rate", "likelihood", "joint")
+_TUNED = ("cv", "oracle")
+
+
+def fit(
+    sample: Sample,
+    penalty: Penalty,
+    *,
+    class_penalty: float | Literal["auto", "rate", "likelihood", "joint"] = "auto",
+    diagonal: bool = True,
+    standardize: bool = False,
+    assume_centered: bool = False,
+    tol: float = 1e-6,
+) -> Fit:
+    """D = ST(Θ̂₁ − Θ̂₀), where ``penalty`` is the threshold.
+
+    Parameters
+    ----------
+    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``rate``, ½·√(log p / n) times
+        the median variance; ``likelihood``, cross-validated for each class; or ``joint``, tuned with the threshold
+        for the difference. ``auto`` is ``joint`` for a tuned threshold, 0 for a threshold of 0, and else ``rate``.
+    diagonal : False sets the diagonal of the difference to zero.
+    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : take both means to be zero.
+    tol : the largest KKT residual accepted.
+    """
+    check_options(class_penalty=class_penalty, tol=tol)
+    moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
+    problem = _Problem(sample, moments_of(sample), moments_of, penalty, diagonal, tol)
+    if class_penalty == "auto":
+        unpenalised = penalty.form == "number" and penalty.value == 0
+        class_penalty = "joint" if penalty.form in _TUNED else 0.0 if unpenalised else "rate"
+    if class_penalty == "joint":
+        return problem.tune_jointly()
+    if class_penalty == "likelihood":
+        penalties = likeliest_penalties(sample, penalty, moments_of, tol)
+    else:
+        penalties = rate_penalties(problem.moments) if class_penalty == "rate" else np.full(2, float(class_penalty))
+    if penalty.form in _TUNED:
+        return problem.tune_threshold(penalties)
+    return problem.threshold(fit_networks(problem.moments, penalties, tol), np.array([penalty.value]))[0]
+
+
+def check_options(*, class_penalty: object = "auto", tol: float = 1e-6, **_: object) -> None:
+    if isinstance(class_penalty, str):
+        if class_penalty not in CLASS_PENALTIES:
+            raise InputError(f"unknown class_penalty {class_penalty!r}. {suggest(class_penalty, CLASS_PENALTIES)}")
+    elif isinstance(class_penalty, bool) or not (
+        isinstance(class_penalty, Real) and 0 <= float(class_penalty) < np.inf
+    ):
+        raise InputError(
+            f"class_penalty is {class_penalty!r}. Choose a number, 0 or more, or one of {', '.join(CLASS_PENALTIES)}."
+        )
+    if not 0 < tol < np.inf:
+        raise InputError(f"tol is {tol}. It is the largest KKT residual accepted: choose a positive number.")
+
+
+@dataclass(frozen=True)
+class _Problem:
+    sample: Sample
+    moments: ClassCovariances
+    moments_of: Callable[[Sample], ClassCovariances]
+    penalty: Penalty
+    diagonal: bool
+    tol: float
+
+    def tune_jointly(self) -> Fit:
+        """Lower the class penalty, tuning the threshold at each. Cross-validation stops after two that do not help."""
+        fits, losses = [], []
+        for penalties in candidate_penalties(self.moments, 0.5):
+            fits.append(self.tune_threshold(penalties))
+            losses.append(self._loss(fits[-1]))
+            if (
+                self.penalty.form != "oracle"
+                and np.argmin(losses) < len(losses) - 2
+                and losses[-1] > 1.02 * min(losses)
+            ):
+                break
+        return fits[int(np.argmin(losses))]
+
+    def _loss(self, fit: Fit) -> float:
+        if fit.rule is None:
+            return np.inf
+        if self.penalty.form == "oracle" and self.penalty.judge is not None:
+            return self.penalty.judge(refit(fit, self.sample) if self.penalty.refit else fit)
+        return float(fit.details["cv_loss"])
+
+    def tune_threshold(self, penalties: Floats) -> Fit:
+        """The best threshold at these class penalties. A fixed threshold is the only candidate, and is scored by cv."""
+        networks = fit_networks(self.moments, penalties, self.tol)
+        if networks.trouble:
+            return Fit(None, status="singular", message=networks.trouble)
+
+        def fold_path(train: Sample, thresholds: Floats) -> list[Fit]:
+            part = fit_networks(self.moments_of(train), penalties, self.tol, in_fold=True)
+            return self.threshold(part, thresholds, intercepts=not self.penalty.refit)
+
+        def path(_: Sample, thresholds: Floats) -> list[Fit]:
+            return self.threshold(networks, thresholds)
+
+        if self.penalty.form in _TUNED:
+            steps = 24 if self.penalty.form == "oracle" else 12
+            largest = np.abs(self._difference([fit.precision for fit in networks.fits])).max()
+            tuning, grid = self.penalty, largest * np.linspace(1, 0, steps + 1) ** 2
+        else:
+            tuning, grid = replace(self.penalty, form="cv"), np.array([self.penalty.value])
+        return tune(self.sample, tuning, grid, path, fold_path=fold_path, rescale=True)
+
+    def _difference(self, precisions: list[Floats]) -> Floats:
+        difference = precisions[1] - precisions[0]
+        if not self.diagonal:
+            np.fill_diagonal(difference, 0.0)
+        return difference
+
+    def threshold(self, networks: ClassNetworks, thresholds: Floats, intercepts: bool = True) -> list[Fit]:
+        if networks.trouble:
+            return [Fit(None, None, value, "singular", networks.trouble) for value in thresholds.tolist()]
+        moments, precisions = networks.moments, [fit.precision for fit in networks.fits]
+        covariances = [fit.covariance for fit in networks.fits] if intercepts else None
+        weights = mean_weights(moments, precisions, shrink=networks.fits[0].penalty > 0)
+        kkt = max(fit.kkt for fit in networks.fits)
+        details: dict[str, float | Floats] = {
+            "precisions": moments.in_original_units(np.stack(precisions)),
+            "class_penalties": np.array([fit.penalty for fit in networks.fits]),
+            "kkt": kkt,
+        }
+        status, message = "ok", moments.note
+        if not all(fit.converged for fit in networks.fits):
+            status = "not_converged"
+            message = f"the KKT residual stopped at {kkt:.1e}, above tol. Raise class_penalty or tol, or standardize."
+        levels: list[float | Floats] = thresholds.tolist()
+        if self.penalty.form == "plugin":
+            details["thresholds"] = _plugin_thresholds(precisions, moments.counts, self.penalty.level)
+            levels = [details["thresholds"]]
+            precisions = [_debiased(precision, S) for precision, S in zip(precisions, moments.matrices, strict=True)]
+        difference = self._difference(precisions)
+        rules = [network_rule(moments, soft_threshold(difference, level), covariances, weights) for level in levels]
+        return [
+            Fit(rule, rule.matrix, float(np.mean(level)), status, message, details)
+            for rule, level in zip(rules, levels, strict=True)
+        ]
+
+
+def _debiased(precision: Floats, S: Floats) -> Floats:
+    """One Newton step on the unpenalised likelihood: 2Θ̂ − Θ̂SΘ̂."""
+    product = precision @ S @ precision
+    return 2 * precision - (product + product.T) / 2
+
+
+def _plugin_thresholds(precisions: list[Floats], counts: Floats, level: float) -> Floats:
+    """Each entry's standard error, times the normal quantile that all p(p + 1)/2 stay under with chance 1 − level."""
+    p = len(precisions[0])
+    variances = [(np.outer(T.diagonal(), T.diagonal()) + T**2) / n for T, n in zip(precisions, counts, strict=True)]
+    return -NormalDist().inv_cdf(level / (p * (p + 1))) * np.sqrt(variances[0] + variances[1])

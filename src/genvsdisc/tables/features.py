@@ -102,7 +102,7 @@ def _unusable(grid: Grid, j: int, values: Floats, words: Bools, first: bool) -> 
     texts = [text for text, word in zip(grid.texts(j), words, strict=True) if word]
     if numbers > len(texts) / 4 or sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts) / 2:
         return None
-    return identifiers.unusable_words(texts)
+    return identifiers.unusable_words(texts, len(values))
 
 
 def _are_categories(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
@@ -130,7 +130,11 @@ def _code_categories(grid: Grid, j: int, options: TableOptions, notes: list[str]
 
 def _note_left_out(grid: Grid, left_out: dict[str, list[int]], options: TableOptions, notes: list[str]) -> None:
     for reason, columns in left_out.items():
-        remedy = "" if reason == "no values" else " (--numeric or --categorical makes one a feature)"
+        remedy = (
+            ""
+            if reason in ("no values", "one word throughout")
+            else " (--numeric or --categorical makes one a feature)"
+        )
         notes.append(f"Left out for holding {reason}: {listing(map(grid.title, columns))}{remedy}.")
         for j in columns if reason.startswith("identifiers") and options.group is None else ():
             given = [text for text in grid.texts(j) if not means_missing(text)]

@@ -37,12 +37,12 @@ class Grid:
     delimiter: str | None = None
     turned: bool = False
 
-    def column(self, j: int) -> Texts:
-        column = self.cells[:, j]
-        return column if len(self.rows) == len(column) else column[self.rows]
+    def column(self, j: int) -> list[str]:
+        column = self.cells[:, j].tolist()
+        return [column[row] for row in self.rows.tolist()]
 
     def texts(self, j: int) -> list[str]:
-        return [text.strip() for text in self.column(j).tolist()]
+        return [text.strip() for text in self.column(j)]
 
     def keeping(self, kept: Sequence[bool]) -> "Grid":
         return replace(self, rows=self.rows[np.array(kept, dtype=bool)])

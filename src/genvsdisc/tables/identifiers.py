@@ -48,14 +48,16 @@ def rises_throughout(values: Floats) -> bool:
     return len(values) >= 2 * _FEWEST_ROWS and not (values % 1).any() and bool((np.diff(values) > 0).all())
 
 
-def unusable_words(words: list[str]) -> str | None:
+def unusable_words(words: list[str], rows: int) -> str | None:
     """What a column of text holds, if not categories."""
     distinct = set(words)
     if all(_DATE.fullmatch(word) for word in distinct):
         return "dates"
     if set(map(name_key, distinct)) <= _PARTS:
         return "an earlier split"
-    mostly_new = len(distinct) >= _FEWEST_ROWS and 2 * len(distinct) >= len(words)
+    if len(distinct) == 1 and len(words) == rows:
+        return "one word throughout"
+    mostly_new = len(distinct) == rows or (len(distinct) >= _FEWEST_ROWS and 2 * len(distinct) >= len(words))
     if mostly_new or len(distinct) > _MOST_LEVELS:
         return "identifiers or free text"
     return None

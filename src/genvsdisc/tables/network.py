@@ -12,6 +12,7 @@ import numpy as np
 
 from genvsdisc.arrays import Floats, Ints
 from genvsdisc.errors import InputError
+from genvsdisc.fit import Fit
 from genvsdisc.methods.dtrace import fit as fit_dtrace
 from genvsdisc.methods.thresholded_precisions import fit as fit_precisions
 from genvsdisc.penalty import Penalty
@@ -81,7 +82,9 @@ def differing_edges(
     fitted = np.isfinite(halves).sum(axis=0)
     frequency = (np.abs(halves) > 0).sum(axis=0) / np.where(fitted > 0, fitted, np.nan)
 
-    differences = observed if standardize else observed / (scale[a] * scale[b])
+    differences = _relaxed(sample, observed, seed=int(halving.integers(2**31)))
+    if not standardize:
+        differences /= scale[a] * scale[b]
     correlations = [_correlations(X[table.y == label])[a, b] for label in (0, 1)]
     return [
         {
@@ -96,7 +99,7 @@ def differing_edges(
             "status": statuses[which],
         }
         for which, estimator in enumerate(ESTIMATORS)
-        for edge in np.lexsort((-frequency[which], -np.abs(observed[which]), p_adjusted[which]))
+        for edge in np.lexsort((-frequency[which], -np.abs(differences[which]), p_adjusted[which]))
     ]
 
 
@@ -125,10 +128,28 @@ def _estimate(sample: Sample) -> tuple[Floats, list[str]]:
         fit_precisions(sample, Penalty(value=_THRESHOLD * rate), class_penalty=_CLASS_PENALTY * rate, tol=_TOLERANCE),
         fit_dtrace(sample, Penalty(value=_DTRACE_PENALTY * rate), tol=_TOLERANCE),
     ]
-    upper = np.triu_indices(sample.p, 1)
+    return _edges(fits, sample.p), [fit.status for fit in fits]
+
+
+def _relaxed(sample: Sample, selected: Floats, seed: int) -> Floats:
+    """The selected edges' sizes at cross-validated penalties, where those shrink them less.
+
+    A penalty that keeps false edges out flattens the edge between two nearly collinear features most of all.
+    """
+    if not (np.abs(selected) > 0).any():
+        return selected.copy()
+    fits = [
+        fit_precisions(sample, Penalty(seed=seed), class_penalty="likelihood", tol=_TOLERANCE),
+        fit_dtrace(sample, Penalty("cv", seed=seed), tol=_TOLERANCE),
+    ]
+    tuned = _edges(fits, sample.p)
+    return np.where(tuned * np.sign(selected) > np.abs(selected), tuned, selected)
+
+
+def _edges(fits: list[Fit], features: int) -> Floats:
+    upper = np.triu_indices(features, 1)
     failed = np.full(len(upper[0]), np.nan)
-    edges = [fit.difference[upper] if fit.status == "ok" and fit.difference is not None else failed for fit in fits]
-    return np.array(edges), [fit.status for fit in fits]
+    return np.array([failed if fit.difference is None or fit.status != "ok" else fit.difference[upper] for fit in fits])
 
 
 def _edge_scales(X: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 
 from genvsdisc.arrays import Bools, Floats
 from genvsdisc.errors import InputError
-from genvsdisc.tables.grid import Grid, Texts
+from genvsdisc.tables.grid import Grid
 from genvsdisc.tables.words import means_missing, plain
 
 _OTHER = {".": ",", ",": "."}
@@ -28,10 +28,9 @@ def read_number(text: str, mark: str) -> float | None:
     return float(text) if text.lower().lstrip("+-") in ("inf", "infinity") else None
 
 
-def read_numbers(cells: Texts, mark: str, missing: Sequence[str]) -> tuple[Floats, Bools]:
+def read_numbers(texts: list[str], mark: str, missing: Sequence[str]) -> tuple[Floats, Bools]:
     """The values, NaN where there is none, and which cells hold a word that is neither a number nor missing."""
-    values, words = np.full(len(cells), nan), np.zeros(len(cells), dtype=bool)
-    texts = cells.tolist()
+    values, words = np.full(len(texts), nan), np.zeros(len(texts), dtype=bool)
     joined = "\n".join(texts)
     # Python's own float would take 1_2 for twelve.
     if "_" not in joined and _OTHER[mark] not in joined and joined.count("\n") < len(texts):
@@ -90,6 +89,6 @@ def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
 
 def _cells_with(sign: str, grid: Grid, columns: Sequence[int]) -> Iterator[tuple[int, int, str]]:
     for j in columns:
-        texts = grid.column(j).tolist()
+        texts = grid.column(j)
         if sign in "".join(texts):
             yield from ((i, j, text) for i, text in enumerate(texts) if sign in text)

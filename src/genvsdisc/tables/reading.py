@@ -25,7 +25,11 @@ def read_table(options: TableOptions) -> Table:
             described = grid
             label, group, reserved = _own_columns(grid, options, notes)
         else:
+            header = grid.names
             grid, described, reserved = join(grid, sheet, options, notes)
+            if grid.turned:
+                features_to_drop = [name for name in options.drop if not find_name(name, header)]
+                options = options.model_copy(update={"drop": features_to_drop})
             label, group = sheet.label, sheet.group
     with naming(options.samples or options.path):
         kept, y, class_names = read_labels(described, label, options, notes)

@@ -10,7 +10,7 @@ import numpy as np
 from genvsdisc.errors import InputError
 from genvsdisc.tables.grid import Grid, naming, read_grid
 from genvsdisc.tables.options import TableOptions
-from genvsdisc.tables.words import counted, listing, name_key
+from genvsdisc.tables.words import counted, find_name, listing, name_key
 
 # What htseq-count, STAR and spreadsheets put among the genes.
 _SUMMARY = re.compile(r"__\w+|n_(unmapped|multimapping|nofeature|ambiguous)|(grand )?totals?:?|sum")
@@ -88,7 +88,11 @@ def join(grid: Grid, sheet: SampleSheet, options: TableOptions, notes: list[str]
             notes.append(f"The sample sheet's columns were used in place of {listing(map(grid.title, copies))}.")
     rows = sheet.rows_of(names)
     if layout == "rows":
-        rows[column] = None
+        dropped = {j for name in options.drop for j in find_name(name, names)} - {column}
+        if dropped:
+            notes.append(f"Dropped as asked: the columns {listing(names[j] for j in sorted(dropped))}.")
+        rows = [None if j == column or j in dropped else row for j, row in enumerate(rows)]
+        known |= dropped
     matched = [row is not None for row in rows]
     found = [row for row in rows if row is not None]
     grid = grid.keeping(matched)

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from scipy.special import softmax
+from sklearn import metrics
+
+from genvsdisc.evaluation.held_out import held_out_metrics
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_metrics_match_scikit_learn(classes):
+    rng = np.random.default_rng(0)
+    y = rng.integers(classes, size=90)
+    scores = rng.normal(size=(90, classes)) + np.eye(classes)[y]
+    if classes == 2:
+        scores = np.column_stack([np.zeros(90), (scores[:, 1] - scores[:, 0]).round()])
+    chances, predicted = softmax(scores, axis=1), scores.argmax(axis=1)
+    assert held_out_metrics(scores[:, 1] if classes == 2 else scores, y, True) == pytest.approx(
+        {
+            "error": 1 - metrics.accuracy_score(y, predicted),
+            "balanced_error": 1 - metrics.balanced_accuracy_score(y, predicted),
+            "log_loss": metrics.log_loss(y, chances),
+            "auc": metrics.roc_auc_score(y, chances[:, 1] if classes == 2 else chances, multi_class="ovr"),
+        }
+    )
+
+
+def test_what_cannot_be_measured_is_empty():
+    y = np.array([0, 1])
+    assert np.isnan(held_out_metrics(np.array([-1.0, 1]), y, False)["log_loss"])
+    assert np.isnan(held_out_metrics(np.array([-1.0, 1]), np.array([1, 1]), True)["auc"])
+    assert np.isnan(held_out_metrics(np.array([np.nan, 1]), y, True)["error"])

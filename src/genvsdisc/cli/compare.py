@@ -89,7 +89,7 @@ def _table_options(flags: dict[str, Any]) -> "TableOptions":
     given |= {name: _split(given[name]) for name in _LISTS if name in given}
     paths = [name for name in ("path", "samples") if name in given and not given[name].startswith(BUNDLED_PREFIX)]
     try:
-        return TableOptions(**given | {name: str(Path(given[name]).absolute()) for name in paths})
+        return TableOptions.model_validate(given | {name: str(Path(given[name]).absolute()) for name in paths})
     except ValidationError as error:
         first = error.errors()[0]
         flag = f"--{str(first['loc'][0]).replace('_', '-')}: " if first["loc"] else ""

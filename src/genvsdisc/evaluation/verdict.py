@@ -27,7 +27,7 @@ def verdict(metrics: pd.DataFrame, approaches: Mapping[str, str | None], table: 
     sides = {side: [label for label, approach in approaches.items() if approach == side] for side in APPROACHES}
     by_size = {int(size): rows for size, rows in metrics.groupby("train_size")}
     evidence = [
-        _compare(rows, size, *pair, len(table.y)) for size, rows in by_size.items() for pair in product(*sides.values())
+        _compare(rows, size, pair, len(table.y)) for size, rows in by_size.items() for pair in product(*sides.values())
     ]
     largest = max(by_size)
     final = [entry for entry in evidence if entry["train_size"] == largest and entry["error"]["difference"] is not None]
@@ -88,8 +88,8 @@ def _corrected_test(values: pd.Series, rows: pd.DataFrame, floor: float) -> Evid
     }
 
 
-def _compare(rows: pd.DataFrame, size: int, generative: str, discriminative: str, samples: int) -> Evidence:
-    labels = dict(zip(APPROACHES, (generative, discriminative), strict=True))
+def _compare(rows: pd.DataFrame, size: int, pair: tuple[str, ...], samples: int) -> Evidence:
+    labels = dict(zip(APPROACHES, pair, strict=True))
     scores = {side: rows[rows["estimator"] == label].set_index("seed") for side, label in labels.items()}
     entry: Evidence = {"train_size": size, **labels}
     for metric in METRICS:

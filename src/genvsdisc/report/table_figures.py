@@ -1,6 +1,7 @@
 """What differs between a table's classes: the leading features, and the network of differing edges."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,7 +38,7 @@ def _features(results: StudyResults, features: pd.DataFrame, classes: list[str])
     shares = leading["difference"].abs() / leading["difference"].abs().groupby(leading["estimator"]).transform("max")
     names = shares.fillna(0).groupby(leading["feature"]).mean().nlargest(_FEATURES).index
     labels = [literal(name, 28) for name in names]
-    styles = {
+    styles: dict[str, dict[str, Any]] = {
         label: style | {"linestyle": "none"}
         for label, style in estimator_styles(results.estimators).items()
         if label in set(features["estimator"])
@@ -74,9 +75,9 @@ def _features(results: StudyResults, features: pd.DataFrame, classes: list[str])
 def _network(edges: pd.DataFrame, classes: list[str]) -> Plate:
     estimators = list(edges["estimator"].unique())
     notable = edges[(edges["p_adjusted"] < _LEVEL) | (edges["selection_frequency"] >= _STEADY)]
-    notable = notable[notable["difference"].abs() > 0].groupby("estimator").head(_EDGES)
-    by_sureness = notable.sort_values("p_adjusted", kind="stable")
-    everyone = pd.unique(pd.concat([by_sureness, edges])[["feature_a", "feature_b"]].to_numpy().ravel())
+    notable = notable[notable["difference"].abs() > 0].sort_values("p_adjusted", kind="stable")
+    notable = notable.groupby("estimator").head(_EDGES)
+    everyone = pd.unique(pd.concat([notable, edges])[["feature_a", "feature_b"]].to_numpy().ravel())
     nodes = sorted(everyone[:_NODES], key=str.casefold)
     drawn = notable[notable["feature_a"].isin(nodes) & notable["feature_b"].isin(nodes)]
     second = literal(classes[1], 20)

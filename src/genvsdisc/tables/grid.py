@@ -22,7 +22,7 @@ from genvsdisc.tables.streams import check_cells, open_bytes
 from genvsdisc.tables.typed_formats import PARQUET_START, WORKBOOK_STARTS, parquet_records, workbook_records
 from genvsdisc.tables.words import counted, listing, name_key, require_name
 
-Texts = np.ndarray[Any, StringDType]
+Texts = np.ndarray[Any, Any]
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ def differing_edges(
     permutations: int = 999,
     standardize: bool = True,
 ) -> list[dict[str, Any]]:
-    """The rows of edges.csv: every pair of the network's features for each estimator, the surest first.
+    """The rows of edges.csv: every pair of the network's features for each estimator, the largest first.
 
     The estimators always work on one pooled scale; without ``standardize`` the differences return to the table's units.
     """
@@ -99,7 +99,7 @@ def differing_edges(
             "status": statuses[which],
         }
         for which, estimator in enumerate(ESTIMATORS)
-        for edge in np.lexsort((-frequency[which], -np.abs(differences[which]), p_adjusted[which]))
+        for edge in np.lexsort((-frequency[which], -np.abs(differences[which])))
     ]
 
 
@@ -183,7 +183,7 @@ def _adjusted(statistics: Floats, largest: Floats) -> Floats:
 def _relabelling(sample: Sample) -> Callable[[np.random.Generator], Ints]:
     """Subjects of one class trade labels whole; a subject seen in both has its own two labels swapped, or not."""
     subjects, holds = subjects_of(sample)
-    both = holds.all(axis=1)
+    both = holds[:, 0] & holds[:, 1]
 
     def relabel(rng: np.random.Generator) -> Ints:
         drawn = np.empty(len(holds), dtype=np.int64)

@@ -34,37 +34,50 @@ class TableOptions(BaseModel):
 
     path: str = Field(min_length=1, description="The table's file, or sklearn:breast_cancer, wine, iris or digits.")
     label: Name = Field(min_length=1, description="The column that holds the class.")
-    samples: str | None = Field(None, description="A sample sheet: identifiers in its first column, and the label.")
-    classes: Names = Field([], description="The classes to keep. Differences are the second minus the first.")
-    drop: Names = Field([], description="Columns or features to leave out.")
-    group: Name | None = Field(None, description="The column of subjects, whose rows stay together in splits.")
-    log: bool = Field(False, description="Take log2 of the numeric features.")
+    samples: str | None = Field(
+        default=None, description="A sample sheet: identifiers in its first column, and the label."
+    )
+    classes: Names = Field(default=[], description="The classes to keep. Differences are the second minus the first.")
+    drop: Names = Field(default=[], description="Columns or features to leave out.")
+    group: Name | None = Field(default=None, description="The column of subjects, whose rows stay together in splits.")
+    log: bool = Field(default=False, description="Take log2 of the numeric features.")
     log_offset: float | None = Field(
-        None, ge=0, allow_inf_nan=False, description="Added before the log. Default: 1 if there are zeros, else 0."
+        default=None,
+        ge=0,
+        allow_inf_nan=False,
+        description="Added before the log. Default: 1 if there are zeros, else 0.",
     )
 
-    standardize: bool = Field(True, description="Scale numeric features by the training rows' mean and deviation.")
-    top_features: int | None = Field(None, ge=1, description="Keep this many features, chosen on the training rows.")
-    top_features_by: Literal["f_test", "variance"] = Field("f_test", description="What ranks the top features.")
+    standardize: bool = Field(
+        default=True, description="Scale numeric features by the training rows' mean and deviation."
+    )
+    top_features: int | None = Field(
+        default=None, ge=1, description="Keep this many features, chosen on the training rows."
+    )
+    top_features_by: Literal["f_test", "variance"] = Field(default="f_test", description="What ranks the top features.")
 
     network: int | None = Field(
-        None, ge=2, le=LARGEST_NETWORK, description="Compare the classes' networks on this many features."
+        default=None, ge=2, le=LARGEST_NETWORK, description="Compare the classes' networks on this many features."
     )
-    network_features: Names = Field([], description="Features that the network must hold; the most variable fill it.")
-    permutations: int = Field(999, ge=19, description="Permutations behind the edges' p-values.")
+    network_features: Names = Field(
+        default=[], description="Features that the network must hold; the most variable fill it."
+    )
+    permutations: int = Field(default=999, ge=19, description="Permutations behind the edges' p-values.")
 
-    sheet: Name | None = Field(None, description="The worksheet's name.")
-    delimiter: str | None = Field(None, description="The character between fields, or tab or space.")
-    decimal: Literal[".", ","] | None = Field(None, description="The decimal mark.")
-    encoding: str | None = Field(None, description="The text encoding, such as cp1251 or shift_jis.")
-    header_line: int | None = Field(None, ge=1, description="The line that holds the column names.")
-    comment: str | None = Field(None, description="Lines that start with this are skipped; none skips no line.")
-    features_in: Literal["rows", "columns"] | None = Field(None, description="The layout, with a sample sheet.")
-    id_column: Name | None = Field(None, description="The column of identifiers, which is never a feature.")
-    categorical: Names = Field([], description="Features to read as categories.")
-    numeric: Names = Field([], description="Features to read as numbers, though they look like identifiers.")
-    missing: Names = Field([], description="Further spellings of a missing value, such as -999.")
-    letter_case: Literal["ignore", "keep"] | None = Field(None, description="Whether Aa and aa are one category.")
+    sheet: Name | None = Field(default=None, description="The worksheet's name.")
+    delimiter: str | None = Field(default=None, description="The character between fields, or tab or space.")
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    encoding: str | None = Field(default=None, description="The text encoding, such as cp1251 or shift_jis.")
+    header_line: int | None = Field(default=None, ge=1, description="The line that holds the column names.")
+    comment: str | None = Field(default=None, description="Lines that start with this are skipped; none skips no line.")
+    features_in: Literal["rows", "columns"] | None = Field(default=None, description="The layout, with a sample sheet.")
+    id_column: Name | None = Field(default=None, description="The column of identifiers, which is never a feature.")
+    categorical: Names = Field(default=[], description="Features to read as categories.")
+    numeric: Names = Field(default=[], description="Features to read as numbers, though they look like identifiers.")
+    missing: Names = Field(default=[], description="Further spellings of a missing value, such as -999.")
+    letter_case: Literal["ignore", "keep"] | None = Field(
+        default=None, description="Whether Aa and aa are one category."
+    )
 
     @field_validator("delimiter")
     @classmethod

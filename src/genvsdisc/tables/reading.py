@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError
 from genvsdisc.tables.bundled import bundled_grid
 from genvsdisc.tables.features import read_features
@@ -89,9 +90,14 @@ def _content_notes(table: Table, options: TableOptions) -> list[str]:
         notes.append(f"{counted(repeats, 'row')} had the same features as an earlier row, and stayed in.")
     if leaks := _copies_of_the_label(table):
         notes.append(f"Warning: the label over again: {listing(names[leaks])}. If so, leave it out with --drop.")
-    if not options.log and len(names) > 100 and np.nanmin(X) >= 0 and np.nanmax(X) > 1000:
+    if not options.log and len(names) > 10 and _look_like_counts(X):
         notes.append("The values look like counts or intensities, which usually call for --log.")
     return notes
+
+
+def _look_like_counts(X: Floats) -> bool:
+    """Never negative, and reaching the thousands in many features."""
+    return not (X < 0).any() and (X > 1000).any(axis=0).mean() > 0.2
 
 
 def _copies_of_the_label(table: Table) -> list[int]:

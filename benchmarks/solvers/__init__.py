@@ -1,0 +1,1 @@
+"""Our solvers beside their fastest peers: ``python -m benchmarks.solvers``."""

@@ -71,7 +71,7 @@ class Plate:
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """The style, whatever the user's matplotlibrc says. Mathtext is off, so ``$`` is literal: write symbols in Unicode."""
+    """The style, whatever the user's matplotlibrc says. Mathtext is off: write symbols in Unicode."""
     defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if "backend" not in key}
     with matplotlib.rc_context(defaults | _RC):
         yield
@@ -179,3 +179,8 @@ def _tick(value: float, powers: bool) -> str:
     mantissa, exponent = f"{value:e}".split("e")
     power = "10" + str(int(exponent)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
+
+
+def ramp(count: int) -> list[Any]:
+    """Colours for the ordered levels of a setting, dark to light."""
+    return [matplotlib.colormaps["viridis"](0.85 * level / max(count - 1, 1)) for level in range(count)]

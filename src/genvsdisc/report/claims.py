@@ -1,0 +1,179 @@
+"""What one study says about each of the paper's claims, from its tables and from what its estimators are."""
+
+from collections.abc import Iterator
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from genvsdisc.evaluation.findings import grouped_apart_from
+from genvsdisc.report.analysis import Analysis
+from genvsdisc.report.results import EstimatorInfo
+from genvsdisc.report.sentences import tally
+from genvsdisc.report.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, verdict_on_all
+from genvsdisc.report.wording import counted, extent, listed, metric_name, with_interval
+
+# Two quantities within this factor count as the same.
+SAME = 1.25
+# How far a rate's exponent may lie above the predicted one, and by what factor its constant may vary.
+EXPONENT_SLACK, CONSTANT = 0.1, 2.0
+# An estimator is past its burn-in once it finds this share of the true coordinates.
+FOUND = 0.9
+
+Evidence = Iterator[tuple[str, str, str]]
+
+
+def evidence(analysis: Analysis) -> list[dict[str, str]]:
+    by_model = {
+        "isotropic": (_always_better, _sparsity, _thresholding),
+        "gmrf": (_networks,),
+        "correlated": (_overtaken,),
+    }
+    return [
+        {"claim": claim, "verdict": verdict, "evidence": text}
+        for source in (*by_model.get(analysis.results.model, ()), _rates)
+        for claim, verdict, text in source(analysis)
+    ]
+
+
+def _is_raw(info: EstimatorInfo) -> bool:
+    return info.method == "thresholded_means" and info.penalty in (0, {"rate": 0}, {"per_row": 0})
+
+
+def _is_thresholded(info: EstimatorInfo) -> bool:
+    return info.method == "thresholded_means" and not _is_raw(info)
+
+
+def _is_lasso(info: EstimatorInfo) -> bool:
+    return info.method == "logistic" and info.penalty != 0 and info.options.get("l1_ratio", 1) == 1
+
+
+def _duel(analysis: Analysis, a: str, b: str, metric: str = "error") -> pd.DataFrame:
+    rows = analysis.contest(a, b, metric)
+    return rows[rows["count"] > 0]
+
+
+def _wins_all(rows: pd.DataFrame, favoured: str, other: str) -> str:
+    return verdict_on_all(list(rows["winner"] == favoured), list(rows["winner"] == other))
+
+
+def _at_largest_n(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.groupby("scenario").tail(1)
+
+
+def _opposed(analysis: Analysis) -> list[tuple[str, str]]:
+    approach = {info.label: info.approach for info in analysis.results.estimators}
+    return [(a, b) for a, b in analysis.pairs if (approach[a], approach[b]) == ("generative", "discriminative")]
+
+
+def _always_better(analysis: Analysis) -> Evidence:
+    infos = analysis.results.estimators
+    for a, b in product(filter(_is_thresholded, infos), filter(_is_lasso, infos)):
+        # Estimators tuned in different ways say little about the approaches.
+        if a.form == b.form and len(rows := _duel(analysis, a.label, b.label)):
+            text = tally(rows, a.label, b.label)
+            lost = rows.loc[rows["winner"] == b.label, "scenario"].unique()
+            if len(lost) and analysis.varying:
+                text += f"; {b.label} has its wins at {listed([analysis.describe(index) for index in lost])}"
+            yield "generative_always_better", _wins_all(rows, a.label, b.label), f"{text}."
+
+
+def _sparsity(analysis: Analysis) -> Evidence:
+    groups = [sorted(group, key=lambda s: s.settings["s"]) for group in grouped_apart_from(analysis.scenarios, "s")]
+    ends = [(group[0].index, group[-1].index) for group in groups if len(group) > 1]
+    for info in analysis.results.estimators:
+        if _is_raw(info):
+            claim, what = "generative_linf_sparsity", "ℓ∞ constant"
+            rows = analysis.found("constant", estimator=info.label, metric="linf_error")
+        elif _is_thresholded(info) or _is_lasso(info):
+            claim, what = "discriminative_burn_in" if _is_lasso(info) else "generative_burn_in", "burn-in n"
+            rows = analysis.found("burn_in", estimator=info.label)
+        else:
+            continue
+        by_scenario = {row.scenario: row for row in rows.itertuples()}
+        cases = [(by_scenario[i], by_scenario[j]) for i, j in ends if i in by_scenario and j in by_scenario]
+        if not cases:
+            continue
+        # The ratio of the densest to the sparsest lies between these if both intervals hold.
+        with np.errstate(divide="ignore", invalid="ignore"):
+            low, high = np.array([np.divide([b.low, b.high], [a.high, a.low]) for a, b in cases]).T
+        if claim == "discriminative_burn_in":
+            verdict = verdict_on_all(list(low > SAME), list(high < SAME))
+        else:
+            verdict = verdict_on_all(list((low > 1 / SAME) & (high < SAME)), list((low > SAME) | (high < 1 / SAME)))
+        changes = [
+            " against ".join(f"{with_interval(row)} at {analysis.describe(row.scenario)}" for row in case)
+            for case in cases
+        ]
+        yield claim, verdict, f"The {what} of {info.label} is {listed(changes, 2)}."
+
+
+def _rates(analysis: Analysis) -> Evidence:
+    recall = analysis.summary[analysis.summary["metric"] == "recall"].set_index(["scenario", "estimator", "n"])["mean"]
+    recall_at = recall.to_dict()
+    for info in analysis.results.estimators:
+        for corollary in analysis.corollaries(info):
+            rows = analysis.found("exponent", estimator=info.label, metric=corollary.metric)
+            past = [recall_at.get((row.scenario, info.label, row.n_from), 0) >= FOUND for row in rows.itertuples()]
+            if not any(past):
+                continue
+            rows, limit = rows[past], corollary.exponent + EXPONENT_SLACK
+            constants = analysis.found("constant", estimator=info.label, metric=corollary.metric)
+            constants = constants.loc[constants["scenario"].isin(rows["scenario"]), "estimate"]
+            steady = not constants.max() > CONSTANT * constants.min()
+            verdict = verdict_on_all([*(rows["high"] <= limit), steady], list(rows["low"] > limit))
+            yield (
+                corollary.metric.replace("error", "rate"),
+                verdict,
+                f"{info.label} has exponent {_range(rows['estimate'])} and constant {_range(constants)}, in "
+                f"{len(rows)} of {counted(len(past), 'setting')}{'' if all(past) else '; the rest are in burn-in'}.",
+            )
+
+
+def _range(values: pd.Series) -> str:
+    return extent(values.min(), values.max())
+
+
+def _thresholding(analysis: Analysis) -> Evidence:
+    infos = analysis.results.estimators
+    sparse = [scenario.index for scenario in analysis.scenarios if 4 * scenario.settings["s"] <= scenario.settings["p"]]
+    for a, b in product(filter(_is_thresholded, infos), filter(_is_raw, infos)):
+        rows = _at_largest_n(_duel(analysis, a.label, b.label, "l2_error"))
+        if len(rows := rows[rows["scenario"].isin(sparse)]):
+            text = f"In ℓ2 error at the largest n, {tally(rows, a.label, b.label)}."
+            yield "thresholding_repairs_l2", _wins_all(rows, a.label, b.label), text
+
+
+def _networks(analysis: Analysis) -> Evidence:
+    dense = [
+        scenario.index
+        for scenario in analysis.scenarios
+        if analysis.setting(scenario, "dense_rank", 0) and analysis.setting(scenario, "dense_strength") != 0
+    ]
+    for (a, b), metric in product(_opposed(analysis), ("error", "l2_error")):
+        cells = _duel(analysis, a, b, metric)
+        is_dense = cells["scenario"].isin(dense)
+        sides = (("dense_networks", cells[is_dense], b, a), ("sparse_networks", cells[~is_dense], a, b))
+        for claim, rows, favoured, other in sides:
+            if len(rows):
+                winners = frozenset(rows["winner"].dropna())
+                verdict = {frozenset([favoured]): SUPPORTED, frozenset([other]): CONTRADICTED}.get(winners, UNRESOLVED)
+                yield claim, verdict, f"In {metric_name(metric, 'gmrf')}, {tally(rows, a, b)}."
+
+
+def _overtaken(analysis: Analysis) -> Evidence:
+    limits = analysis.level("limit_error", "estimator")
+    for a, b in _opposed(analysis):
+        # Where the generative limit is the Bayes error, the wrong model costs nothing and the claim is silent.
+        harmful = [
+            index
+            for index in range(len(analysis.scenarios))
+            if not limits.get((index, a), np.inf) <= analysis.bayes_errors.get(index, np.nan) + 1e-9
+        ]
+        rows = _at_largest_n(_duel(analysis, a, b))
+        if len(rows := rows[rows["scenario"].isin(harmful)]):
+            text = f"At the largest n, {tally(rows, a, b)}."
+            crossings = analysis.found("crossing", outcome="measured", estimator=b, versus=a)
+            if len(crossings):
+                text += f" The curves cross at n = {listed([with_interval(row) for row in crossings.itertuples()])}."
+            yield "wrong_model_overtaken", _wins_all(rows, b, a), text

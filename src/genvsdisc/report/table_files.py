@@ -1,0 +1,53 @@
+"""Writing a table as CSV and as Parquet."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_HARMLESS = re.compile(r"[-+/ ]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+def spreadsheet_safe(text: str) -> str:
+    """With an apostrophe in front if a spreadsheet would run it. Numbers and bare signs stay as they are."""
+    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
+
+
+def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
+    """Write ``name.parquet``, which is exact, and ``name.csv``, whose numbers read back exactly."""
+    names = [str(column) for column in table.columns]
+    columns = [_arrow(column) for _, column in table.items()]
+    pyarrow.parquet.write_table(pa.table(columns, names=names), folder / f"{name}.parquet")
+    quoting = "none"
+    for index, column in enumerate(columns):
+        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+            coded = column.dictionary_encode()
+            texts = [spreadsheet_safe(text) for text in coded.dictionary.to_pylist()]
+            # A semicolon or a tab starts a new cell in some spreadsheets unless it is quoted.
+            quoting = "needed" if any(re.search(r'[",;\t\r\n]', text) for text in texts) else quoting
+            columns[index] = pa.array(texts, pa.string()).take(coded.indices)
+    header = io.StringIO()
+    csv.writer(header).writerow(map(spreadsheet_safe, names))
+    with (folder / f"{name}.csv").open("wb") as file:
+        file.write(f"{header.getvalue()[:-2]}\n".encode())
+        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
+
+
+def _arrow(column: pd.Series) -> pa.Array:
+    """A plain column. One that mixes types, as a swept setting may, becomes text."""
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        array = None
+    if array is None or pa.types.is_nested(array.type):
+        return pa.array(column.map(str, na_action="ignore"), pa.string(), from_pandas=True)
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array

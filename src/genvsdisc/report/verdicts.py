@@ -1,0 +1,36 @@
+"""The paper's claims, and how pieces of evidence add up to a verdict on one."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+SUPPORTED, CONTRADICTED, UNRESOLVED = "supported", "contradicted", "unresolved"
+
+CLAIMS = {
+    "generative_always_better": "On isotropic Gaussians the thresholded generative estimator is always better.",
+    "generative_burn_in": "Sparsity does not affect the generative estimator's burn-in.",
+    "generative_linf_sparsity": "Sparsity does not affect the ℓ∞ error of the difference of means.",
+    "discriminative_burn_in": "The discriminative estimator's burn-in grows with s.",
+    "linf_rate": "Past the burn-in, ℓ∞ error falls like √(log p / n).",
+    "l2_rate": "Past the burn-in, ℓ2 error falls like √(s log p / n).",
+    "thresholding_repairs_l2": "Thresholding repairs the generative estimator's ℓ2 error.",
+    "sparse_networks": "Sparse networks favour the generative fit.",
+    "dense_networks": "Dense networks with a sparse difference favour the discriminative fit.",
+    "wrong_model_overtaken": "A wrong generative model is overtaken as n grows.",
+}
+
+
+def verdict_on_all(holds: Sequence[bool], fails: Sequence[bool]) -> str:
+    """For a claim about every case, given in which cases it surely holds and in which it surely fails."""
+    return CONTRADICTED if any(fails) else SUPPORTED if all(holds) else UNRESOLVED
+
+
+def judged(evidence: Iterable[dict[str, str]]) -> list[dict[str, Any]]:
+    """Every claim with its evidence. One contradiction outweighs any support, and no evidence leaves it unresolved."""
+    pieces = list(evidence)
+    claims = []
+    for claim, statement in CLAIMS.items():
+        own = [piece for piece in pieces if piece["claim"] == claim]
+        verdicts = {piece["verdict"] for piece in own}
+        verdict = next((word for word in (CONTRADICTED, SUPPORTED) if word in verdicts), UNRESOLVED)
+        claims.append({"claim": claim, "statement": statement, "verdict": verdict, "evidence": own})
+    return claims

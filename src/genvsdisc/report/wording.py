@@ -1,0 +1,78 @@
+"""Metrics, numbers and intervals as readers see them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+_NAMES = {
+    "error": "0-1 error",
+    "excess_error": "excess error",
+    "balanced_error": "balanced error",
+    "log_loss": "log-loss",
+    "auc": "AUC",
+    "linf_error": "ℓ∞ error",
+    "l2_error": "ℓ2 error",
+    "relative_l2_error": "relative ℓ2 error",
+    "exact_support": "exact recovery",
+}
+
+
+def metric_name(metric: str, model: str) -> str:
+    name = _NAMES.get(metric, metric.replace("_", " "))
+    return name.replace("ℓ2", "Frobenius").replace("ℓ∞", "entrywise") if model == "gmrf" else name
+
+
+def capitalised(text: str) -> str:
+    """With a capital, unless it starts with a symbol such as ℓ."""
+    return text[0].upper() + text[1:] if text[:1].isascii() and text else text
+
+
+def number(value: Any, digits: int = 3) -> str:
+    value = float(value)
+    if math.isnan(value):
+        return "–"
+    text = f"{value:,.0f}" if 10**digits <= abs(value) + 0.5 < 1e7 else f"{value:.{digits}g}"
+    return text.replace("inf", "∞").replace("-", "−")
+
+
+def to_precision(mean: float, se: float) -> tuple[str, str]:
+    """A mean and its standard error, to the error's second digit, in ASCII. One that is unknown is empty."""
+    if not math.isfinite(mean):
+        return "" if math.isnan(mean) else str(mean), ""
+    if not se > 1e-12 * abs(mean):
+        return f"{mean:.4g}", "" if math.isnan(se) else "0"
+    places = max(0, 1 - math.floor(math.log10(se)))
+    return (f"{mean:.{places}f}", f"{se:.{places}f}") if places <= 6 else (f"{mean:.4g}", f"{se:.1e}")
+
+
+def with_error(mean: float, se: float) -> str:
+    value, error = to_precision(mean, se)
+    return (f"{value} ({error})" if error else value or "–").replace("-", "−")
+
+
+def span(low: float, high: float) -> str:
+    return "–" if math.isnan(low) else f"{number(low)} to {number(high)}"
+
+
+def extent(low: float, high: float) -> str:
+    """A span, or one number if its ends look alike."""
+    return number(low) if number(low) == number(high) else span(low, high)
+
+
+def with_interval(row: Any) -> str:
+    """A finding's estimate and interval, or the side on which it leaves the sizes studied."""
+    if row.outcome == "below_range":
+        return f"at most {number(row.n_from)}"
+    if row.outcome == "above_range":
+        return f"over {number(row.n_to)}"
+    return number(row.estimate) + ("" if math.isnan(row.low) else f" ({span(row.low, row.high)})")
+
+
+def listed(items: Sequence[str], most: int = 4) -> str:
+    shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
+    joint = "; " if any(", " in item for item in shown) else ", "
+    return shown[0] if len(shown) == 1 else f"{joint.join(shown[:-1])} and {shown[-1]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

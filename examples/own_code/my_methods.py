@@ -12,7 +12,7 @@ def thresholded_quantiles(sample: Sample, penalty: Penalty, *, quantile: float =
     """Keep the features whose class medians, or other quantiles, differ by more than the penalty."""
     path = partial(fit_each, quantile=quantile)
     if penalty.form in ("cv", "oracle"):
-        return tune(sample, penalty, np.linspace(2, 0, 21), path, rescale=True)
+        return tune(sample, penalty, np.linspace(2, 0, 21), path, rescale=1.0)
     return path(sample, [penalty.value])[0]
 
 

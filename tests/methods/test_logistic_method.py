@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 from genvsdisc.errors import InputError
 from genvsdisc.evaluation.exact_error import exact_error
 from genvsdisc.methods import logistic
-from genvsdisc.methods.tuning import tune
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.penalty import Penalty
@@ -56,7 +56,8 @@ def test_the_lean_search_finds_what_an_exhaustive_one_does(shifted, sizes, p, un
         return [logistic.fit(train, Penalty(value=value), l1_ratio=l1_ratio) for value in penalties]
 
     lean = logistic.fit(sample, Penalty("cv"), l1_ratio=l1_ratio)
-    exhaustive = tune(sample, Penalty("cv"), lean.penalty * np.geomspace(30, 1 / 30, 21), path)
+    grid = lean.penalty * np.geomspace(30, 1 / 30, 21)
+    exhaustive = tune(sample, Penalty("cv"), grid, path, rescale=MOSTLY_RESCALED if l1_ratio else 0.0)
     assert lean.details["cv_loss"] == pytest.approx(exhaustive.details["cv_loss"], rel=0.02)
     assert lean.status == "ok"
     assert lean.details["kkt"] <= 1e-6

@@ -1,15 +1,18 @@
+from pkgutil import resolve_name
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from genvsdisc.errors import InputError
-from genvsdisc.evaluation.exact_error import exact_error, limiting_errors
-from genvsdisc.methods import naive_bayes
+from genvsdisc.evaluation.exact_error import exact_error
+from genvsdisc.evaluation.limit_error import limit_error
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.penalty import Penalty
+from genvsdisc.registry import METHODS
 
 DENSITIES = {
     Isotropic: lambda model, k, X: stats.norm.logpdf(X, model.means[k]).sum(axis=1),
@@ -50,18 +53,33 @@ def test_bernoulli_cells_are_distinct_and_multinomial():
     assert stats.chisquare(counts, 1e10 * np.exp(DENSITIES[Bernoulli](model, 1, cells))).pvalue > 1e-3
 
 
-def test_naive_bayes_flattens_at_its_closed_form_limit():
+@pytest.mark.parametrize("method", ["naive_bayes", "thresholded_means", "logistic"])
+def test_each_method_flattens_at_its_closed_form_limit(method):
     p, s, rho = 10, 2, 0.5
     model = Correlated(p, s, rho=rho)
     # Σ has eigenvalue 1 − ρ + pρ along the ones and 1 − ρ across them; the support has s²/p of its length along.
     spectrum, lengths = np.array([1 - rho + p * rho, 1 - rho]), np.array([s * s / p, s - s * s / p])
     margin = lengths @ spectrum**2 / np.sqrt((lengths @ spectrum**3) * (lengths @ spectrum))
-    limits = limiting_errors(model)
-    assert limits == pytest.approx({"naive_bayes": stats.norm.sf(margin), "logistic": stats.norm.sf(1)})
+    limit = limit_error(model, METHODS[method].path, Penalty(), {})
+    assert limit == pytest.approx(stats.norm.sf(1 if method == "logistic" else margin))
     (sample,) = draw_samples(model, [50_000], [0])
-    fit = naive_bayes.fit(sample, Penalty(value=1))
-    assert exact_error(model, fit.rule) == pytest.approx(limits["naive_bayes"], abs=1e-3)
-    assert limiting_errors(Isotropic(p, s)) == {}
+    fit = resolve_name(METHODS[method].path)(sample, Penalty())
+    assert exact_error(model, fit.rule) == pytest.approx(limit, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "penalty", "options"),
+    [
+        (Isotropic(5, 2), "naive_bayes", Penalty(), {}),
+        (Correlated(5, 2), "logistic", Penalty(value=0.1), {}),
+        (Correlated(5, 2), "logistic", Penalty("cv"), {"features": "quadratic"}),
+        (Correlated(5, 2), "thresholded_means", Penalty("cv"), {}),
+        (Correlated(5, 2, prior=0.2), "naive_bayes", Penalty(refit=True), {}),
+        (Correlated(5, 2), "dtrace", Penalty(), {}),
+    ],
+)
+def test_no_limit_is_claimed_where_the_formula_does_not_apply(model, method, penalty, options):
+    assert limit_error(model, METHODS[method].path, penalty, options) is None
 
 
 @pytest.mark.parametrize(

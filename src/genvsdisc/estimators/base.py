@@ -58,7 +58,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         self.rule_, self.difference_, self.details_ = fit.rule, fit.difference, fit.details
         self.penalty_, self.status_ = fit.penalty, fit.status
         for stale in ("coef_", "intercept_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         self._expose(fit)
         if fit.status != "ok":
             warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=2)
@@ -85,7 +85,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def get_support(self, indices: bool = False) -> Bools | Ints:
         """Which features take part in the estimated difference: a mask, or their positions."""
         check_is_fitted(self, "rule_")
-        mask = np.atleast_2d(np.asarray(self.difference_) != 0).any(axis=0)
+        mask = np.count_nonzero(np.atleast_2d(np.asarray(self.difference_)), axis=0) > 0
         return np.flatnonzero(mask) if indices else mask
 
     def _sample(self, X: Any, y: Any) -> Sample:

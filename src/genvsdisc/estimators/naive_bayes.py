@@ -106,7 +106,7 @@ class NaiveBayes(MethodClassifier):
         return {"variances": self.variances}
 
     def _expose(self, fit: Fit) -> None:
-        vars(self).pop("coef_names_", None)
+        self.__dict__.pop("coef_names_", None)
         if "weights" not in fit.details:
             return
         self.coef_, self.intercept_ = np.asarray(fit.details["weights"]), np.asarray(fit.details["intercepts"])

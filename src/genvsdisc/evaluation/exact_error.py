@@ -34,15 +34,6 @@ def exact_error(model: Model, rule: Rule) -> float | None:
     return float((1 - model.prior) * chances[0] + model.prior * (1 - chances[1]))
 
 
-def limiting_errors(model: Model) -> dict[str, float]:
-    """By method, the error that it tends to as n grows and its penalty vanishes, for a model that misleads some."""
-    naive_rule = getattr(model, "naive_rule", None)
-    if naive_rule is None or model.bayes_rule is None:
-        return {}
-    errors = {"naive_bayes": exact_error(model, naive_rule), "logistic": exact_error(model, model.bayes_rule)}
-    return {method: error for method, error in errors.items() if error is not None}
-
-
 def _gaussian_error(model: GaussianModel, weights: Floats, intercept: float) -> float:
     """π₀ Φ(m₀ / s₀) + π₁ Φ(−m₁ / s₁), where the decision has mean m_y and standard deviation s_y in class y."""
     error = 0.0

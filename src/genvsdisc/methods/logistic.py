@@ -10,7 +10,7 @@ from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError, suggest
 from genvsdisc.fit import Fit
 from genvsdisc.methods.moments import overall_sd
-from genvsdisc.methods.tuning import tune
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.penalty import Penalty
 from genvsdisc.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.sample import Sample
@@ -58,7 +58,9 @@ def fit(
         return path(train, penalties, tol=max(tol, _FOLD_TOLERANCE * l1_ratio * penalties.min()))
 
     grid = _grid(_in_units(sample, standardize)[0], l1_ratio, features)
-    return tune(sample, penalty, grid, partial(path, tol=tol), fold_path=fold_path, block=7)
+    # Ridge keeps every feature however hard it shrinks, so the plain log-loss costs it no accuracy.
+    rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
+    return tune(sample, penalty, grid, partial(path, tol=tol), fold_path=fold_path, rescale=rescale, block=10)
 
 
 def check_options(*, l1_ratio: float = 1.0, features: str = "linear", tol: float = 1e-6, **_: object) -> None:
@@ -96,7 +98,7 @@ def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
         bottoms.append(0.01 * np.median(variances[variances > 0]) ** degree / rows)
     if not tops or not min(tops) > 0:
         return np.ones(1)
-    top, bottom, ratio = min(tops), min(bottoms), 0.8 if l1_ratio > 0 else 0.5
+    top, bottom, ratio = min(tops), min(bottoms), 0.75 if l1_ratio > 0 else 0.5
     return np.geomspace(top, bottom, min(int(np.log(bottom / top) / np.log(ratio)) + 2, 63))
 
 

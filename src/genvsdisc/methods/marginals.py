@@ -94,7 +94,8 @@ def categorical(codes: Floats, members: Floats, count: float) -> tuple[Floats, b
     observed = ~np.isnan(codes)
     if (codes[observed] < 0).any() or (codes[observed] % 1).any():
         raise InputError("a categorical feature must hold level codes 0, 1, 2 and so on. Recode it.")
-    cells = np.stack([np.bincount(codes[observed].astype(np.int64), weights[observed]) for weights in members])
+    levels = codes[observed].astype(np.int64)
+    cells = np.array([np.bincount(levels, weights[observed]) for weights in members], dtype=np.float64)
     table, seen = np.zeros(cells.shape), cells.any(axis=0)
     if not seen.any():
         return table, False

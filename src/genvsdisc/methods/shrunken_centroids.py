@@ -10,7 +10,7 @@ from genvsdisc.errors import InputError
 from genvsdisc.fit import Fit
 from genvsdisc.methods.moments import class_means, overall_sd, within_class_sd
 from genvsdisc.methods.soft_threshold import soft_threshold, threshold_grid
-from genvsdisc.methods.tuning import tune
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.penalty import Penalty
 from genvsdisc.rules import LinearRule
 from genvsdisc.sample import Sample
@@ -39,7 +39,7 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False) -> Fit:
         raise InputError("shrunken centroids have no plug-in threshold. Use cv or a number.")
     if penalty.form in ("cv", "oracle"):
         grid = threshold_grid(_centroids(sample, standardize).scores, fine=penalty.form == "oracle")
-        return tune(sample, penalty, grid, path, rescale=True)
+        return tune(sample, penalty, grid, path, rescale=MOSTLY_RESCALED)
     return path(sample, np.array([penalty.value]))[0]
 
 

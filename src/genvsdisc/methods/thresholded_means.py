@@ -31,7 +31,7 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
     path = partial(_path, standardize=standardize)
     if penalty.form in ("cv", "oracle"):
         grid = threshold_grid(_contrasts(sample, standardize)[0], fine=penalty.form == "oracle")
-        return tune(sample, penalty, grid, path, rescale=True)
+        return tune(sample, penalty, grid, path, rescale=1.0)
     threshold = _plugin(sample, penalty.level, standardize, sigma) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
 

@@ -19,8 +19,12 @@ from genvsdisc.sample import Sample
 Grid = Sequence[Any] | Floats
 Path = Callable[[Sample, Any], list[Fit]]
 
+# For a rule whose probabilities matter too. The plain log-loss alone prefers no rule at all to a weak but useful one;
+# a little of it still rules out candidates that classify as well and are far too sure.
+MOSTLY_RESCALED = 0.97
+
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
-_RISE, _PATIENCE = 0.02, 2
+_RISE, _PATIENCE = 0.01, 2
 
 
 def tune(
@@ -30,7 +34,7 @@ def tune(
     path: Path,
     *,
     fold_path: Path | None = None,
-    rescale: bool = False,
+    rescale: float = 0.0,
     block: int | None = None,
 ) -> Fit:
     """The fit of the best candidate under a ``cv`` or ``oracle`` penalty. Ties go to the earlier candidate.
@@ -41,8 +45,9 @@ def tune(
     path : ``path(sample, part)`` fits a slice of the grid, in order. A candidate is out of the running if its fit
         has no rule, or if the list ends before it.
     fold_path : a cheaper ``path`` for the folds, such as one with a looser tolerance.
-    rescale : take the log-loss at the best scale of the held-out decisions, for a rule whose confidence is not to
-        be trusted. A refitted rule is always judged so, since its slope is fitted to the training rows.
+    rescale : the share of the log-loss that is taken at the best scale of the held-out decisions. At 0 a rule is
+        judged by its probabilities, and at 1 only by how it classifies. A refitted rule is always judged at 1, since
+        its slope is fitted to the training rows.
     block : cross-validate this many candidates at a time, and stop once the log-loss has clearly turned up.
         Only for a grid of one dimension.
     """
@@ -87,7 +92,7 @@ def _turned_up(losses: Floats) -> bool:
 
 
 def _held_out_losses(
-    folds: list[tuple[Sample, Sample]], penalty: Penalty, grid: Grid, path: Path, rescale: bool
+    folds: list[tuple[Sample, Sample]], penalty: Penalty, grid: Grid, path: Path, rescale: float
 ) -> Floats:
     """Each candidate's mean loss over all the held-out rows; infinite if it failed in a fold."""
     parts = []
@@ -102,8 +107,9 @@ def _held_out_losses(
     usable = np.isfinite(decisions).all(axis=(0, 2))
     losses = np.full(len(grid), np.inf)
     if usable.any():
-        smooth = rescaled_log_loss if rescale or penalty.refit else _log_loss
-        losses[usable] = (_error if penalty.loss == "error" else smooth)(decisions[:, usable], y, weights)
+        share = 1.0 if penalty.refit else rescale
+        terms = [(1.0, _error)] if penalty.loss == "error" else [(share, rescaled_log_loss), (1 - share, _log_loss)]
+        losses[usable] = sum(part * loss(decisions[:, usable], y, weights) for part, loss in terms if part)
     return losses
 
 

@@ -177,14 +177,14 @@ def _burn_in(analysis: Analysis) -> Iterator[Plate]:
         titles = [layout.titles[panel] for panel in panels]
         figure, axes = facet_grid(titles, layout.xlabel, f"n for {goal}", columns=layout.columns, legend=styles)
         for ax, panel in zip(axes, panels, strict=True):
-            for label, style in styles.items():
+            for slot, (label, style) in enumerate(styles.items()):
                 rows = layout.points(found[found["estimator"] == label], panel)
                 edges = rows[["n_from", "n_to"]].astype(float)
                 ends = [rows[end].clip(edges["n_from"], edges["n_to"]) for end in ("low", "high")]
                 draw_curve(ax, (rows["x"], rows["estimate"], *ends), style, bars=True)
                 for outcome, edge, marker in (("below_range", "n_from", "v"), ("above_range", "n_to", "^")):
                     off = rows["outcome"] == outcome
-                    ax.plot(rows["x"][off], edges[edge][off], marker, color=style["color"], mfc="none", markersize=6)
+                    ax.plot(rows["x"][off], edges[edge][off], marker, color=style["color"], mfc="none", ms=5 + 3 * slot)
         layout.finish(axes[0])
         log_y(axes)
         yield Plate(file, caption, figure)

@@ -24,6 +24,7 @@ class Layout:
     x : n, or a swept setting.
     position : each scenario's place along a swept setting; empty where x is n.
     categories : the tick labels, where that setting is not a number.
+    ticks : the values of x, where they are few and far enough apart to mark a logarithmic axis.
     """
 
     x: str
@@ -34,6 +35,7 @@ class Layout:
     position: dict[int, float]
     categories: list[str]
     log: bool
+    ticks: list[float]
 
     def points(self, rows: pd.DataFrame, panel: int) -> pd.DataFrame:
         """The rows of one panel, in order of a new column ``x``."""
@@ -52,6 +54,8 @@ class Layout:
             ax.set_xlim(-0.5, len(self.categories) - 0.5)
         elif self.log or (log and not self.position):
             log_axis(ax, "x")
+            if self.ticks:
+                ax.set_xticks(self.ticks)
         else:
             ax.xaxis.set_major_locator(MaxNLocator(5, integer=self.x in ("n", "p", "s"), steps=[1, 2, 5, 10]))
 
@@ -77,6 +81,7 @@ def lay_out(analysis: Analysis, x: str | None = None) -> Layout:
             column, categories = pd.Series(codes, column.index), [literal(name, 12) for name in names]
         position, values = column.astype(float).to_dict(), np.unique(column)
     steps = np.diff(values.astype(float))
+    gaps = np.diff(np.log(values)) if 0 < values[0] < values[-1] < 1e4 else np.zeros(1)
     return Layout(
         x=x,
         xlabel=literal(x) if x != "n" else "Training rows" if analysis.is_table else "n (rows per class)",
@@ -86,6 +91,7 @@ def lay_out(analysis: Analysis, x: str | None = None) -> Layout:
         position=position,
         categories=categories,
         log=bool(values[0] > 0 and len(steps) > 1 and steps.max() > 1.9 * steps.min()),
+        ticks=values.tolist() if gaps.min() > gaps.sum() / 5.5 else [],
     )
 
 

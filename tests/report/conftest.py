@@ -1,0 +1,39 @@
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.report.results import EstimatorInfo, StudyResults
+
+KINDS = {
+    "thresholded": ("thresholded_means", "generative", "rate", {"rate": 1}),
+    "raw": ("thresholded_means", "generative", "number", 0),
+    "lasso": ("logistic", "discriminative", "rate", {"rate": 1}),
+    "lasso_cv": ("logistic", "discriminative", "cv", "cv"),
+    "precisions": ("thresholded_precisions", "generative", "cv", "cv"),
+    "bayes": ("naive_bayes", "generative", "number", 1.0),
+}
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """Build a study whose true curves are known: ``curves(label, n, p, s, **swept)`` gives a cell's mean metrics."""
+
+    def build(estimators, curves, *, n=(25, 50, 100, 200, 400), p=(512,), s=(4,), seeds=12, sweep=None, **fields):
+        rng, rows, sweep = np.random.default_rng(0), [], sweep or {}
+        model = fields.pop("model", "isotropic")
+        for features, sparsity, *values, size, seed, label in product(
+            p, s, *sweep.values(), n, range(seeds), estimators
+        ):
+            swept = dict(zip(sweep, values, strict=True))
+            cell = {"model": model, "p": features, "s": sparsity, **swept, "n": size, "seed": seed, "estimator": label}
+            means = curves(label, size, features, sparsity, **swept)
+            noisy = {name: mean * rng.normal(1, 0.01) for name, mean in means.items() if name.endswith("error")}
+            fixed = {"status": "ok", "message": "", "penalty": 0.1, "fit_seconds": 0.001, "bayes_error": 0.15}
+            rows.append(cell | fixed | means | noisy)
+        infos = [EstimatorInfo(label, *KINDS[kind], {}) for label, kind in estimators.items()]
+        defaults = {"name": "study", "title": "A study", "model": model, "params": {}, "swept": list(sweep)}
+        return StudyResults(**defaults | fields, estimators=infos, metrics=pd.DataFrame(rows))
+
+    return build

@@ -1,0 +1,99 @@
+"""Each verdict follows the numbers: reversed results flip it, and labels play no part."""
+
+import numpy as np
+import pytest
+
+from genvsdisc.report.analysis import Analysis
+from genvsdisc.report.claims import evidence
+from genvsdisc.report.sentences import headlines
+from genvsdisc.report.verdicts import CLAIMS, judged
+
+# The labels mislead on purpose.
+GEN, DISC = "logistic", "generative"
+DUEL = {DISC: "lasso", GEN: "thresholded"}
+SPARSITIES = {"estimators": DUEL, "s": (4, 16)}
+NETWORKS = {"estimators": {GEN: "precisions", DISC: "lasso_cv"}, "model": "gmrf", "sweep": {"dense_rank": [0, 10]}}
+
+
+def ahead(leads):
+    return {"error": 0.2 if leads else 0.3, "l2_error": 1.0 if leads else 2.0}
+
+
+def burning_in_at(n, burn_in):
+    return {"error": 0.15 + 0.09 * burn_in / n}
+
+
+def at_rate(n, s, exponent):
+    return {"error": 0.2, "recall": 1.0, "linf_error": n**exponent, "l2_error": np.sqrt(s) * n**exponent}
+
+
+# For each claim, a design and its true curves in a world where the claim holds (true=True) or is reversed.
+WORLDS = {
+    "generative_always_better": ({"estimators": DUEL}, lambda true, label, n, s: ahead((label == GEN) == true)),
+    "generative_burn_in": (SPARSITIES, lambda true, label, n, s: burning_in_at(n, 70 if true else 15 * s)),
+    "discriminative_burn_in": (SPARSITIES, lambda true, label, n, s: burning_in_at(n, 15 * s if true else 70)),
+    "generative_linf_sparsity": (
+        SPARSITIES | {"estimators": {GEN: "raw"}},
+        lambda true, label, n, s: {"error": 0.2, "linf_error": (1 if true else s) / np.sqrt(n)},
+    ),
+    "linf_rate": (SPARSITIES, lambda true, label, n, s: at_rate(n, s, -0.5 if true else -0.2)),
+    "l2_rate": (SPARSITIES, lambda true, label, n, s: at_rate(n, s, -0.5 if true else -0.2)),
+    "thresholding_repairs_l2": (
+        {"estimators": {"raw": "thresholded", "sparse": "raw"}},
+        lambda true, label, n, s: ahead((label == "raw") == true),
+    ),
+    "dense_networks": (
+        NETWORKS,
+        lambda true, label, n, s, dense_rank: ahead(((label == GEN) != bool(dense_rank)) == true),
+    ),
+    "wrong_model_overtaken": (
+        {"estimators": {GEN: "bayes", DISC: "lasso"}, "model": "correlated"},
+        lambda true, label, n, s: ahead(((label == DISC) == (n > 100)) == true),
+    ),
+}
+WORLDS["sparse_networks"] = WORLDS["dense_networks"]
+
+
+def world(made_up, claim, true, **changes):
+    design, curves = WORLDS[claim]
+    return made_up(curves=lambda label, n, p, s, **swept: curves(true, label, n, s, **swept), **design | changes)
+
+
+def verdicts(results):
+    return {claim["claim"]: claim["verdict"] for claim in judged(evidence(Analysis(results)))}
+
+
+@pytest.mark.parametrize("claim", CLAIMS)
+def test_reversed_results_flip_the_verdict_and_one_seed_settles_nothing(made_up, claim):
+    assert verdicts(world(made_up, claim, True))[claim] == "supported"
+    assert verdicts(world(made_up, claim, False))[claim] == "contradicted"
+    assert verdicts(world(made_up, claim, True, seeds=1))[claim] == "unresolved"
+
+
+def test_one_lost_cell_contradicts_always_and_one_close_cell_leaves_it_open(made_up):
+    def verdict(error_at_50):
+        results = made_up(
+            DUEL, lambda label, n, p, s: {"error": 0.3 if label == DISC else {50: error_at_50}.get(n, 0.2)}
+        )
+        return verdicts(results)["generative_always_better"]
+
+    assert [verdict(0.2), verdict(0.3), verdict(0.4)] == ["supported", "unresolved", "contradicted"]
+
+
+def test_a_tuned_estimator_is_no_evidence_against_an_untuned_one(made_up):
+    results = made_up({GEN: "thresholded", DISC: "lasso_cv"}, lambda label, n, p, s: ahead(label == DISC))
+    assert verdicts(results)["generative_always_better"] == "unresolved"
+
+
+def test_a_rate_is_not_judged_during_the_burn_in_nor_passed_with_the_wrong_power_of_s(made_up):
+    plateau = made_up(DUEL, lambda label, n, p, s: at_rate(n, s, 0) | {"recall": 0.1})
+    assert verdicts(plateau)["l2_rate"] == "unresolved"
+    assert verdicts(made_up(DUEL, lambda label, n, p, s: at_rate(n, s**2, -0.5), s=(4, 64)))["l2_rate"] == "unresolved"
+
+
+def test_the_headline_names_a_reversal_and_a_crossing(made_up):
+    reversal = headlines(Analysis(world(made_up, "dense_networks", True)))[0]
+    assert f"The order reverses: {GEN} leads at dense_rank = 0, and {DISC} at dense_rank = 10." in reversal
+    (crossing,) = headlines(Analysis(world(made_up, "wrong_model_overtaken", True)))
+    assert f"{GEN} beats {DISC} in 3 of 5 cells and loses in 2" in crossing
+    assert f"{DISC} overtakes {GEN} at n = 141 (" in crossing

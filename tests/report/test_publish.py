@@ -1,0 +1,213 @@
+"""A study's folder and the index, from made-up results whose labels are awkward."""
+
+import html
+import json
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.evaluation.verdict import verdict
+from genvsdisc.report import curve_figures, network_figures, publish, sweep_figures
+from genvsdisc.report.analysis import Analysis
+from genvsdisc.report.index import write_index
+from genvsdisc.report.results import Network
+from genvsdisc.report.style import estimator_styles, styled
+
+GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
+DUEL = {GEN: "thresholded", DISC: "lasso"}
+
+
+def errors(label, n, p, s, **swept):
+    return {"error": 0.15 + (1 if label == GEN else 2) * s / (n + 20 * s)}
+
+
+def everything(label, n, p, s, **swept):
+    error = errors(label, n, p, s)["error"]
+    return {
+        "error": error,
+        "excess_error": error - 0.15,
+        "l2_error": error * s,
+        "relative_l2_error": error,
+        "recall": 1 - error,
+    }
+
+
+@pytest.fixture(scope="module")
+def results(made_up):
+    results = made_up(DUEL, errors, s=(4, 16), title="<b>A title</b> " + "x" * 80)
+    results.metrics.loc[[1, 3], ["status", "message", "error"]] = ["failed", "<i>It broke</i>", np.nan]
+    return results
+
+
+@pytest.fixture(scope="module")
+def folder(results, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results") / "my study #1"
+    publish.write_study(results, folder)
+    write_index({folder.name: folder}, folder.parent / "index.html")
+    return folder
+
+
+def plates(results, *modules):
+    with styled():
+        return {plate.name: plate for module in modules for plate in module.figures(Analysis(results))}
+
+
+def test_every_table_has_a_twin_and_every_figure_a_pdf_and_a_caption(folder):
+    tables = {"metrics", "summary", "comparisons", "findings", "bounds"}
+    assert {path.stem for path in folder.glob("*.csv")} == {path.stem for path in folder.glob("*.parquet")} == tables
+    captions = json.loads((folder / "figures" / "captions.json").read_text("utf-8"))
+    for ending in ("png", "pdf"):
+        assert {path.stem for path in folder.glob(f"figures/*.{ending}")} == set(captions) >= {"error"}
+    assert pd.read_csv(folder / "bounds.csv").empty
+
+
+def test_the_same_results_give_the_same_bytes(results, folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "86400")
+    publish.write_study(results, tmp_path)
+    for path in folder.rglob("*.*"):
+        assert path.read_bytes() == (tmp_path / path.relative_to(folder)).read_bytes(), path.name
+
+
+def test_failed_fits_are_counted_listed_and_flagged(folder):
+    summary = pd.read_parquet(folder / "summary.parquet").query("metric == 'error' and failed > 0")
+    assert summary[["s", "n", "estimator", "count", "failed"]].to_numpy().tolist() == [[4, 25, DISC, 10, 2]]
+    page = (folder / "report.html").read_text("utf-8")
+    assert "&lt;i&gt;It broke" in page and "leave out 2 fits" in page and "10 of 12 fits" in page
+    assert (folder / "summary.tex").read_text("utf-8").count(r"$^\dagger$") == 1
+
+
+def test_latex_escapes_labels_and_has_a_row_per_cell(folder):
+    text = (folder / "summary.tex").read_text("utf-8")
+    assert r"\_\$\textbackslash{}frac\{\$ 100\%" in text
+    assert [line.count("&") for line in text.splitlines() if line.endswith(r"\\")] == [3] * 11
+
+
+def test_the_main_figure_shows_the_means_the_bayes_error_and_labels_as_written(results):
+    figure = plates(results, curve_figures)["error"].figure
+    assert [ax.get_title() for ax in figure.axes] == ["s = 4", "s = 16"]
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == [GEN, DISC, "Bayes error"]
+    means = results.metrics.query("s == 16").groupby(["estimator", "n"])["error"].mean()
+    for line, expected in zip(figure.axes[1].lines, (means[GEN], means[DISC], [0.15] * 2), strict=True):
+        np.testing.assert_allclose(line.get_ydata(), expected)
+
+
+def test_colours_follow_what_an_estimator_is_in_any_order(made_up):
+    kinds = {"a": "thresholded", "b": "lasso", "c": "lasso_cv", "d": "raw", "e": "lasso"}
+    infos = made_up(kinds, errors, seeds=1).estimators
+    styles = estimator_styles(infos)
+    assert styles == estimator_styles(infos[::-1])
+    assert len({style["color"] for style in styles.values()}) == 5
+    assert all(estimator_styles([info])[info.label] == styles[info.label] for info in infos[:4])
+
+
+def test_the_map_colours_each_cell_by_its_winner(made_up):
+    def curves(label, n, p, s, dense_rank):
+        return {"error": 0.3 if label == DISC else {0: 0.2, 5: 0.3, 10: 0.4}[dense_rank]}
+
+    results = made_up(DUEL, curves, n=(50,), s=(2, 4), sweep={"dense_rank": [10, 0, 5]})
+    figure = plates(results, sweep_figures)["who_wins"].figure
+    key = figure.legends[0]
+    colours = {text.get_text(): line.get_color() for text, line in zip(key.get_texts(), key.get_lines(), strict=True)}
+    row = [colours[GEN], colours["too close to call"], colours[DISC]]
+    np.testing.assert_allclose(figure.axes[0].collections[0].get_array(), [row, row])
+
+
+def test_a_lone_edge_of_a_large_network_stays_visible(results):
+    truth = np.zeros((1001, 1001))
+    truth[3, 999] = truth[999, 3] = -1
+    with_network = replace(results, networks=[Network({"n": 400}, truth, {GEN: truth / 2})])
+    axes = plates(with_network, network_figures)["difference_maps"].figure.axes
+    assert [ax.images[0].get_array().min() for ax in axes[:2]] == [-1, -0.5]
+
+
+def nothing(label, n, p, s):
+    return dict.fromkeys(("error", "l2_error", "bayes_error"), np.nan) | {"status": "unbounded"}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
+@pytest.mark.parametrize(
+    ("design", "headline"),
+    [
+        ({"seeds": 1, "n": (50,)}, "too close to call in its one cell"),
+        ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, f"At n = 9, {GEN} errs"),
+        ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave an error"),
+        ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 cells"),
+        ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 cells"),
+    ],
+)
+def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, headline):
+    # Drawing without writing images keeps this quick.
+    def draw(analysis, folder):
+        assert {"error"} <= set(drawn := plates(analysis.results, curve_figures, sweep_figures))
+        drawn["error"].figure.draw_without_rendering()
+        return [{"name": "error", "caption": "", "data": "", "size": (1, 1)}]
+
+    monkeypatch.setattr(publish, "_write_figures", draw)
+    publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | design), tmp_path)
+    assert headline in json.loads((tmp_path / "headline.json").read_text("utf-8"))["findings"][0]
+
+
+@pytest.mark.parametrize(("balanced_error", "winner"), [(0.2, GEN), (0.5, None)])
+def test_a_table_never_contradicts_its_verdict(made_up, balanced_error, winner):
+    def curves(label, n, p, s):
+        rows = {"train_size": n, "train_rows": n, "test_rows": 500 - n, "auc": 0.8, "log_loss": 0.5}
+        return errors(label, n, p, 40) | rows | {"balanced_error": balanced_error}
+
+    class Table:
+        y, feature_names, class_names, class_counts = np.zeros(500), "abc", "xy", dict.fromkeys("xy", 250)
+
+    results = made_up(dict(reversed(DUEL.items())), curves, model="table", s=(None,))
+    content = verdict(results.metrics, {GEN: "generative", DISC: "discriminative"}, Table)
+    row = Analysis(replace(results, verdict=content)).contest(GEN, DISC).iloc[-1]
+    assert row["winner"] == winner
+    assert [row["low"], row["high"]] == content["deciding"]["error"]["interval"]
+    assert row["se"] == pytest.approx(content["deciding"]["error"]["se"])
+
+
+def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
+    claims = pd.read_csv(folder.parent / "claims.csv").set_index("claim")
+    assert claims.loc["generative_always_better", ["verdict", "study"]].tolist() == ["supported", folder.name]
+    assert claims.loc["dense_networks", "verdict"] == "unresolved"
+    assert 'href="my%20study%20%231/report.html"' in (folder.parent / "index.html").read_text("utf-8")
+    code = "import sys, genvsdisc.report.index; sys.exit('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+MEASURE = """<script>onload = () => document.body.innerText = JSON.stringify(Array.from(frames, ({document: page}) => {
+  page.querySelectorAll("details").forEach(part => part.open = true);
+  return {
+    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
+    images: Array.from(page.images, image => image.src.startsWith("data:") && image.naturalWidth > 0),
+    outside: page.querySelectorAll("script, link[href]:not([href^='data:'])").length,
+    text: page.body.innerText,
+  };
+}))</script>"""
+
+
+def test_pages_fit_a_desktop_and_a_phone_in_a_browser_with_no_network(folder, tmp_path):
+    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if browser is None:
+        pytest.skip("Chromium is not on PATH")
+    pages = [path.read_text("utf-8") for path in (folder / "report.html", folder.parent / "index.html")]
+    frames = [
+        f'<iframe width={width} srcdoc="{html.escape(page)}"></iframe>' for page in pages for width in (1280, 360)
+    ]
+    harness = tmp_path / "frames.html"
+    harness.write_text(f"<!doctype html><meta charset=utf-8>{MEASURE}{''.join(frames)}", "utf-8")
+    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+    options = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
+    run = subprocess.run(
+        [browser, *options, "--dump-dom", harness.as_uri()], capture_output=True, timeout=180, check=True
+    )
+    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", run.stdout.decode(), re.DOTALL)[1]))
+    figures = len(list(folder.glob("figures/*.png")))
+    assert [page["images"] for page in seen] == [[True] * figures] * 2 + [[]] * 2
+    for page in seen:
+        assert page["overflow"] == page["outside"] == 0
+        assert DISC in page["text"] and "<b>A title</b>" in page["text"]

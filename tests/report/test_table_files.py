@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+import pyarrow.csv
+import pytest
+
+from genvsdisc.report.table_files import write_table
+
+FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "\tx", '=A1&","', "-ve"]
+PLAIN = ["+", "-", "+/-", "-1", "+2.5e-3", "a=b", "007", "α, β", 'say "x"', "two\nlines", "a;=1"]
+
+
+@pytest.mark.parametrize(("texts", "prefix"), [(FORMULAS, "'"), (PLAIN, "")])
+@pytest.mark.parametrize("kind", ["str", "object", "category"])
+def test_text_is_never_a_formula_in_csv_and_is_exact_in_parquet(tmp_path, texts, prefix, kind):
+    write_table(pd.DataFrame({texts[0]: pd.Series(texts, dtype=kind), "x": 1}), tmp_path, "t")
+    read = pd.read_csv(tmp_path / "t.csv", dtype=str)
+    assert read[prefix + texts[0]].tolist() == [prefix + text for text in texts]
+    assert pd.read_parquet(tmp_path / "t.parquet")[texts[0]].tolist() == texts
+
+
+def test_numbers_read_back_to_the_last_bit(tmp_path):
+    rng = np.random.default_rng(0)
+    values = [*(rng.normal(size=200) * 10.0 ** rng.integers(-300, 300, 200)), np.nan, np.inf, -np.inf]
+    table = pd.DataFrame({"x": values, "n": 10**12 + 1})
+    write_table(table, tmp_path, "t")
+    pd.testing.assert_frame_equal(pyarrow.csv.read_csv(tmp_path / "t.csv").to_pandas(), table, check_exact=True)
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "t.parquet"), table, check_exact=True)
+
+
+def test_a_setting_of_mixed_types_becomes_text(tmp_path):
+    write_table(pd.DataFrame({"rho": [0.5, "auto", None], "nothing": None}), tmp_path, "t")
+    assert (tmp_path / "t.csv").read_text() == "rho,nothing\n0.5,\nauto,\n,\n"

@@ -26,7 +26,8 @@ def quadratic_rule_error(model: GaussianModel, rule: QuadraticRule) -> float | N
     says_zero = []
     for label in (0, 1):
         root = np.eye(len(used)) if model.covariances is None else np.linalg.cholesky(model.covariances[label][block])
-        says_zero.append(chi_square_sum_tail(np.linalg.eigvalsh(root.T @ matrix @ root), 2 * rule.intercept))
+        weights = np.linalg.eigvalsh(root.T @ matrix @ root).astype(np.float64)
+        says_zero.append(chi_square_sum_tail(weights, 2 * rule.intercept))
     return (1 - model.prior) * (1 - says_zero[0]) + model.prior * says_zero[1]
 
 

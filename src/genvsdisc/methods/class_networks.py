@@ -46,9 +46,9 @@ def rate_penalties(moments: ClassCovariances) -> Floats:
     return 0.5 * variance * np.sqrt(np.log(max(len(moments.unit), 2)) / moments.counts)
 
 
-def candidate_penalties(moments: ClassCovariances, ratio: float) -> Floats:
-    """(candidates, 2), falling from four times the rate. They stop early where a covariance is singular."""
-    smallest = 1 / 64 if moments.counts.min() > len(moments.unit) else 1 / 8
+def candidate_penalties(moments: ClassCovariances, ratio: float, smallest: float) -> Floats:
+    """(candidates, 2), falling from 4 to ``smallest`` times the rate, or to ⅛ where a covariance is singular."""
+    smallest = smallest if moments.counts.min() > len(moments.unit) else 1 / 8
     multiples = np.geomspace(4, smallest, round(np.log(smallest / 4) / np.log(ratio)) + 1)
     return np.outer(multiples, rate_penalties(moments))
 
@@ -62,7 +62,7 @@ def likeliest_penalties(
     chosen = rate_penalties(whole)
     for label in (0, 1) if folds else ():
         best, rises = np.inf, 0
-        for value in candidate_penalties(whole, 2**-0.5)[:, label]:
+        for value in candidate_penalties(whole, 2**-0.5, 2**-12)[:, label]:
             loss = sum(_held_out_deviance(moments, held, label, value, tol) for moments, held in folds)
             if loss < best:
                 best, rises, chosen[label] = loss, 0, value

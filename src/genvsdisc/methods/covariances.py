@@ -36,7 +36,7 @@ class ClassCovariances:
 
 
 def class_covariances(sample: Sample, *, standardize: bool, assume_centered: bool) -> ClassCovariances:
-    """A feature that is constant within a class takes the pooled variance there, so that it cannot overrule the rest."""
+    """A feature that is constant within a class takes the pooled variance there, lest it overrule the rest."""
     if sample.classes != 2:
         raise InputError(f"a network difference needs two classes, not {sample.classes}. Compare them two at a time.")
     if sample.carries == "means" or (sample.carries == "scatter" and not assume_centered):

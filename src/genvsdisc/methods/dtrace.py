@@ -69,7 +69,7 @@ def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: 
     path = dtrace_path(moments.matrices[0], moments.matrices[1], penalties, tol, max_entries=densest)
     # The loss says nothing of the means or the intercept, so those come from shrunken covariances.
     covariances = [shrunk_to_diagonal(S, count) for S, count in zip(moments.matrices, moments.counts, strict=True)]
-    weights = mean_weights(moments, [np.linalg.inv(S) for S in covariances]) if moments.means.any() else None
+    weights = mean_weights(moments, list(np.linalg.inv(covariances))) if moments.means.any() else None
     fits = []
     for value, difference, kkt, status in zip(penalties.tolist(), path.differences, path.kkt, path.status, strict=True):
         if status == "skipped":

@@ -96,7 +96,7 @@ class _Problem:
     def tune_jointly(self) -> Fit:
         """Lower the class penalty, tuning the threshold at each. Cross-validation stops after two that do not help."""
         fits, losses = [], []
-        for penalties in candidate_penalties(self.moments, 0.5):
+        for penalties in candidate_penalties(self.moments, 0.5, 2**-6):
             fits.append(self.tune_threshold(penalties))
             losses.append(self._loss(fits[-1]))
             if (

@@ -1,6 +1,8 @@
 """The graphical lasso: min tr(SΘ) − log det Θ + penalty·Σ_{j≠k} |Θ_jk|. docs/networks.md derives the method."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import inf, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +11,11 @@ from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError
 from genvsdisc.solvers.covariance_input import checked_covariance, checked_penalties
 from genvsdisc.solvers.glasso_certificate import inverse_error_bound, invert, kkt_residual
-from genvsdisc.solvers.glasso_sweep import assemble_precision, sweep
+from genvsdisc.solvers.glasso_sweep import INDEFINITE, OUT_OF_ROOM, assemble_precision, sweep
 
-ROUNDING = 1e-15
+ROUNDING, SINGLE_ROUNDING = 1e-15, 3e-7
+# From this size on, sweeps are bound by memory, and the early ones run in float32.
+LARGE = 200
 # Sweeps without a new smallest change, after which rounding is taken to have won.
 PATIENCE = 30
 # Inverting is the cheaper certificate for a matrix that is small, or has more than this share of non-zeros.
@@ -78,6 +82,34 @@ def largest_penalty(S: Floats) -> float:
     return float(max(off_diagonal.max(initial=0.0), -off_diagonal.min(initial=0.0)))
 
 
+@dataclass
+class _Pace:
+    """Follows the sweeps' changes, and sets from them the next sweep's inner tolerance and over-relaxation."""
+
+    inner_tol: float
+    bold: bool
+    relaxation: float = 1.0
+    change: float = inf
+    smallest: float = inf
+    sweeps: int = 0
+    stalled: int = 0
+
+    def observe(self, change: float) -> None:
+        rate, omega = change / self.change if self.change else 0.0, self.relaxation
+        self.change, self.sweeps = change, self.sweeps + 1
+        self.smallest, self.stalled = (change, 0) if change < self.smallest else (self.smallest, self.stalled + 1)
+        self.inner_tol = min(self.inner_tol, 5e-3 * change)
+        self.bold &= self.stalled < 3
+        if not self.bold:
+            self.relaxation = 1.0
+        elif self.sweeps > 2 and omega - 0.85 < rate < 1:
+            # Young's formulas give the rate of plain sweeps from that of relaxed ones, and the best factor for it.
+            plain = min((rate + omega - 1) ** 2 / (omega**2 * rate), 0.95)
+            self.relaxation = max(2 / (1 + sqrt(1 - plain)), omega)
+        else:
+            self.relaxation = max(omega, 1.17)
+
+
 class _Ascent:
     """The state that one penalty hands to the next: W, and each column's regression on the others."""
 
@@ -88,16 +120,24 @@ class _Ascent:
         self.S, self.tol, self.max_iter = S, tol, max_iter
         self.scales, self.largest_variance = 1 / np.sqrt(variances), float(variances.max())
         self.goal = tol / max(self.largest_variance, 1.0)
-        self.members, self.values, self.gram = np.empty((p, p), np.int64), np.empty((p, p)), np.empty((p, p))
+        self.fits_single = p >= LARGE and variances.min() > 1e-12 and self.largest_variance < 1e12
+        self.members, self.values = np.empty((p, min(p, 64)), np.int64), np.empty((p, min(p, 64)))
         self.sizes, self.pivots = np.zeros(p, np.int64), variances.copy()
-        self.W: Floats
+        self.W = S
         self.previous: float | None = None
 
+    @cached_property
+    def single(self) -> tuple[Floats, Floats]:
+        """S and the scales in float32."""
+        return self.S.astype(np.float32), self.scales.astype(np.float32)
+
     def solve(self, penalty: float) -> GraphicalLassoFit:
-        # Loose inner solves can cost an ill-conditioned W its definiteness. Exact ones cannot.
-        for looseness in (3e-2, 1e-5, 0.0):
-            self._start(penalty)
-            if fit := self._iterate(penalty, looseness * penalty / self.largest_variance):
+        # Loose inner solves and over-relaxation can cost an ill-conditioned W its definiteness. Exact ones cannot.
+        for looseness, bold in ((3e-2, True), (1e-4, False), (0.0, False)):
+            pace = _Pace(looseness * penalty / self.largest_variance, bold)
+            rough = bold and self.fits_single and pace.inner_tol > 100 * SINGLE_ROUNDING
+            self._start(self.single[0] if rough else self.S, penalty)
+            if (not rough or self._approach(penalty, pace)) and (fit := self._finish(penalty, pace)):
                 self.previous = penalty
                 return fit
             self.previous = None
@@ -107,90 +147,94 @@ class _Ascent:
                 f"S is not positive semidefinite: as a correlation matrix it has the eigenvalue {smallest:.3g}. "
                 "Compute it from complete rows, or raise the penalty."
             )
-        raise InputError(
-            f"S is singular, and the penalty {penalty:g} is lost in rounding beside it. Raise the penalty."
-        )
+        raise InputError(f"S is singular, and the penalty {penalty:g} is lost in rounding. Raise the penalty.")
 
     def maximum_likelihood(self) -> GraphicalLassoFit:
         precision = invert(self.S)
         # Rounding can let a singular matrix through the factorisation, with enormous variance inflation factors.
-        if precision is not None and (precision.diagonal() * self.S.diagonal()).max() < 1e12:
-            covariance, residual = self._certify_by_inverting(precision, 0.0)
-            if covariance is not None:
-                return self._record(precision, covariance, 0.0, residual, 0)
-        raise InputError("S is singular, so there is no maximum likelihood estimate. Choose a penalty above 0.")
+        plausible = precision is not None and (precision.diagonal() * self.S.diagonal()).max() < 1e12
+        if precision is None or not plausible or not (fit := self._certify_by_inverting(precision, 0.0, 0)):
+            raise InputError("S is singular, so there is no maximum likelihood estimate. Choose a penalty above 0.")
+        return fit[0]
 
-    def _start(self, penalty: float) -> None:
+    def _start(self, S: Floats, penalty: float) -> None:
         """Mix S with the last solution, or with its own diagonal: positive definite, and within the penalty of S."""
         if self.previous is None:
             self.sizes[:] = 0
-            self.W = self.S * (1 - penalty / max(largest_penalty(self.S), penalty))
-            np.fill_diagonal(self.W, self.S.diagonal())
+            self.W = S * (1 - penalty / max(largest_penalty(S), penalty))
+            np.fill_diagonal(self.W, S.diagonal())
         else:
-            self.W = self.S + (self.W - self.S) * (penalty / self.previous)
+            self.W = S + (self.W.astype(S.dtype, copy=False) - S) * (penalty / self.previous)
 
-    def _iterate(self, penalty: float, loosest: float) -> GraphicalLassoFit | None:
+    def _sweep(self, S: Floats, scales: Floats, penalty: float, pace: _Pace, rounding: float) -> bool:
+        """False means that W stopped being positive definite."""
+        while True:
+            columns = (self.members, self.values, self.sizes, self.pivots)
+            change = sweep(S, self.W, scales, *columns, penalty, max(pace.inner_tol, rounding), pace.relaxation)
+            if change != OUT_OF_ROOM:
+                pace.observe(change)
+                return change != INDEFINITE
+            room = self.members.shape[1]
+            widths = [(0, 0), (0, min(2 * room, len(S) - room))]
+            self.members, self.values = np.pad(self.members, widths), np.pad(self.values, widths)
+
+    def _approach(self, penalty: float, pace: _Pace) -> bool:
+        """Sweep in float32 for as long as that helps."""
+        enough = 10 * max(self.goal, SINGLE_ROUNDING)
+        while pace.change > enough and pace.stalled < 2 and pace.sweeps < self.max_iter - 1:
+            if not self._sweep(*self.single, penalty, pace, SINGLE_ROUNDING):
+                return False
+        self.W = self.W.astype(np.float64)
+        np.fill_diagonal(self.W, self.S.diagonal())
+        return True
+
+    def _finish(self, penalty: float, pace: _Pace) -> GraphicalLassoFit | None:
         """Sweep until the certificate holds. None means that W stopped being positive definite."""
-        change, smallest, stalled, inner = np.inf, np.inf, 0, loosest
-        certify_below = 3 * self.goal
-        for sweeps in range(1, self.max_iter + 1):
-            inner = max(min(inner, change * 3e-3), ROUNDING)
-            change = sweep(
-                self.S,
-                self.W,
-                penalty,
-                self.scales,
-                self.members,
-                self.values,
-                self.sizes,
-                self.pivots,
-                self.gram,
-                inner,
+        certify_below = 1.5 * self.goal
+        while self._sweep(self.S, self.scales, penalty, pace, ROUNDING):
+            final = (
+                pace.sweeps >= self.max_iter
+                or pace.stalled >= PATIENCE
+                or (pace.smallest <= ROUNDING
+                and pace.stalled > 2)
             )
-            if np.isnan(change):
-                return None
-            smallest, stalled = (change, 0) if change < smallest else (smallest, stalled + 1)
-            final = sweeps == self.max_iter or stalled >= PATIENCE or (change <= ROUNDING and inner == ROUNDING)
-            if change > certify_below and not final:
+            if pace.change > certify_below and not final:
                 continue
-            precision, covariance, residual = self._certify(penalty)
-            if covariance is not None and (residual <= self.goal or final):
-                return self._record(precision, covariance, penalty, residual, sweeps)
-            certify_below = change * max(0.7 * self.goal / residual, 1e-3)
+            fit, residual = self._certify(penalty, pace.sweeps, final) or (None, inf)
+            if fit and (residual <= self.goal or final):
+                return fit
             if final:
-                break
-        # The columns disagree too much to form a definite matrix, but W itself is one.
-        fallback = invert(self.W)
-        if fallback is None:
-            return None
-        residual = kkt_residual(self.S, self.W, fallback, penalty, self.scales)
-        return self._record(fallback, self.W, penalty, residual, sweeps)
+                # The columns disagree too much to form a definite matrix, but W itself should be one.
+                fallback = invert(self.W)
+                certified = None if fallback is None else self._certify_by_inverting(fallback, penalty, pace.sweeps)
+                return certified[0] if certified else None
+            certify_below = pace.change * max(self.goal / residual, 1e-3)
+        return None
 
-    def _certify(self, penalty: float) -> tuple[Floats, Floats | None, float]:
-        p = len(self.S)
+    def _certify(self, penalty: float, sweeps: int, final: bool) -> tuple[GraphicalLassoFit, float] | None:
+        """The current fit, and its residual on the scale of correlations; None if it is not positive definite."""
+        p, entries = len(self.S), int(self.sizes.sum())
         precision = np.zeros((p, p))
         assemble_precision(self.members, self.values, self.sizes, self.pivots, precision)
-        entries = int(self.sizes.sum())
-        if p > SMALL and entries < DENSE * p * p:
+        if p > SMALL and entries < DENSE * p * p and not final:
             residual = inverse_error_bound(precision, self.W, self.scales, 2 * entries + p)
-            residual += kkt_residual(self.S, self.W, precision, penalty, self.scales)
-            if residual <= self.goal:
-                return precision, self.W, residual
-        return precision, *self._certify_by_inverting(precision, penalty)
+            # A near miss is cheaper to mend with another sweep than to settle by inverting.
+            if residual <= 10 * self.goal:
+                residual += kkt_residual(self.S, self.W, precision, penalty, self.scales)
+                kkt = residual * self.largest_variance
+                return GraphicalLassoFit(precision, self.W, penalty, kkt, sweeps, self._status(residual)), residual
+        return self._certify_by_inverting(precision, penalty, sweeps)
 
-    def _certify_by_inverting(self, precision: Floats, penalty: float) -> tuple[Floats | None, float]:
+    def _certify_by_inverting(
+        self, precision: Floats, penalty: float, sweeps: int
+    ) -> tuple[GraphicalLassoFit, float] | None:
         covariance = invert(precision)
         if covariance is None:
-            return None, np.inf
-        return covariance, kkt_residual(self.S, covariance, precision, penalty, self.scales)
+            return None
+        residual = kkt_residual(self.S, covariance, precision, penalty, self.scales)
+        kkt = kkt_residual(self.S, covariance, precision, penalty, np.ones(len(precision)))
+        return GraphicalLassoFit(precision, covariance, penalty, kkt, sweeps, self._status(residual, kkt)), residual
 
-    def _record(
-        self, precision: Floats, covariance: Floats, penalty: float, residual: float, sweeps: int
-    ) -> GraphicalLassoFit:
-        if covariance is self.__dict__.get("W"):
-            kkt = residual * self.largest_variance
-        else:
-            kkt = kkt_residual(self.S, covariance, precision, penalty, np.ones(len(self.S)))
-        at_rounding = residual <= self.tol and self.goal < 1e-10
-        status = "ok" if residual <= self.goal or at_rounding else "not_converged"
-        return GraphicalLassoFit(precision, covariance, penalty, kkt, sweeps, status)
+    def _status(self, residual: float, kkt: float = 0.0) -> str:
+        out_of_reach = self.tol < 1e-10 * self.largest_variance and self.largest_variance > 100
+        return "ok" if residual <= self.tol and (kkt <= self.tol or out_of_reach) else "not_converged"

@@ -29,7 +29,7 @@ def invert(matrix: Floats) -> Floats | None:
 def kkt_residual(S: Floats, covariance: Floats, precision: Floats, penalty: float, scales: Floats) -> float:
     """The largest violation, taking ``covariance`` for Σ."""
     # Non-negative floats are ordered as their bits are, and a maximum of integers vectorises.
-    worst = 0
+    worst = np.int64(0)
     for j in range(len(S)):
         worst = max(worst, np.float64(abs(covariance[j, j] - S[j, j]) * scales[j] ** 2).view(np.int64))
         for k in range(np.uint64(j)):

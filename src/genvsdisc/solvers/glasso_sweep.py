@@ -2,7 +2,7 @@
 
 Column j of W becomes W₋ⱼ β, where β solves the lasso min ½ βᵀW₋ⱼβ − Sⱼᵀβ + penalty·‖β‖₁. Each β is kept between
 sweeps as ``sizes[j]`` positions in ``members[j]`` and as many ``values[j]``. ``scales`` are inverse standard
-deviations, which put tolerances on the scale of correlations.
+deviations, which put tolerances on the scale of correlations. S, W and ``scales`` are all float64 or all float32.
 """
 
 import numpy as np
@@ -13,52 +13,59 @@ from genvsdisc.solvers.compilation import kernel
 
 # Rows are copied into their columns this many at a time, which fills whole cache lines.
 BLOCK = 16
-NEWCOMERS = 24
+NEWCOMERS, MOST_ADMISSIONS = 24, 40
+INDEFINITE, OUT_OF_ROOM = -1.0, -2.0
 
 
 @kernel
 def sweep(
     S: Floats,
     W: Floats,
-    penalty: float,
     scales: Floats,
     members: Ints,
     values: Floats,
     sizes: Ints,
     pivots: Floats,
-    gram: Floats,
+    penalty: float,
     tol: float,
+    relaxation: float,
 ) -> float:
-    """Update every column, and return the largest change; NaN if W stopped being positive definite.
+    """Update every column, and return the length of the largest change, or INDEFINITE or OUT_OF_ROOM.
 
-    ``pivots`` receives the Schur complements, which are the reciprocals of the precision's diagonal.
+    ``pivots`` receives the Schur complements, the reciprocals of the precision's diagonal. Each column moves
+    ``relaxation`` times its change.
     """
-    p = len(S)
-    column, slack, penalties, x = np.empty(p), np.empty(p), np.empty(p), np.empty(p)
+    p, room = members.shape
+    column, gram = np.empty(p, W.dtype), np.empty((room, room))
+    slack, penalties, x = np.empty(room), np.empty(room), np.empty(room)
     change = 0.0
     for first in range(0, p, BLOCK):
         last = min(first + BLOCK, p)
         for j in range(first, last):
-            active, beta, target, size = members[j], values[j], S[j], sizes[j]
-            for _ in range(p):
+            active, beta, target, size, allowed = members[j], values[j], S[j], sizes[j], tol / scales[j]
+            for _ in range(MOST_ADMISSIONS):
                 for a in range(size):
                     _catch_up(W, active[a], first, j)
                 _gather(W, target, penalty, scales, active, beta, size, gram, slack, penalties, x)
-                if not solve_lasso(gram, slack, penalties, x, size, tol / scales[j]):
-                    return np.nan
-                kept = _keep_non_zeros(x, scales, active, beta, size)
+                if not solve_lasso(gram, slack, penalties, x, size, allowed):
+                    return INDEFINITE
+                sizes[j] = kept = _keep_non_zeros(x, scales, active, beta, size)
                 combine_rows(W, active, beta, kept, column)
                 column[j] = target[j]
-                size = _admit(column, target, penalty, scales, tol / scales[j], active, beta, kept, slack)
+                size = _admit(column, target, penalty, scales, allowed, active, beta, kept)
+                if size > room:
+                    for k in range(p):
+                        _catch_up(W, k, first, j)
+                    return OUT_OF_ROOM
                 if size == kept:
                     break
-            sizes[j], pivots[j] = size, target[j]
-            for a in range(size):
+            pivots[j] = target[j]
+            for a in range(sizes[j]):
                 pivots[j] -= beta[a] * column[active[a]]
             if not pivots[j] > 0:
-                return np.nan
+                return INDEFINITE
             _catch_up(W, j, first, j)
-            change = max(change, scales[j] * _replace_row(W[j], column, scales))
+            change = max(change, scales[j] * _move_row(W[j], column, scales, relaxation))
         for k in range(p):
             _catch_up(W, k, first, last)
     return change
@@ -89,12 +96,16 @@ def _gather(
     """Write out the lasso of the active positions, rescaled to a unit diagonal."""
     for a in range(size):
         k = np.uint64(active[a])
+        scale = np.float64(scales[k])
+        slack[a], penalties[a], x[a], gram[a, a] = target[k] * scale, penalty * scale, beta[a] / scale, 1.0
+        for b in range(a):
+            i = np.uint64(active[b])
+            gram[a, b] = gram[b, a] = W[k, i] * scale * scales[i]
+    for a in range(size):
         fitted = 0.0
         for b in range(size):
-            i = np.uint64(active[b])
-            gram[a, b] = W[k, i] * scales[k] * scales[i]
-            fitted += W[k, i] * beta[b]
-        slack[a], penalties[a], x[a] = (target[k] - fitted) * scales[k], penalty * scales[k], beta[a] / scales[k]
+            fitted += gram[a, b] * x[b]
+        slack[a] -= fitted
 
 
 @kernel
@@ -108,72 +119,71 @@ def _keep_non_zeros(x: Floats, scales: Floats, active: Ints, beta: Floats, size:
 
 @kernel
 def combine_rows(W: Floats, rows: Ints, weights: Floats, size: int, out: Floats) -> None:
-    """out = Σ weights[a]·W[rows[a]], four rows to a pass."""
+    """out = Σ weights[a]·W[rows[a]], four rows to a pass. The last pass repeats a row with weight zero."""
+    real = W.dtype.type
     for i in range(len(out)):
         out[i] = 0.0
-    whole = size - size % 4
-    for a in range(0, whole, 4):
-        k0, k1, k2, k3 = rows[a], rows[a + 1], rows[a + 2], rows[a + 3]
-        c0, c1, c2, c3 = weights[a], weights[a + 1], weights[a + 2], weights[a + 3]
+    for a in range(0, size, 4):
+        b, c, d = min(a + 1, size - 1), min(a + 2, size - 1), min(a + 3, size - 1)
+        ka, kb, kc, kd = rows[a], rows[b], rows[c], rows[d]
+        wa, wb, wc, wd = (
+            real(weights[a]),
+            real(weights[b] * (b > a)),
+            real(weights[c] * (c > b)),
+            real(weights[d] * (d > c)),
+        )
         for i in range(len(out)):
-            out[i] += c0 * W[k0, i] + c1 * W[k1, i] + c2 * W[k2, i] + c3 * W[k3, i]
-    for a in range(whole, size):
-        k0, c0 = rows[a], weights[a]
-        for i in range(len(out)):
-            out[i] += c0 * W[k0, i]
+            out[i] += wa * W[ka, i] + wb * W[kb, i] + wc * W[kc, i] + wd * W[kd, i]
 
 
 @kernel
 def _admit(
-    column: Floats,
-    target: Floats,
-    penalty: float,
-    scales: Floats,
-    tol: float,
-    active: Ints,
-    beta: Floats,
-    size: int,
-    excess: Floats,
+    column: Floats, target: Floats, penalty: float, scales: Floats, tol: float, active: Ints, beta: Floats, size: int
 ) -> int:
-    """Append the worst of the positions where |column − target| exceeds the penalty, and return the new size."""
-    for i in range(len(column)):
-        excess[i] = (abs(column[i] - target[i]) - penalty) * scales[i]
-    for a in range(size):
-        excess[active[a]] = 0.0
-    count = _count_above(excess, tol)
+    """Append the worst positions where |column − target| exceeds the penalty, if they fit. Return the size needed."""
+    real = column.dtype.type
+    count = _count_violators(column, target, penalty, scales, tol)
     if count == 0:
         return size
-    room = NEWCOMERS + size
-    if count > room:
+    if count > NEWCOMERS + size:
         # Among correlated features nearly all violate at first, and a few newcomers satisfy the rest.
         high = max(penalty * scales[0], tol)
-        while _count_above(excess, high) > room:
+        while _count_violators(column, target, penalty, scales, high) > NEWCOMERS + size:
             high *= 2
         for _ in range(6):
             middle = (tol + high) / 2
-            tol, high = (middle, high) if _count_above(excess, middle) > room else (tol, middle)
-    for i in range(len(excess)):
-        if excess[i] > tol:
-            active[size], beta[size] = i, 0.0
-            size += 1
-    return size
+            crowded = _count_violators(column, target, penalty, scales, middle) > NEWCOMERS + size
+            tol, high = (middle, high) if crowded else (tol, middle)
+    grown = size
+    for i in range(len(column)):
+        if (abs(column[i] - target[i]) - real(penalty)) * scales[i] > real(tol):
+            present = False
+            for a in range(size):
+                present |= active[a] == i
+            if not present and grown < len(active):
+                active[grown], beta[grown] = i, 0.0
+            grown += not present
+    return grown
 
 
 @kernel
-def _count_above(numbers: Floats, level: float) -> int:
-    count = 0
-    for i in range(len(numbers)):
-        count += numbers[i] > level
-    return count
+def _count_violators(column: Floats, target: Floats, penalty: float, scales: Floats, tol: float) -> int:
+    real = column.dtype.type
+    count = real(0)
+    for i in range(len(column)):
+        count += real(1) if (abs(column[i] - target[i]) - real(penalty)) * scales[i] > real(tol) else real(0)
+    return int(count)
 
 
 @kernel
-def _replace_row(row: Floats, new: Floats, scales: Floats) -> float:
-    """Overwrite the row, and return the length of its change."""
-    squares = 0.0
+def _move_row(row: Floats, new: Floats, scales: Floats, relaxation: float) -> float:
+    """Move the row towards ``new``, and return how far apart they were."""
+    real = row.dtype.type
+    squares = real(0)
     for i in range(len(row)):
-        squares += ((new[i] - row[i]) * scales[i]) ** 2
-        row[i] = new[i]
+        change = new[i] - row[i]
+        squares += (change * scales[i]) * (change * scales[i])
+        row[i] += real(relaxation) * change
     return np.sqrt(squares)
 
 

@@ -144,8 +144,7 @@ def nothing(label, n, p, s):
 def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, headline):
     # Drawing without writing images keeps this quick.
     def draw(analysis, folder):
-        assert {"error"} <= set(drawn := plates(analysis.results, curve_figures, sweep_figures))
-        drawn["error"].figure.draw_without_rendering()
+        plates(analysis.results, curve_figures, sweep_figures)["error"].figure.draw_without_rendering()
         return [{"name": "error", "caption": "", "data": "", "size": (1, 1)}]
 
     monkeypatch.setattr(publish, "_write_figures", draw)

@@ -13,6 +13,7 @@ from genvsdisc.report.wording import capitalised, counted, metric_name
 
 _BAYES: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.8}
 _LIMIT: dict[str, Any] = {"linestyle": ":", "linewidth": 1.1}
+_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4}
 _LOGARITHMIC = ("excess_error", "linf_error", "l2_error", "relative_l2_error")
 _MEANING = {
     "excess_error": " It is the error less the Bayes error.",
@@ -74,7 +75,7 @@ def _draw_means(ax: Axes, analysis: Analysis, layout: Layout, panel: int, metric
         draw_curve(ax, mean_points(rows["x"], rows), style, log=log, bars=bool(layout.categories))
         partial = rows[(rows["count"] < rows["fits"]) & (rows["mean"] > (0 if log else -np.inf))]
         if len(partial):
-            ax.plot(partial["x"], partial["mean"], **style | {"linestyle": "none", "markersize": 4.5, "mfc": "white"})
+            ax.plot(partial["x"], partial["mean"], **style | _HOLLOW)
 
 
 def _metric(analysis: Analysis, layout: Layout, metric: str) -> Iterator[Plate]:
@@ -155,7 +156,7 @@ def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> 
                 points = [rows[column] for column in ("x", "difference", "low", "high")]
                 draw_curve(ax, points, style, bars=bool(layout.categories))
                 close = rows[rows["winner"].isna()]
-                ax.plot(close["x"], close["difference"], **style | {"linestyle": "none", "mfc": "white"})
+                ax.plot(close["x"], close["difference"], **style | _HOLLOW)
         layout.finish(axes[0])
         yield Plate(file, caption, figure)
 

@@ -85,13 +85,10 @@ def shuffled(runs, data):
             *(judge(replace(table, y=rng.permutation(table.y)), run) for run in range(runs)), strict=True
         )
         winners = sum(found["winner"] is not None for found in verdicts)
-        errors = [found["deciding"]["error"] for found in verdicts]
-        inflation = np.sqrt(1 + SPLITS / 4)
-        uncorrected = sum(abs(error["difference"]) * inflation > 2.14 * error["se"] for error in errors)
         balanced = np.array([rows["balanced_error"].mean() for rows in metrics])
         se = balanced.std(ddof=1) / np.sqrt(runs)
         print(
-            f"Shuffled {name}: a winner in {winners} of {runs} runs (a plain t test: {uncorrected}). "
+            f"Shuffled {name}: a winner in {winners} of {runs} runs. "
             f"Balanced error {balanced.mean():.3f} ± {se:.3f}; error {pd.concat(metrics)['error'].mean():.3f}, "
             f"against {verdicts[0]['majority_error']:.3f} for naming the larger class."
         )

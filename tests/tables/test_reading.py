@@ -64,6 +64,7 @@ SAME = {
     "title": "Trial 7, all sites\n\n" + CLEAN,
     "padded title": "Trial 7,,,,\nlabel,the diagnosis,,,\n,,,,\n" + CLEAN,
     "comments": "# by label, age, and sex\n" + CLEAN.replace("s3", "# second batch, later\ns3") + "# end\n",
+    "long preamble": '# 5" disks,"odd\n' * 300 + CLEAN,
     "commented header": "# " + CLEAN,
     "blank rows": CLEAN.replace("s3", "\n  \n,,,,\ns3") + ",,,,\n",
     "footnote": CLEAN + "Source: the clinic\n",
@@ -111,6 +112,11 @@ AMBIGUOUS = {
     "commented row": (CLEAN.replace("s3", "#s3"), "line 4.*--comment", {"comment": "#"}),
     "worksheets": (workbook({"2023": FRAME, "2024": FRAME}), "'2023', '2024'.*--sheet", {"sheet": "2024"}),
     "rising": (RISING, "column 1.*--id-column or --numeric", {"id_column": "code"}),
+    "serial": (
+        "tube,label,x\n" + "".join(f"{5000 + i * 37 % 101},{i % 2},0.{i}\n" for i in range(14)),
+        "'tube'",
+        {"numeric": "tube"},
+    ),
     "class NA": (CLEAN + "s7,NA,1,2,male\n" * 3, "line 8.*--missing 'NA'", {"missing": "NA"}),
     "colons": (CLEAN.replace(",", ":"), "no column 'label'.*--delimiter", {"delimiter": ":"}),
 }
@@ -166,6 +172,7 @@ def test_labels_stay_as_written(read, labels):
     [
         ("PatientID", [907, 112, 530, 218, 774, 601]),
         ("sample no.", [907, 112, 530, 218, 774, 601]),
+        ("sample", [1.1, 1.2, 2.1, 2.2, 3.1, 3.2]),
         ("X", [1, 2, 3, 4, 5, 6]),
         ("tube", ["007", "120", "043", "981", "555", "310"]),
         ("who", ["ann", "bob", "cy", "di", "ed", "flo"]),

@@ -29,6 +29,7 @@ SAME = {
     "GEO": ('!Series_title\t"x"\n!Sample_geo_accession\ta\tb\tc\td\n!table_begin\n' + TABS + "!table_end\n", SHEET),
     "QIIME": ("# Constructed from biom file\n" + TABS.replace("gene", "#OTU ID"), SHEET),
     "title": ("Counts,May\n\n" + GENES, "Samples\n" + SHEET.replace(",", ";")),
+    "labels in the table too": (GENES + "label,x,x,y,y\n", SHEET),
     "totals": (GENES + "Total,6,7,12,15\n", SHEET),
     "parquet index": (pd.read_csv(io.StringIO(GENES), index_col=0).to_parquet(), SHEET),
 }

@@ -121,13 +121,17 @@ def _study(options: "TableOptions", sizes: list[int], repeats: int | None) -> di
     from genvsdisc.tables.network import network_columns
     from genvsdisc.tables.reading import read_table
     from genvsdisc.tables.splits import check_train_sizes
+    from genvsdisc.tables.words import listing
 
     table = read_table(options)
     _say(*table.notes)
     sizes = sizes or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
     if options.network:
-        network_columns(table, options.network, options.network_features)
+        names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
+        _say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
+    if options.standardize and len(table.levels) < len(table.feature_names):
+        _say("Numeric features are standardised on each split's training rows (--no-standardize keeps their units).")
     estimators, repeats = defaults.estimators(table), repeats or defaults.repeats(table)
     _say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.", "")
     return {

@@ -9,7 +9,7 @@ from typing import IO
 
 from genvsdisc.errors import InputError
 from genvsdisc.tables.options import TableOptions
-from genvsdisc.tables.records import HEAD, Record, Records
+from genvsdisc.tables.records import COMMENT_MARKS, HEAD, LONGEST_PREAMBLE, Record, Records
 from genvsdisc.tables.streams import open_text
 
 # Ties go to the earlier one: commas also turn up inside numbers.
@@ -29,17 +29,18 @@ def delimited_records(stream: IO[bytes], options: TableOptions) -> Records:
 
 def _head(text: IO[str]) -> list[str]:
     head: list[str] = []
-    size = 0
-    while len(head) < HEAD and (size < _HEAD_CHARACTERS or len(head) < 10) and (line := text.readline()):
+    lines = size = 0
+    while lines < HEAD and (size < _HEAD_CHARACTERS or lines < 10) and (line := text.readline()):
         head.append(line if head else line.lstrip("\ufeff"))
-        size += len(line)
+        if len(head) > LONGEST_PREAMBLE or not line.startswith(COMMENT_MARKS):
+            lines, size = lines + 1, size + len(line)
     return head
 
 
 def _delimiter(head: list[str]) -> str:
     """The character that cuts the most lines into one number of fields."""
     lines = [line for line in head if line.strip()]
-    lines = [line for line in lines if not line.startswith(("#", "!"))] or lines
+    lines = [line for line in lines if not line.startswith(COMMENT_MARKS)] or lines
     bare = [re.sub(r'"[^"]*"', "x", line) for line in lines]
 
     def agreement(delimiter: str) -> int:
@@ -54,8 +55,7 @@ def _delimiter(head: list[str]) -> str:
 
 
 def _records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
-    cleaned = (line.strip() + "\n" if delimiter == " " else line.replace("\0", "") for line in lines)
-    reader = csv.reader(cleaned, delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader((_cleaned(line, delimiter) for line in lines), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
         for fields in reader:
@@ -68,6 +68,12 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
             f"line {line} opens a quotation mark that is not closed, or has an overlong field. "
             "Close or remove the mark, or name the right --delimiter."
         ) from None
+
+
+def _cleaned(line: str, delimiter: str) -> str:
+    if line.startswith(COMMENT_MARKS) and line.count('"') % 2:
+        line = line.replace('"', "")
+    return line.strip() + "\n" if delimiter == " " else line.replace("\0", "")
 
 
 def _swallows_rows(fields: list[str], delimiter: str) -> bool:

@@ -48,14 +48,7 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
     left_out: dict[str, list[int]] = defaultdict(list)
     for j in candidates:
         values, words = read_numbers(grid.column(j), mark, options.missing)
-        first = j == candidates[0]
-        if (
-            reason := "identifiers"
-            if j in named
-            else None
-            if j in declared
-            else _unusable(grid, j, values, words, first)
-        ):
+        if reason := "identifiers" if j in named else None if j in declared else _unusable(grid, j, values, words):
             left_out[reason].append(j)
             continue
         if j in categorical or (words.any() and j not in numeric and _are_categories(grid, j, values, words)):
@@ -69,6 +62,12 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
     if not kept:
         raise InputError(f"no feature is left. {' '.join(notes)} Check --delimiter and --drop.")
     X = np.ascontiguousarray(X[:, : len(kept)])
+    undeclared_first = kept[0] == candidates[0] and kept[0] not in declared and 0 not in levels
+    if undeclared_first and not (options.id_column or options.samples) and identifiers.first_may_identify(X):
+        raise InputError(
+            f"{grid.column_place(kept[0])} ({grid.title(kept[0])!r}) holds whole numbers that are all different, as "
+            "identifiers are. Say what it is with --id-column or --numeric."
+        )
     if options.log:
         _take_logs(X, grid, kept, levels, options.log_offset, notes)
     return Features(X, _distinct_names(grid, kept, notes), levels, grid.column_places[kept])
@@ -78,27 +77,20 @@ def _is_named_identifier(grid: Grid, j: int) -> bool:
     name = grid.names[j]
     if grid.turned or not (identifiers.named_like_identifier(name) or (j == 0 and not name)):
         return False
-    return not name or identifiers.could_identify(grid.texts(j))
+    return not name or identifiers.could_identify(name, grid.texts(j))
 
 
-def _unusable(grid: Grid, j: int, values: Floats, words: Bools, first: bool) -> str | None:
+def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
     """What a column holds, if it is no feature."""
     numbers = int((~np.isnan(values)).sum())
     if not numbers and not words.any():
         return "no values"
-    if grid.turned or np.isinf(values).any():
+    if np.isinf(values).any():
         return None
     if not words.any():
-        if numbers < len(values) or (values % 1).any():
+        if grid.turned or numbers < len(values) or (values % 1).any():
             return None
-        if identifiers.numbers_rows(values, grid.texts(j)):
-            return "row numbers"
-        if first and identifiers.rises_throughout(values):
-            raise InputError(
-                f"{grid.column_place(j)} ({grid.title(j)!r}) holds whole numbers that rise from row to row, as "
-                "identifiers do. Say what it is with --id-column or --numeric."
-            )
-        return None
+        return "row numbers" if identifiers.numbers_rows(values, grid.texts(j)) else None
     texts = [text for text, word in zip(grid.texts(j), words, strict=True) if word]
     if numbers > len(texts) / 4 or sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts) / 2:
         return None
@@ -109,7 +101,7 @@ def _are_categories(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
     """Words with at most a number or two among them, as in stages 0, I and II; not numbers with their units."""
     numbers = values[~np.isnan(values)]
     quantities = {text for text in grid.texts(j) if _QUANTITY.fullmatch(text)}
-    return not grid.turned and len(numbers) < words.sum() and len(np.unique(numbers)) + len(quantities) <= 2
+    return len(numbers) < words.sum() and len(np.unique(numbers)) + len(quantities) <= 2
 
 
 def _stray_word(grid: Grid, i: int, j: int) -> InputError:

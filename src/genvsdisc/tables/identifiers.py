@@ -11,8 +11,9 @@ _THINGS = "sample|subject|subj|patient|participant|person|individual|specimen|do
 _ID_NAME = re.compile(
     rf"(?:(?:{_THINGS}|observation)[ _.-]?(?:ids?|names?|no\.?|nr\.?|num|number|code|code number|#)?"
     r"|(?:.*[ _.-])?(?:id|identifier|barcode|accession)|id[ _.-]\D+"
-    r"|index|idx|no\.?|nr\.?|#|mrn|seqn|eid|ptid|usubjid|subjid|unnamed: \d+|\.\.\.1|__index_level_\d+__)"
+    r"|name|index|idx|no\.?|nr\.?|#|mrn|seqn|eid|ptid|usubjid|subjid|unnamed: \d+|\.\.\.1|__index_level_\d+__)"
 )
+_SURE_ID_NAME = re.compile(r"sample|subject|patient|(?:.*[ _.-])?id$")
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:\d\d){1,2})(?:[ T][\d:.+Z-]+)?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 _DATE_NAME = re.compile(rf"\d\d?[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d?|{_DATE.pattern}", re.IGNORECASE)
@@ -29,11 +30,11 @@ def named_like_date(name: str) -> bool:
     return bool(_DATE_NAME.fullmatch(name))
 
 
-def could_identify(texts: list[str]) -> bool:
-    """Fractions identify nothing, nor do a few categories, whatever their column is called."""
+def could_identify(name: str, texts: list[str]) -> bool:
+    """A few categories identify nothing. Nor do fractions, unless the name leaves no doubt: samples 1.1 and 1.2."""
     fractions = sum(bool(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", text)) for text in texts)
     few = len(set(texts)) <= 3 and len(texts) > 12
-    return 2 * fractions < len(texts) and not few
+    return not few and (2 * fractions < len(texts) or bool(_SURE_ID_NAME.match(name_key(name))))
 
 
 def numbers_rows(values: Floats, texts: list[str]) -> bool:
@@ -44,8 +45,18 @@ def numbers_rows(values: Floats, texts: list[str]) -> bool:
     return bool(counts) or any(re.fullmatch(r"0\d+", text) for text in texts)
 
 
-def rises_throughout(values: Floats) -> bool:
-    return len(values) >= 2 * _FEWEST_ROWS and not (values % 1).any() and bool((np.diff(values) > 0).all())
+def first_may_identify(X: Floats) -> bool:
+    """Whether the first column's whole numbers rise throughout, or are long and distinct unlike its neighbours'."""
+
+    def serial(values: Floats) -> bool:
+        return not (values % 1).any() and values.min() >= 1000 and len(np.unique(values)) == len(values)
+
+    first = X[:, 0]
+    if len(first) < 2 * _FEWEST_ROWS or (first % 1).any():
+        return False
+    others = X[:, 1:101]
+    counts = 2 * (~(others % 1).any(axis=0) & (others > 100).any(axis=0)).sum() > others.shape[1]
+    return bool((np.diff(first) > 0).all()) or (serial(first) and first.max() < 10 * first.min() and not counts)
 
 
 def unusable_words(words: list[str], rows: int) -> str | None:

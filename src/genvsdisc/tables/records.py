@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# How many records are looked at to find the delimiter and the header.
+# How many records are looked at to find the delimiter and the header, after how many comments at most.
 HEAD = 200
+LONGEST_PREAMBLE = 5000
+COMMENT_MARKS = ("#", "!", "```")
 
 
 class Record(NamedTuple):
@@ -26,7 +28,7 @@ class Record(NamedTuple):
 
     @property
     def looks_like_comment(self) -> bool:
-        return self.fields[0].lstrip().startswith(("#", "!", "```"))
+        return self.fields[0].lstrip().startswith(COMMENT_MARKS)
 
 
 @dataclass(frozen=True)

@@ -80,12 +80,10 @@ def join(grid: Grid, sheet: SampleSheet, options: TableOptions, notes: list[str]
     else:
         notes.append(f"Samples are in rows, and were joined by the names in {grid.title(column)!r}.")
         names, reserved, known = grid.texts(column), {column}, set()
-        reserved |= {j for j, name in enumerate(grid.names) if name_key(name) == name_key(options.label)}
-        reserved |= {
-            j for j, name in enumerate(grid.names) if options.group and name_key(name) == name_key(options.group)
-        }
-        if copies := sorted(reserved - {column}):
-            notes.append(f"The sample sheet's columns were used in place of {listing(map(grid.title, copies))}.")
+    own = {name_key(name) for name in (options.label, options.group) if name}
+    if copies := [j for j, name in enumerate(grid.names) if name_key(name) in own and j not in reserved]:
+        notes.append(f"The sample sheet was used in place of the table's own {listing(map(grid.title, copies))}.")
+        reserved |= set(copies)
     rows = sheet.rows_of(names)
     if layout == "rows":
         dropped = {j for name in options.drop for j in find_name(name, names)} - {column}

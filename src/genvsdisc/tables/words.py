@@ -54,7 +54,7 @@ def counted(number: int, noun: str) -> str:
 def common_spellings(values: Iterable[str], column: str, letter_case: str | None, notes: list[str]) -> dict[str, str]:
     """Each value's most common spelling, among those that differ only in spaces, letter case or a final stop."""
     spellings = defaultdict(list)
-    for value, _ in sorted(Counter(values).items(), key=lambda item: (-item[1], item[0])):
+    for value, _ in Counter(values).most_common():
         key = plain(value) if letter_case == "keep" else name_key(value)
         spellings[re.sub(r"(?<=[^\W\d])\.$", "", key)].append(value)
     for key, alike in spellings.items():

@@ -1,0 +1,70 @@
+import inspect
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.cli.compare import compare
+from genvsdisc.errors import InputError
+from genvsdisc.tables.options import TableOptions
+
+NAMES = ["=1+1", "<b>$x_{$</b>", "`touch touched`", "NA", "007"]
+
+
+def test_every_table_option_is_a_flag():
+    assert set(TableOptions.model_fields) - {"path"} <= set(inspect.signature(compare).parameters)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ({}, "'c' has only 1 row"),
+        ({"classes": ["a"]}, "two or more"),
+        ({"classes": ["a,b"], "train_size": ["4,40"]}, "train_size 40"),
+        ({"classes": ["a", "b"], "network": 2}, "only 1 features"),
+        ({"network": 1}, "--network: "),
+        ({"repeats": 1}, "--repeats"),
+        ({"encoding": "klingon"}, "--encoding: unknown"),
+    ],
+)
+def test_a_refusal_comes_before_anything_is_written(tmp_path, flags, message):
+    (tmp_path / "t.csv").write_text("label,x\n" + "a,0.5\nb,1.5\n" * 6 + "c,2\n")
+    with pytest.raises(InputError, match=message):
+        compare(str(tmp_path / "t.csv"), "label", tmp_path / "out", **flags)
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_results_never_replace_the_table(tmp_path):
+    with pytest.raises(InputError, match="overwrite"):
+        compare(str(tmp_path / "features.csv"), "label", tmp_path)
+
+
+def test_a_whole_run_finds_the_planted_gene_and_keeps_names_as_text(tmp_path):
+    rng = np.random.default_rng(0)
+    samples, labels = [f"{i:03}" for i in range(30)], np.array(["no", "{yes}"] * 15)
+    genes = pd.DataFrame(rng.normal(size=(5, 30)), index=NAMES, columns=samples)
+    genes.loc["007"] += 5 * (labels == "{yes}")
+    genes.to_csv(tmp_path / "my $(genes) {x}.csv", sep=";", decimal=",")
+    pd.DataFrame({"id": samples, "$(touch touched)": labels})[::-1].to_csv(tmp_path / "sheet.csv", index=False)
+    flags = ["--samples", "sheet.csv", "--repeats", "4", "--network", "5", "--permutations", "19", "--cores", "1"]
+    program = Path(sys.executable).with_name("genvsdisc")
+    command = [program, "compare", "my $(genes) {x}.csv", "--label", "$(touch touched)", "--out", "an out", *flags]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    out = tmp_path / "an out"
+    verdict = json.loads((out / "verdict.json").read_text())
+    assert run.stdout.startswith("Read 30 samples and 5 features") and verdict["sentence"] in run.stdout
+    assert (verdict["winner"], verdict["classes"]) == (None, {"no": 15, "{yes}": 15})
+    features = pd.read_parquet(out / "features.parquet")
+    assert set(features["feature"]) == set(NAMES)
+    leading = features[features["rank"] == 1]
+    assert leading[["feature", "higher_in", "selection_frequency"]].values.tolist() == [["007", "{yes}", 1]] * 2
+    assert len(pd.read_csv(out / "edges.csv")) == 20
+    assert not pd.read_csv(out / "features.csv")["feature"].str.startswith("=", na=False).any()
+    assert NAMES[1] not in (out / "report.html").read_text()
+    assert {"features.png", "network.png"} <= {path.name for path in (out / "figures").iterdir()}
+    assert not list(tmp_path.rglob("touched"))

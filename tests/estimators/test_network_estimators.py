@@ -53,6 +53,13 @@ def test_predictions_use_the_means_and_ignore_the_origin(Estimator):
 
 
 @both
+def test_distant_means_do_not_hide_the_difference_from_cross_validation(Estimator):
+    near, far = (Estimator("cv").fit(*rows((150, 150), shift=shift)) for shift in (0.0, 20.0))
+    assert far.difference_[0, 1] < 0
+    np.testing.assert_allclose(far.difference_, near.difference_, atol=1e-5)
+
+
+@both
 @pytest.mark.parametrize("unit", [0.001, 1000, np.array([1e-3, 1, 1e3, 7])])
 def test_standardized_edges_do_not_depend_on_the_units(Estimator, unit):
     X = np.random.default_rng(0).normal(size=(80, 4))

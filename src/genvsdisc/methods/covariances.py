@@ -1,6 +1,6 @@
 """The two classes' covariances, as the network methods see them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,6 +55,15 @@ def class_covariances(sample: Sample, *, standardize: bool, assume_centered: boo
     count = constant.any(axis=0).sum()
     note = f"{count} of {sample.p} features are constant within a class, and took the pooled variance." if count else ""
     return ClassCovariances(matrices / np.outer(unit, unit), means / unit, sample.counts, unit, note)
+
+
+def about_class_means(sample: Sample, moments: ClassCovariances) -> Sample:
+    """The rows to cross-validate a difference on. Left in, distant means would classify so well that none is kept."""
+    if not moments.means.any():
+        return sample
+    centres = (moments.means * moments.unit)[sample.y]
+    deviations = sample.X - centres
+    return replace(sample, X=np.where(np.abs(deviations) > _ROUNDING * np.abs(centres), deviations, 0.0))
 
 
 def scatter(sample: Sample, label: int, centre: Floats) -> Floats:

@@ -1,13 +1,11 @@
 """D-trace (Yuan, Xi, Chen and Deng 2017): estimate Θ₁ − Θ₀ directly, without either network."""
 
-from functools import partial
-
 import numpy as np
 
 from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError
 from genvsdisc.fit import Fit
-from genvsdisc.methods.covariances import ClassCovariances, class_covariances, shrunk_to_diagonal
+from genvsdisc.methods.covariances import ClassCovariances, about_class_means, class_covariances, shrunk_to_diagonal
 from genvsdisc.methods.network_rule import mean_weights, network_rule
 from genvsdisc.methods.tuning import tune
 from genvsdisc.penalty import Penalty
@@ -32,20 +30,20 @@ def fit(
     check_options(tol=tol)
     if penalty.form == "plugin":
         raise InputError("D-trace has no plug-in penalty. Use cv, a number or {rate: c}.")
-    moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
-    moments = moments_of(sample)
+    moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     if penalty.form not in ("cv", "oracle"):
         return _path(moments, np.array([penalty.value]), tol)[0]
 
     def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
-        part = moments_of(train)
+        part = class_covariances(train, standardize=standardize, assume_centered=True)
         loose = _FOLD_TOLERANCE * penalties.min() / min(part.matrices.max(), 1.0)
         return _path(part, penalties, max(tol, loose), intercepts=not penalty.refit)
 
     def path(_: Sample, penalties: Floats) -> list[Fit]:
         return _path(moments, penalties, tol)
 
-    return tune(sample, penalty, _grid(moments), path, fold_path=fold_path, rescale=True, block=5)
+    rows = about_class_means(sample, moments) if penalty.form == "cv" else sample
+    return tune(rows, penalty, _grid(moments), path, fold_path=fold_path, rescale=True, block=5)
 
 
 def check_options(*, tol: float = 1e-6, **_: object) -> None:

@@ -56,5 +56,5 @@ def half_log_det_ratio(difference: Floats, covariances: Sequence[Floats]) -> flo
     roots = np.linalg.cholesky(np.stack([covariance[block] for covariance in covariances]))
     a, b = np.linalg.eigvalsh(roots.transpose(0, 2, 1) @ difference[block] @ roots)
     agree = a * b > 0
-    a, excess = a[agree], a[agree] / b[agree] - 1
-    return float(a @ np.divide(np.log1p(excess), excess, out=np.ones(len(a)), where=excess != 0)) / 2
+    a, ratio = a[agree], a[agree] / b[agree]
+    return float(a @ np.divide(np.log(ratio), ratio - 1, out=np.ones(len(a)), where=ratio != 1)) / 2

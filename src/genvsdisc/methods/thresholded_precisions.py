@@ -1,6 +1,5 @@
 """The paper's generative estimator for networks: a graphical lasso for each class, then threshold the difference."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
@@ -19,7 +18,7 @@ from genvsdisc.methods.class_networks import (
     likeliest_penalties,
     rate_penalties,
 )
-from genvsdisc.methods.covariances import ClassCovariances, class_covariances
+from genvsdisc.methods.covariances import ClassCovariances, about_class_means, class_covariances
 from genvsdisc.methods.network_rule import mean_weights, network_rule
 from genvsdisc.methods.refit import refit
 from genvsdisc.methods.soft_threshold import soft_threshold
@@ -55,7 +54,7 @@ def fit(
     """
     check_options(class_penalty=class_penalty, tol=tol)
     moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
-    problem = _Problem(sample, moments_of(sample), moments_of, penalty, diagonal, tol)
+    problem = _Problem(sample, moments_of(sample), penalty, diagonal, standardize, tol)
     if class_penalty == "auto":
         unpenalised = penalty.form == "number" and penalty.value == 0
         class_penalty = "joint" if penalty.form in _TUNED else 0.0 if unpenalised else "rate"
@@ -88,9 +87,9 @@ def check_options(*, class_penalty: object = "auto", tol: float = 1e-6, **_: obj
 class _Problem:
     sample: Sample
     moments: ClassCovariances
-    moments_of: Callable[[Sample], ClassCovariances]
     penalty: Penalty
     diagonal: bool
+    standardize: bool
     tol: float
 
     def tune_jointly(self) -> Fit:
@@ -121,7 +120,8 @@ class _Problem:
             return Fit(None, status="singular", message=networks.trouble)
 
         def fold_path(train: Sample, thresholds: Floats) -> list[Fit]:
-            part = fit_networks(self.moments_of(train), penalties, self.tol, in_fold=True)
+            moments = class_covariances(train, standardize=self.standardize, assume_centered=True)
+            part = fit_networks(moments, penalties, self.tol, in_fold=True)
             return self.threshold(part, thresholds, intercepts=not self.penalty.refit)
 
         def path(_: Sample, thresholds: Floats) -> list[Fit]:
@@ -133,7 +133,8 @@ class _Problem:
             tuning, grid = self.penalty, largest * np.linspace(1, 0, steps + 1) ** 2
         else:
             tuning, grid = replace(self.penalty, form="cv"), np.array([self.penalty.value])
-        return tune(self.sample, tuning, grid, path, fold_path=fold_path, rescale=True)
+        rows = about_class_means(self.sample, self.moments) if tuning.form == "cv" else self.sample
+        return tune(rows, tuning, grid, path, fold_path=fold_path, rescale=True)
 
     def _difference(self, precisions: list[Floats]) -> Floats:
         difference = precisions[1] - precisions[0]

@@ -195,8 +195,7 @@ class _Ascent:
             final = (
                 pace.sweeps >= self.max_iter
                 or pace.stalled >= PATIENCE
-                or (pace.smallest <= ROUNDING
-                and pace.stalled > 2)
+                or (pace.smallest <= ROUNDING and pace.stalled > 2)
             )
             if pace.change > certify_below and not final:
                 continue

@@ -1,4 +1,4 @@
-"""Package exports that are imported on first use, so that a job loads only what it needs."""
+"""Imports that wait until first use, so that a job loads only what it needs."""
 
 import ast
 from collections.abc import Callable
@@ -6,6 +6,12 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+
+
+def load(path: str) -> Any:
+    """The object at an import path such as ``sklearn.svm.LinearSVC``."""
+    module, _, name = path.rpartition(".")
+    return getattr(import_module(module), name)
 
 
 @cache
@@ -21,6 +27,6 @@ def export_lazily(package: str, init_file: str) -> Callable[[str], Any]:
     def get(name: str) -> Any:
         if name not in exports(init_file):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(import_module(exports(init_file)[name]), name)
+        return load(f"{exports(init_file)[name]}.{name}")
 
     return get

@@ -1,0 +1,22 @@
+# From the top of a checkout: micromamba create -f environment.yml (or mamba, or conda env create).
+name: genvsdisc
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numba>=0.62
+  - numpy>=2.0
+  - pandas>=2.2
+  - pyarrow>=17
+  - pydantic>=2.9
+  - pyyaml>=6
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - typer>=0.15
+  - pip
+  - pip:
+      - snakemake>=9.27,<10
+      - --editable .[cluster]

@@ -1,0 +1,3 @@
+# Snakemake applies this by itself, also beside a cluster's profile.
+scheduler: greedy   # there are few jobs, so the ILP solver would only cost time
+keep-going: true    # one study's failure does not stop the others

@@ -1,0 +1,46 @@
+"""The ``genvsdisc`` command."""
+
+import sys
+from collections.abc import Callable
+from functools import wraps
+from importlib import metadata
+from typing import Annotated, Any
+
+import typer
+
+from genvsdisc.cli import commands
+from genvsdisc.cli.compare import compare
+from genvsdisc.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(metadata.version("genvsdisc"))
+        raise typer.Exit
+
+
+@app.callback()
+def main(version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
+    """Generative or discriminative? Settle it for a simulated model or for your own table."""
+
+
+def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def guarded(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+        except (InputError, PermissionError, FileExistsError, NotADirectoryError) as error:
+            sys.exit(f"Error: {error}")
+
+    return guarded
+
+
+app.command()(_without_traceback(commands.init))
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
+    _without_traceback(commands.run)
+)
+for _command in (compare, commands.plan, commands.explain, commands.export, commands.verify, commands.clean):
+    app.command()(_without_traceback(_command))
+app.command()(commands.schema)

@@ -1,0 +1,117 @@
+"""What the Snakefile asks of the package: the plan for one command line, and the files that meet it."""
+
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from genvsdisc.cli.plan_table import plan_text
+from genvsdisc.errors import InputError, suggest
+from genvsdisc.study.config import load_project
+from genvsdisc.study.plan import make_plan
+from genvsdisc.study.progress import closing_message, show_progress
+from genvsdisc.study.project import LOGS, RESULTS, Project
+from genvsdisc.study.recipe import STAGES
+from genvsdisc.study.run import Run
+
+_MOST_SLOTS = 256
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """``asked`` maps each target on the command line to its study, or to None for all of them."""
+
+    run: Run
+    asked: dict[str, str | None]
+    reporting: bool
+
+    @classmethod
+    def begin(
+        cls, arguments: Namespace, config_files: list[Path], overrides: dict[str, Any], shipped: Path, slots: int | None
+    ) -> "Invocation":
+        """Validate, plan and say what will be computed; or print one message and exit."""
+        own = Path("config.yaml")
+        recompute = overrides.pop("recompute", None) or _forced_stage(arguments)
+        try:
+            project = load_project(config_files or [own if own.exists() else shipped], overrides)
+            asked = {target: _study_of(target, project) for target in arguments.targets}
+            names = [] if None in asked.values() else list(filter(None, asked.values()))
+            plan = make_plan(project, names, recompute)
+            reporting = bool(arguments.report or arguments.reporter) and not arguments.report_after_run
+            if reporting and (outdated := [name for name, study in plan.studies.items() if not study.up_to_date]):
+                raise InputError(
+                    f"a report needs finished studies. First run: snakemake --cores N {' '.join(outdated)}"
+                )
+            run = Run(plan, min(slots or 1, _MOST_SLOTS))
+        except InputError as error:
+            sys.exit(f"Error: {error}")
+        if any(not study.up_to_date for study in plan.studies.values()):
+            print(plan_text(plan), file=sys.stderr)
+        return cls(run, asked, reporting)
+
+    def targets(self) -> dict[str, str | None]:
+        studies: dict[str, str | None] = {name: name for name in self.run.plan.studies}
+        return {target: study for target, study in (studies | self.asked).items() if target != "all"}
+
+    def files(self, study: str | None) -> list[str]:
+        if self.reporting:
+            return [path for path, figure in self.figures().items() if study in (None, figure["study"])]
+        return self.run.receipts(study)
+
+    def figures(self) -> dict[str, dict[str, str]]:
+        """The published figures by path, for ``--report``."""
+        figures = {}
+        for study, plan in self.run.plan.studies.items() if self.reporting else ():
+            folder = plan.study.folder / "figures"
+            for name, caption in json.loads((folder / "captions.json").read_bytes()).items():
+                # Captions hold users' labels, and are about to be read as reStructuredText.
+                plain = re.sub(r"([^\w\s]|_)", r"\\\1", " ".join(caption.split()))
+                figures[str(folder / f"{name}.png")] = {"study": study, "name": name, "caption": plain}
+        return figures
+
+    def start(self) -> None:
+        try:
+            self.run.start()
+        except OSError as error:
+            sys.exit(f"Error: cannot start the run: {error}. Free some space, or allow writing there, and run again.")
+        show_progress(self.run)
+
+    def finish(self) -> None:
+        print(closing_message(self.run), file=sys.stderr)
+
+
+def job_needs(invocation: Invocation | None, stage: str, run: str, job: str) -> dict[str, Any]:
+    """From the plan in the main process, and from the job's description on a cluster's node."""
+    if invocation is not None:
+        return invocation.run.needs_of(stage, job)
+    return dict(json.loads((LOGS / run / stage / f"{job}.json").read_text()))
+
+
+def job_environment(source: list[str]) -> list[str]:
+    """The start of a job's command, which puts a checkout's code first on the path."""
+    path = os.pathsep.join(filter(None, [*source, os.environ.get("PYTHONPATH")]))
+    return ["env", f"PYTHONPATH={path}"] if source else []
+
+
+def _forced_stage(arguments: Namespace) -> str | None:
+    """Snakemake's own ways to force work mean the same here."""
+    if arguments.forceall:
+        return STAGES[0]
+    named = (stage for stage in (*STAGES, "aggregate") if stage in (arguments.forcerun or ()))
+    return next(named, "aggregate" if arguments.force else None)
+
+
+def _study_of(target: str, project: Project) -> str | None:
+    if target in project.studies:
+        return target
+    path = Path(target).resolve()
+    if target == "all" or path in (RESULTS.resolve() / name for name in ("", "index.html", "claims.csv")):
+        return None
+    for name, study in project.studies.items():
+        if path.is_relative_to(study.folder.resolve()):
+            return name
+    raise InputError(f"there is no study {target!r}. {suggest(target, project.studies)}")

@@ -1,0 +1,49 @@
+"""Rough time and memory, to size jobs and to ask a cluster for resources. No number depends on them."""
+
+from genvsdisc.study.limits import cell_bytes
+from genvsdisc.study.needs import Need
+from genvsdisc.study.project import Study
+
+# (seconds for each cell, seconds for each stored value of its sample)
+_SECONDS = {
+    "table": (2.0, 2e-7),
+    "data": (1e-4, 2e-9),
+    "samples": (1e-3, 2e-8),
+    "metrics": (3e-4, 0.0),
+    "bounds": (7e-4, 5e-9),
+    "survey": (0.5, 0.0),
+    "edges": (30.0, 0.0),
+    "fixed fit": (3e-4, 5e-9),
+    "tuned fit": (1e-2, 1e-7),
+    "user's fit": (1e-1, 1e-7),
+}
+_QUADRATIC_SLOWDOWN = 10
+_INTERPRETER_MB = 600
+_SAMPLE_COPIES = 6
+_THREADED_BYTES = 1e8
+
+
+def seconds(study: Study, need: Need, n: int) -> float:
+    kind = need.kind
+    if kind == "fits" and (estimator := need.estimator):
+        tuned = estimator.penalty.form in ("cv", "oracle")
+        kind = "user's fit" if not estimator.built_in else "tuned fit" if tuned else "fixed fit"
+    per_cell, per_value = _SECONDS[kind]
+    slowdown = _QUADRATIC_SLOWDOWN if study.quadratic and need.kind == "fits" else 1
+    return slowdown * (per_cell + per_value * cell_bytes(study, need.scenario, n) / 8)
+
+
+def cell_megabytes(study: Study, need: Need, n: int) -> float:
+    return _INTERPRETER_MB + _SAMPLE_COPIES * cell_bytes(study, need.scenario, n) / 1e6
+
+
+def gains_from_threads(study: Study, need: Need, n: int) -> bool:
+    return need.kind == "fits" and cell_bytes(study, need.scenario, n) > _THREADED_BYTES
+
+
+def aggregate_seconds(rows: int) -> float:
+    return 10 + 1e-4 * rows
+
+
+def aggregate_megabytes(rows: int) -> float:
+    return _INTERPRETER_MB + 5e-3 * rows

@@ -1,0 +1,99 @@
+"""The checks that have to import a model, a method or a table. They run only for work that is new to the store."""
+
+import inspect
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from genvsdisc.errors import InputError, suggest
+from genvsdisc.study.needs import Need
+from genvsdisc.study.project import Estimator, Study
+from genvsdisc.study.schema import TableConfig
+from genvsdisc.study.store import Store
+from genvsdisc.study.validation import at
+
+
+def preflight(study: Study, pending: list[Need], store: Store) -> list[str]:
+    """Raise what a job would otherwise meet, and return what was read from a table."""
+    new = [need for need in pending if not store.folder(need.recipe).exists()]
+    with at("studies", study.name):
+        for label, estimator in {need.estimator.label: need.estimator for need in new if need.estimator}.items():
+            with at("estimators", label):
+                _check_estimator(estimator, study.config.estimators[label].penalty is not None)
+        if isinstance(study.config, TableConfig):
+            data = [need for need in pending if need.kind in ("table", "data", "edges")]
+            return _check_table(study, data[0]) if data else []
+        for need in new:
+            if need.kind == "data":
+                _check_model(need)
+    return []
+
+
+@contextmanager
+def _users_code(what: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"{what} raised {type(error).__name__}: {error}") from None
+
+
+def _load(path: str) -> Any:
+    module_name, _, name = path.rpartition(".")
+    with _users_code(f"importing {module_name}"):
+        module = import_module(module_name)
+    if not hasattr(module, name):
+        raise InputError(f"{module_name} has no {name!r}. {suggest(name, (n for n in dir(module) if n[0] != '_'))}")
+    return getattr(module, name)
+
+
+def _check_model(need: Need) -> None:
+    from genvsdisc.models.model import Model
+
+    settings = need.recipe.settings
+    with at("model"):
+        kind = _load(settings["path"])
+        if not (isinstance(kind, type) and issubclass(kind, Model)):
+            raise InputError(f"{settings['path']} is not a model. Make it a subclass of genvsdisc.Model.")
+    with at("params"), _users_code(f"{settings['model']} with p = {settings['p']} and s = {settings['s']}"):
+        model = kind(settings["p"], settings["s"], **settings["params"])
+    if settings["draw"] == "statistics" and model.statistics is None:
+        with at("draw"):
+            raise InputError(f"{settings['model']} cannot draw sufficient statistics here. Use rows.")
+
+
+def _check_estimator(estimator: Estimator, has_penalty: bool) -> None:
+    if estimator.built_in and not estimator.options:
+        return
+    with at("method"):
+        method = _load(estimator.path)
+        is_class = isinstance(method, type)
+        if not (hasattr(method, "fit") and hasattr(method, "predict") if is_class else callable(method)):
+            raise InputError(f"{estimator.path} is neither a classifier's class nor a function (sample, penalty).")
+    if is_class and has_penalty:
+        with at("penalty"):
+            raise InputError("a classifier named by import path takes no penalty. Put its settings under `options`.")
+    with at("options"), _users_code(estimator.method):
+        parameters = list(inspect.signature(method).parameters.values())[0 if is_class else 2 :]
+        names = [parameter.name for parameter in parameters]
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            for name in estimator.options.keys() - names:
+                raise InputError(f"unknown setting {name!r}. {suggest(name, names)}")
+        if is_class:
+            method(**estimator.options)
+        elif estimator.built_in and (check := getattr(sys.modules[method.__module__], "check_options", None)):
+            check(**estimator.defaults | estimator.options)
+
+
+def _check_table(study: Study, need: Need) -> list[str]:
+    from genvsdisc.study.stages.generate_table import read
+    from genvsdisc.tables.splits import check_train_sizes
+
+    with at("table"):
+        table = read(need.recipe.upstream.get("table", need.recipe))
+    with at("train_size"):
+        check_train_sizes(table, study.sizes)
+    return table.notes

@@ -1,0 +1,53 @@
+"""Tell the person at the terminal how far a run has come, in cells."""
+
+import sys
+import threading
+from pathlib import Path
+
+from genvsdisc.study.recipe import STAGES
+from genvsdisc.study.run import Run
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def show_progress(run: Run) -> None:
+    """Print a line now and then, until the process ends. Jobs report through files, so this works on a cluster."""
+
+    def watch() -> None:
+        last, pause = "", threading.Event()
+        while not pause.wait(_SECONDS_BETWEEN_LINES):
+            if (line := progress_line(run)) != last:
+                print(last := line, file=sys.stderr)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def progress_line(run: Run) -> str:
+    parts = []
+    for stage in STAGES:
+        jobs = [job for job in run.jobs if job.stage == stage]
+        if total := sum(job.cells for job in jobs):
+            parts.append(f"{stage} {sum(_done(run.path(job, 'progress')) for job in jobs):,} of {total:,}")
+    return f"Cells done: {', '.join(parts)}" if parts else ""
+
+
+def _done(path: Path) -> int:
+    try:
+        return int(path.read_text())
+    except (OSError, ValueError):
+        return 0
+
+
+def closing_message(run: Run) -> str:
+    """What was published, what failed, and which folders were not brought up to date."""
+    errors = (run.path(job, "error") for job in run.jobs if not run.path(job, "done").exists())
+    lines = [f"Error: {text}" for text in dict.fromkeys(path.read_text() for path in errors if path.exists())]
+    for job in run.jobs:
+        if job.stage == "aggregate":
+            folder = run.plan.studies[job.study].study.folder
+            if run.path(job, "done").exists():
+                lines.insert(0, f"Published {job.study}: {(folder / 'report.html').absolute()}")
+            else:
+                earlier = f" {folder} still holds an earlier run's files." * (folder / "metrics.csv").exists()
+                lines.append(f"{job.study} was not published; its finished cells are kept.{earlier}")
+    return "\n".join(lines)

@@ -1,0 +1,121 @@
+"""One run of the workflow: its folder of job descriptions, logs and receipts.
+
+Snakemake's outputs are the receipts, and never files of the store. So it cannot delete cached work, a killed run
+leaves no lock that the next one meets, and a cluster job reads its description and does not plan again.
+"""
+
+import json
+import sys
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from genvsdisc.study.index import index_job
+from genvsdisc.study.jobs import Job, make_jobs
+from genvsdisc.study.needs import Need
+from genvsdisc.study.plan import Plan
+from genvsdisc.study.project import LOGS, RESULTS
+from genvsdisc.study.publication import AGGREGATE, INDEX, page_recipe
+from genvsdisc.study.recipe import STAGES, recipes_to_json
+from genvsdisc.study.stamp import read_stamp
+from genvsdisc.study.store import Cells, cells_to_json
+from genvsdisc.study.upkeep import claim, discard
+
+
+class Run:
+    def __init__(self, plan: Plan, slots: int) -> None:
+        self.plan = plan
+        self.folder = LOGS / f"{datetime.now():%Y%m%d-%H%M%S}-{uuid4().hex[:4]}"
+        self.jobs = make_jobs(plan, slots)
+        self.index = index_job(plan)
+        if self.index is not None:
+            last = [job for job in self.jobs if job.stage == "aggregate"]
+            self.jobs.append(Job("index", "index", "", after=last, seconds=5, megabytes=600))
+        self._by_name = {(job.stage, job.name): job for job in self.jobs}
+
+    def path(self, job: Job, ending: str) -> Path:
+        return self.folder / job.stage / f"{job.name}.{ending}"
+
+    def receipts(self, study: str | None = None) -> list[str]:
+        """What Snakemake must make to bring one study, or all, up to date."""
+        last = [job for job in self.jobs if job.stage in ("aggregate", "index")]
+        return [str(self.path(job, "done")) for job in last if study is None or job.study in (study, "")]
+
+    def needs_of(self, stage: str, name: str) -> dict[str, Any]:
+        """What Snakemake has to know about a job."""
+        job = self._by_name[stage, name]
+        after = [str(self.path(other, "done")) for other in job.after]
+        return {"after": after, "threads": job.threads, "seconds": job.seconds, "megabytes": job.megabytes}
+
+    def start(self) -> None:
+        """Describe the jobs, and clear away what is damaged or is to be recomputed."""
+        parts = [part for study in self.plan.studies.values() for part in study.needs]
+        # Downstream first, so that no interruption leaves a result without the cell that it came from.
+        for part in sorted(parts, key=lambda part: -STAGES.index(part.need.recipe.stage)):
+            if part.forced:
+                discard(self.plan.store, part.need.recipe, part.need.cells)
+            for piece in part.coverage.damaged:
+                print(f"Replacing the damaged cache file {piece.path}", file=sys.stderr)
+                piece.path.unlink(missing_ok=True)
+        claim(self.plan)
+        if self.index is not None:
+            for name in read_stamp(RESULTS)["files"]:
+                (RESULTS / name).unlink(missing_ok=True)
+        for job in self.jobs:
+            self.path(job, "json").parent.mkdir(parents=True, exist_ok=True)
+            self.path(job, "json").write_text(json.dumps(self._describe(job)))
+
+    def _describe(self, job: Job) -> dict[str, Any]:
+        project = self.plan.project
+        described = self.needs_of(job.stage, job.name) | {
+            "store": str(project.store),
+            "search": list(map(str, project.search)),
+            "checkpoint_seconds": project.checkpoint_seconds,
+        }
+        if job.stage == "index":
+            return described | {
+                "index": self.index,
+                "recipes": recipes_to_json([page_recipe(INDEX, self.plan.cookbook)]),
+            }
+        if job.stage != "aggregate":
+            tasks = [_task(need, cells) for need, cells in job.tasks.items()]
+            return described | {"tasks": tasks, "recipes": recipes_to_json(need.recipe for need in job.tasks)}
+        planned = self.plan.studies[job.study]
+        study, needs = planned.study, [part.need for part in planned.needs]
+        pages = page_recipe(AGGREGATE, self.plan.cookbook)
+        estimators = [
+            {
+                key: value
+                for key, value in asdict(estimator).items()
+                if key in ("label", "method", "approach", "options")
+            }
+            | {"form": estimator.penalty.form, "penalty": estimator.written_penalty}
+            for estimator in study.estimators
+        ]
+        return described | {
+            "tasks": [_task(need, need.cells) for need in needs],
+            "recipes": recipes_to_json([pages, *(need.recipe for need in needs)]),
+            "study": {
+                "name": study.name,
+                "folder": str(study.folder),
+                "key": planned.key,
+                "config": study.resolved,
+                "seed": project.seed,
+                "config_files": list(map(str, project.config_files)),
+                "swept": study.swept,
+                "quadratic": study.quadratic,
+                "estimators": estimators,
+            },
+        }
+
+
+def _task(need: Need, cells: Cells) -> dict[str, Any]:
+    return {
+        "kind": need.kind,
+        "lineage": need.recipe.lineage,
+        "cells": cells_to_json(cells),
+        "columns": need.scenario.columns,
+        "estimator": need.estimator and need.estimator.label,
+    }

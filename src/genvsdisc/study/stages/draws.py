@@ -1,0 +1,78 @@
+"""A scenario's samples: drawn from their seeds, and checked against the generate stage's record."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from genvsdisc.arrays import Floats
+from genvsdisc.errors import InputError
+from genvsdisc.lazy import load
+from genvsdisc.models.model import Model
+from genvsdisc.models.sampling import draw_samples
+from genvsdisc.sample import Sample
+
+if TYPE_CHECKING:
+    from genvsdisc.study.reading import CellReader, Computed
+    from genvsdisc.study.recipe import Recipe
+
+
+def model_of(data: "Recipe") -> Model:
+    return _build(json.dumps([data.settings[key] for key in ("path", "p", "s", "params")]))
+
+
+@lru_cache(maxsize=1)
+def _build(arguments: str) -> Model:
+    path, p, s, params = json.loads(arguments)
+    model: Model = load(path)(p, s, **params)
+    return model
+
+
+def stream_of(data: "Recipe", seed: int) -> list[int]:
+    """The entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
+    named = json.dumps([data.settings[key] for key in ("seed", "model", "p", "s", "params")], sort_keys=True)
+    return [*np.frombuffer(hashlib.sha256(named.encode()).digest()[:16], "<u4").tolist(), seed]
+
+
+def checksum(sample: Sample) -> Floats:
+    """A projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
+    X = np.nan_to_num(sample.X) if np.isnan(sample.X.sum()) else sample.X
+    rows = np.cos(np.arange(len(X))) * (1.0 if sample.weights is None else sample.weights / sample.weights.max())
+    return np.array([rows @ X @ np.cos(np.arange(sample.p)), np.linalg.norm(X)])
+
+
+def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    for n, sample in zip(sizes, _draw(recipe, seed, sizes), strict=True):
+        projection, norm = checksum(sample)
+        yield n, [{"projection": projection, "norm": norm}]
+
+
+def record_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    for n, sample in samples(recipe, seed, sizes, reader):
+        yield n, [{"X": sample.X, "y": sample.y, "weights": sample.weights, "carries": sample.carries}]
+
+
+def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Sample]]:
+    """The samples of a recipe whose ``data`` is upstream: those kept on disk if there are any, else redrawn."""
+    data, kept = recipe.upstream["data"], recipe.shortcuts.get("samples")
+    drawn = (_stored(reader.record(kept, n, seed), data) for n in sizes) if kept else _draw(data, seed, sizes)
+    for n, sample in zip(sizes, drawn, strict=True):
+        record = reader.record(data, n, seed)
+        if not np.allclose(checksum(sample), [record["projection"], record["norm"]], 0, 1e-9 * record["norm"]):
+            raise InputError(
+                f"the sample of {data.settings['model']} with n = {n} and seed {seed} differs from the one first "
+                "drawn. A model must take all its randomness from rng, and list the files it reads under `depends`. "
+                "If this one does, draw afresh with --config recompute=generate."
+            )
+        yield n, sample
+
+
+def _draw(data: "Recipe", seed: int, sizes: list[int]) -> Iterator[Sample]:
+    return draw_samples(model_of(data), sizes, stream_of(data, seed), data.settings["draw"] == "statistics")
+
+
+def _stored(record: dict[str, Any], data: "Recipe") -> Sample:
+    return Sample(record["X"], record["y"], record.get("weights"), model_of(data).family, carries=record["carries"])

@@ -1,0 +1,30 @@
+"""The theory's statements, checked on a simulation's fits."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.evaluation.exact_error import exact_error
+from genvsdisc.fit import Fit
+from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.rules import LinearRule
+from genvsdisc.study.stages.draws import model_of, samples
+from genvsdisc.study.stages.fit_record import fit_from_record
+from genvsdisc.theory.statements import check_fit
+
+if TYPE_CHECKING:
+    from genvsdisc.study.reading import CellReader, Computed
+    from genvsdisc.study.recipe import Recipe
+
+
+def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    model = model_of(recipe.upstream["data"])
+    for n, sample in samples(recipe, seed, sizes, reader):
+        fit = fit_from_record(reader.record(recipe.upstream["fits"], n, seed))
+        yield n, check_fit(model, sample, fit, excess_error=_excess_error(model, fit), **recipe.settings)
+
+
+def _excess_error(model: Model, fit: Fit) -> float | None:
+    """Only a linear rule on normal classes has a bound to meet."""
+    if not (isinstance(model, GaussianModel) and isinstance(fit.rule, LinearRule) and model.bayes_rule):
+        return None
+    error, least = exact_error(model, fit.rule), exact_error(model, model.bayes_rule)
+    return None if error is None or least is None else error - least

@@ -1,0 +1,26 @@
+"""The errors of a table's fits, on the rows that each left out."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from genvsdisc.evaluation.held_out import held_out_metrics
+from genvsdisc.study.stages.fit_record import outcome
+from genvsdisc.study.stages.splits import splits, table_of
+
+if TYPE_CHECKING:
+    from genvsdisc.study.reading import CellReader, Computed
+    from genvsdisc.study.recipe import Recipe
+
+
+def measure(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    fits = recipe.upstream["fits"]
+    data = fits.upstream["data"]
+    for n, train, test in splits(data, seed, sizes, reader):
+        record = reader.record(fits, n, seed)
+        row = outcome(record) | {"train_rows": len(train), "test_rows": len(test)}
+        if "decision" in record:
+            row |= held_out_metrics(record["decision"], table_of(data, reader).y[test], bool(record["calibrated"]))
+        if "difference" in record:
+            row["selected"] = int(np.atleast_2d(record["difference"]).any(axis=0).sum())
+        yield n, [row]

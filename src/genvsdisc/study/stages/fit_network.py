@@ -1,0 +1,15 @@
+"""The edges that differ between a table's classes, from all of its rows."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.study.stages.splits import stream_of, table_of
+from genvsdisc.tables.network import differing_edges
+
+if TYPE_CHECKING:
+    from genvsdisc.study.reading import CellReader, Computed
+    from genvsdisc.study.recipe import Recipe
+
+
+def fit_edges(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    table = table_of(recipe, reader)
+    yield sizes[0], differing_edges(table, stream=stream_of(recipe, seed), **recipe.settings["network"])

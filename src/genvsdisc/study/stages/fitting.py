@@ -1,0 +1,63 @@
+"""Run one method on one sample. Trouble is a status, not the end of the study."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from genvsdisc.fit import Fit
+from genvsdisc.lazy import load
+from genvsdisc.penalty import Penalty
+from genvsdisc.sample import Sample
+
+# The fit stage's own stream, beside those of the training and test rows.
+_STREAM = 4
+
+
+def run_method(
+    settings: dict[str, Any],
+    sample: Sample,
+    stream: list[int],
+    finish: Callable[[Fit], dict[str, Any]],
+    judge: Callable[[Fit], float] | None = None,
+) -> dict[str, Any]:
+    """The record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
+    method = load(settings["path"])
+    seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
+    penalty = Penalty(**settings["penalty"], seed=seed, judge=judge).resolved(sample.p, sample.n, sample.classes)
+    if "adapter" in settings:
+        sample = replace(sample, X=sample.X.copy())  # a user's code may write to it
+    seconds: list[float] = []
+    try:
+        with _timed(seconds):
+            if isinstance(method, type):
+                fit = load(settings["adapter"])(method, sample, seed, settings["options"])
+            else:
+                fit = method(sample, penalty, **settings["options"])
+        if not isinstance(fit, Fit):
+            raise TypeError(f"{settings['path']} returned {type(fit).__name__}; a method returns a genvsdisc.Fit")
+        record = {"status": fit.status, "message": fit.message, "penalty": float(fit.penalty)} | finish(fit)
+    except (MemoryError, OSError):
+        raise  # the machine's trouble, which must not be cached as the method's
+    except Exception as error:
+        traceback.print_exc(file=sys.stdout)
+        record = {"status": "failed", "message": f"{type(error).__name__}: {error}"[:500], "penalty": np.nan}
+    return record | {"fit_seconds": sum(seconds)}
+
+
+@contextmanager
+def _timed(seconds: list[float]) -> Iterator[None]:
+    """Collect the time taken, and with a minus sign the time that Numba spent loading or compiling kernels."""
+    events = sys.modules.get("numba.core.event")
+    loading = events.install_timer("numba:compiler_lock", lambda s: seconds.append(-s)) if events else nullcontext()
+    start = perf_counter()
+    try:
+        with loading:
+            yield
+    finally:
+        seconds.append(perf_counter() - start)

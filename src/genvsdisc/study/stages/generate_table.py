@@ -1,0 +1,20 @@
+"""Read a user's table once, for every later job."""
+
+from typing import TYPE_CHECKING
+
+from genvsdisc.tables.options import TableOptions
+from genvsdisc.tables.reading import read_table
+from genvsdisc.tables.table import Table
+
+if TYPE_CHECKING:
+    from genvsdisc.study.reading import CellReader, Computed
+    from genvsdisc.study.recipe import Recipe
+
+
+def read(recipe: "Recipe") -> Table:
+    settings = {"path" if name == "bundled" else name: value for name, value in recipe.settings.items()}
+    return read_table(TableOptions(**settings | recipe.paths))
+
+
+def record_table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    yield sizes[0], [read(recipe).to_record()]

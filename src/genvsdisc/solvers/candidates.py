@@ -4,8 +4,9 @@ import numpy as np
 
 from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.features import Features
-from genvsdisc.solvers.logistic_loss import Labels, Point, differentiate, point_at
+from genvsdisc.solvers.features import Features, check_magnitude
+from genvsdisc.solvers.gram_lasso import violation
+from genvsdisc.solvers.logistic_loss import Labels, point_at, replace_by_residuals
 from genvsdisc.solvers.proximal_newton import fresh_memory, solve_penalties
 from genvsdisc.solvers.working_set import Pool, empty_working_set, with_room
 
@@ -28,6 +29,21 @@ def centre(columns: Floats, weights: Floats, intercept: bool, means: Floats, spr
         means[j], spreads[j] = first + offset if intercept else 0.0, np.sqrt(square)
 
 
+@kernel
+def violations(gradients: Floats, solutions: Floats, means: Floats, l1: Floats, l2: Floats) -> Floats:
+    """The KKT residual of each solution, for the columns as they were before centring."""
+    worst = np.empty(len(l1))
+    for t in range(len(l1)):
+        worst[t] = 0.0
+        for k in range(gradients.shape[1]):
+            worst[t] = max(worst[t], abs(gradients[t, k, 0]))
+            for j in range(1, len(means)):
+                coef = solutions[t, k, j]
+                gradient = gradients[t, k, j] + means[j] * gradients[t, k, 0] + l2[t] * coef
+                worst[t] = max(worst[t], violation(gradient, coef, l1[t])) if gradient == gradient else np.inf
+    return worst
+
+
 class RestrictedProblem:
     """Holds the candidates and the solver's state between runs of penalties.
 
@@ -37,6 +53,7 @@ class RestrictedProblem:
     def __init__(self, features: Features, labels: Labels, intercepts: Floats | None, scores: int, tol: float) -> None:
         self.features, self.labels, self.tol = features, labels, tol
         self.intercept = intercepts is not None
+        self.variables = scores * (features.count + 1)
         self.chosen = np.empty(0, np.int64)
         self.means, self.spreads = np.zeros(1), np.ones(1)
         self.storage = np.full((1, len(labels.codes)), float(self.intercept))
@@ -45,8 +62,8 @@ class RestrictedProblem:
         self.point = point_at(np.repeat(self.start, len(labels.codes), axis=1), labels)
         self.precision: type | None = None
 
-    def add(self, chosen: Ints, gradient: Floats | None = None) -> None:
-        """Make features candidates. Their gradient at the present point is computed, unless it is given."""
+    def add(self, chosen: Ints) -> None:
+        """Make features candidates."""
         old = len(self.means)
         new = old + len(chosen)
         if new > len(self.storage):
@@ -56,6 +73,7 @@ class RestrictedProblem:
         columns, means, spreads = self.storage[old:new], np.empty(len(chosen)), np.empty(len(chosen))
         self.features.form(chosen, columns)
         centre(columns, self.labels.weights, self.intercept, means, spreads)
+        check_magnitude(self.features, spreads.sum() + np.abs(means).sum())
         self.chosen = np.concatenate((self.chosen, chosen))
         self.means, self.spreads = np.concatenate((self.means, means)), np.concatenate((self.spreads, spreads))
         # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
@@ -85,7 +103,7 @@ class RestrictedProblem:
         if solution is not self.start:
             self.point = point_at(solution @ columns, self.labels)
             np.matmul(self.point.residual, self.pool.columns.T, out=self.pool.gradient)
-        room = min(self.pool.working.size, max(2 * size, 128))
+        room = min(self.variables, 2 * size + min(columns.shape[1], 400))
         self.working = working = empty_working_set(room, len(solution), columns.shape[1], precision)
         working.size[0] = size
         working.candidate[:size], working.score[:size] = candidate, score
@@ -108,16 +126,16 @@ class RestrictedProblem:
             )
             done += count
             if room:
-                self.working = with_room(self.working, min(2 * room, self.pool.working.size))
+                self.working = with_room(self.working, min(2 * room, self.variables))
         steps += allowed
         return solutions
 
-    def residuals(self, solutions: Floats) -> Floats:
-        """The derivative of the loss in each score, from the coefficients alone and in float64."""
-        count, scores, candidates = solutions.shape
-        all_scores = (solutions.reshape(-1, candidates) @ self.pool.columns).reshape(count, scores, -1)
-        point = self.point._make(np.empty((4, *self.point.scores.shape)))
-        residuals = np.empty_like(all_scores)
-        for values, residual in zip(all_scores, residuals, strict=True):
-            differentiate(self.labels, Point(values, point.chance, residual, point.curvature))
-        return residuals
+    def certify(self, solutions: Floats, l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
+        """Each solution's residuals, and its largest violation among the candidates, afresh and in float64."""
+        residuals = np.empty((*solutions.shape[:2], len(self.labels.codes)))
+        gradients = np.empty_like(solutions)
+        flat_residuals, columns = residuals.reshape(-1, residuals.shape[2]), self.pool.columns
+        np.matmul(solutions.reshape(-1, len(columns)), columns, out=flat_residuals)
+        replace_by_residuals(residuals, self.labels)
+        np.matmul(flat_residuals, columns.T, out=gradients.reshape(-1, len(columns)))
+        return residuals, violations(gradients, solutions, self.means, l1, l2)

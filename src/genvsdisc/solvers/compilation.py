@@ -4,6 +4,7 @@ Numba's own cache looks only at the file that defines a function, so it serves s
 elsewhere. Here a kernel's key is the code of its module and of all that the module imports.
 """
 
+import gc
 import hashlib
 import os
 import pickle
@@ -21,7 +22,8 @@ import numba
 import numpy as np
 from numba.core import serialize, types
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
@@ -53,13 +55,36 @@ class Kernel(CPUDispatcher):
 
     @cached_property
     def _numba_type_(self) -> types.Dispatcher:
-        """What other kernels call: a twin with no Python wrapper, which would take longer to compile than the body."""
-        self.twin = CPUDispatcher(self.py_func, targetoptions={**OPTIONS, "no_cpython_wrapper": True})
+        """What other kernels call: a twin that has neither a Python wrapper nor machine code of its own."""
+        options = OPTIONS | {"no_cpython_wrapper": True}
+        self.twin = CPUDispatcher(self.py_func, targetoptions=options, pipeline_class=CalleeCompiler)
         return types.Dispatcher(self.twin)
 
     def compile(self, signature: Any) -> Any:
         with global_compiler_lock, self._cache.held:
             return super().compile(signature)
+
+
+class CalleeLibrary(JITCodeLibrary):
+    """Hands its code to callers unoptimised.
+
+    Numba copies a callee into each caller and optimises the whole again, so a short function five calls deep would be
+    optimised and assembled six times. Once, in the outermost kernel, halves the time to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in ((self._shared_module, "linkonce_odr"), (self._final_module, "internal")):
+            for function in module.functions:
+                if not function.is_declaration and function.linkage.name not in ("internal", "private"):
+                    function.linkage = linkage
+        super()._optimize_final_module()  # Quick: it starts by dropping internal functions that nothing calls.
+
+
+class CalleeCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> CompileResult:
+        self.state.library = CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
 
 
 class KernelCache(NullCache):
@@ -86,6 +111,9 @@ class KernelCache(NullCache):
             payload = read(file)
         if file is None or payload is None:
             announce()
+            if gc.isenabled():  # Compiling makes millions of objects, and collecting among them is wasted time.
+                gc.disable()
+                self.held.callback(gc.enable)
             return None
         # Numba would refresh the whole context here, importing half a second of modules that only compiling needs.
         rtsys.initialize(context)

@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from genvsdisc.arrays import Floats, Ints
+from genvsdisc.errors import InputError
 from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.thin_products import thin_product
 
 
 @kernel
@@ -22,9 +24,24 @@ def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
             out[a, i] = X[i, chosen[a]]
 
 
+@kernel
+def multiply_pairs(columns: Floats, first: Ints, second: Ints, out: Floats) -> None:
+    for a in range(len(first)):
+        j, k = first[a], second[a]
+        for i in range(columns.shape[1]):
+            out[a, i] = columns[j, i] * columns[k, i]
+
+
+def read_only(array: Floats) -> Floats:
+    """A view that Numba sees as one type, whether or not the caller's array can be written."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 class LinearFeatures:
     def __init__(self, X: Floats) -> None:
-        self.X = X if X.flags.forc else np.ascontiguousarray(X)
+        self.X = read_only(X if X.flags.forc and X.flags.aligned else X.copy())
         self.count = X.shape[1]
 
     def form(self, chosen: Ints, out: Floats) -> None:
@@ -32,13 +49,11 @@ class LinearFeatures:
         if self.X.flags.f_contiguous:
             self.X.T.take(chosen, axis=0, out=out, mode="clip")
         else:
-            read_only = self.X.view()  # Numba would otherwise compile for writeable and read-only input in turn.
-            read_only.flags.writeable = False
-            gather_columns(read_only, chosen, out)
+            gather_columns(self.X, chosen, out)
 
     def correlate(self, residuals: Floats) -> Floats:
         """The inner product of each row of ``residuals`` with each feature."""
-        return residuals @ self.X
+        return thin_product(residuals, self.X)
 
     def combine(self, coefs: Floats) -> Floats:
         """The scores of each row of ``coefs``."""
@@ -58,30 +73,21 @@ class QuadraticFeatures:
     """x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
 
     def __init__(self, X: Floats) -> None:
-        self.X = np.ascontiguousarray(X)
+        self.columns = read_only(np.require(X.T, requirements="CA"))
+        self.X = self.columns.T
         self.p = X.shape[1]
         self.count = self.p * (self.p + 1) // 2
-
-    @cached_property
-    def columns(self) -> Floats:
-        return np.ascontiguousarray(self.X.T)
 
     @cached_property
     def upper(self) -> Ints:
         return np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
 
     def form(self, chosen: Ints, out: Floats) -> None:
-        first, second = pairs_of(chosen, self.p)
-        np.multiply(self.columns[first], self.columns[second], out=out)
+        multiply_pairs(self.columns, *pairs_of(chosen, self.p), out)
 
     def correlate(self, residuals: Floats) -> Floats:
-        """The upper triangle of X'diag(r)X, as the difference of two symmetric products, which halves the work."""
-        out = np.empty((len(residuals), self.count))
-        for residual, row in zip(residuals, out, strict=True):
-            scaled = self.X * np.sqrt(np.abs(residual))[:, None]
-            plus, minus = scaled[residual > 0], scaled[residual <= 0]
-            (plus.T @ plus - minus.T @ minus).take(self.upper, out=row)
-        return out
+        rows = np.ascontiguousarray(self.X)
+        return np.array([weighted_scatter(rows, residual).take(self.upper) for residual in residuals])
 
     def combine(self, coefs: Floats) -> Floats:
         out, triangle = np.empty((len(coefs), len(self.X))), np.zeros((self.p, self.p))
@@ -99,6 +105,26 @@ class QuadraticFeatures:
 
 
 Features = LinearFeatures | QuadraticFeatures
+
+
+def weighted_scatter(rows: np.ndarray, weights: Floats) -> np.ndarray:
+    """X'diag(weights)X in the precision of X, as the difference of two symmetric products, which halves the work."""
+    order, negatives = np.argsort(weights >= 0, kind="stable"), np.count_nonzero(weights < 0)
+    scaled = rows.take(order, axis=0)
+    scaled *= np.sqrt(np.abs(weights[order])).astype(rows.dtype)[:, None]
+    minus, plus = scaled[:negatives], scaled[negatives:]
+    scatter = plus.T @ plus
+    scatter -= minus.T @ minus
+    return scatter
+
+
+def check_magnitude(features: Features, magnitude: float) -> None:
+    """Refuse X if a sum over it is not finite, which saves a pass that would only look for such values."""
+    if not magnitude < 1e140:
+        if np.isfinite(features.X).all():
+            raise InputError("X has values too large to square. Rescale its columns.")
+        row, column = np.argwhere(~np.isfinite(features.X))[0]
+        raise InputError(f"X has {features.X[row, column]} in column {column}. Impute or remove such values.")
 
 
 def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:

@@ -10,7 +10,8 @@ from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.features import Features, pairs_of
 from genvsdisc.solvers.logistic_input import check_settings, checked_data, checked_penalties
 from genvsdisc.solvers.logistic_loss import Labels, point_at
-from genvsdisc.solvers.path_following import Solutions, null_gradient, null_intercepts, solve_path
+from genvsdisc.solvers.path_following import Solutions, null_intercepts, solve_path
+from genvsdisc.solvers.screening import finite_gradient
 from genvsdisc.solvers.separation import classifies_all, is_separated
 
 SMALLEST_L1_RATIO = 1e-3
@@ -134,16 +135,20 @@ def largest_penalty(
     check_settings(l1_ratio)
     design, labels, _ = checked_data(X, y, weights, features)
     scores = np.repeat(null_intercepts(labels)[:, None] * bool(fit_intercept), len(labels.codes), axis=1)
-    gradient = null_gradient(design, point_at(scores, labels).residual)
+    gradient = finite_gradient(design, point_at(scores, labels).residual)
     return float(np.abs(gradient).max() / max(l1_ratio, SMALLEST_L1_RATIO))
 
 
 def in_order(parts: list[Solutions], order: Ints) -> Solutions:
     """Join runs of solutions over the features that any of them uses, and pick the penalties in the given order."""
     used = [part.coefs.any(axis=(0, 1)) for part in parts]
-    support = np.array(
-        sorted({j for part, mask in zip(parts, used, strict=True) for j in part.chosen[mask].tolist()}), np.int64
-    )
+    support = np.sort(parts[0].chosen[used[0]])
+    if len(parts) == 1:
+        columns = used[0].nonzero()[0][parts[0].chosen[used[0]].argsort()]
+        return Solutions(
+            support, parts[0].coefs.take(columns, axis=2)[order], parts[0].intercepts[order], parts[0].kkt[order]
+        )
+    support = np.union1d(support, parts[1].chosen[used[1]])
     kkt = np.concatenate([part.kkt for part in parts])
     coefs, start = np.zeros((len(kkt), parts[0].coefs.shape[1], len(support))), 0
     for part, mask in zip(parts, used, strict=True):

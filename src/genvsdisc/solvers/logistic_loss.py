@@ -30,9 +30,16 @@ class Point(NamedTuple):
 
 
 def point_at(scores: Floats, labels: Labels) -> Point:
-    point = Point(scores, np.empty_like(scores), np.empty_like(scores), np.empty_like(scores))
+    point = Point(scores, *np.empty((3, *scores.shape)))
     differentiate(labels, point)
     return point
+
+
+def replace_by_residuals(all_scores: Floats, labels: Labels) -> None:
+    """Overwrite each of several arrays of scores with its residuals."""
+    chance, curvature = np.empty((2, *all_scores.shape[1:]))
+    for scores in all_scores:
+        differentiate(labels, Point(scores, chance, scores, curvature))
 
 
 @kernel

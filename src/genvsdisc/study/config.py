@@ -93,7 +93,14 @@ def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]
             _estimator(label, written, config, model, search) for label, written in sorted(config.estimators.items())
         ]
         study = Study(
-            name, config, model and model.path, bool(model and model.quadratic), scenarios, sizes, estimators, files
+            name,
+            config,
+            model.path if model else None,
+            bool(model and model.quadratic),
+            scenarios,
+            sizes,
+            estimators,
+            files,
         )
         check_memory(study)
     return study

@@ -129,7 +129,7 @@ class RecordReader:
 
     def records(self, n: int, seed: int) -> list[Record]:
         found = []
-        for row in np.flatnonzero((self.n == n) & (self.seed == seed)):
+        for row in np.flatnonzero((self.n == n) & (self.seed == seed)).tolist():
             values = {name: self._value(name, field[row]) for name, field in self._fields.items() if row in field}
             found.append(values)
         return found

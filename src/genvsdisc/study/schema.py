@@ -29,9 +29,9 @@ class EstimatorConfig(Section):
 
 
 class BoundsConfig(Section):
-    statements: list[Statement] | None = Field(None, description="Only these; by default, all that apply.")
-    costly: bool = Field(False, description="Work out every constant, also where that is slow.")
-    survey: bool = Field(False, description="Search for the attained separability constant in each scenario.")
+    statements: list[Statement] | None = Field(default=None, description="Only these; by default, all that apply.")
+    costly: bool = Field(default=False, description="Work out every constant, also where that is slow.")
+    survey: bool = Field(default=False, description="Search for the attained separability constant in each scenario.")
 
 
 class StudyConfig(Section):

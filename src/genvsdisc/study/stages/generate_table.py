@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def read(recipe: "Recipe") -> Table:
     settings = {"path" if name == "bundled" else name: value for name, value in recipe.settings.items()}
-    return read_table(TableOptions(**settings | recipe.paths))
+    return read_table(TableOptions.model_validate(settings | recipe.paths))
 
 
 def record_table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -24,7 +24,7 @@ from scipy.stats import binom
 
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.evaluation.verdict import verdict
-from genvsdisc.methods import logistic, naive_bayes, shrunken_centroids
+from genvsdisc.methods import logistic, naive_bayes, shrunken_centroids, thresholded_means
 from genvsdisc.penalty import parse_penalty
 from genvsdisc.registry import METHODS
 from genvsdisc.tables import defaults
@@ -35,7 +35,7 @@ from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table
 
-FITS = {"logistic": logistic.fit, "naive_bayes": naive_bayes.fit, "shrunken_centroids": shrunken_centroids.fit}
+FITS = {m.__name__.rpartition(".")[2]: m.fit for m in (logistic, naive_bayes, shrunken_centroids, thresholded_means)}
 SPLITS = 15
 
 

@@ -62,7 +62,7 @@ def test_a_whole_run_finds_the_planted_gene_and_keeps_names_as_text(tmp_path):
     features = pd.read_parquet(out / "features.parquet")
     assert set(features["feature"]) == set(NAMES)
     leading = features[features["rank"] == 1]
-    assert leading[["feature", "higher_in", "selection_frequency"]].values.tolist() == [["007", "{yes}", 1]] * 2
+    assert leading[["feature", "higher_in", "selection_frequency"]].values.tolist() == [["007", "{yes}", 1]] * 3
     assert len(pd.read_csv(out / "edges.csv")) == 20
     assert not pd.read_csv(out / "features.csv")["feature"].str.startswith("=", na=False).any()
     assert NAMES[1] not in (out / "report.html").read_text()

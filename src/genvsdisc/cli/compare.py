@@ -73,9 +73,8 @@ def compare(
 
     from genvsdisc.cli.workflow import run_snakemake
 
-    if status := run_snakemake(
-        ["--configfile", str(config), "--directory", str(out), "--cores", str(cores or _cores())]
-    ):
+    where = ["--configfile", str(config), "--directory", str(out)]
+    if status := run_snakemake([*where, "--cores", str(cores or _cores()), "--quiet", "rules", "host"]):
         raise typer.Exit(status)
     _say("", json.loads((out / "verdict.json").read_text(encoding="utf-8"))["sentence"], f"See {out / 'report.html'}")
 

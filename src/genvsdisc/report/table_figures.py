@@ -30,14 +30,11 @@ def figures(results: StudyResults) -> Iterator[Plate]:
 
 
 def _features(results: StudyResults, features: pd.DataFrame, classes: list[str]) -> Plate:
-    size = features["difference"].abs()
-    # Beyond two classes, a feature is shown by the class that it sets apart most.
-    leading = features.loc[size.sort_values(ascending=False, kind="stable").index].drop_duplicates(
-        ["estimator", "feature"]
-    )
-    shares = leading["difference"].abs() / leading["difference"].abs().groupby(leading["estimator"]).transform("max")
-    names = shares.fillna(0).groupby(leading["feature"]).mean().nlargest(_FEATURES).index
+    leading, names = _leading(features)
     labels = [literal(name, 28) for name in names]
+    if "class" in leading:
+        own_class = dict(zip(leading["feature"], leading["class"], strict=True))
+        labels = [f"{literal(name, 20)} ({literal(own_class[name], 10)})" for name in names]
     styles: dict[str, dict[str, Any]] = {
         label: style | {"linestyle": "none"}
         for label, style in estimator_styles(results.estimators).items()
@@ -60,7 +57,7 @@ def _features(results: StudyResults, features: pd.DataFrame, classes: list[str])
     sizes.xaxis.set_major_locator(MaxNLocator(6))
     sizes.set_yticks(range(len(names)), labels)
     two = len(classes) == 2
-    contrast = f"{literal(classes[1], 20)} − {literal(classes[0], 20)}" if two else "most distinct class − mean"
+    contrast = f"{literal(classes[1], 20)} − {literal(classes[0], 20)}" if two else "named class − mean of classes"
     sizes.set(ylim=(len(names) - 0.5, -0.5), xlabel=f"Difference, {contrast}")
     frequencies.set(xlim=(-0.04, 1.04), xlabel="Share of splits")
     caption = (
@@ -70,6 +67,18 @@ def _features(results: StudyResults, features: pd.DataFrame, classes: list[str])
         "an estimator that never selects has a share of 1."
     )
     return Plate("features", caption, figure)
+
+
+def _leading(features: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The largest features' rows and names. Beyond two classes, each is shown by the class that it sets apart most."""
+    size = features["difference"].abs()
+    shares = (size / size.groupby(features["estimator"]).transform("max")).fillna(0)
+    keys = ["feature", "class"] if "class" in features else ["feature"]
+    ranked = (
+        features[keys].assign(share=shares).groupby(keys)["share"].mean().sort_values(ascending=False, kind="stable")
+    )
+    chosen = ranked.reset_index()[keys].drop_duplicates("feature").head(_FEATURES)
+    return features.merge(chosen), list(chosen["feature"])
 
 
 def _network(edges: pd.DataFrame, classes: list[str]) -> Plate:
@@ -82,8 +91,8 @@ def _network(edges: pd.DataFrame, classes: list[str]) -> Plate:
     drawn = notable[notable["feature_a"].isin(nodes) & notable["feature_b"].isin(nodes)]
     second = literal(classes[1], 20)
     legend = {
-        f"Partial correlation higher in {second}": {"color": VERMILLION},
-        f"Lower in {second}": {"color": BLUE},
+        f"More positively linked in {second}": {"color": VERMILLION},
+        f"Less so in {second}": {"color": BLUE},
         f"Adjusted p ≥ {_LEVEL}": {"color": GREY, "linestyle": ":"},
     }
     figure, axes = facet_grid([literal(name) for name in estimators], legend=legend, height=3.25, left=0.15)

@@ -26,14 +26,18 @@ def repeats(table: Table) -> int:
 
 
 def estimators(table: Table) -> dict[str, dict[str, Any]]:
-    """A pair that selects features; and the classical pair too, where rows abound or features are categories."""
+    """A pair that selects features, with the classical pair where rows abound or features are categories.
+
+    Otherwise shrunken centroids join them. Alone they would understate the generative side: their moderated variances
+    make them lean towards the larger class.
+    """
     rows, p = table.X.shape
     sparse: dict[str, dict[str, Any]] = {
-        "shrunken centroids": {"method": "shrunken_centroids", "penalty": "cv"},
+        "thresholded means": {"method": "thresholded_means", "penalty": "cv", "options": {"standardize": True}},
         "lasso logistic": {"method": "logistic", "penalty": "cv"},
     }
     if rows < _ROWS_PER_FEATURE * p and 2 * len(table.levels) < p:
-        return sparse
+        return sparse | {"shrunken centroids": {"method": "shrunken_centroids", "penalty": "cv"}}
     return sparse | {
         "naive Bayes": {"method": "naive_bayes"},
         "ridge logistic": {"method": "logistic", "penalty": {"per_row": 1}, "options": {"l1_ratio": 0.0}},

@@ -71,7 +71,8 @@ def _records(lines: Iterable[str], delimiter: str) -> Iterator[Record]:
 
 
 def _cleaned(line: str, delimiter: str) -> str:
-    if line.startswith(COMMENT_MARKS) and line.count('"') % 2:
+    # A comment ends with its line, even inside quotes.
+    if line.startswith(COMMENT_MARKS) and next(csv.reader([line], delimiter=delimiter))[-1].endswith("\n"):
         line = line.replace('"', "")
     return line.strip() + "\n" if delimiter == " " else line.replace("\0", "")
 

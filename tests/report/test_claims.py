@@ -24,7 +24,8 @@ def burning_in_at(n, burn_in):
 
 
 def at_rate(n, s, exponent):
-    return {"error": 0.2, "recall": 1.0, "linf_error": n**exponent, "l2_error": np.sqrt(s) * n**exponent}
+    settled = {"error": 0.2, "recall": 1.0, "relative_l2_error": 0.05}
+    return settled | {"linf_error": n**exponent, "l2_error": np.sqrt(s) * n**exponent}
 
 
 # For each claim, a design and its true curves in a world where the claim holds (true=True) or is reversed.
@@ -36,8 +37,10 @@ WORLDS = {
         SPARSITIES | {"estimators": {GEN: "raw"}},
         lambda true, label, n, s: {"error": 0.2, "linf_error": (1 if true else s) / np.sqrt(n)},
     ),
-    "linf_rate": (SPARSITIES, lambda true, label, n, s: at_rate(n, s, -0.5 if true else -0.2)),
-    "l2_rate": (SPARSITIES, lambda true, label, n, s: at_rate(n, s, -0.5 if true else -0.2)),
+    **dict.fromkeys(
+        [claim for claim in CLAIMS if claim.endswith("_rate")],
+        (SPARSITIES, lambda true, label, n, s: at_rate(n, s, -0.5 if true else -0.2)),
+    ),
     "thresholding_repairs_l2": (
         {"estimators": {"raw": "thresholded", "sparse": "raw"}},
         lambda true, label, n, s: ahead((label == "raw") == true),
@@ -86,9 +89,14 @@ def test_a_tuned_estimator_is_no_evidence_against_an_untuned_one(made_up):
 
 
 def test_a_rate_is_not_judged_during_the_burn_in_nor_passed_with_the_wrong_power_of_s(made_up):
+    far = made_up(DUEL, lambda label, n, p, s: at_rate(n, s, -0.2) | {"relative_l2_error": 0.5})
+    assert verdicts(far)["discriminative_l2_rate"] == "unresolved"
     plateau = made_up(DUEL, lambda label, n, p, s: at_rate(n, s, 0) | {"recall": 0.1})
-    assert verdicts(plateau)["l2_rate"] == "unresolved"
-    assert verdicts(made_up(DUEL, lambda label, n, p, s: at_rate(n, s**2, -0.5), s=(4, 64)))["l2_rate"] == "unresolved"
+    assert verdicts(plateau)["generative_l2_rate"] == "unresolved"
+    assert (
+        verdicts(made_up(DUEL, lambda label, n, p, s: at_rate(n, s**2, -0.5), s=(4, 64)))["generative_l2_rate"]
+        == "unresolved"
+    )
 
 
 def test_the_headline_names_a_reversal_and_a_crossing(made_up):

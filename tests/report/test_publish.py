@@ -17,6 +17,7 @@ from genvsdisc.report import curve_figures, network_figures, publish, sweep_figu
 from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.index import write_index
 from genvsdisc.report.results import Network
+from genvsdisc.report.sentences import headlines
 from genvsdisc.report.style import estimator_styles, styled
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
@@ -134,7 +135,7 @@ def nothing(label, n, p, s):
 @pytest.mark.parametrize(
     ("design", "headline"),
     [
-        ({"seeds": 1, "n": (50,)}, "too close to call in its one cell"),
+        ({"seeds": 1, "n": (50,)}, "too close to call in the one cell"),
         ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, f"At n = 9, {GEN} errs"),
         ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave an error"),
         ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 cells"),
@@ -167,6 +168,15 @@ def test_a_table_never_contradicts_its_verdict(made_up, balanced_error, winner):
     assert row["winner"] == winner
     assert [row["low"], row["high"]] == content["deciding"]["error"]["interval"]
     assert row["se"] == pytest.approx(content["deciding"]["error"]["se"])
+
+
+def test_a_violated_bound_leads_the_headline(results):
+    bounds = pd.DataFrame(
+        {"statement": ["lemma4", "theorem2", "theorem1"], "state": ["held", "violated", "premise_unmet"]}
+    )
+    first = headlines(Analysis(replace(results, bounds=bounds)))[0]
+    assert "met in 2 of 3 checks" in first and "theorem2 is violated in 1." in first
+    assert "checks" not in headlines(Analysis(replace(results, bounds=bounds.iloc[:1])))[0]
 
 
 def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):

@@ -6,19 +6,21 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from genvsdisc.arrays import Floats
 from genvsdisc.evaluation.findings import grouped_apart_from
 from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.results import EstimatorInfo
 from genvsdisc.report.sentences import tally
 from genvsdisc.report.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, verdict_on_all
-from genvsdisc.report.wording import counted, extent, listed, metric_name, with_interval
+from genvsdisc.report.wording import extent, listed, metric_name, with_interval
 
 # Two quantities within this factor count as the same.
 SAME = 1.25
 # How far a rate's exponent may lie above the predicted one, and by what factor its constant may vary.
 EXPONENT_SLACK, CONSTANT = 0.1, 2.0
-# An estimator is past its burn-in once it finds this share of the true coordinates.
-FOUND = 0.9
+# A rate is judged once this share of the true coordinates is found. The corollaries are local, so a slow rate counts
+# against them only where the error is at most NEAR times the truth's size, and higher-order terms are within the slack.
+FOUND, NEAR = 0.9, 0.1
 
 Evidence = Iterator[tuple[str, str, str]]
 
@@ -109,39 +111,48 @@ def _sparsity(analysis: Analysis) -> Evidence:
 
 
 def _rates(analysis: Analysis) -> Evidence:
-    recall = analysis.summary[analysis.summary["metric"] == "recall"].set_index(["scenario", "estimator", "n"])["mean"]
-    recall_at = recall.to_dict()
+    means = analysis.summary.set_index(["metric", "scenario", "estimator", "n"])["mean"].to_dict()
+
+    def at_start(rows: pd.DataFrame, metric: str) -> Floats:
+        return np.array([means.get((metric, r.scenario, r.estimator, r.n_from), np.nan) for r in rows.itertuples()])
+
     for info in analysis.results.estimators:
         for corollary in analysis.corollaries(info):
-            rows = analysis.found("exponent", estimator=info.label, metric=corollary.metric)
-            past = [recall_at.get((row.scenario, info.label, row.n_from), 0) >= FOUND for row in rows.itertuples()]
-            if not any(past):
+            every = analysis.found("exponent", estimator=info.label, metric=corollary.metric)
+            if not len(rows := every[at_start(every, "recall") >= FOUND]):
                 continue
-            rows, limit = rows[past], corollary.exponent + EXPONENT_SLACK
             constants = analysis.found("constant", estimator=info.label, metric=corollary.metric)
             constants = constants.loc[constants["scenario"].isin(rows["scenario"]), "estimate"]
             steady = not constants.max() > CONSTANT * constants.min()
-            verdict = verdict_on_all([*(rows["high"] <= limit), steady], list(rows["low"] > limit))
-            yield (
-                corollary.metric.replace("error", "rate"),
-                verdict,
-                f"{info.label} has exponent {_range(rows['estimate'])} and constant {_range(constants)}, in "
-                f"{len(rows)} of {counted(len(past), 'setting')}{'' if all(past) else '; the rest are in burn-in'}.",
-            )
+            limit, distance = corollary.exponent + EXPONENT_SLACK, at_start(rows, "relative_l2_error")
+            slow = (rows["low"] > limit).to_numpy()
+            verdict = verdict_on_all([*(rows["high"] <= limit), steady], list(slow & (distance <= NEAR)))
+            text = f"{info.label} has exponent {_range(rows['estimate'])} and constant {_range(constants)}"
+            if len(rows) < len(every):
+                text += f", in {len(rows)} of {len(every)} settings; the rest are in burn-in"
+            if verdict == UNRESOLVED and slow.any():
+                text += f". That is slower than predicted, but its relative error starts at {_range(distance[slow])}"
+                text += ", too far from the truth for the theory to apply"
+            side = "discriminative" if info.method == "logistic" else "generative"
+            yield f"{side}_{corollary.metric.replace('error', 'rate')}", verdict, f"{text}."
 
 
-def _range(values: pd.Series) -> str:
+def _range(values: pd.Series | Floats) -> str:
     return extent(values.min(), values.max())
 
 
 def _thresholding(analysis: Analysis) -> Evidence:
     infos = analysis.results.estimators
-    sparse = [scenario.index for scenario in analysis.scenarios if 4 * scenario.settings["s"] <= scenario.settings["p"]]
+    # Squared errors are 2p/n raw and about 5 s log p / n at the plug-in threshold: only below that is a gain promised.
+    sparse = [c.index for c in analysis.scenarios if 4 * c.settings["s"] * np.log(c.settings["p"]) <= c.settings["p"]]
     for a, b in product(filter(_is_thresholded, infos), filter(_is_raw, infos)):
         rows = _at_largest_n(_duel(analysis, a.label, b.label, "l2_error"))
-        if len(rows := rows[rows["scenario"].isin(sparse)]):
-            text = f"In ℓ2 error at the largest n, {tally(rows, a.label, b.label)}."
-            yield "thresholding_repairs_l2", _wins_all(rows, a.label, b.label), text
+        inside = rows["scenario"].isin(sparse)
+        if inside.any():
+            text = f"In ℓ2 error at the largest n, where s log p ≤ p/4, {tally(rows[inside], a.label, b.label)}."
+            if not inside.all():
+                text += f" Elsewhere {tally(rows[~inside], a.label, b.label)}."
+            yield "thresholding_repairs_l2", _wins_all(rows[inside], a.label, b.label), text
 
 
 def _networks(analysis: Analysis) -> Evidence:
@@ -150,7 +161,10 @@ def _networks(analysis: Analysis) -> Evidence:
         for scenario in analysis.scenarios
         if analysis.setting(scenario, "dense_rank", 0) and analysis.setting(scenario, "dense_strength") != 0
     ]
-    for (a, b), metric in product(_opposed(analysis), ("error", "l2_error")):
+    # The paper's discriminative fit is the logistic one. Others stand in only where a study has none.
+    logistic = [info.label for info in analysis.results.estimators if info.method == "logistic"]
+    pairs = [(a, b) for a, b in _opposed(analysis) if b in logistic] or _opposed(analysis)
+    for (a, b), metric in product(pairs, ("error", "l2_error")):
         cells = _duel(analysis, a, b, metric)
         is_dense = cells["scenario"].isin(dense)
         sides = (("dense_networks", cells[is_dense], b, a), ("sparse_networks", cells[~is_dense], a, b))

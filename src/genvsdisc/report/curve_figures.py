@@ -45,12 +45,18 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
 
 
 def _informative(analysis: Analysis, metric: str) -> bool:
-    """A share of coordinates is drawn where the study is about finding them: on networks, or across p and s."""
-    means = analysis.summary[analysis.summary["metric"] == metric].groupby("estimator")["mean"]
-    if metric in _LOGARITHMIC:
-        return bool((means.max() > 0).any())
-    wanted = analysis.results.model == "gmrf" or {"p", "s"} <= set(analysis.varying)
-    return wanted and bool((means.max() - means.min() > 0.02).any())
+    """Support recovery is drawn where the study is about it: on networks, or across p and s."""
+    means = analysis.summary.loc[analysis.summary["metric"] == metric, "mean"]
+    if metric == "exact_support":
+        wanted = {"p", "s"} <= set(analysis.varying)
+    else:
+        wanted = metric in _LOGARITHMIC or analysis.results.model == "gmrf"
+    return wanted and bool((means > 0).any())
+
+
+def _one_scale(analysis: Analysis, metric: str) -> bool:
+    """Panels share their y axis, unless their errors start from floors so far apart that the curves would be flat."""
+    return metric != "error" or not analysis.bayes_errors.max() - analysis.bayes_errors.min() > 0.05
 
 
 def _bands(analysis: Analysis, metric: str) -> str:
@@ -95,7 +101,9 @@ def _metric(analysis: Analysis, layout: Layout, metric: str) -> Iterator[Plate]:
     name = capitalised(metric_name(metric, analysis.results.model))
     for file, panels in layout.pages(metric):
         titles = [layout.titles[panel] for panel in panels]
-        figure, axes = facet_grid(titles, layout.xlabel, name, columns=layout.columns, legend=legend)
+        figure, axes = facet_grid(
+            titles, layout.xlabel, name, columns=layout.columns, legend=legend, sharey=_one_scale(analysis, metric)
+        )
         for ax, panel in zip(axes, panels, strict=True):
             _draw_means(ax, analysis, layout, panel, metric)
             for level, style in levels:
@@ -105,6 +113,7 @@ def _metric(analysis: Analysis, layout: Layout, metric: str) -> Iterator[Plate]:
                     ax.plot(known.index, known, **style)
                 elif len(known):
                     ax.axhline(known.iloc[0], **style)
+                    ax.autoscale_view()
         layout.finish(axes[0], log=metric in _LOGARITHMIC)
         if metric in _LOGARITHMIC:
             log_y(axes)
@@ -143,12 +152,23 @@ def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> 
         f"Paired differences in {measure}; below zero, the first-named estimator is better. The bands are 95% "
         "intervals that hold for all cells at once, and a hollow marker is too close to call."
     )
-    if analysis.results.verdict:
-        caption += " They allow for the overlap of splits. The point that the verdict rests on has its own interval."
+    if analysis.is_table:
+        caption += (
+            " They allow for the overlap of splits, which at small sizes may take them off the scale. The point that "
+            "the verdict rests on has its own interval."
+        )
     for file, panels in layout.pages(name):
         titles = [layout.titles[panel] for panel in panels]
         ylabel = f"Difference in {measure}".replace("relative Frobenius", "relative")
-        figure, axes = facet_grid(titles, layout.xlabel, ylabel, columns=layout.columns, legend=legend, left=0.75)
+        figure, axes = facet_grid(
+            titles,
+            layout.xlabel,
+            ylabel,
+            columns=layout.columns,
+            legend=legend,
+            sharey=_one_scale(analysis, metric),
+            left=0.8,
+        )
         for ax, panel in zip(axes, panels, strict=True):
             ax.axhline(0, color=GREY, linewidth=0.8)
             for contest, style in zip(contests.values(), legend.values(), strict=False):
@@ -158,6 +178,10 @@ def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> 
                 close = rows[rows["winner"].isna()]
                 ax.plot(close["x"], close["difference"], **style | _HOLLOW)
         layout.finish(axes[0])
+        if analysis.is_table:
+            last = [rows[["low", "high"]].dropna().iloc[-1].abs().max() for rows in contests.values()]
+            reach = 1.5 * max(*last, *(rows["difference"].abs().max() for rows in contests.values()))
+            axes[0].set_ylim(-reach, reach)
         yield Plate(file, caption, figure)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from genvsdisc.arrays import Floats
 from genvsdisc.report.analysis import Analysis, written
-from genvsdisc.report.results import Network
 from genvsdisc.report.style import DIVERGING, GREY, PAGE_WIDTH, Plate, facet_grid, literal
 
 _MOST_NETWORKS = 6
@@ -13,34 +13,37 @@ _MOST_PIXELS = 200
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    networks = analysis.results.networks
-    chosen = np.unique(np.linspace(0, len(networks) - 1, min(len(networks), _MOST_NETWORKS)).round().astype(int))
-    for page, index in enumerate(chosen, 1):
-        yield _heat_maps(analysis, networks[index], "difference_maps" + (f"_{page}" if page > 1 else ""))
-
-
-def _heat_maps(analysis: Analysis, network: Network, name: str) -> Plate:
-    matrices = [("Truth", network.truth), *network.estimates.items()]
-    columns = min(len(matrices), 4)
-    side = min(2.4, (PAGE_WIDTH - 1.15 - 0.16 * (columns - 1)) / columns)
-    titles = [literal(title) for title, _ in matrices]
-    figure, axes = facet_grid(titles, "Node", "Node", columns=columns, height=side, left=0.5, right=0.65)
-    limit = float(np.abs(network.truth).max()) or max(float(np.abs(matrix).max()) for _, matrix in matrices) or 1.0
-    edge = len(network.truth) - 0.5
-    for ax, (_, matrix) in zip(axes, matrices, strict=True):
-        image = ax.imshow(
-            _pooled(matrix), DIVERGING, vmin=-limit, vmax=limit, interpolation="none", extent=(-0.5, edge, edge, -0.5)
-        )
+    """A row for each network, on one colour scale."""
+    networks = analysis.results.networks[:_MOST_NETWORKS]
+    if not networks:
+        return
+    labels = [label for label in analysis.labels if any(label in network.estimates for network in networks)]
+    panels: list[tuple[str, Floats | None]] = []
+    for network in networks:
+        setting = [f"{key} = {written(network.cell[key])}" for key in analysis.varying if key in network.cell]
+        panels += [(", ".join(["Truth", *setting]), network.truth), *((x, network.estimates.get(x)) for x in labels)]
+    columns, titles = 1 + len(labels), [literal(title, 70) for title, _ in panels]
+    side = min(2.4, (max(PAGE_WIDTH, 1.5 * columns) - 1.2 - 0.16 * (columns - 1)) / columns)
+    alike = len({len(network.truth) for network in networks}) == 1
+    figure, axes = facet_grid(
+        titles, "Node", "Node", columns=columns, sharex=alike, sharey=alike, height=side, left=0.55, right=0.65
+    )
+    limit = max(float(np.abs(network.truth).max()) for network in networks) or 1.0
+    for ax, (_, matrix) in zip(axes, panels, strict=True):
+        if matrix is None:
+            ax.text(0.5, 0.5, "No estimate", ha="center", color=GREY, transform=ax.transAxes)
+        else:
+            extent = (-0.5, len(matrix) - 0.5, len(matrix) - 0.5, -0.5)
+            image = ax.imshow(_pooled(matrix), DIVERGING, vmin=-limit, vmax=limit, interpolation="none", extent=extent)
         ax.grid(False)
         ax.spines[:].set(visible=True, color=GREY)
-    box, width = axes[columns - 1].get_position(), figure.get_figwidth()
+    box, width = axes[0].get_position(), figure.get_figwidth()
     figure.colorbar(image, figure.add_axes((1 - 0.56 / width, box.y0, 0.09 / width, box.height)), extend="both")
-    shown = [key for key in (*analysis.varying, "n", "seed") if key in network.cell]
-    cell = ", ".join(f"{key} = {written(network.cell[key])}" for key in shown)
-    return Plate(name, f"The true difference Θ₁ − Θ₀ and its estimates from one sample: {cell}.", figure)
+    cell = ", ".join(f"{key} = {networks[0].cell[key]}" for key in ("n", "seed") if key in networks[0].cell)
+    yield Plate("difference_maps", f"The true difference Θ₁ − Θ₀ and its estimates from one sample ({cell}).", figure)
 
 
-def _pooled(matrix: np.ndarray) -> np.ndarray:
+def _pooled(matrix: Floats) -> Floats:
     """The largest entry of each block, lest a lone edge of a large network fall between pixels."""
     block = -(-len(matrix) // _MOST_PIXELS)
     count = -(-len(matrix) // block)

@@ -17,16 +17,38 @@ def headlines(analysis: Analysis) -> list[str]:
         return [verdict["sentence"]]
     if analysis.metrics["error"].isna().all():
         return ["No fit gave an error to report."]
-    metrics = ["error", "l2_error"] if analysis.results.model == "gmrf" else ["error"]
+    metrics = ["error", "relative_l2_error"] if analysis.results.model == "gmrf" else ["error"]
     pairs = analysis.pairs[:_MOST_PAIRS]
-    return [text for a, b in pairs for metric in metrics for text in _contest(analysis, a, b, metric)] or [
-        _final_errors(analysis)
-    ]
+    contests = [text for metric in metrics for a, b in pairs for text in _contest(analysis, a, b, metric)]
+    theory = _bounds(analysis) if _is_about_bounds(analysis) else []
+    return [*theory, *(contests or [_final_errors(analysis)]), *_collapse(analysis)]
 
 
 def details(analysis: Analysis) -> list[str]:
     """What the study's own page adds."""
-    return [*([] if analysis.results.verdict else [*_burn_ins(analysis), *_collapse(analysis)]), *_trouble(analysis)]
+    burn_ins = [] if analysis.results.verdict else _burn_ins(analysis)
+    return [*burn_ins, *([] if _is_about_bounds(analysis) else _bounds(analysis)), *_trouble(analysis)]
+
+
+def _is_about_bounds(analysis: Analysis) -> bool:
+    """Drawing statistics and surveying constants serve the theory, and a violation is news in any study."""
+    results = analysis.results
+    violated = results.bounds is not None and len(results.bounds) and (results.bounds["state"] == "violated").any()
+    return bool(violated) or not results.nested or "separability" in results.tables
+
+
+def _bounds(analysis: Analysis) -> list[str]:
+    bounds = analysis.results.bounds
+    if bounds is None or bounds.empty:
+        return []
+    met = bounds.loc[bounds["state"] != "premise_unmet", ["statement", "state"]].astype(str)
+    text = f"The theory's premises are met in {len(met):,} of {counted(len(bounds), 'check')}"
+    if met.empty:
+        return [f"{text}."]
+    broken = met.loc[met["state"] == "violated", "statement"].value_counts()
+    violations = [f"{statement} is violated in {count:,}" for statement, count in broken.items()]
+    outcome = listed(violations, 6) if violations else "The bound holds in every one"
+    return [f"{text}, for {listed(list(met['statement'].unique()), 6)}. {outcome}."]
 
 
 def tally(rows: pd.DataFrame, a: str, b: str) -> str:
@@ -34,10 +56,11 @@ def tally(rows: pd.DataFrame, a: str, b: str) -> str:
     wins = [(label, int((rows["winner"] == label).sum())) for label in (a, b)]
     (leader, most), (other, fewer) = sorted(wins, key=lambda entry: -entry[1])
     close, cells = len(rows) - most - fewer, counted(len(rows), "cell")
+    every = {1: "the one cell", 2: "both cells"}.get(len(rows), f"all {cells}")
     if not most:
-        return f"{a} against {b} is too close to call in {'its one cell' if len(rows) == 1 else f'all {cells}'}"
+        return f"{a} against {b} is too close to call in {every}"
     if most == len(rows):
-        return f"{leader} beats {other} in {'the one cell' if most == 1 else f'all {cells}'}"
+        return f"{leader} beats {other} in {every}"
     rest = [f"loses in {fewer}"] * bool(fewer) + [f"is too close to call in {close}"] * bool(close)
     return listed([f"{leader} beats {other} in {most} of {cells}", *rest])
 
@@ -66,7 +89,11 @@ def _contest(analysis: Analysis, a: str, b: str, metric: str) -> Iterator[str]:
         parts.append(f"The order reverses: {a} leads at {listed(sole[0], 3)}, and {b} at {listed(sole[1], 3)}.")
     if metric == "error":
         parts += _crossings(analysis, a, b)
-    if len(more := rows["more_seeds"].dropna()) and np.isfinite(half := more.quantile(0.5, "higher")):
+    if (
+        metric == "error"
+        and len(more := rows["more_seeds"].dropna())
+        and np.isfinite(half := more.quantile(0.5, "higher"))
+    ):
         which = "it" if len(more) == 1 else "half of the close ones"
         parts.append(f"About {counted(int(float(f'{half:.2g}')), 'more seed')} would settle {which}.")
     yield " ".join(parts)

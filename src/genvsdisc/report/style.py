@@ -32,7 +32,7 @@ PAGE_WIDTH = 7.0
 
 _PREFERRED = {
     "generative": (BLUE, SKY, INDIGO, GREEN, TEAL),
-    "discriminative": (VERMILLION, ORANGE, WINE, PURPLE, OLIVE),
+    "discriminative": (VERMILLION, ORANGE, PURPLE, WINE, OLIVE),
 }
 _RC: Any = {
     "font.family": "DejaVu Sans",
@@ -88,7 +88,8 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, dict[str,
     """Label to ``plot`` keywords. Generative methods are cool and discriminative ones warm, in any key order."""
     styles: dict[str, dict[str, Any]] = {}
     free: list[str] = []
-    for index, info in enumerate(sorted(estimators, key=lambda e: (_shade(e), e.method, str(e.penalty), e.label))):
+    order = sorted(estimators, key=lambda e: (e.form == "oracle", _shade(e), e.method, str(e.penalty), e.label))
+    for index, info in enumerate(order):
         free = free or list(PALETTE)
         family = _PREFERRED.get(info.approach or "", (GREEN, PURPLE, OLIVE, TEAL))
         shade = _shade(info) if info.approach else zlib.crc32(info.method.encode())
@@ -104,9 +105,9 @@ def _shade(info: EstimatorInfo) -> int:
     """The place in its family that an estimator asks for, from what it is, so that it keeps it across studies."""
     if info.method == "dtrace" or (info.method == "thresholded_means" and info.penalty == 0):
         return 3
-    if info.form in ("cv", "oracle"):
-        return 2 if info.form == "cv" else 4
-    return 1 if info.form == "plugin" or (info.form == "rate" and info.penalty != {"rate": 1}) else 0
+    if info.form == "cv":
+        return 1
+    return 2 if info.form == "plugin" or (info.form == "rate" and info.penalty != {"rate": 1}) else 0
 
 
 def facet_grid(
@@ -127,13 +128,14 @@ def facet_grid(
     columns = min(count, columns or (2 if count == 4 else 4 if count > 9 or count in (7, 8) else 3))
     rows = math.ceil(count / columns)
     width = max(PAGE_WIDTH if columns > 1 else 4.4, 1.5 * columns)
-    across = 0.16 if sharey else 0.55
+    across = 0.16 if sharey else 0.6
     panel = (width - left - right - across * (columns - 1)) / columns
-    titles = [textwrap.fill(title, int(panel * 15.5), max_lines=4, placeholder="…") for title in titles]
+    titles = [_wrapped(title, int(panel * 15.5)) for title in titles]
     heading = 0.1 + 0.15 * max(title.count("\n") + bool(title) for title in titles)
     down = heading + (0.1 if sharex and count % columns == 0 else 0.42)
     names = [literal(label) for label in legend or {}]
-    per_line = max(1, min(len(names), int(width / (0.6 + 0.066 * max(map(len, names), default=0)))))
+    entries = [0.5 + 0.066 * len(name) for name in names] or [width]
+    per_line = len(entries) if sum(entries) <= width else max(1, int(width / max(entries)))
     top, bottom = heading + 0.19 * math.ceil(len(names) / per_line) + 0.06 * bool(names), 0.48
     total = top + rows * height + (rows - 1) * down + bottom
     figure = Figure(figsize=(width, total))
@@ -161,6 +163,12 @@ def facet_grid(
     return figure, axes
 
 
+def _wrapped(title: str, width: int) -> str:
+    """Broken between settings rather than inside one."""
+    glued = title.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    return textwrap.fill(glued, width, max_lines=4, placeholder="…").replace("\N{NO-BREAK SPACE}", " ")
+
+
 def log_axis(ax: Axes, which: str) -> None:
     """Make axis ``x`` or ``y`` logarithmic, with plain labels. Call it after plotting: ticks follow the data's span."""
     axis = ax.xaxis if which == "x" else ax.yaxis
@@ -184,4 +192,4 @@ def _tick(value: float, powers: bool) -> str:
 
 def ramp(count: int) -> list[Any]:
     """Colours for the ordered levels of a setting, dark to light."""
-    return [matplotlib.colormaps["viridis"](0.85 * level / max(count - 1, 1)) for level in range(count)]
+    return [matplotlib.colormaps["viridis"](0.72 * level / max(count - 1, 1)) for level in range(count)]

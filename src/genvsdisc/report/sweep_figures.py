@@ -24,7 +24,9 @@ _MOST_GROUPS, _MOST_MAPS = 3, 12
 def figures(analysis: Analysis) -> Iterator[Plate]:
     if {"p", "s"} <= set(analysis.varying):
         groups = grouped_apart_from(filter(has_axes, analysis.scenarios), "p", "s")[:_MOST_GROUPS]
-        for (page, group), metric in product(enumerate(groups, 1), ("l2_error", "linf_error", "recall")):
+        for (page, group), metric in product(
+            enumerate(groups, 1), ("l2_error", "linf_error", "recall", "exact_support")
+        ):
             yield from _collapse(analysis, group, metric, f"collapse_{metric}" + (f"_{page}" if page > 1 else ""))
     if len(analysis.varying) > 1:
         yield from _who_wins(analysis, "error", "who_wins")
@@ -91,7 +93,7 @@ def _who_wins(analysis: Analysis, metric: str, name: str) -> Iterator[Plate]:
     sizes = sizes[np.unique(np.linspace(len(sizes) - 1, 0, min(3, _MOST_MAPS // len(groups))).round().astype(int))]
     panels, leaders = list(product(groups, sizes)), _leaders(analysis, metric)
     styles = estimator_styles(analysis.results.estimators)
-    fills = {label: to_rgba(style["color"], 0.6) for label, style in styles.items()} | {None: to_rgba(_CLOSE)}
+    fills = {label: to_rgba(style["color"], 0.5) for label, style in styles.items()} | {None: to_rgba(_CLOSE)}
     shown = {leaders[s.index, n][0] for group, n in panels for s in group if (s.index, n) in leaders}
     legend = {
         TOO_CLOSE if label is None else label: {"color": fill, "marker": "s", "markersize": 8, "linestyle": "none"}
@@ -108,7 +110,7 @@ def _who_wins(analysis: Analysis, metric: str, name: str) -> Iterator[Plate]:
             row, column = up.index(written(scenario.settings[y])), across.index(written(scenario.settings[x]))
             image[row, column] = fills[winner]
             if len(across) <= 6:
-                ax.text(column, row, f"{lead:.3f}".replace("nan", ""), ha="center", va="center", size=6.5)
+                ax.text(column, row, number(lead, 2 if lead >= 1e-3 else 1), ha="center", va="center", size=6.5)
         _draw_map(ax, image, across, up)
     caption = (
         f"Who wins where, in {metric_name(metric, analysis.results.model)}. A cell has the colour of the best "

@@ -65,7 +65,11 @@ def with_interval(row: Any) -> str:
         return f"at most {number(row.n_from)}"
     if row.outcome == "above_range":
         return f"over {number(row.n_to)}"
-    return number(row.estimate) + ("" if math.isnan(row.low) else f" ({span(row.low, row.high)})")
+    if math.isnan(row.low):
+        return number(row.estimate)
+    low = f"under {number(row.n_from)}" if row.low == 0 and row.finding in ("burn_in", "crossing") else number(row.low)
+    high = f"over {number(row.n_to)}" if math.isinf(row.high) else number(row.high)
+    return f"{number(row.estimate)} ({low} to {high})"
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:

@@ -146,7 +146,9 @@ def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> 
         return
     styles = estimator_styles(analysis.results.estimators)
     firsts = list(dict.fromkeys(a for a, _ in contests))
-    legend = {f"{a} − {b}": styles[b] | {"linestyle": DASHES[firsts.index(a) % len(DASHES)]} for a, b in contests}
+    legend: dict[str, dict[str, Any]] = {
+        f"{a} − {b}": styles[b] | {"linestyle": DASHES[firsts.index(a) % len(DASHES)]} for a, b in contests
+    }
     measure = metric_name(metric, analysis.results.model)
     caption = (
         f"Paired differences in {measure}; below zero, the first-named estimator is better. The bands are 95% "

@@ -89,7 +89,9 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, dict[str,
     styles: dict[str, dict[str, Any]] = {}
     free: list[str] = []
     order = sorted(estimators, key=lambda e: (e.form == "oracle", _shade(e), e.method, str(e.penalty), e.label))
-    for index, info in enumerate(order):
+    # The first to ask for each place goes before any runner-up, which would otherwise take a third's colour.
+    firsts = {(info.approach, _shade(info)): info.label for info in reversed(order)}.values()
+    for index, info in enumerate(sorted(order, key=lambda e: e.label not in firsts)):
         free = free or list(PALETTE)
         family = _PREFERRED.get(info.approach or "", (GREEN, PURPLE, OLIVE, TEAL))
         shade = _shade(info) if info.approach else zlib.crc32(info.method.encode())

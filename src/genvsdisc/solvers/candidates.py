@@ -8,6 +8,7 @@ from genvsdisc.solvers.features import Features, check_magnitude
 from genvsdisc.solvers.gram_lasso import violation
 from genvsdisc.solvers.logistic_loss import Labels, point_at, replace_by_residuals
 from genvsdisc.solvers.proximal_newton import fresh_memory, solve_penalties
+from genvsdisc.solvers.wide_newton import solve_wide
 from genvsdisc.solvers.working_set import Pool, empty_working_set, with_room
 
 MARGIN = 0.75
@@ -61,6 +62,7 @@ class RestrictedProblem:
         self.start = np.zeros((scores, 1)) if intercepts is None else intercepts[:, None]
         self.point = point_at(np.repeat(self.start, len(labels.codes), axis=1), labels)
         self.precision: type | None = None
+        self.wide_start: Floats | None = None
 
     def add(self, chosen: Ints) -> None:
         """Make features candidates."""
@@ -111,11 +113,25 @@ class RestrictedProblem:
         working.rows[:size] = columns[candidate]
         self.precision, self.memory = precision, fresh_memory()
 
-    def solve(self, l1: Floats, l2: Floats, steps: Ints) -> Floats:
-        """Solutions for these penalties, going on from the last. ``steps`` counts off the Newton steps of each."""
+    def solve(self, l1: Floats, l2: Floats, steps: Ints) -> tuple[Floats, bool]:
+        """Solutions for these penalties, going on from the last, and whether float32 had a part in them.
+
+        ``steps`` counts off the Newton steps of each.
+        """
         if self.precision is None:
             self.restart(self.start, np.float32 if l1[-1] > 10 * self.tol and self.suits_float32() else np.float64)
         solutions = np.zeros((len(l1), *self.pool.working.shape))
+        in_float32 = self.precision is np.float32
+        done = 0 if self.wide_start is not None else self.solve_with_gram(l1, l2, steps, solutions)
+        for t in range(done, len(l1)):
+            assert self.wide_start is not None
+            solutions[t, :, : self.wide_start.shape[1]] = self.wide_start
+            steps[t] = solve_wide(self.pool, self.labels, solutions[t], l1[t], l2[t], MARGIN * self.tol, steps[t])
+            self.wide_start = solutions[t]
+        return solutions, in_float32
+
+    def solve_with_gram(self, l1: Floats, l2: Floats, steps: Ints, solutions: Floats) -> int:
+        """Returns how many penalties were solved: all, unless the working set grew too wide for a Gram matrix."""
         allowed = np.minimum(steps, FLOAT32_STEPS) if self.precision is np.float32 else steps.copy()
         steps -= allowed
         done = 0
@@ -125,10 +141,15 @@ class RestrictedProblem:
                 *state, l1[done:], l2[done:], MARGIN * self.tol, allowed[done:], solutions[done:]
             )
             done += count
+            if room > max(400, 3 * self.point.scores.size) and l2[0] > 0:
+                working, size = self.working, self.working.size[0]
+                self.wide_start, self.precision = np.zeros(solutions.shape[1:]), np.float64
+                self.wide_start[working.score[:size], working.candidate[:size]] = working.coef[:size]
+                break
             if room:
                 self.working = with_room(self.working, min(2 * room, self.variables))
         steps += allowed
-        return solutions
+        return done
 
     def certify(self, solutions: Floats, l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
         """Each solution's residuals, and its largest violation among the candidates, afresh and in float64."""

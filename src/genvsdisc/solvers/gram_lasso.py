@@ -15,6 +15,8 @@ from genvsdisc.solvers.compilation import kernel
 from genvsdisc.solvers.row_products import add_multiple, copy_into
 
 ROUNDS = 8
+SKIP = 0.5
+"""A coordinate is left alone while its violation is under this share of the tolerance."""
 
 
 class Subproblem(NamedTuple):
@@ -32,28 +34,27 @@ class Subproblem(NamedTuple):
 @kernel
 def violation(gradient: float, coef: float, l1: float) -> float:
     """The distance from −gradient to the subdifferential of l1·|coef|."""
-    if coef == 0:
-        return max(abs(gradient) - l1, 0.0)
-    return abs(gradient + l1) if coef > 0 else abs(gradient - l1)
+    low, high = (l1 if coef > 0 else -l1), (-l1 if coef < 0 else l1)
+    return max(gradient + low, -gradient - high, 0.0)
 
 
 @kernel
-def sweep(problem: Subproblem, tol: float) -> float:
-    """Update each coordinate whose violation matters. Returns the largest violation met."""
+def sweep(problem: Subproblem, tol: float) -> bool:
+    """Update each coordinate whose violation matters. Returns whether none is left above tol."""
     gram, gradient, l1, l2, unit, z, bend = problem
-    worst = 0.0
     for a in range(len(z)):
         slope = gradient[a] + bend[a]
-        off = violation(slope + l2[a] * z[a], z[a], l1[a]) / unit[a]
-        worst = max(worst, off)
-        if off > 0.5 * tol:
+        if violation(slope + l2[a] * z[a], z[a], l1[a]) > SKIP * tol * unit[a]:
             pull = gram[a, a] * z[a] - slope
             new = (max(pull - l1[a], 0.0) + min(pull + l1[a], 0.0)) / (gram[a, a] + l2[a])
             amount = gram.dtype.type(new - z[a])
             for b in range(len(z)):
                 bend[b] += amount * gram[a, b]
             z[a] = new
-    return worst
+    unsolved = 0
+    for a in range(len(z)):
+        unsolved += violation(gradient[a] + bend[a] + l2[a] * z[a], z[a], l1[a]) > tol * unit[a]
+    return unsolved == 0
 
 
 @kernel
@@ -149,12 +150,12 @@ def solve_on_support(problem: Subproblem) -> None:
 def solve_subproblem(problem: Subproblem, tol: float) -> None:
     size = len(problem.z)
     # Among equally good solutions of a smooth problem, the direct solve treats duplicated columns alike.
-    sweeps = 0 if problem.l1[size - 1] == 0 and size <= 100 else 6 + size // 6
+    sweeps = 0 if problem.l1[size - 1] == 0 and size <= 100 else 3 + size // 6
     for _ in range(ROUNDS):
         for _ in range(sweeps):
-            if sweep(problem, tol) <= tol:
+            if sweep(problem, tol):
                 return
         solve_on_support(problem)
-        if sweeps == 0 or sweep(problem, tol) <= tol:
+        if sweeps == 0 or sweep(problem, tol):
             return
         sweeps = 2

@@ -51,11 +51,11 @@ def follow_path(problem: RestrictedProblem, l1: Floats, l2: Floats, max_iter: in
             lowest = l1[block.stop - 1]
             cut = min(0.9 * lowest, max(2 * lowest - screen.penalty, 0.7 * lowest))
             problem.add(strongest(screen.pressure, cut, max(100, support)))
-        solutions = problem.solve(l1[block], l2[block], steps[block])
+        solutions, in_float32 = problem.solve(l1[block], l2[block], steps[block])
         residuals, inside = problem.certify(solutions, l1[block], l2[block])
         outside = screen.excess(residuals, l1[block], problem.chosen) if screen else np.zeros(len(inside))
         kkt[block] = np.maximum(inside, outside)
-        rough = (inside > problem.tol) & (problem.precision is np.float32)
+        rough = (inside > problem.tol) & in_float32
         again = (((outside > 0) | rough) & (steps[block] > 0)).nonzero()[0]
         accepted = int(again[0]) if len(again) else len(solutions)
         finished.append(solutions[:accepted])

@@ -22,7 +22,7 @@ from genvsdisc.solvers.working_set import (
 
 FORCING = 0.05
 """The subproblem is solved to this share of the present residual."""
-NEAR = 0.97
+NEAR = 0.96
 """A candidate joins the working set when its gradient is this share of the penalty."""
 SUFFICIENT = 0.01
 """The share of the predicted decrease that a step must achieve."""

@@ -1,7 +1,7 @@
 """Check that the features outside the pool are right to be zero, and rank them for the next penalties.
 
 A screen's ``pressure`` is each outsider's |gradient| as it would be at the screen's ``penalty``, and zero for a
-candidate. ``excess`` returns the largest |gradient| − l1 among outsiders at each penalty, exact wherever it is positive.
+candidate. ``excess`` returns the largest |gradient| − l1 among outsiders at each penalty, or zero if none is positive.
 """
 
 import numpy as np

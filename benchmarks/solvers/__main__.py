@@ -31,8 +31,7 @@ def main() -> None:
 
     workloads = {}
     for module in MODULES:
-        if Path(__file__).with_name(f"{module}.py").exists():
-            workloads |= import_module(f"benchmarks.solvers.{module}").WORKLOADS
+        workloads |= import_module(f"benchmarks.solvers.{module}").WORKLOADS
     if arguments.list:
         print(*workloads, sep="\n")
         return

@@ -23,6 +23,7 @@ class Row:
     against: Sequence[str]
     at_least: float
     aim: float
+    note: str = ""
 
 
 @dataclass
@@ -38,7 +39,7 @@ def timed(function: Callable[[], Any]) -> tuple[float, Any]:
     return time.process_time() - start, result
 
 
-def best_of(run: Callable[[], float], first: float | None = None, budget: float = 1.5) -> float:
+def best_of(run: Callable[[], float], first: float | None = None, budget: float = 1.0) -> float:
     """The shortest of up to 30 runs: at least three, unless they take seconds each."""
     times = [run() if first is None else first]
     while len(times) < 30 and sum(times) < (2.5 * budget if len(times) < 3 else budget):
@@ -52,25 +53,31 @@ def time_ours(function: Callable[[], Any]) -> tuple[float, Any]:
     return best_of(lambda: timed(function)[0]), result
 
 
-def time_peer(run: Callable[[float], float], residual: Callable[[], float], start: float) -> float:
+def time_peer(
+    run: Callable[[float], float],
+    residual: Callable[[], float],
+    start: float,
+    goal: float = RESIDUAL,
+    budget: float = 1.0,
+) -> float:
     """The best time at the loosest power of ten that meets the residual, searching from the tolerance ``start``.
 
     ``run(tolerance)`` returns seconds, and ``residual()`` judges the latest run.
     """
     tolerance, seconds = start, run(start)
-    if residual() <= RESIDUAL:
+    if residual() <= goal:
         while tolerance < 0.1:
             looser = run(tolerance * 10)
-            if not residual() <= RESIDUAL:
+            if not residual() <= goal:
                 break
             tolerance, seconds = tolerance * 10, looser
     else:
-        while not (reached := residual()) <= RESIDUAL:
+        while not (reached := residual()) <= goal:
             if tolerance < 1e-17:
                 raise Skipped(f"its residual stopped at {reached:.1e}")
             tolerance /= 10
             seconds = run(tolerance)
-    return best_of(lambda: run(tolerance), seconds)
+    return best_of(lambda: run(tolerance), seconds, budget)
 
 
 def attempt(measure: Callable[..., float], *arguments: Any) -> float | Skipped:
@@ -117,6 +124,7 @@ def tables(results: dict[str, Row | Figure | Skipped]) -> str:
     if rows:
         head = "| Workload | Ours | Residual | Against | Ratio | At least, aim | Result | Other peers |"
         parts.append([head, "|---" * 8 + "|", *(table_line(name, row) for name, row in rows.items())])
+    parts += [[f"{name}: {row.note}"] for name, row in rows.items() if row.note]
     if figures:
         parts.append(["| Measurement | Result |", "|---|---|", *figures])
     if missing:

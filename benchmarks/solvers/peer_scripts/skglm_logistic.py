@@ -1,4 +1,4 @@
-"""skglm on a binary logistic path, warm-started. It is slow on uncentred features, so they are centred off the clock."""
+"""skglm on a binary logistic path, warm-started. It needs centred features, which are made off the clock."""
 
 import numpy as np
 import skglm

@@ -1,5 +1,7 @@
 """Each verdict follows the numbers: reversed results flip it, and labels play no part."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -97,6 +99,21 @@ def test_a_rate_is_not_judged_during_the_burn_in_nor_passed_with_the_wrong_power
         verdicts(made_up(DUEL, lambda label, n, p, s: at_rate(n, s**2, -0.5), s=(4, 64)))["generative_l2_rate"]
         == "unresolved"
     )
+
+
+def test_penalties_that_the_theory_does_not_cover_are_no_evidence(made_up):
+    def changed(claim, **fields):
+        results = world(made_up, claim, False)
+        return verdicts(replace(results, estimators=[replace(info, **fields) for info in results.estimators]))[claim]
+
+    assert changed("discriminative_l2_rate", options={"l1_ratio": 0.0}) == "unresolved"
+    assert changed("dense_networks", form="rate", penalty={"rate": 40}) == "unresolved"
+    networks = made_up({GEN: "thresholded"}, lambda label, n, p, s: at_rate(n, s, 0), model="gmrf")
+    for class_penalty, expected in ((0.003, "unresolved"), ("rate", "contradicted")):
+        info = replace(
+            networks.estimators[0], method="thresholded_precisions", options={"class_penalty": class_penalty}
+        )
+        assert verdicts(replace(networks, estimators=[info]))["generative_l2_rate"] == expected
 
 
 def test_the_headline_names_a_reversal_and_a_crossing(made_up):

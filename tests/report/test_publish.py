@@ -170,13 +170,13 @@ def test_a_table_never_contradicts_its_verdict(made_up, balanced_error, winner):
     assert row["se"] == pytest.approx(content["deciding"]["error"]["se"])
 
 
-def test_a_violated_bound_leads_the_headline(results):
+def test_a_violated_bound_is_in_the_headline(results):
     bounds = pd.DataFrame(
         {"statement": ["lemma4", "theorem2", "theorem1"], "state": ["held", "violated", "premise_unmet"]}
     )
-    first = headlines(Analysis(replace(results, bounds=bounds)))[0]
-    assert "met in 2 of 3 checks" in first and "theorem2 is violated in 1." in first
-    assert "checks" not in headlines(Analysis(replace(results, bounds=bounds.iloc[:1])))[0]
+    last = headlines(Analysis(replace(results, bounds=bounds)))[-1]
+    assert "met in 2 of 3 checks" in last and "theorem2 is violated in 1." in last
+    assert "checks" not in headlines(Analysis(replace(results, bounds=bounds.iloc[:1])))[-1]
 
 
 def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):

@@ -9,6 +9,8 @@ from genvsdisc.arrays import Floats
 from genvsdisc.evaluation.curves import Scenario, moments
 from genvsdisc.evaluation.resampling import interval, resampled_curves
 
+# A mean error below this is a zero that went through floating point.
+ROUNDING = 1e-14
 # What divides n on each axis, given p and s.
 AXES: dict[str, Callable[[float, float], float]] = {
     "n": lambda p, s: 1.0,
@@ -37,7 +39,7 @@ def rates(scenario: Scenario) -> Iterator[dict[str, Any]]:
     upper = log_n >= min((log_n[0] + log_n[-1]) / 2 - 1e-9, log_n[-3:][0])
     for metric in ("excess_error", *PREDICTED_AXIS):
         for label, values in zip(scenario.estimators, scenario.values.get(metric, ()), strict=False):
-            used = upper & (moments(values)[0] > 0)
+            used = upper & (moments(values)[0] > ROUNDING)
             if used.sum() < 2:
                 continue
             curves, x = resampled_curves(scenario, values, log=True)[:, used], log_n[used] - log_n[used].mean()

@@ -30,6 +30,12 @@ class Analysis:
         return self.results.model == "table"
 
     @property
+    def is_about_bounds(self) -> bool:
+        """Whether the study asks for the costly bounds or the survey."""
+        study = self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {})
+        return any(study.get("bounds", {}).get(switch) for switch in ("costly", "survey"))
+
+    @property
     def labels(self) -> list[str]:
         return [info.label for info in self.results.estimators]
 
@@ -86,6 +92,10 @@ class Analysis:
         return table.astype(dict.fromkeys(on, str)).merge(predictions.astype(dict.fromkeys(on, str)), "left", on)
 
     def corollaries(self, info: EstimatorInfo) -> list[Corollary]:
+        """None for an elastic net, nor for networks fitted with a fixed penalty, whose bias never shrinks."""
+        class_penalty = info.options.get("class_penalty", 0)
+        if info.options.get("l1_ratio", 1) != 1 or (not isinstance(class_penalty, str) and class_penalty > 0):
+            return []
         return corollaries(self.results.model, info.method, info.form, info.penalty)
 
     @cached_property

@@ -143,13 +143,17 @@ def _range(values: pd.Series | Floats) -> str:
 
 def _thresholding(analysis: Analysis) -> Evidence:
     infos = analysis.results.estimators
-    # Squared errors are 2p/n raw and about 5 s log p / n at the plug-in threshold: only below that is a gain promised.
-    sparse = [c.index for c in analysis.scenarios if 4 * c.settings["s"] * np.log(c.settings["p"]) <= c.settings["p"]]
     for a, b in product(filter(_is_thresholded, infos), filter(_is_raw, infos)):
+        if a.form in ("number", "per_row"):
+            continue
+        # Squared errors are 2p/n raw, and about c² s log p / n, thresholded at rate c. The plug-in's c is near 2.
+        factor = max(4, a.penalty["rate"] ** 2 if a.form == "rate" else 0)
+        sizes = analysis.settings[["p", "s"]].astype(float)
         rows = _at_largest_n(_duel(analysis, a.label, b.label, "l2_error"))
-        inside = rows["scenario"].isin(sparse)
+        inside = rows["scenario"].isin(sizes.index[factor * sizes["s"] * np.log(sizes["p"]) <= sizes["p"]])
         if inside.any():
-            text = f"In ℓ2 error at the largest n, where s log p ≤ p/4, {tally(rows[inside], a.label, b.label)}."
+            outcome = tally(rows[inside], a.label, b.label)
+            text = f"In ℓ2 error at the largest n, where s log p ≤ p/{factor:g}, {outcome}."
             if not inside.all():
                 text += f" Elsewhere {tally(rows[~inside], a.label, b.label)}."
             yield "thresholding_repairs_l2", _wins_all(rows[inside], a.label, b.label), text
@@ -163,7 +167,10 @@ def _networks(analysis: Analysis) -> Evidence:
     ]
     # The paper's discriminative fit is the logistic one. Others stand in only where a study has none.
     logistic = [info.label for info in analysis.results.estimators if info.method == "logistic"]
-    pairs = [(a, b) for a, b in _opposed(analysis) if b in logistic] or _opposed(analysis)
+    # A fixed penalty means something else to each loss, so it would decide the contest by itself.
+    tuned = {info.label for info in analysis.results.estimators if info.form in ("cv", "oracle", "plugin")}
+    fair = [pair for pair in _opposed(analysis) if tuned.issuperset(pair)]
+    pairs = [(a, b) for a, b in fair if b in logistic] or fair
     for (a, b), metric in product(pairs, ("error", "l2_error")):
         cells = _duel(analysis, a, b, metric)
         is_dense = cells["scenario"].isin(dense)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from genvsdisc.evaluation.scaling import ROUNDING
 from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.panels import Layout, draw_curve, lay_out, log_y, mean_points, most_swept
 from genvsdisc.report.style import DASHES, GREY, INK, Plate, estimator_styles, facet_grid
@@ -51,7 +52,7 @@ def _informative(analysis: Analysis, metric: str) -> bool:
         wanted = {"p", "s"} <= set(analysis.varying)
     else:
         wanted = metric in _LOGARITHMIC or analysis.results.model == "gmrf"
-    return wanted and bool((means > 0).any())
+    return wanted and bool((means > ROUNDING).any())
 
 
 def _one_scale(analysis: Analysis, metric: str) -> bool:
@@ -79,9 +80,9 @@ def _draw_means(ax: Axes, analysis: Analysis, layout: Layout, panel: int, metric
         if layout.categories:
             style |= {"linestyle": "none"}
         draw_curve(ax, mean_points(rows["x"], rows), style, log=log, bars=bool(layout.categories))
-        partial = rows[(rows["count"] < rows["fits"]) & (rows["mean"] > (0 if log else -np.inf))]
+        partial = rows[(rows["count"] < rows["fits"]) & (rows["mean"] > (ROUNDING if log else -np.inf))]
         if len(partial):
-            ax.plot(partial["x"], partial["mean"], **style | _HOLLOW)
+            ax.plot(partial["x"], partial["mean"], **(style | _HOLLOW))
 
 
 def _metric(analysis: Analysis, layout: Layout, metric: str) -> Iterator[Plate]:
@@ -178,7 +179,7 @@ def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> 
                 points = [rows[column] for column in ("x", "difference", "low", "high")]
                 draw_curve(ax, points, style, bars=bool(layout.categories))
                 close = rows[rows["winner"].isna()]
-                ax.plot(close["x"], close["difference"], **style | _HOLLOW)
+                ax.plot(close["x"], close["difference"], **(style | _HOLLOW))
         layout.finish(axes[0])
         if analysis.is_table:
             last = [rows[["low", "high"]].dropna().iloc[-1].abs().max() for rows in contests.values()]

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from genvsdisc.evaluation.scaling import ROUNDING
 from genvsdisc.report.analysis import Analysis, written
 from genvsdisc.report.style import literal, log_axis
 
@@ -52,6 +53,8 @@ class Layout:
         if self.categories:
             ax.set_xticks(range(len(self.categories)), self.categories)
             ax.set_xlim(-0.5, len(self.categories) - 0.5)
+        elif len(self.ticks) == 1:
+            ax.set_xticks(self.ticks, [f"{self.ticks[0]:,.12g}"])
         elif self.log or (log and not self.position):
             log_axis(ax, "x")
             if self.ticks:
@@ -91,7 +94,7 @@ def lay_out(analysis: Analysis, x: str | None = None) -> Layout:
         position=position,
         categories=categories,
         log=bool(values[0] > 0 and len(steps) > 1 and steps.max() > 1.9 * steps.min()),
-        ticks=values.tolist() if gaps.min() > gaps.sum() / 5.5 else [],
+        ticks=values.tolist() if len(values) == 1 or gaps.min() > gaps.sum() / 5.5 else [],
     )
 
 
@@ -101,7 +104,7 @@ def draw_curve(
     """``points`` are x, y, and the low and high ends of a band. A lone point gets a bar in the band's place."""
     x, y, low, high = (np.array(values, dtype=float) for values in points)
     if log:
-        y[~(y > 0)] = np.nan
+        y[~(y > ROUNDING)] = np.nan
         low = np.maximum(low, y / 10)
     if bars or np.isfinite(y).sum() == 1:
         ax.vlines(x, low, high, color=style["color"], linewidth=0.9)

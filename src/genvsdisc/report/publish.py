@@ -4,6 +4,7 @@ import base64
 import json
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -79,10 +80,12 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
 
 
 def _plates(analysis: Analysis) -> Iterator[Plate]:
-    for module in (curve_figures, sweep_figures, network_figures):
-        yield from module.figures(analysis)
-    for module in (bound_figures, table_figures):
-        yield from module.figures(analysis.results)
+    """The first one leads the page."""
+    curves, bounds = curve_figures.figures(analysis), bound_figures.figures(analysis.results)
+    yield from chain(bounds, curves) if analysis.is_about_bounds else chain(curves, bounds)
+    yield from sweep_figures.figures(analysis)
+    yield from network_figures.figures(analysis)
+    yield from table_figures.figures(analysis.results)
 
 
 def _write_figures(analysis: Analysis, folder: Path) -> list[dict[str, Any]]:

@@ -15,26 +15,32 @@ def headlines(analysis: Analysis) -> list[str]:
     """What the index shows. A table's verdict stands alone, so that nothing can contradict it."""
     if verdict := analysis.results.verdict:
         return [verdict["sentence"]]
+    if analysis.is_about_bounds and (theory := _bounds(analysis)):
+        return theory
+    return [*_performance(analysis), *(_bounds(analysis) if _is_violated(analysis) else [])]
+
+
+def details(analysis: Analysis) -> list[str]:
+    """What the study's own page adds."""
+    if analysis.results.verdict:
+        return list(_trouble(analysis))
+    every = [*_performance(analysis), *_burn_ins(analysis), *_bounds(analysis), *_trouble(analysis)]
+    said = headlines(analysis)
+    return [sentence for sentence in every if sentence not in said]
+
+
+def _performance(analysis: Analysis) -> list[str]:
     if analysis.metrics["error"].isna().all():
         return ["No fit gave an error to report."]
     metrics = ["error", "relative_l2_error"] if analysis.results.model == "gmrf" else ["error"]
     pairs = analysis.pairs[:_MOST_PAIRS]
     contests = [text for metric in metrics for a, b in pairs for text in _contest(analysis, a, b, metric)]
-    theory = _bounds(analysis) if _is_about_bounds(analysis) else []
-    return [*theory, *(contests or [_final_errors(analysis)]), *_collapse(analysis)]
+    return [*(contests or [_final_errors(analysis)]), *_collapse(analysis)]
 
 
-def details(analysis: Analysis) -> list[str]:
-    """What the study's own page adds."""
-    burn_ins = [] if analysis.results.verdict else _burn_ins(analysis)
-    return [*burn_ins, *([] if _is_about_bounds(analysis) else _bounds(analysis)), *_trouble(analysis)]
-
-
-def _is_about_bounds(analysis: Analysis) -> bool:
-    """Drawing statistics and surveying constants serve the theory, and a violation is news in any study."""
-    results = analysis.results
-    violated = results.bounds is not None and len(results.bounds) and (results.bounds["state"] == "violated").any()
-    return bool(violated) or not results.nested or "separability" in results.tables
+def _is_violated(analysis: Analysis) -> bool:
+    bounds = analysis.results.bounds
+    return bounds is not None and not bounds.empty and bool((bounds["state"] == "violated").any())
 
 
 def _bounds(analysis: Analysis) -> list[str]:
@@ -94,7 +100,7 @@ def _contest(analysis: Analysis, a: str, b: str, metric: str) -> Iterator[str]:
         and len(more := rows["more_seeds"].dropna())
         and np.isfinite(half := more.quantile(0.5, "higher"))
     ):
-        which = "it" if len(more) == 1 else "half of the close ones"
+        which = "the close cell" if len(rows) - len(won) == 1 else f"{(more <= half).sum()} of the close cells"
         parts.append(f"About {counted(int(float(f'{half:.2g}')), 'more seed')} would settle {which}.")
     yield " ".join(parts)
 

@@ -31,7 +31,9 @@ def number(value: Any, digits: int = 3) -> str:
     value = float(value)
     if math.isnan(value):
         return "–"
-    text = f"{value:,.0f}" if 10**digits <= abs(value) + 0.5 < 1e7 else f"{value:.{digits}g}"
+    if abs(value) >= 1e5:
+        value = float(f"{value:.{digits}g}")
+    text = f"{value:,.0f}" if 10**digits <= abs(value) + 0.5 < 1e12 else f"{value:.{digits}g}"
     return text.replace("inf", "∞").replace("-", "−")
 
 

@@ -67,7 +67,8 @@ def _bounds(results: StudyResults) -> Plate | None:
     if bounds is None or bounds.empty or bounds["n"].nunique() < 2:
         return None
     scenario = [name for name in ("p", "s", *results.swept) if name in bounds and bounds[name].nunique() > 1]
-    bounds = bounds.assign(measure=bounds["statement"].astype(str).map(_MEASURES).fillna("ℓ∞ error"))
+    measures = bounds["statement"].astype(str).map(lambda statement: _MEASURES.get(statement, "ℓ∞ error"))
+    bounds = bounds.assign(measure=measures, beta=bounds.get("beta", np.nan))
     keys = list(dict.fromkeys([*scenario, "estimator", "measure"]))
     panels = [
         (dict(zip(keys, values, strict=True)), rows)
@@ -137,13 +138,15 @@ def _separability(results: StudyResults) -> Plate | None:
     table = results.tables.get("separability")
     if table is None or table.empty:
         return None
-    table = table[table["design"] == "standard"]
+    table = table[(table["design"] == "standard") & (table["s"] > 0)]
+    table = table.assign(gram_inverse_beta=table.get("gram_inverse_beta", np.nan))
     # Each panel sweeps one size, at the value of the other that leaves it the longest sweep.
     views = []
     for size, other in (("p", "s"), ("s", "p")):
         lengths = table.groupby([other, size])["loss"].nunique().groupby(other).sum()
-        if len(lengths) and (rows := table[table[other] == lengths.idxmax()])[size].nunique() > 1:
-            views.append((size, f"against {size}, at {other} = {lengths.idxmax()}", rows))
+        longest = lengths.index[lengths == lengths.max()]
+        if len(longest) and (rows := table[table[other] == longest[len(longest) // 2]])[size].nunique() > 1:
+            views.append((size, f"against {size}, at {other} = {rows[other].iloc[0]}", rows))
     if not views:
         return None
     legend = dict(_LOSSES.values()) | {
@@ -167,7 +170,8 @@ def _separability(results: StudyResults) -> Plate | None:
     caption = (
         "How separable each loss is. Solid lines are the largest ‖R(Δ)‖∞/‖Δ‖∞² that a search found, a lower bound on "
         "1/β; broken lines are proved upper bounds. The isotropic and logistic losses use Figure 2's model, "
-        "and the GMRF loss a chain, with steps on its edges or on every pair, as a dense graph needs."
+        "and the GMRF loss a chain, with steps on its edges or on every pair, as a dense graph needs. Rescaling a loss "
+        "rescales 1/β, so compare slopes and not heights."
     )
     return Plate("separability", caption, figure)
 
@@ -178,13 +182,13 @@ def _fixed_point(results: StudyResults) -> Plate | None:
         return None
     table = table[(table["premise_met"] == 1) & (table["radius"] > 0)]
     # The largest square that still maps into itself is bent the most.
-    rows = table[table["radius"] == table["radius"].max()].drop_duplicates(["curve", "point"])
+    rows = table[table["radius"] == table["radius"].max()].drop_duplicates(["curve", "ring", "point"])
     if rows.empty:
         return None
     curves = {name: part.sort_values("point")[["x", "y"]].to_numpy().T for name, part in rows.groupby("curve")}
     legend: dict[str, dict[str, Any]] = {
         "square of radius 2κg": {"color": GREY},
-        "its image under F": {"color": BLUE},
+        "its image under F": {"color": BLUE, "linewidth": 0.6},
         "iterates": {"color": VERMILLION, "marker": "o", "linewidth": 0.7},
         "the estimate": {"color": INK, "marker": "*", "markersize": 7, "linestyle": "none"},
         "the truth": {"color": INK, "marker": "+", "markersize": 7, "linestyle": "none"},
@@ -192,8 +196,9 @@ def _fixed_point(results: StudyResults) -> Plate | None:
     titles = ["the whole square", "close up"]
     figure, axes = facet_grid(titles, "Δ₁", "Δ₂", legend=legend, sharex=False, sharey=False, height=2.8)
     for ax in axes:
-        ax.fill(*curves["image"], color=BLUE, alpha=0.15, linewidth=0)
-        points = [curves["boundary"], curves["image"], curves["iterate"], curves["solution"], np.zeros((2, 1))]
+        for _, ring in rows[rows["curve"] == "image"].sort_values("point").groupby("ring"):
+            ax.fill(ring["x"], ring["y"], facecolor=(BLUE, 0.12), edgecolor=BLUE, linewidth=0.6)
+        points = [curves["boundary"], np.empty((2, 0)), curves["iterate"], curves["solution"], np.zeros((2, 1))]
         for (x, y), style in zip(points, legend.values(), strict=True):
             ax.plot(x, y, **style)
         ax.locator_params(nbins=4)
@@ -205,6 +210,7 @@ def _fixed_point(results: StudyResults) -> Plate | None:
     caption = (
         f"The map behind Theorem 1, F(Δ) = −H⁻¹(∇L(θ*) + R(Δ)), for two parameters of the {first['loss']} loss at "
         f"p = {first['p']}, s = {first['s']} and {first['rows_per_class']:,.0f} rows per class, with any others held "
-        "at the truth. It sends the square into itself, so its fixed point, the estimate's error, lies inside."
+        "at the truth. It sends the square into itself, so its fixed point, the estimate's error, lies inside. "
+        "The image is drawn as those of nested squares."
     )
     return Plate("fixed_point", caption, figure)

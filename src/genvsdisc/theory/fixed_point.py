@@ -5,7 +5,7 @@ import numpy as np
 from genvsdisc.arrays import Floats
 from genvsdisc.theory.loss import Loss
 
-_POINTS_PER_SIDE = 25
+_POINTS_PER_SIDE = 10
 
 
 def fixed_point_map(loss: Loss, truth: Floats, steps: Floats) -> Floats:

@@ -30,6 +30,7 @@ STANDARD_RHO = 0.2
 # Every step of the search inverts a p by p matrix.
 LARGEST_STANDARD_GRAPH = 256
 _ITERATES = 6
+_RINGS = np.linspace(1, 0, 7)
 
 
 def _separability(problem: Problem, design: str, n: float, p: int, restricted: bool = True) -> Row:
@@ -117,12 +118,13 @@ def _fixed_point_rows(problem: Problem, n: float) -> list[Row]:
     iterates = [boundary[:1]]
     while not guarantee.unmet and len(iterates) < _ITERATES:
         iterates.append(fixed_point_map(loss, truth, iterates[-1]))
-    curves = {
-        "boundary": boundary,
-        "image": fixed_point_map(loss, truth, boundary),
-        "iterate": np.concatenate(iterates),
-        "solution": solution[None],
-    }
+    # The map folds the square, so the image of its edge does not enclose the image of its inside.
+    curves = [("image", ring, fixed_point_map(loss, truth, ring * boundary)) for ring in _RINGS.tolist()]
+    curves += [
+        ("boundary", 1.0, boundary),
+        ("iterate", nan, np.concatenate(iterates)),
+        ("solution", nan, solution[None]),
+    ]
     shared: Row = {
         "loss": loss.name,
         "part": problem.part,
@@ -131,8 +133,8 @@ def _fixed_point_rows(problem: Problem, n: float) -> list[Row]:
         "premise_met": int(not guarantee.unmet),
     }
     return [
-        shared | {"curve": curve, "point": index, "x": x, "y": y}
-        for curve, points in curves.items()
+        shared | {"curve": curve, "ring": ring, "point": index, "x": x, "y": y}
+        for curve, ring, points in curves
         for index, (x, y) in enumerate(points.tolist())
     ]
 

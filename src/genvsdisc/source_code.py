@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from genvsdisc.lazy import exports
@@ -74,7 +74,11 @@ def _source_root(top: str) -> Path | None:
 
 @cache
 def _find_root(top: str, search: tuple[str, ...]) -> Path | None:
-    spec = PathFinder.find_spec(top, list(search))
+    """``search`` only tells the cache that the path has changed. Editable installs are found too, as source."""
+    try:
+        spec = find_spec(top)
+    except ValueError:  # __main__, or a module made at run time
+        return None
     if spec is None or not (spec.submodule_search_locations or (spec.origin or "").endswith(".py")):
         return None
     root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin).removesuffix(".py")])))

@@ -102,7 +102,7 @@ class Project:
         return total
 
     def table(self, name="metrics", study="tiny"):
-        return pd.read_csv(self.folder / "results" / study / f"{name}.csv", float_precision="round_trip")
+        return pd.read_csv(self.folder / "results" / study / f"{name}.csv")
 
     def numbers(self, study="tiny"):
         return self.table("metrics", study).drop(columns="fit_seconds")

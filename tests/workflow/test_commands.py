@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -98,8 +99,7 @@ def test_snakemakes_report_shows_the_captioned_figures(finished):
 
 
 def test_lint_asks_only_for_conda_environments(finished):
-    lints = json.loads("{" + finished.run("--lint", "json", ok=False).text.partition("{")[2])
-    titles = {lint["title"] for part in lints["rules"] + lints["snakefiles"] for lint in part["lints"]}
+    titles = set(re.findall(r"^ +\* (.*):$", finished.run("--lint", "text", ok=False).text, re.MULTILINE))
     assert titles == {"Specify a conda environment or container for each rule."}
 
 

@@ -121,7 +121,7 @@ def test_damaged_cache_files_are_replaced(finished, damage):
     expected = finished.numbers()
     damaged = [
         min(finished.pieces("fit")),
-        *(p for p in finished.pieces("evaluate") if b"penalty.npy" in p.read_bytes()),
+        *(p for p in finished.pieces("evaluate") if b"fit_seconds.npy" in p.read_bytes()),
     ]
     for path in damaged:
         damage(path)

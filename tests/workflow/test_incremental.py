@@ -151,8 +151,8 @@ def test_studies_and_projects_share_cells(finished, new_project):
     other.study["n"] = [20, 30]
     other.config["studies"]["wider"] = copy.deepcopy(other.study) | {"n": [30, 40]}
     assert other.rerun(cores=2).fits == 12
-    assert len(other.table().merge(finished.table())) == 6
-    assert len(other.table().merge(other.table(study="wider"))) == 6
+    assert len(set(other.table().fit_seconds) & set(finished.table().fit_seconds)) == 6
+    assert len(set(other.table().fit_seconds) & set(other.table(study="wider").fit_seconds)) == 6
 
     assert "Removed 0 files" in finished.command("clean").text
     assert "Nothing to be done" in other.run().text

@@ -53,7 +53,8 @@ def runtime(stage):
 
 
 def python(script):
-    return [*job_environment(SOURCE), sys.executable, str(ROOT / "workflow" / "scripts" / script)]
+    # -P keeps the scripts off the path, where they would hide a user's own fit.py.
+    return [*job_environment(SOURCE), sys.executable, "-P", str(ROOT / "workflow" / "scripts" / script)]
 
 
 def wanted(study=None):

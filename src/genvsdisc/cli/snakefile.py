@@ -60,7 +60,8 @@ class Invocation:
     def files(self, study: str | None) -> list[str]:
         if self.reporting:
             return [path for path, figure in self.figures().items() if study in (None, figure["study"])]
-        return self.run.receipts(study)
+        # Snakemake would run a rule that has no input at all, and not say that there is nothing to be done.
+        return self.run.receipts(study) or [str(self.run.plan.project.config_files[0])]
 
     def figures(self) -> dict[str, dict[str, str]]:
         """The published figures by path, for ``--report``."""

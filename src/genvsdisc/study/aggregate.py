@@ -64,7 +64,8 @@ def _refuse_total_failure(metrics: pd.DataFrame) -> None:
         if (rows["status"] == "failed").all():
             raise InputError(
                 f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]} "
-                "Mend it or remove it; the fit job's log has the traceback."
+                "(the fit job's log has the traceback). Mend it or remove it. If the cause lay outside its code and "
+                "options, try again with --config recompute=fit."
             )
 
 

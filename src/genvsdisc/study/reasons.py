@@ -7,6 +7,8 @@ from genvsdisc.study.plan import NeedPlan, Plan, StudyPlan
 from genvsdisc.study.recipe import Recipe
 from genvsdisc.study.store import Piece, Store, count
 
+_MOST_NAMED = 3
+
 
 @dataclass(frozen=True)
 class PlanRow:
@@ -82,7 +84,9 @@ def _changes(recipe: Recipe, old: dict[str, Any] | None, store: Store) -> list[s
         f"{name} {old['libraries'].get(name, 'unused')} -> {recipe.libraries.get(name, 'unused')}"
         for name in differing("libraries")
     ]
-    changes += [f"code of {module} changed" for module in differing("code")]
+    if modules := differing("code"):
+        others = f" and {len(modules) - _MOST_NAMED} more" * (len(modules) > _MOST_NAMED)
+        changes.append(f"code of {', '.join(modules[:_MOST_NAMED])}{others} changed")
     changes += [f"{recipe.paths.get(role, role)} changed" for role in differing("inputs")]
     for role, source in recipe.upstream.items():
         if old["upstream"][role] != source.lineage:

@@ -1,6 +1,7 @@
 """Take things out of the store: cells to recompute, and files that no project reaches."""
 
 import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from time import time
@@ -31,8 +32,13 @@ def discard(store: Store, recipe: Recipe, cells: Cells) -> None:
         piece.path.unlink(missing_ok=True)
 
 
+def _from_store(project: Project, paths: list[Path]) -> list[str]:
+    """Relative to the store, so that a project which is moved along with it stays the same project."""
+    return [os.path.relpath(path.resolve(), project.store.resolve()) for path in paths]
+
+
 def _claim_file(project: Project) -> Path:
-    return project.store / "projects" / f"{digest(list(map(str, [Path.cwd(), *project.config_files])))}.json"
+    return project.store / "projects" / f"{digest(_from_store(project, [Path.cwd(), *project.config_files]))}.json"
 
 
 def claim(plan: Plan) -> None:
@@ -40,7 +46,7 @@ def claim(plan: Plan) -> None:
     needs = (need for study in plan.project.studies.values() for need in plan.cookbook.needs(study))
     path = _claim_file(plan.project)
     path.parent.mkdir(parents=True, exist_ok=True)
-    configs = list(map(str, plan.project.config_files))
+    configs = _from_store(plan.project, plan.project.config_files)
     lineages = sorted({need.recipe.lineage for need in needs})
     path.write_text(json.dumps({"format": FORMAT, "configs": configs, "lineages": lineages}))
 
@@ -51,8 +57,9 @@ def other_claims(project: Project) -> dict[str, set[str]]:
     for path in set(project.store.glob("projects/*.json")) - {_claim_file(project)}:
         try:
             claimed = json.loads(path.read_text())
-            if all(Path(config).exists() for config in claimed["configs"]):
-                claims.setdefault(", ".join(claimed["configs"]), set()).update(claimed["lineages"])
+            configs = [(project.store / config).resolve() for config in claimed["configs"]]
+            if all(config.exists() for config in configs):
+                claims.setdefault(", ".join(map(str, configs)), set()).update(claimed["lineages"])
         except (ValueError, KeyError, TypeError):
             continue  # its project writes it again at the next run
     return claims

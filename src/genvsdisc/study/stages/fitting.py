@@ -1,5 +1,6 @@
 """Run one method on one sample. Trouble is a status, not the end of the study."""
 
+import errno
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -17,6 +18,8 @@ from genvsdisc.sample import Sample
 
 # The fit stage's own stream, beside those of the training and test rows.
 _STREAM = 4
+# These pass, and must not be cached as the method's failure.
+_MACHINE_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ENOMEM, errno.EMFILE, errno.EAGAIN)
 
 
 def run_method(
@@ -42,9 +45,9 @@ def run_method(
         if not isinstance(fit, Fit):
             raise TypeError(f"{settings['path']} returned {type(fit).__name__}; a method returns a genvsdisc.Fit")
         record = {"status": fit.status, "message": fit.message, "penalty": float(fit.penalty)} | finish(fit)
-    except (MemoryError, OSError):
-        raise  # the machine's trouble, which must not be cached as the method's
     except Exception as error:
+        if isinstance(error, MemoryError) or getattr(error, "errno", None) in _MACHINE_TROUBLE:
+            raise
         traceback.print_exc(file=sys.stdout)
         record = {"status": "failed", "message": f"{type(error).__name__}: {error}"[:500], "penalty": np.nan}
     return record | {"fit_seconds": sum(seconds)}

@@ -5,7 +5,9 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +39,15 @@ class Grid:
     delimiter: str | None = None
     turned: bool = False
 
+    @cached_property
+    def _pick_rows(self) -> Callable[[list[str]], list[str]]:
+        rows = self.rows.tolist()
+        if rows and rows == list(range(rows[0], rows[-1] + 1)):
+            return itemgetter(slice(rows[0], rows[-1] + 1))
+        return lambda column: [column[row] for row in rows]
+
     def column(self, j: int) -> list[str]:
-        column = self.cells[:, j].tolist()
-        return [column[row] for row in self.rows.tolist()]
+        return self._pick_rows(self.cells[:, j].tolist())
 
     def texts(self, j: int) -> list[str]:
         return [text.strip() for text in self.column(j)]

@@ -36,7 +36,10 @@ def read_numbers(texts: list[str], mark: str, missing: Sequence[str]) -> tuple[F
     if "_" not in joined and _OTHER[mark] not in joined and joined.count("\n") < len(texts):
         pointed = texts if mark == "." else joined.replace(",", ".").split("\n")
         try:
-            values[:] = [nan if text in ("", "NA") else float(text) for text in pointed]
+            gaps = "" in texts or "NA" in joined
+            values[:] = (
+                [nan if text in ("", "NA") else float(text) for text in pointed] if gaps else list(map(float, pointed))
+            )
             return _without_codes(values, mark, missing), words
         except ValueError:
             pass
@@ -62,14 +65,14 @@ def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
     """The mark that the table's own numbers prove. 1,234 and 1.234 prove nothing."""
     proof: dict[str, str] = {}
     doubt: dict[str, str] = {}
-    for sign in _OTHER:
-        for i, j, text in _cells_with(sign, grid, columns):
-            marks = [mark for mark in _OTHER if read_number(text, mark) is not None]
-            if len(marks) == 1:
-                proof.setdefault(marks[0], f"{text!r} at {grid.place(i, j)}")
-                break
-            if marks and sign not in doubt:
-                doubt[sign] = f"{text!r} at {grid.place(i, j)}"
+    unproved = list(_OTHER)
+    for i, j, sign, text in _marked_cells(grid, columns, unproved):
+        marks = [mark for mark in _OTHER if read_number(text, mark) is not None]
+        if len(marks) == 1:
+            proof.setdefault(marks[0], f"{text!r} at {grid.place(i, j)}")
+            unproved.remove(sign)
+        elif marks and sign not in doubt:
+            doubt[sign] = f"{text!r} at {grid.place(i, j)}"
     if len(proof) == 2:
         raise InputError(
             f"{proof['.']} has a decimal point, but {proof[',']} has a decimal comma. Mend one of them; "
@@ -87,8 +90,10 @@ def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
     return mark
 
 
-def _cells_with(sign: str, grid: Grid, columns: Sequence[int]) -> Iterator[tuple[int, int, str]]:
+def _marked_cells(grid: Grid, columns: Sequence[int], signs: list[str]) -> Iterator[tuple[int, int, str, str]]:
+    """The cells that hold one of the signs. The caller removes a sign once it has seen enough of it."""
     for j in columns:
         texts = grid.column(j)
-        if sign in "".join(texts):
-            yield from ((i, j, text) for i, text in enumerate(texts) if sign in text)
+        joined = "".join(texts)
+        for sign in [sign for sign in signs if sign in joined]:
+            yield from ((i, j, sign, text) for i, text in enumerate(texts) if sign in text and sign in signs)

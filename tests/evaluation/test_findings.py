@@ -59,7 +59,9 @@ def test_rows_are_paired_by_seed_whatever_their_order():
     test = stats.ttest_rel(np.delete(a, 3), np.delete(b, 3))
     assert row["count"] == 9
     assert row["difference"] / row["se"] == pytest.approx(test.statistic)
-    assert (row["low"], row["high"]) == pytest.approx(tuple(test.confidence_interval(0.95)))
+    low, high = test.confidence_interval(0.95)
+    widened = sorted([low - row["low"], row["high"] - high])
+    assert widened[0] == pytest.approx(0, abs=1e-12) and widened[1] > 0
 
 
 @pytest.mark.parametrize("seeds", [4, 10, 30])
@@ -69,6 +71,14 @@ def test_equal_estimators_get_a_winner_anywhere_in_one_study_of_twenty(seeds):
     assert_share([table["winner"].notna().any() for table in tables], 0.05)
     uncorrected = [(table["difference"].abs() > stats.t.ppf(0.975, seeds - 1) * table["se"]).any() for table in tables]
     assert np.mean(uncorrected) > 0.3
+
+
+def test_skewed_differences_name_no_more_false_winners():
+    rng = np.random.default_rng(0)
+    draws = rng.gamma(4, size=(300, 48, 20)) - 4
+    tables = [compare([scenario(difference, 0 * difference, sizes=np.arange(1, 49))]) for difference in draws]
+    assert_share([table["winner"].notna().any() for table in tables], 0.05)
+    assert (stats.ttest_1samp(draws, 0, axis=2).pvalue < 0.05 / 48).any(axis=1).mean() > 0.1
 
 
 def test_the_suggested_seeds_settle_a_comparison_four_times_in_five():

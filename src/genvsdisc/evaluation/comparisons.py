@@ -5,9 +5,9 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
-from genvsdisc.arrays import Floats
+from genvsdisc.arrays import Floats, Ints
 from genvsdisc.evaluation.curves import Scenario, moments
 from genvsdisc.evaluation.resampling import ALPHA, RESAMPLES
 
@@ -17,7 +17,7 @@ COLUMNS = (
     *("low", "high", "alpha", "winner", "more_seeds"),
 )
 POWER = 0.8
-_FEWEST_TO_FLIP = 8
+_FEWEST_TO_WEIGHT = 15
 # A difference that never varies has no t statistic. Six equal signs have a chance of 1 in 32.
 _FEWEST_IF_CONSTANT = 6
 
@@ -55,12 +55,17 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: str, resolution: floa
     mean, variance, count = moments(differences)
     variance[variance <= (1e-12 * mean) ** 2] = 0
     se = np.maximum(np.sqrt(variance * np.concatenate(factors)), resolution)
-    alpha = _per_comparison_alpha(differences - mean[:, None], variance > 0)
+    standardised = np.nan_to_num(
+        (differences - mean[:, None]) / np.sqrt(np.where(variance > 0, variance, np.nan))[:, None]
+    )
+    alpha = _per_comparison_alpha(standardised, count)
     usable = np.where(variance > 0, count > 1, count >= _FEWEST_IF_CONSTANT)
-    margin = -stdtrit(np.where(usable, count - 1, np.nan), alpha / 2) * se
+    critical = -stdtrit(np.where(usable, count - 1, np.nan), alpha / 2)
+    lean = (standardised**3).sum(axis=1) * np.sqrt(count) / np.maximum((count - 1) * (count - 2), 1)
+    low, high = mean - _stretched(critical, -lean) * se, mean + _stretched(critical, lean) * se
     table = pd.DataFrame(labels, columns=list(COLUMNS[:5]))
-    table = table.assign(difference=mean, se=se, count=count, low=mean - margin, high=mean + margin, alpha=alpha)
-    settled = np.abs(mean) > margin
+    table = table.assign(difference=mean, se=se, count=count, low=low, high=high, alpha=alpha)
+    settled = (low > 0) | (high < 0)
     a_leads = mean > 0 if metric == "auc" else mean < 0
     more = np.maximum(_seeds_to_settle(mean, variance, np.concatenate(floors), alpha) - count, 1)
     return table.assign(
@@ -69,28 +74,36 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: str, resolution: floa
     )
 
 
-def _per_comparison_alpha(residuals: Floats, varies: np.ndarray) -> Floats:
-    """The level of each t interval at which all of them cover together with chance 1 − ALPHA.
+def _per_comparison_alpha(standardised: Floats, count: Ints) -> Floats:
+    """The level of each interval at which all of them cover together with chance 1 − ALPHA.
 
-    It is the ALPHA quantile of the smallest p-value when the signs of whole seeds are flipped at random, which
-    credits the dependence between cells. Comparisons with too few seeds to flip get Bonferroni's level.
+    It is the ALPHA quantile of the smallest p-value when whole seeds get random normal weights, which credits the
+    dependence between cells. Comparisons with too few seeds to show that dependence get Bonferroni's level.
     """
-    count = np.isfinite(residuals).sum(axis=1)
-    alpha = np.full(len(residuals), ALPHA / max(varies.sum(), 1))
-    flipped = varies & (count >= _FEWEST_TO_FLIP)
-    if not flipped.any():
-        return alpha
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (RESAMPLES, residuals.shape[1]))
-    smallest = np.ones(RESAMPLES)
-    for seeds in np.unique(count[flipped]):
-        rows = np.nan_to_num(residuals[flipped & (count == seeds)])
-        rows /= np.sqrt(seeds * (rows**2).sum(axis=1, keepdims=True))
-        cosine = np.max([np.abs(signs @ rows[i : i + 1000].T).max(axis=1) for i in range(0, len(rows), 1000)], axis=0)
-        t = cosine * np.sqrt((seeds - 1) / np.maximum(1 - cosine**2, 1e-300))
-        smallest = np.minimum(smallest, 2 * stdtr(seeds - 1, -t))
-    share = ALPHA * flipped.sum() / varies.sum()
-    alpha[flipped] = np.clip(np.quantile(smallest, share), alpha[0], share)
+    varies = standardised.any(axis=1)
+    alpha = np.full(len(count), ALPHA / max(varies.sum(), 1))
+    weighted = varies & (count >= _FEWEST_TO_WEIGHT)
+    if weighted.any():
+        weights = np.random.default_rng(0).standard_normal((RESAMPLES, standardised.shape[1]))
+        rows = standardised[weighted] / np.sqrt(count[weighted, None] - 1)
+        largest = np.max(
+            [np.abs(weights @ rows[i : i + 1000].T).max(axis=1) for i in range(0, len(rows), 1000)], axis=0
+        )
+        share = ALPHA * weighted.sum() / varies.sum()
+        alpha[weighted] = np.clip(2 * ndtr(-np.quantile(largest, 1 - share)), alpha[0], share)
     return alpha
+
+
+def _stretched(critical: Floats, lean: Floats) -> Floats:
+    """The critical value on the side of a long tail, by Hall's cubic transformation; ``lean`` is skewness / √seeds.
+
+    A sample that misses the tail has both a wrong mean and a small variance, so plain t names false winners there.
+    The short side keeps t's value.
+    """
+    lean = np.maximum(lean, 0)
+    shifted = critical + lean / 6
+    root = np.cbrt(1 - lean * shifted)
+    return np.maximum(critical, 3 * shifted / (1 + root + root**2))
 
 
 def _seeds_to_settle(mean: Floats, variance: Floats, floor: Floats, alpha: Floats) -> Floats:

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from genvsdisc.errors import InputError
 from genvsdisc.solvers import logistic_path
 from genvsdisc.solvers.logistic import largest_penalty
+from genvsdisc.solvers.logistic_loss import Labels, point_at
 from genvsdisc.solvers.thin_products import thin_product
 
 
@@ -286,3 +287,11 @@ def test_a_value_that_is_not_finite_is_located(value, features, p, penalty):
     X[5, 2] = value
     with pytest.raises(InputError, match="column 2"):
         logistic_path(X, y, penalty, features=features)
+
+
+def test_small_probabilities_keep_their_relative_accuracy():
+    scores = np.linspace(-500, 500, 20_001)
+    point = point_at(scores[None], Labels(np.ones(len(scores), np.int64), np.ones(len(scores))))
+    np.testing.assert_allclose(point.residual[0], -expit(-scores), rtol=1e-13)
+    middle = np.abs(scores) < 10
+    np.testing.assert_allclose(point.chance[0, middle], expit(scores[middle]), rtol=2e-15)

@@ -4,10 +4,11 @@ import numpy as np
 
 from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.features import Features, check_magnitude
+from genvsdisc.solvers.features import Features, check_magnitude, read_only
 from genvsdisc.solvers.gram_lasso import violation
-from genvsdisc.solvers.logistic_loss import Labels, point_at, replace_by_residuals
+from genvsdisc.solvers.logistic_loss import Labels, point_at, residuals_of
 from genvsdisc.solvers.proximal_newton import fresh_memory, solve_penalties
+from genvsdisc.solvers.thin_products import thin_product
 from genvsdisc.solvers.wide_newton import solve_wide
 from genvsdisc.solvers.working_set import Pool, empty_working_set, with_room
 
@@ -17,17 +18,38 @@ FLOAT32_STEPS = 100
 
 
 @kernel
-def centre(columns: Floats, weights: Floats, intercept: bool, means: Floats, spreads: Floats) -> None:
-    """Subtract weighted means, if there is an intercept to absorb them. A constant column becomes exactly zero."""
-    for j in range(len(columns)):
-        first, offset, square = columns[j, 0], 0.0, 0.0
-        for i in range(len(weights)):
-            columns[j, i] -= first if intercept else 0.0
-            offset += weights[i] * columns[j, i] if intercept else 0.0
-        for i in range(len(weights)):
-            columns[j, i] -= offset
-            square += weights[i] * columns[j, i] * columns[j, i]
-        means[j], spreads[j] = first + offset if intercept else 0.0, np.sqrt(square)
+def centre(column: Floats, weights: Floats, intercept: bool) -> tuple[float, float]:
+    """Subtract the mean, if an intercept can absorb it. Returns it and the root mean square of what is left.
+
+    Going by way of the first entry makes a constant column exactly zero.
+    """
+    first, offset, square = column[0] if intercept else 0.0, 0.0, 0.0
+    for i in range(len(weights) if intercept else 0):
+        column[i] -= first
+        offset += weights[i] * column[i]
+    for i in range(len(weights)):
+        column[i] -= offset
+        square += weights[i] * column[i] * column[i]
+    return first + offset, np.sqrt(square)
+
+
+@kernel
+def prepare(pool: Pool, means: Floats, start: int, weights: Floats, residual: Floats) -> tuple[float, float]:
+    """Centre the candidates from ``start`` on, and find their units and gradients. Returns their range of sizes."""
+    columns, unit, gradient, _ = pool
+    smallest, largest = np.inf, 0.0
+    for j in range(start, len(columns)):
+        means[j], spread = centre(columns[j], weights, columns[0, 0] != 0)
+        # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
+        unit[j] = spread if 0 < spread < 1 else 1.0
+        unit[0] = min(unit[0], (1 - MARGIN) / abs(means[j]))
+        smallest, largest = min(smallest, unit[j]), max(largest, spread, abs(means[j])) if spread == spread else np.inf
+        for k in range(len(residual)):
+            total = 0.0
+            for i in range(len(weights)):
+                total += residual[k, i] * columns[j, i]
+            gradient[k, j] = total
+    return smallest, largest
 
 
 @kernel
@@ -45,6 +67,13 @@ def violations(gradients: Floats, solutions: Floats, means: Floats, l1: Floats, 
     return worst
 
 
+def widened(array: np.ndarray, length: int) -> np.ndarray:
+    """A copy whose last axis is padded with zeros."""
+    wider = np.zeros((*array.shape[:-1], length), array.dtype)
+    wider[..., : array.shape[-1]] = array
+    return wider
+
+
 class RestrictedProblem:
     """Holds the candidates and the solver's state between runs of penalties.
 
@@ -56,11 +85,12 @@ class RestrictedProblem:
         self.intercept = intercepts is not None
         self.variables = scores * (features.count + 1)
         self.chosen = np.empty(0, np.int64)
-        self.means, self.spreads = np.zeros(1), np.ones(1)
-        self.storage = np.full((1, len(labels.codes)), float(self.intercept))
-        self.pool = Pool(self.storage, np.ones(1), np.zeros((scores, 1)), np.zeros((scores, 1), bool))
+        self.means, self.smallest, self.largest = np.zeros(1), 1.0, 1.0
+        self.storage = np.empty((1, len(labels.codes)))
+        self.storage[0] = self.intercept
+        self.pool = Pool(self.storage, np.array([1.0]), np.zeros((scores, 1)), np.zeros((scores, 1), bool))
         self.start = np.zeros((scores, 1)) if intercepts is None else intercepts[:, None]
-        self.point = point_at(np.repeat(self.start, len(labels.codes), axis=1), labels)
+        self.point = point_at(self.start.repeat(len(labels.codes), axis=1), labels)
         self.precision: type | None = None
         self.wide_start: Floats | None = None
 
@@ -72,27 +102,22 @@ class RestrictedProblem:
             room = new if old == 1 else min(3 * new, self.features.count + 1)
             self.storage = np.empty((room, self.storage.shape[1]))
             self.storage[:old] = self.pool.columns
-        columns, means, spreads = self.storage[old:new], np.empty(len(chosen)), np.empty(len(chosen))
-        self.features.form(chosen, columns)
-        centre(columns, self.labels.weights, self.intercept, means, spreads)
-        check_magnitude(self.features, spreads.sum() + np.abs(means).sum())
-        self.chosen = np.concatenate((self.chosen, chosen))
-        self.means, self.spreads = np.concatenate((self.means, means)), np.concatenate((self.spreads, spreads))
-        # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
-        unit = np.minimum(self.spreads, 1.0)
-        unit[unit == 0] = 1.0
-        unit[0] = 1 / max(1.0, 4 * np.abs(self.means).max())
-        self.pool = Pool(
-            self.storage[:new],
-            unit,
-            np.concatenate((self.pool.gradient, self.point.residual @ columns.T), axis=1),
-            np.concatenate((self.pool.working, np.zeros((len(self.start), len(chosen)), bool)), axis=1),
-        )
+        self.features.form(chosen, self.storage[old:new])
+        self.chosen, self.means = np.concatenate((self.chosen, chosen)), widened(self.means, new)
+        self.pool = Pool(self.storage[:new], *(widened(array, new) for array in self.pool[1:]))
+        smallest, largest = prepare(self.pool, self.means, old, self.labels.weights, self.point.residual)
+        check_magnitude(self.features, largest)
+        self.smallest, self.largest = min(self.smallest, smallest), max(self.largest, largest)
 
     def suits_float32(self) -> bool:
-        """Whether float32 can resolve the tolerance on these columns."""
-        largest = max(self.spreads.max(), 0.25 / self.pool.unit[0]) * max(1.0, self.storage.shape[1] / 2e4)
-        return bool(largest < 1e7 * self.tol and self.pool.unit.min() > 1e-6)
+        """Whether float32 can resolve the tolerance on these columns. Longer sums lose more."""
+        return self.largest * max(1.0, self.storage.shape[1] / 2e4) < 1e7 * self.tol and self.smallest > 1e-6
+
+    def present(self) -> Floats:
+        """The solution that the working set holds."""
+        working, size, solution = self.working, self.working.size[0], np.zeros(self.pool.working.shape)
+        solution[working.score[:size], working.candidate[:size]] = working.coef[:size]
+        return solution
 
     def restart(self, solution: Floats, precision: type) -> None:
         """Make a solution's support the working set, with scores and gradients computed afresh in float64."""
@@ -120,6 +145,8 @@ class RestrictedProblem:
         """
         if self.precision is None:
             self.restart(self.start, np.float32 if l1[-1] > 10 * self.tol and self.suits_float32() else np.float64)
+        elif self.precision is np.float32 and not self.suits_float32():
+            self.restart(self.present(), np.float64)
         solutions = np.zeros((len(l1), *self.pool.working.shape))
         in_float32 = self.precision is np.float32
         done = 0 if self.wide_start is not None else self.solve_with_gram(l1, l2, steps, solutions)
@@ -142,9 +169,7 @@ class RestrictedProblem:
             )
             done += count
             if room > max(400, 3 * self.point.scores.size) and l2[0] > 0:
-                working, size = self.working, self.working.size[0]
-                self.wide_start, self.precision = np.zeros(solutions.shape[1:]), np.float64
-                self.wide_start[working.score[:size], working.candidate[:size]] = working.coef[:size]
+                self.wide_start, self.precision = self.present(), np.float64
                 break
             if room:
                 self.working = with_room(self.working, min(2 * room, self.variables))
@@ -153,10 +178,8 @@ class RestrictedProblem:
 
     def certify(self, solutions: Floats, l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
         """Each solution's residuals, and its largest violation among the candidates, afresh and in float64."""
-        residuals = np.empty((*solutions.shape[:2], len(self.labels.codes)))
-        gradients = np.empty_like(solutions)
-        flat_residuals, columns = residuals.reshape(-1, residuals.shape[2]), self.pool.columns
-        np.matmul(solutions.reshape(-1, len(columns)), columns, out=flat_residuals)
-        replace_by_residuals(residuals, self.labels)
-        np.matmul(flat_residuals, columns.T, out=gradients.reshape(-1, len(columns)))
+        columns, shape = read_only(self.pool.columns), (*solutions.shape[:2], -1)
+        all_scores = thin_product(solutions.reshape(-1, len(columns)), columns)
+        residuals = residuals_of(all_scores.reshape(shape), self.labels)
+        gradients = thin_product(residuals.reshape(all_scores.shape), columns.T).reshape(shape)
         return residuals, violations(gradients, solutions, self.means, l1, l2)

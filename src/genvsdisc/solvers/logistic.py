@@ -1,7 +1,7 @@
 """Penalised logistic regression along a path of penalties. The method is derived in docs/solvers.md."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,8 +10,8 @@ from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.features import Features, pairs_of
 from genvsdisc.solvers.logistic_input import check_settings, checked_data, checked_penalties
 from genvsdisc.solvers.logistic_loss import Labels, point_at
-from genvsdisc.solvers.path_following import Solutions, null_intercepts, solve_path
-from genvsdisc.solvers.screening import finite_gradient
+from genvsdisc.solvers.path_following import Solutions, null_intercepts, solve_path, spread
+from genvsdisc.solvers.screening import null_pressure
 from genvsdisc.solvers.separation import classifies_all, is_separated
 
 SMALLEST_L1_RATIO = 1e-3
@@ -100,20 +100,24 @@ def logistic_path(
     check_settings(l1_ratio, tol, max_iter)
     given = checked_penalties(penalties)
     design, labels, classes = checked_data(X, y, weights, features)
-    descending = sorted(set(given.tolist()), reverse=True)
-    parts, separated = [], False
-    for group in (np.array([value for value in descending if value > 0]), np.zeros(int(descending[-1] == 0))):
-        if len(group):
-            l1, l2 = group * float(l1_ratio), group * (1 - float(l1_ratio))
-            parts.append(solve_path(design, labels, len(classes), l1, l2, bool(fit_intercept), float(tol), max_iter))
+    solve = partial(solve_path, design, labels, len(classes), bool(fit_intercept), float(tol), int(max_iter))
+    values, l1_ratio = given.tolist(), float(l1_ratio)
+    descending = sorted(set(values), reverse=True)
+    positive = np.array([value for value in descending if value > 0])
+    parts = [solve(positive * l1_ratio, positive * (1 - l1_ratio))] if len(positive) else []
+    separated = False
     if descending[-1] == 0:
+        parts.append(solve(np.zeros(1), np.zeros(1)))
         separated = has_no_minimum(design, labels, parts[-1], bool(fit_intercept))
         if len(classes) > 2:
             parts[-1].coefs[:] -= parts[-1].coefs.mean(axis=1, keepdims=True)
-    support, coefs, intercepts, kkt = in_order(parts, np.searchsorted(np.negative(descending), -given))
+    support, coefs, intercepts, kkt = parts[0] if len(parts) == 1 else join(*parts)
+    if values != descending:
+        order = np.searchsorted(np.negative(descending), -given)
+        coefs, intercepts, kkt = coefs[order], intercepts[order], kkt[order]
     status = tuple(
         "separated" if separated and penalty == 0 else "ok" if residual <= tol else "not_converged"
-        for penalty, residual in zip(given.tolist(), kkt.tolist(), strict=True)
+        for penalty, residual in zip(values, kkt.tolist(), strict=True)
     )
     if len(classes) == 2:
         coefs, intercepts = coefs[:, 0], intercepts[:, 0]
@@ -135,31 +139,18 @@ def largest_penalty(
     check_settings(l1_ratio)
     design, labels, _ = checked_data(X, y, weights, features)
     scores = np.repeat(null_intercepts(labels)[:, None] * bool(fit_intercept), len(labels.codes), axis=1)
-    gradient = finite_gradient(design, point_at(scores, labels).residual)
-    return float(np.abs(gradient).max() / max(l1_ratio, SMALLEST_L1_RATIO))
+    return null_pressure(design, point_at(scores, labels).residual)[1] / max(l1_ratio, SMALLEST_L1_RATIO)
 
 
-def in_order(parts: list[Solutions], order: Ints) -> Solutions:
-    """Join runs of solutions over the features that any of them uses, and pick the penalties in the given order."""
-    used = [part.coefs.any(axis=(0, 1)) for part in parts]
-    support = np.sort(parts[0].chosen[used[0]])
-    if len(parts) == 1:
-        columns = used[0].nonzero()[0][parts[0].chosen[used[0]].argsort()]
-        return Solutions(
-            support, parts[0].coefs.take(columns, axis=2)[order], parts[0].intercepts[order], parts[0].kkt[order]
-        )
-    support = np.union1d(support, parts[1].chosen[used[1]])
-    kkt = np.concatenate([part.kkt for part in parts])
-    coefs, start = np.zeros((len(kkt), parts[0].coefs.shape[1], len(support))), 0
-    for part, mask in zip(parts, used, strict=True):
-        coefs[start : start + len(part.kkt), :, support.searchsorted(part.chosen[mask])] = part.coefs[:, :, mask]
-        start += len(part.kkt)
-    return Solutions(support, coefs[order], np.concatenate([part.intercepts for part in parts])[order], kkt[order])
+def join(first: Solutions, second: Solutions) -> Solutions:
+    support = np.union1d(first.chosen, second.chosen)
+    coefs = np.concatenate((spread(first, support), spread(second, support)))
+    return Solutions(support, coefs, np.r_[first.intercepts, second.intercepts], np.r_[first.kkt, second.kkt])
 
 
 def has_no_minimum(design: Features, labels: Labels, fit: Solutions, intercept: bool) -> bool:
-    """Whether the classes are separated, given the unpenalised fit, which has a coefficient for every feature."""
-    scores = design.combine(fit.coefs[0]) + fit.intercepts[0][:, None]
+    """Whether the classes are separated, given the unpenalised fit."""
+    scores = design.combine(spread(fit, np.arange(design.count))[0]) + fit.intercepts[0][:, None]
     if classifies_all(scores, labels.codes):
         return True
     if design.count > len(labels.codes):

@@ -29,7 +29,7 @@ def checked_penalties(penalties: ArrayLike) -> Floats:
     values = np.array(as_floats(penalties, "penalties"), ndmin=1)
     if values.ndim != 1 or len(values) == 0:
         raise InputError(f"penalties has shape {values.shape}. Give one number or a flat list of them.")
-    if not 0 <= values.min() <= values.max() < np.inf:
+    if not all(0 <= value < np.inf for value in values.tolist()):
         raise InputError("A penalty is negative or not finite. Give finite numbers of 0 or more.")
     return values
 

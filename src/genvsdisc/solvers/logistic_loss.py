@@ -4,13 +4,16 @@ Arrays have one row per score and one column per observation. Two classes have o
 have K. Small probabilities keep their relative accuracy, since 1 − p is never found by subtraction.
 """
 
-from math import exp, log1p
+from math import exp, factorial, log, log1p
 from typing import NamedTuple
 
 import numpy as np
 
 from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import kernel
+
+LOG_2 = log(2)
+TAYLOR = np.array([1 / factorial(power) for power in range(13, -1, -1)])
 
 
 class Labels(NamedTuple):
@@ -30,16 +33,18 @@ class Point(NamedTuple):
 
 
 def point_at(scores: Floats, labels: Labels) -> Point:
-    point = Point(scores, *np.empty((3, *scores.shape)))
+    point = Point(scores, np.empty(scores.shape), np.empty(scores.shape), np.empty(scores.shape))
     differentiate(labels, point)
     return point
 
 
-def replace_by_residuals(all_scores: Floats, labels: Labels) -> None:
-    """Overwrite each of several arrays of scores with its residuals."""
-    chance, curvature = np.empty((2, *all_scores.shape[1:]))
-    for scores in all_scores:
-        differentiate(labels, Point(scores, chance, scores, curvature))
+def residuals_of(all_scores: Floats, labels: Labels) -> Floats:
+    """The residuals for each of several arrays of scores."""
+    residuals, spare = np.empty_like(all_scores), np.empty((2, *all_scores.shape[1:]))
+    chance, curvature = spare[0], spare[1]
+    for t in range(len(all_scores)):
+        differentiate(labels, Point(all_scores[t], chance, residuals[t], curvature))
+    return residuals
 
 
 @kernel
@@ -52,18 +57,33 @@ def differentiate(labels: Labels, point: Point) -> None:
 
 
 @kernel
+def decay(values: Floats, out: Floats, spare: Floats) -> None:
+    """out = exp(−|values|) as 2⁻ᵏ·exp(r) with |r| ≤ log(2)/2, which unlike the C library's exp is vectorised."""
+    exponents = spare.view(np.int64)
+    for i in range(len(values)):
+        size = abs(values[i])
+        k = np.int32((size if size < 600 else 600.0) * (1 / LOG_2) + 0.5)
+        r, total = k * LOG_2 - (600.0 if size > 600 else size), 0.0
+        for term in TAYLOR:
+            total = total * r + term
+        out[i], exponents[i] = total, (1023 - k) << 52
+    for i in range(len(values)):
+        out[i] *= spare[i]
+
+
+@kernel
 def differentiate_binary(labels: Labels, point: Point) -> None:
-    scores, chance, residual, curvature = point
+    scores, chance, residual, curvature = point.scores[0], point.chance[0], point.residual[0], point.curvature[0]
     codes, weights = labels
+    decay(scores, chance, curvature)
     for i in range(len(codes)):
-        chance[0, i] = exp(-abs(scores[0, i]))
+        likely = 1 / (1 + chance[i])
+        unlikely = chance[i] * likely
+        chance[i], curvature[i] = (likely, unlikely) if scores[i] > 0 else (unlikely, likely)
     for i in range(len(codes)):
-        likely = 1 / (1 + chance[0, i])
-        unlikely = chance[0, i] * likely
-        one, zero = (likely, unlikely) if scores[0, i] > 0 else (unlikely, likely)
-        chance[0, i] = one
-        residual[0, i] = weights[i] * (-zero if codes[i] else one)
-        curvature[0, i] = weights[i] * likely * unlikely
+        one, zero = chance[i], curvature[i]
+        residual[i] = weights[i] * (-zero if codes[i] else one)
+        curvature[i] = weights[i] * one * zero
 
 
 @kernel

@@ -7,8 +7,8 @@ import numpy as np
 from genvsdisc.arrays import Floats, Ints
 from genvsdisc.solvers.candidates import RestrictedProblem
 from genvsdisc.solvers.features import Features, LinearFeatures
-from genvsdisc.solvers.logistic_loss import Labels, replace_by_residuals
-from genvsdisc.solvers.screening import Screen, finite_gradient, screen_for
+from genvsdisc.solvers.logistic_loss import Labels, residuals_of
+from genvsdisc.solvers.screening import Screen, null_pressure, screen_for
 
 BLOCK = 9
 """Penalties that share one pass over the features."""
@@ -17,12 +17,19 @@ LARGEST_BLOCK = 5_000_000
 
 
 class Solutions(NamedTuple):
-    """coefs[penalty, score, a] belongs to feature chosen[a]. The other features' coefficients are zero."""
+    """coefs[penalty, score, a] belongs to feature chosen[a], in rising order. The other features' coefficients are zero."""
 
     chosen: Ints
     coefs: Floats
     intercepts: Floats
     kkt: Floats
+
+
+def spread(solutions: Solutions, features: Ints) -> Floats:
+    """The coefficients of a sorted list of features that includes the chosen ones."""
+    coefs = np.zeros((*solutions.coefs.shape[:2], len(features)))
+    coefs[:, :, features.searchsorted(solutions.chosen)] = solutions.coefs
+    return coefs
 
 
 def strongest(pressure: Floats, cut: float, limit: int) -> Ints:
@@ -55,7 +62,7 @@ def follow_path(problem: RestrictedProblem, l1: Floats, l2: Floats, max_iter: in
         residuals, inside = problem.certify(solutions, l1[block], l2[block])
         outside = screen.excess(residuals, l1[block], problem.chosen) if screen else np.zeros(len(inside))
         kkt[block] = np.maximum(inside, outside)
-        rough = (inside > problem.tol) & in_float32
+        rough = inside > (problem.tol if in_float32 else np.inf)
         again = (((outside > 0) | rough) & (steps[block] > 0)).nonzero()[0]
         accepted = int(again[0]) if len(again) else len(solutions)
         finished.append(solutions[:accepted])
@@ -70,13 +77,16 @@ def follow_path(problem: RestrictedProblem, l1: Floats, l2: Floats, max_iter: in
 
 
 def collect(problem: RestrictedProblem, finished: list[Floats], kkt: Floats) -> Solutions:
-    """Join the blocks, and undo the centring."""
-    joined = np.zeros((len(kkt), *problem.pool.working.shape))
-    start = 0
-    for block in finished:
-        joined[start : start + len(block), :, : block.shape[2]] = block
-        start += len(block)
-    return Solutions(problem.chosen, joined[:, :, 1:], joined[:, :, 0] - joined @ problem.means, kkt)
+    """Join the blocks, keep the features that were used, and undo the centring."""
+    joined = finished[0]
+    if len(finished) > 1:
+        joined, start = np.zeros((len(kkt), *problem.pool.working.shape)), 0
+        for block in finished:
+            joined[start : start + len(block), :, : block.shape[2]] = block
+            start += len(block)
+    used = joined[:, :, 1:].any(axis=(0, 1)).nonzero()[0]
+    used = used[problem.chosen[used].argsort()]
+    return Solutions(problem.chosen[used], joined.take(used + 1, axis=2), joined[:, :, 0] - joined @ problem.means, kkt)
 
 
 def null_intercepts(labels: Labels) -> Floats:
@@ -86,19 +96,19 @@ def null_intercepts(labels: Labels) -> Floats:
 
 
 def solve_path(
-    features: Features, labels: Labels, classes: int, l1: Floats, l2: Floats, intercept: bool, tol: float, max_iter: int
+    features: Features, labels: Labels, classes: int, intercept: bool, tol: float, max_iter: int, l1: Floats, l2: Floats
 ) -> Solutions:
     scores = 1 if classes == 2 else classes
     problem = RestrictedProblem(features, labels, null_intercepts(labels) if intercept else None, scores, tol)
     if l1[0] > 0 or features.count <= len(labels.codes):
         return follow_path(problem, l1, l2, max_iter)
-    finite_gradient(features, problem.point.residual)
+    null_pressure(features, problem.point.residual)
     # Without an ℓ1 term the solution lies in the span of the rows, which is smaller than the number of features.
     rows, expand = features.row_space(labels.weights if intercept else None)
-    reduced = solve_path(LinearFeatures(rows), labels, classes, l1, l2, intercept, tol / 4, max_iter)
-    coefs = expand(reduced.coefs.reshape(len(l1) * scores, -1))
-    residuals = features.combine(coefs) + reduced.intercepts.reshape(-1, 1)
-    replace_by_residuals(residuals.reshape(len(l1), scores, -1), labels)
+    reduced = solve_path(LinearFeatures(rows), labels, classes, intercept, tol / 4, max_iter, l1, l2)
+    coefs = expand(spread(reduced, np.arange(rows.shape[1])).reshape(len(l1) * scores, -1))
+    all_scores = features.combine(coefs) + reduced.intercepts.reshape(-1, 1)
+    residuals = residuals_of(all_scores.reshape(len(l1), scores, -1), labels).reshape(all_scores.shape)
     kkt = np.abs(features.correlate(residuals) + np.repeat(l2, scores)[:, None] * coefs).max(axis=1)
     if intercept:
         kkt = np.maximum(kkt, np.abs(residuals.sum(axis=1)))

@@ -15,12 +15,14 @@ SUSPECTS_AT_ONCE = 2_000_000
 """The most entries of suspect features that are formed together."""
 
 
-def finite_gradient(features: Features, residual: Floats) -> Floats:
-    """The first pass over X, which doubles as the check that it is finite."""
+def null_pressure(features: Features, residual: Floats) -> tuple[Floats, float]:
+    """Each feature's largest |gradient|, and the largest of all. This first pass also checks that X is finite."""
     with np.errstate(all="ignore"):
-        gradient = features.correlate(residual)
-    check_magnitude(features, np.abs(gradient).max(initial=0))
-    return gradient
+        gradient = np.abs(features.correlate(residual))
+    pressure = gradient[0] if len(gradient) == 1 else gradient.max(axis=0)
+    largest = float(pressure[pressure.argmax()])
+    check_magnitude(features, largest)
+    return pressure, largest
 
 
 @kernel
@@ -47,8 +49,7 @@ class ExactScreen:
 
     def __init__(self, features: LinearFeatures, null_residual: Floats) -> None:
         self.features = features
-        self.pressure = np.abs(finite_gradient(features, null_residual)).max(axis=0)
-        self.penalty = float(self.pressure.max())
+        self.pressure, self.penalty = null_pressure(features, null_residual)
 
     def excess(self, residuals: Floats, l1: Floats, chosen: Ints) -> Floats:
         gradients = self.features.correlate(residuals.reshape(-1, residuals.shape[2]))

@@ -35,6 +35,8 @@ def accumulate(vectors: Floats, X: Floats, start: int, stop: int, out: Floats) -
             ua, ub, uc, ud = vectors[t, i], vectors[t, i + 1], vectors[t, i + 2], vectors[t, i + 3]
             va, vb, vc, vd = vectors[t + 1, i], vectors[t + 1, i + 1], vectors[t + 1, i + 2], vectors[t + 1, i + 3]
             wa, wb, wc, wd = vectors[t + 2, i], vectors[t + 2, i + 1], vectors[t + 2, i + 2], vectors[t + 2, i + 3]
+            if not (ua or ub or uc or ud or va or vb or vc or vd or wa or wb or wc or wd):
+                continue
             for j in range(len(u)):
                 x, y, z, s = a[j], b[j], c[j], d[j]
                 u[j] += ua * x + ub * y + uc * z + ud * s
@@ -52,7 +54,7 @@ def allowed_threads() -> int:
 def thin_product(vectors: Floats, X: Floats) -> Floats:
     """vectors @ X."""
     count, (rows, p) = len(vectors), X.shape
-    if not 1 < count <= 40 or X.size < 400_000 or p < 64:
+    if not 1 < count <= 64 or X.size < 30_000 or p < 64:
         return vectors @ X
     padded = np.zeros((count + -count % 3, rows + -rows % 4))
     padded[:count, :rows] = vectors
@@ -65,7 +67,7 @@ def thin_product(vectors: Floats, X: Floats) -> Floats:
             for start in range(*span, STRIP):
                 accumulate(padded, X, start, min(start + STRIP, span[1]), out)
 
-    threads = min(allowed_threads(), X.size // PER_THREAD)
+    threads = min(allowed_threads(), X.size // PER_THREAD) if X.size > PER_THREAD else 1
     if threads <= 1:
         fill((0, p))
     else:

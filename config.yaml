@@ -45,3 +45,111 @@ studies:
       raw-means: {method: thresholded_means, penalty: 0}
       gen-thresh: {method: thresholded_means, penalty: plugin}
       logistic: {method: logistic, penalty: {rate: 0.5}}
+
+  # The experiment that the paper predicts: four edges differ between two chains, alone (rank 0) or made dense.
+  networks:
+    title: Differential networks, sparse and dense
+    model: gmrf
+    params: {dense_rank: [0, 10], dense_strength: 30}
+    p: 40
+    s: 4
+    n: [80, 160, 320]
+    seeds: 20
+    estimators:
+      generative: {method: thresholded_precisions, penalty: cv}
+      logistic: {method: logistic, penalty: cv}                     # on the products x_j x_k
+      dtrace: {method: dtrace, penalty: cv}
+
+  # The theorems' premises begin to hold at n of 1e4 to 1e10, so these draw sufficient statistics in place of rows.
+  bounds_isotropic:
+    title: Bounds for the isotropic loss
+    model: isotropic
+    p: 64
+    s: 4
+    n: {from: 10, to: 1e6, points: 11}
+    seeds: 20
+    draw: statistics
+    bounds: {costly: true}
+    estimators:
+      means: {method: thresholded_means, penalty: 0}
+      thresholded: {method: thresholded_means, penalty: {rate: 20}}
+
+  bounds_logistic:
+    title: Bounds for logistic regression and naive Bayes on binary features
+    model: bernoulli
+    p: 8
+    s: 2
+    n: {from: 100, to: 1e10, points: 17}
+    seeds: 20
+    draw: statistics
+    bounds: {costly: true}
+    estimators:
+      naive Bayes: {method: naive_bayes, penalty: 1}
+      logistic: {method: logistic, penalty: 0, options: {tol: 1e-10}}
+      l1 logistic: {method: logistic, penalty: {rate: 4}, options: {tol: 1e-10}}
+
+  bounds_gmrf:
+    title: Bounds for the GMRF and D-trace losses
+    model: gmrf
+    params: {rho: 0.1}
+    p: 8
+    s: 2
+    n: {from: 1000, to: 1e11, points: 17}
+    seeds: 20
+    draw: statistics
+    bounds: {costly: true}
+    estimators:
+      inverses: {method: thresholded_precisions, penalty: 0, options: {class_penalty: 0}}
+      graphical lasso: {method: thresholded_precisions, penalty: 0.01, options: {class_penalty: 0.003, tol: 1e-10}}
+      D-trace: {method: dtrace, penalty: {rate: 40}, options: {tol: 1e-10}}
+
+  bounds_poisson:
+    title: Bounds for naive Bayes on counts
+    model: poisson
+    p: [8, 512]
+    s: 4
+    n: {from: 10, to: 1e6, points: 11}
+    seeds: 20
+    draw: statistics
+    bounds: {costly: true}
+    estimators:
+      naive Bayes: {method: naive_bayes, penalty: 1}
+
+  bounds_separability:
+    title: How separable each loss is
+    model: isotropic
+    p: [32, 64, 128]
+    s: [1, 2, 4, 8, 16, 32]
+    n: 200
+    seeds: 2
+    bounds: {survey: true}
+    estimators:
+      means: {method: thresholded_means, penalty: plugin}
+
+  # The classic pair when the generative model is right: how fast does each reach the Bayes error as p grows?
+  naive_bayes:
+    title: Naive Bayes is right
+    model: bernoulli
+    p: [16, 64, 256]
+    s: 16
+    n: {from: 8, to: 1024, factor: 2}
+    seeds: 20
+    target_error: 0.2
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      ridge logistic: {method: logistic, penalty: cv, options: {l1_ratio: 0}}
+      thresholded means: {method: thresholded_means, penalty: cv, options: {standardize: true}}
+      l1 logistic: {method: logistic, penalty: cv}
+
+  # With correlated features the curves cross, and each flattens at its closed-form limit.
+  misspecified:
+    title: Naive Bayes is wrong
+    model: correlated
+    params: {rho: [0.1, 0.3]}
+    p: 40
+    s: 10
+    n: {from: 8, to: 2048, factor: 2}
+    seeds: 30
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      ridge logistic: {method: logistic, penalty: cv, options: {l1_ratio: 0}}

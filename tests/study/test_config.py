@@ -78,6 +78,7 @@ def lineages(plan):
         ("isotropic", "gmrf\n    params: {rho: 0.9}", "positive definite"),
         ("seeds: 2", "seeds: 2\n    draw: statistic", "Did you mean 'statistics'?"),
         ("{rate: 1}}", "cv}\n    draw: statistics", "cv needs rows"),
+        ("seeds: 2", "seeds: 2\n    draw: statistics\n    refit: true", "the refit needs rows"),
         ("  one:", "  ../up:", "cannot name a study"),
         ("  one:", "  fit:", "cannot name a study"),
         ("studies:", "store: results/one/cache\nstudies:", "collides with the store"),

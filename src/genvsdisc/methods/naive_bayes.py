@@ -21,15 +21,10 @@ _VARIANCES = ("unit", "pooled", "per_class")
 class NeutralLinearRule(LinearRule):
     """A linear rule that reads a missing value as the value which favours neither class."""
 
-    # In a slot, so that ``vars`` shows the plain linear rule, which is all that a simulation stores.
-    __slots__ = ("neutral",)
     neutral: Floats
 
     def decision(self, X: Floats) -> Floats:
         return super().decision(np.where(np.isnan(X), self.neutral, X))
-
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return type(self), (self.weights, self.intercept, self.neutral)
 
 
 @dataclass(frozen=True)

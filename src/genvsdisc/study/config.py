@@ -113,6 +113,8 @@ def _scenarios(config: SimulationConfig, model: ModelEntry) -> list[Scenario]:
         )
     if config.draw == "statistics" and config.model in MODELS and model.statistics is None:
         raise MisplacedError(("draw",), f"the model {config.model} cannot draw sufficient statistics. Use rows.")
+    if config.draw == "statistics" and config.refit and model.statistics != "counts":
+        raise MisplacedError(("refit",), "the refit needs rows to regress on. Use draw: rows, or leave refit out.")
     signature = read_signature(model.path)
     with at("params"):
         grid = {name: _values(name, written, signature) for name, written in sorted(config.params.items())}

@@ -1,6 +1,6 @@
 """The fit stage of a simulation."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -8,9 +8,9 @@ import numpy as np
 
 from genvsdisc.fit import Fit
 from genvsdisc.lazy import load
-from genvsdisc.methods.refit import refit
+from genvsdisc.methods.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.rules import LinearRule, QuadraticRule
+from genvsdisc.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.sample import Sample
 from genvsdisc.study.stages.draws import model_of, samples, stream_of
 from genvsdisc.study.stages.fit_record import fit_to_record
@@ -32,6 +32,7 @@ def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
 
 
 def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[str, Any]:
+    fit = replace(fit, rule=_plain_or_opaque(fit.rule, sample))
     if isinstance(fit.rule, LinearRule | QuadraticRule):
         if np.shape(fit.rule.decision(sample.X[:1])) != (1,):
             raise ValueError("for two classes a rule gives one number per row; its weights have shape (p,)")
@@ -44,3 +45,13 @@ def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[
         # Any other rule could only be stored as a pickle, so its answers are stored instead.
         record["mistakes"] = np.packbits(fresh.mistakes(fit.rule), axis=1)
     return record
+
+
+def _plain_or_opaque(rule: Rule | None, sample: Sample) -> Rule | None:
+    """A subclass may decide otherwise than its coefficients say, and must then not be scored by them."""
+    for kind in (LinearRule, QuadraticRule):
+        if isinstance(rule, kind) and type(rule) is not kind:
+            plain = kind(*(getattr(rule, field.name) for field in fields(kind)))
+            agrees = np.allclose(plain.decision(sample.X), rule.decision(sample.X))
+            return plain if agrees else RescaledRule(rule, 1.0, 0.0)
+    return rule

@@ -295,3 +295,18 @@ def test_small_probabilities_keep_their_relative_accuracy():
     np.testing.assert_allclose(point.residual[0], -expit(-scores), rtol=1e-13)
     middle = np.abs(scores) < 10
     np.testing.assert_allclose(point.chance[0, middle], expit(scores[middle]), rtol=2e-15)
+
+
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_ridge_on_products_too_many_to_form(fit_intercept):
+    X, y = table(120, 300)
+    solve_and_check(X - 1, y, [10.0, 0.1], 1e-8, features="quadratic", l1_ratio=0.0, fit_intercept=fit_intercept)
+
+
+@pytest.mark.parametrize("features", ["linear", "quadratic"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_a_wide_constant_table_predicts_the_base_rate(features, fit_intercept):
+    X, y = np.full((10, 40), 1.7), np.arange(10) < 2
+    path = solve_and_check(X, y, [0.0], 1e-10, features=features, fit_intercept=fit_intercept)
+    row = X[0] if features == "linear" else products(X)[0]
+    assert expit(path.coefs[0] @ row + path.intercepts[0]) == pytest.approx(0.2)

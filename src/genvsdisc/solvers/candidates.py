@@ -168,7 +168,7 @@ class RestrictedProblem:
                 *state, l1[done:], l2[done:], MARGIN * self.tol, allowed[done:], solutions[done:]
             )
             done += count
-            if room > max(400, 3 * self.point.scores.size) and l2[0] > 0:
+            if room > max(400, 2 * self.point.scores.size) and l2[0] > 0:
                 self.wide_start, self.precision = self.present(), np.float64
                 break
             if room:

@@ -10,6 +10,8 @@ from genvsdisc.errors import InputError
 from genvsdisc.solvers.compilation import kernel
 from genvsdisc.solvers.thin_products import thin_product
 
+RANK_TOLERANCE = 1e-14
+
 
 @kernel
 def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
@@ -59,14 +61,16 @@ class LinearFeatures:
         """The scores of each row of ``coefs``."""
         return coefs @ self.X.T
 
-    def row_space(self, weights: Floats | None) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """The rows in an orthonormal basis of their span, and the map from its coefficients to the features'.
+    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The rows, or their differences from the first, in an orthonormal basis of their span.
 
-        With weights, the rows are taken about their weighted mean to find the span.
+        Also returns the map from coefficients in that basis to the features'. Directions that are only rounding are
+        left out, or an unpenalised fit would use them.
         """
-        centred = self.X if weights is None else self.X - weights @ self.X
-        basis, _ = np.linalg.qr(centred.T)
-        return self.X @ basis, lambda coefs: coefs @ basis.T
+        basis, triangle = np.linalg.qr((self.X - self.X[0] if about_first else self.X).T)
+        left, values, right = np.linalg.svd(triangle, full_matrices=False)
+        kept = values > RANK_TOLERANCE * values[0]
+        return right[kept].T * values[kept], lambda coefs: (coefs @ left[:, kept].T) @ basis.T
 
 
 class QuadraticFeatures:
@@ -96,15 +100,33 @@ class QuadraticFeatures:
             np.einsum("ij,ij->i", self.X @ triangle, self.X, out=row)
         return out
 
-    def row_space(self, weights: Floats | None) -> tuple[Floats, Callable[[Floats], Floats]]:
+    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """As for linear features. Too many products to form are known by the rows' inner products, less accurately."""
+        if self.count * len(self.X) <= 5_000_000:
+            return LinearFeatures(all_features(self)).row_space(about_first)
         squares = self.X**2
-        values, vectors = np.linalg.eigh(((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2)
-        kept = values > 1e-15 * values[-1]
-        roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-        return vectors * roots, lambda coefs: self.correlate((coefs / roots) @ vectors.T)
+        inner = ((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2
+        floor = RANK_TOLERANCE * np.trace(inner)
+        if about_first:
+            inner = inner - inner[0] - inner[:, :1] + inner[0, 0]
+        values, vectors = np.linalg.eigh(inner)
+        roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
+
+        def expand(coefs: Floats) -> Floats:
+            amounts = (coefs / roots) @ vectors.T
+            amounts[:, 0] -= amounts.sum(axis=1) * about_first
+            return self.correlate(amounts)
+
+        return vectors * roots, expand
 
 
 Features = LinearFeatures | QuadraticFeatures
+
+
+def all_features(features: Features) -> Floats:
+    columns = np.empty((features.count, len(features.X)))
+    features.form(np.arange(features.count), columns)
+    return columns.T
 
 
 def weighted_scatter(rows: np.ndarray, weights: Floats) -> np.ndarray:

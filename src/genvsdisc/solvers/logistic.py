@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.arrays import Floats, Ints
-from genvsdisc.solvers.features import Features, pairs_of
+from genvsdisc.solvers.features import Features, all_features, pairs_of
 from genvsdisc.solvers.logistic_input import check_settings, checked_data, checked_penalties
 from genvsdisc.solvers.logistic_loss import Labels, point_at
 from genvsdisc.solvers.path_following import Solutions, null_intercepts, solve_path, spread
@@ -153,8 +153,5 @@ def has_no_minimum(design: Features, labels: Labels, fit: Solutions, intercept: 
     scores = design.combine(spread(fit, np.arange(design.count))[0]) + fit.intercepts[0][:, None]
     if classifies_all(scores, labels.codes):
         return True
-    if design.count > len(labels.codes):
-        return is_separated(design.row_space(labels.weights if intercept else None)[0], scores, labels, intercept)
-    columns = np.empty((design.count, len(labels.codes)))
-    design.form(np.arange(design.count), columns)
-    return is_separated(columns.T, scores, labels, intercept)
+    columns = design.row_space(intercept)[0] if design.count > len(labels.codes) else all_features(design)
+    return is_separated(columns, scores, labels, intercept)

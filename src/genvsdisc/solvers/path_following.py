@@ -17,7 +17,7 @@ LARGEST_BLOCK = 5_000_000
 
 
 class Solutions(NamedTuple):
-    """coefs[penalty, score, a] belongs to feature chosen[a], in rising order. The other features' coefficients are zero."""
+    """coefs[penalty, score, a] belongs to feature chosen[a], in rising order. The other coefficients are zero."""
 
     chosen: Ints
     coefs: Floats
@@ -104,13 +104,15 @@ def solve_path(
         return follow_path(problem, l1, l2, max_iter)
     null_pressure(features, problem.point.residual)
     # Without an ℓ1 term the solution lies in the span of the rows, which is smaller than the number of features.
-    rows, expand = features.row_space(labels.weights if intercept else None)
+    rows, expand = features.row_space(intercept)
     reduced = solve_path(LinearFeatures(rows), labels, classes, intercept, tol / 4, max_iter, l1, l2)
-    coefs = expand(spread(reduced, np.arange(rows.shape[1])).reshape(len(l1) * scores, -1))
-    all_scores = features.combine(coefs) + reduced.intercepts.reshape(-1, 1)
+    coefs = expand(spread(reduced, np.arange(rows.shape[1])).reshape(len(l1) * scores, rows.shape[1]))
+    all_scores = features.combine(coefs)
+    intercepts = reduced.intercepts - intercept * all_scores[:, 0].reshape(len(l1), scores)
+    all_scores += intercepts.reshape(-1, 1)
     residuals = residuals_of(all_scores.reshape(len(l1), scores, -1), labels).reshape(all_scores.shape)
     kkt = np.abs(features.correlate(residuals) + np.repeat(l2, scores)[:, None] * coefs).max(axis=1)
     if intercept:
         kkt = np.maximum(kkt, np.abs(residuals.sum(axis=1)))
     shape = len(l1), scores, -1
-    return Solutions(np.arange(features.count), coefs.reshape(shape), reduced.intercepts, kkt.reshape(shape[:2]).max(1))
+    return Solutions(np.arange(features.count), coefs.reshape(shape), intercepts, kkt.reshape(shape[:2]).max(1))

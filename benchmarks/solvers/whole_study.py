@@ -10,11 +10,10 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import pandas as pd
 import yaml
 
 from benchmarks.solvers.logistic_problems import Problem
-from benchmarks.solvers.measure import Row, Skipped, attempt, time_peer, timed
+from benchmarks.solvers.measure import RESIDUAL, Row, Skipped, time_peer, timed
 from benchmarks.solvers.peers import Peers
 from genvsdisc.methods import logistic, thresholded_means
 from genvsdisc.models.isotropic import Isotropic
@@ -24,6 +23,7 @@ from genvsdisc.solvers.logistic import logistic_path
 
 ROOT = Path(__file__).parents[2]
 STUDY = "figure2_tuned"
+FOLDS = 5
 METHODS = {"logistic": logistic, "thresholded_means": thresholded_means}
 
 
@@ -36,23 +36,30 @@ class Recorder:
 
     def __init__(self) -> None:
         self.requests: dict[object, tuple[Problem, float]] = {}
-        self.solving = self.recording = self.residual = 0.0
+        self.residual = 0.0
 
     def __call__(self, X: np.ndarray, y: np.ndarray, penalties: np.ndarray, tol: float, **options: object) -> object:
-        seconds, path = timed(lambda: logistic_path(X, y, penalties, tol, **options))
-        self.solving += seconds
-        self.recording += timed(lambda: self.record(Problem(np.asfortranarray(X), y, penalties), tol, path))[0]
-        return path
-
-    def record(self, problem: Problem, tol: float, path: object) -> None:
-        published = tol <= 1e-6
-        key = len(self.requests) if published else hashlib.sha256(problem.X.T).digest()
-        if published:
+        path = logistic_path(X, y, penalties, tol, **options)
+        problem = Problem(np.asfortranarray(X), y, penalties)
+        key = len(self.requests) if tol <= RESIDUAL else hashlib.sha256(problem.X.T).digest()
+        if tol <= RESIDUAL:
             self.residual = max(self.residual, problem.residual(path.coefs, path.intercepts))
         if key in self.requests:
             earlier, allowed = self.requests[key]
             problem, tol = replace(problem, penalties=np.r_[earlier.penalties, problem.penalties]), max(tol, allowed)
         self.requests[key] = problem, tol
+        return path
+
+
+class Stopwatch:
+    """Stands in for ``logistic_path``, and adds up its time."""
+
+    seconds = 0.0
+
+    def __call__(self, *arguments: object, **options: object) -> object:
+        seconds, path = timed(lambda: logistic_path(*arguments, **options))
+        self.seconds += seconds
+        return path
 
 
 def fit_one_seed(study: dict) -> None:
@@ -70,11 +77,11 @@ def adelie_seconds(peers: Peers, problem: Problem, goal: float) -> float:
         def residual() -> float:
             return problem.residual(job.output("coefs"), job.output("intercepts"))
 
-        return time_peer(job.run, residual, 1e-9 if goal <= 1e-6 else 1e-5, goal, budget=0.004)
+        return time_peer(job.run, residual, 1e-9 if goal <= RESIDUAL else 1e-5, goal, budget=0.004)
 
 
-def run_command() -> tuple[float, float]:
-    """CPU seconds of the command from an empty store, and of the fits within it."""
+def run_command() -> float:
+    """CPU seconds of the command and its jobs, from an empty store."""
     with tempfile.TemporaryDirectory() as folder:
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         command = [sys.executable, "-m", "snakemake", STUDY, "--cores", "1", "--directory", folder]
@@ -84,30 +91,45 @@ def run_command() -> tuple[float, float]:
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         if done.returncode:
             raise Skipped(f"the workflow failed: {done.stderr[-300:]}")
-        fits = pd.read_csv(Path(folder, "results", STUDY, "metrics.csv"))["fit_seconds"].sum()
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, float(fits)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def loop_seconds(peers: Peers, requests: list[tuple[Problem, float]]) -> tuple[float, float]:
+    """adelie's time for these fits as they were asked, and with the folds too held to the full residual."""
+    published = sum(adelie_seconds(peers, problem, goal) for problem, goal in requests if goal <= RESIDUAL)
+    folds = [(problem, goal) for problem, goal in requests if goal > RESIDUAL]
+    sampled = folds[::FOLDS]
+    share = len(folds) / max(len(sampled), 1)
+    loose = sum(adelie_seconds(peers, problem, goal) for problem, goal in sampled)
+    tight = sum(adelie_seconds(peers, problem, RESIDUAL) for problem, _ in sampled)
+    return published + share * loose, published + share * tight
 
 
 def whole_command(peers: Peers) -> Row:
     study = yaml.safe_load((ROOT / "config.yaml").read_text())["studies"][STUDY]
-    fit_one_seed(study)  # Compiles the kernels, if need be.
-    recorder, seeds = Recorder(), study["seeds"]
+    seeds, recorder = study["seeds"], Recorder()
     with mock.patch.object(logistic, "logistic_path", recorder):
-        around = timed(lambda: fit_one_seed(study))[0] - recorder.solving - recorder.recording
-    ours, fits = run_command()
-    adelie = attempt(lambda: sum(adelie_seconds(peers, *request) for request in recorder.requests.values()))
+        fit_one_seed(study)
+    stopwatch = Stopwatch()
+    with mock.patch.object(logistic, "logistic_path", stopwatch):
+        in_process = seeds * timed(lambda: fit_one_seed(study))[0]
+    solving, ours = seeds * stopwatch.seconds, run_command()
+    around = in_process - solving
     note = (
-        f"fits are {fits / ours:.0%} of our command, and the rest is start-up, draws, scoring, tables and figures. "
-        f"The loop is one seed's time multiplied by {seeds}, and makes no tables or figures. Folds are solved as "
-        "loosely by adelie as by us; the residual shown is that of the published fits."
+        f"our command spends {solving:.1f} s in the solver, {around:.1f} s on draws, folds and thresholded means, and "
+        f"{ours - in_process:.1f} s on start-up, scoring, the store, tables and figures."
     )
-    if isinstance(adelie, Skipped):
-        return Row(ours, recorder.residual, {"adelie": adelie}, ["adelie"], 3, 6, note)
+    try:
+        loose, tight = (seeds * seconds for seconds in loop_seconds(peers, list(recorder.requests.values())))
+    except Skipped as reason:
+        return Row(ours, recorder.residual, {"adelie": reason}, ["adelie"], 3, 6, note)
     note += (
-        f" The loop spends {seeds * adelie:.1f} s in adelie, where our solver takes {seeds * recorder.solving:.1f} s,"
-        f" and {seeds * around:.1f} s in our code for draws, folds and thresholded means."
+        f" The loop is {loose:.1f} s of adelie plus the same draws, folds and means, and makes no tables or figures."
+        " Both solve the folds to the study's looser residual; the one shown is that of the published fits."
+        f" All but the command's total are scaled up from one seed of {seeds}, and adelie's folds from one in {FOLDS}."
     )
-    return Row(ours, recorder.residual, {"adelie": seeds * (adelie + around)}, ["adelie"], 3, 6, note)
+    times: dict[str, float | Skipped] = {"adelie": around + loose, "adelie with folds at 1e-6": around + tight}
+    return Row(ours, recorder.residual, times, ["adelie"], 3, 6, note)
 
 
 WORKLOADS = {f"{STUDY}, whole command": whole_command}

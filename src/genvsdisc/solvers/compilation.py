@@ -45,7 +45,8 @@ SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_
 
 def kernel(function: Function) -> Function:
     """Compile a function with Numba when it is first called, once per installation."""
-    return function if numba.config.DISABLE_JIT else cast(Function, Kernel(function))
+    disabled = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+    return function if disabled else cast(Function, Kernel(function))
 
 
 class Kernel(CPUDispatcher):
@@ -119,7 +120,7 @@ class KernelCache(NullCache):
         rtsys.initialize(context)
         return CompileResult._rebuild(context, *pickle.loads(payload))
 
-    def save_overload(self, signature: Any, result: CompileResult) -> None:
+    def save_overload(self, signature: Any, result: Any) -> None:
         file = self.file(signature, result.codegen)
         if file is not None and not result.library.has_dynamic_globals:
             write(file, serialize.dumps(result._reduce()))

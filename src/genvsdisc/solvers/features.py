@@ -77,7 +77,7 @@ class QuadraticFeatures:
     """x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
 
     def __init__(self, X: Floats) -> None:
-        self.columns = read_only(np.require(X.T, requirements="CA"))
+        self.columns = read_only(np.require(X.T, requirements=["C", "A"]))
         self.X = self.columns.T
         self.p = X.shape[1]
         self.count = self.p * (self.p + 1) // 2

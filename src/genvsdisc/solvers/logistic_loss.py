@@ -66,7 +66,7 @@ def decay(values: Floats, out: Floats, spare: Floats) -> None:
         r, total = k * LOG_2 - (600.0 if size > 600 else size), 0.0
         for term in TAYLOR:
             total = total * r + term
-        out[i], exponents[i] = total, (1023 - k) << 52
+        out[i], exponents[i] = total, np.int64(1023 - k) << 52
     for i in range(len(values)):
         out[i] *= spare[i]
 

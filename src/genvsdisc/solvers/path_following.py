@@ -63,7 +63,7 @@ def follow_path(problem: RestrictedProblem, l1: Floats, l2: Floats, max_iter: in
         outside = screen.excess(residuals, l1[block], problem.chosen) if screen else np.zeros(len(inside))
         kkt[block] = np.maximum(inside, outside)
         rough = inside > (problem.tol if in_float32 else np.inf)
-        again = (((outside > 0) | rough) & (steps[block] > 0)).nonzero()[0]
+        again = np.nonzero(((outside > 0) | rough) & (steps[block] > 0))[0]
         accepted = int(again[0]) if len(again) else len(solutions)
         finished.append(solutions[:accepted])
         done += accepted

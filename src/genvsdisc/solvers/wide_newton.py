@@ -84,7 +84,8 @@ def solve_wide(pool: Pool, labels: Labels, coefs: Floats, l1: float, l2: float, 
         step = newton_direction(pool.columns, coefs, point, hessian_root(point, labels.weights), l1, l2, intercept)
         descent = (smooth * step + threshold * (np.abs(coefs + step) - np.abs(coefs))).sum()
         ridge = l2 * (penalised * step**2).sum()
-        length, _, reach = search_line(labels, point, step @ pool.columns, np.vdot(gradient, step), descent, ridge)
+        slope = float(np.vdot(gradient, step))
+        length, _, reach = search_line(labels, point, step @ pool.columns, slope, descent, ridge)
         coefs += length * step
         stalls = stalls + 1 if residual >= best and length * reach < 1e-4 else 0
         best, steps = min(best, residual), steps - 1

@@ -69,7 +69,7 @@ def with_room(old: WorkingSet, room: int) -> WorkingSet:
 
 
 @kernel
-def positions_of(values: np.ndarray, wanted: int) -> Ints:
+def positions_of(values: np.ndarray, wanted: int | np.int64) -> Ints:
     found, count = np.empty(len(values), np.int64), 0
     for a in range(len(values)):
         found[count] = a

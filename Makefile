@@ -6,10 +6,8 @@ READY := .venv/.installed
 
 .PHONY: all install test lint bench
 
-# Figure 2 goes first, so that there is something to look at within seconds.
 all: $(READY)
-	if grep -q '^  figure2:' config.yaml; then $(BIN)/snakemake --cores $(CORES) figure2 --quiet rules; fi
-	$(BIN)/snakemake --cores $(CORES) --quiet rules
+	$(BIN)/snakemake --cores $(CORES) --quiet all
 
 install: $(READY)
 

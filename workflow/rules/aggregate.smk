@@ -6,7 +6,7 @@ rule aggregate:
         "results/logs/{run}/aggregate/{job}.done",
     log:
         "results/logs/{run}/aggregate/{job}.log",
-    priority: 2
+    priority: priority_of("aggregate")
     threads: threads_for("aggregate")
     resources:
         mem_mb=mem_mb("aggregate"),

@@ -39,6 +39,10 @@ def after(stage):
     return lambda wildcards: needs(stage, wildcards)["after"]
 
 
+def priority_of(stage):
+    return lambda wildcards: needs(stage, wildcards)["priority"]
+
+
 def threads_for(stage):
     return lambda wildcards: needs(stage, wildcards)["threads"]
 

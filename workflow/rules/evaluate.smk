@@ -6,7 +6,7 @@ rule evaluate:
         "results/logs/{run}/evaluate/{job}.done",
     log:
         "results/logs/{run}/evaluate/{job}.log",
-    priority: 1
+    priority: priority_of("evaluate")
     threads: threads_for("evaluate")
     resources:
         mem_mb=mem_mb("evaluate"),

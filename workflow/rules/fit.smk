@@ -6,6 +6,7 @@ rule fit:
         "results/logs/{run}/fit/{job}.done",
     log:
         "results/logs/{run}/fit/{job}.log",
+    priority: priority_of("fit")
     threads: threads_for("fit")
     resources:
         mem_mb=mem_mb("fit"),

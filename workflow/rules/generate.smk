@@ -6,6 +6,7 @@ rule generate:
         "results/logs/{run}/generate/{job}.done",
     log:
         "results/logs/{run}/generate/{job}.log",
+    priority: priority_of("generate")
     threads: threads_for("generate")
     resources:
         mem_mb=mem_mb("generate"),

@@ -82,7 +82,7 @@ class Invocation:
         show_progress(self.run)
 
     def finish(self) -> None:
-        print(closing_message(self.run), file=sys.stderr)
+        print(closing_message(self.run), end="", file=sys.stderr)
 
 
 def job_needs(invocation: Invocation | None, stage: str, run: str, job: str) -> dict[str, Any]:

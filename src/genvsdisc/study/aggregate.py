@@ -1,6 +1,7 @@
 """The last stage: a study's cells become its tables, figures, report and provenance."""
 
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -57,6 +58,7 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
         record = results.provenance | {"published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         guard.check()
+    print(f"Published {results.name}: {Path(study['folder'], 'report.html').absolute()}", file=sys.stderr)
 
 
 def _refuse_total_failure(metrics: pd.DataFrame) -> None:

@@ -4,6 +4,7 @@ import sys
 import threading
 from pathlib import Path
 
+from genvsdisc.study.project import RESULTS
 from genvsdisc.study.recipe import STAGES
 from genvsdisc.study.run import Run
 
@@ -39,15 +40,15 @@ def _done(path: Path) -> int:
 
 
 def closing_message(run: Run) -> str:
-    """What was published, what failed, and which folders were not brought up to date."""
-    errors = (run.path(job, "error") for job in run.jobs if not run.path(job, "done").exists())
-    lines = [f"Error: {text}" for text in dict.fromkeys(path.read_text() for path in errors if path.exists())]
-    for job in run.jobs:
+    """What failed and which folders were not brought up to date; or else where to start reading."""
+    unfinished = [job for job in run.jobs if not run.path(job, "done").exists()]
+    errors = [path.read_text() for job in unfinished if (path := run.path(job, "error")).exists()]
+    lines = [f"Error: {text}" for text in dict.fromkeys(errors)]
+    for job in unfinished:
         if job.stage == "aggregate":
             folder = run.plan.studies[job.study].study.folder
-            if run.path(job, "done").exists():
-                lines.insert(0, f"Published {job.study}: {(folder / 'report.html').absolute()}")
-            else:
-                earlier = f" {folder} still holds an earlier run's files." * (folder / "metrics.csv").exists()
-                lines.append(f"{job.study} was not published; its finished cells are kept.{earlier}")
-    return "\n".join(lines)
+            earlier = f" {folder} still holds an earlier run's files." * (folder / "metrics.csv").exists()
+            lines.append(f"{job.study} was not published; its finished cells are kept.{earlier}")
+    if run.index is not None and not unfinished:
+        lines.append(f"All studies: {(RESULTS / 'index.html').absolute()}")
+    return "".join(f"{line}\n" for line in lines)

@@ -33,7 +33,7 @@ class Run:
         if self.index is not None:
             last = [job for job in self.jobs if job.stage == "aggregate"]
             self.jobs.append(Job("index", "index", "", after=last, seconds=5, megabytes=600))
-        self._by_name = {(job.stage, job.name): job for job in self.jobs}
+        self._by_name = {(job.stage, job.name): (rank, job) for rank, job in enumerate(reversed(self.jobs), 1)}
 
     def path(self, job: Job, ending: str) -> Path:
         return self.folder / job.stage / f"{job.name}.{ending}"
@@ -44,10 +44,16 @@ class Run:
         return [str(self.path(job, "done")) for job in last if study is None or job.study in (study, "")]
 
     def needs_of(self, stage: str, name: str) -> dict[str, Any]:
-        """What Snakemake has to know about a job."""
-        job = self._by_name[stage, name]
+        """What Snakemake has to know about a job. By their priorities, studies finish in the config's order."""
+        priority, job = self._by_name[stage, name]
         after = [str(self.path(other, "done")) for other in job.after]
-        return {"after": after, "threads": job.threads, "seconds": job.seconds, "megabytes": job.megabytes}
+        return {
+            "after": after,
+            "priority": priority,
+            "threads": job.threads,
+            "seconds": job.seconds,
+            "megabytes": job.megabytes,
+        }
 
     def start(self) -> None:
         """Describe the jobs, and clear away what is damaged or is to be recomputed."""

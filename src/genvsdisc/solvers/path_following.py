@@ -84,7 +84,7 @@ def collect(problem: RestrictedProblem, finished: list[Floats], kkt: Floats) -> 
         for block in finished:
             joined[start : start + len(block), :, : block.shape[2]] = block
             start += len(block)
-    used = joined[:, :, 1:].any(axis=(0, 1)).nonzero()[0]
+    used = np.flatnonzero(joined[:, :, 1:].any(axis=(0, 1)))
     used = used[problem.chosen[used].argsort()]
     return Solutions(problem.chosen[used], joined.take(used + 1, axis=2), joined[:, :, 0] - joined @ problem.means, kkt)
 

@@ -57,8 +57,8 @@ def _features(results: StudyResults, features: pd.DataFrame, classes: list[str])
     sizes.xaxis.set_major_locator(MaxNLocator(6))
     sizes.set_yticks(range(len(names)), labels)
     two = len(classes) == 2
-    contrast = f"{literal(classes[1], 20)} − {literal(classes[0], 20)}" if two else "named class − mean of classes"
-    sizes.set(ylim=(len(names) - 0.5, -0.5), xlabel=f"Difference, {contrast}")
+    contrast = f"{literal(classes[1], 20)} − {literal(classes[0], 20)}" if two else "Named class − mean"
+    sizes.set(ylim=(len(names) - 0.5, -0.5), xlabel=contrast)
     frequencies.set(xlim=(-0.04, 1.04), xlabel="Share of splits")
     caption = (
         f"The {len(names)} leading features at the largest training size: the mean coefficient, with its standard "

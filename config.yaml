@@ -60,6 +60,20 @@ studies:
       logistic: {method: logistic, penalty: cv}                     # on the products x_j x_k
       dtrace: {method: dtrace, penalty: cv}
 
+  # The same draws, with each method at the penalties that bring it closest to the true difference.
+  networks_oracle:
+    title: Differential networks, each method at its best penalty
+    model: gmrf
+    params: {dense_rank: [0, 10], dense_strength: 30}
+    p: 40
+    s: 4
+    n: 160
+    seeds: 20
+    estimators:
+      generative: {method: thresholded_precisions, penalty: {oracle: l2_error}}
+      logistic: {method: logistic, penalty: {oracle: l2_error}}
+      dtrace: {method: dtrace, penalty: {oracle: l2_error}}
+
   # The theorems' premises begin to hold at n of 1e4 to 1e10, so these draw sufficient statistics in place of rows.
   bounds_isotropic:
     title: Bounds for the isotropic loss
@@ -153,3 +167,13 @@ studies:
     estimators:
       naive Bayes: {method: naive_bayes}
       ridge logistic: {method: logistic, penalty: cv, options: {l1_ratio: 0}}
+
+  # A real table, which scikit-learn ships. For your own, give its path.
+  real_data:
+    title: Naive Bayes against logistic regression on breast cancer biopsies
+    table: {path: "sklearn:breast_cancer", label: diagnosis}
+    train_size: [10, 20, 40, 80, 160, 320, 455]     # training rows in all
+    seeds: 50
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      ridge logistic: {method: logistic, penalty: {per_row: 1}, options: {l1_ratio: 0}}

@@ -1,0 +1,60 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.cli.workflow import run_snakemake
+from genvsdisc.study.config import load_project
+from genvsdisc.study.plan import make_plan
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.MULTILINE | re.DOTALL)
+    return [pytest.param(block, id=page.name) for page in PAGES for block in pattern.findall(page.read_text())]
+
+
+@pytest.fixture
+def readers_data():
+    """What the examples take the reader to have."""
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2
+    X = pd.DataFrame(rng.normal(size=(80, 6)) + 2 * y[:, None], columns=[*"abcde", "insulin"])
+    S0, S1 = (np.cov(X[y == label].T) for label in (0, 1))
+    table = X.assign(visits=rng.poisson(2 + y))
+    return {"X": X, "y": y, "X_new": X[:3], "patient": np.arange(80) // 4, "table": table, "S": S0, "S0": S0, "S1": S1}
+
+
+@pytest.mark.parametrize("code", examples("python"))
+def test_python_examples_run(code, readers_data):
+    exec(code, readers_data)
+
+
+@pytest.mark.parametrize("config", examples("yaml"))
+def test_config_examples_run(config, readers_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples/own_code", tmp_path / "project"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("data").mkdir()
+    pd.concat([readers_data["X"].assign(label=readers_data["y"])] * 5).to_csv("data/pima.csv", index=False)
+    Path("config.yaml").write_text(re.sub(r"seeds: \d+", "seeds: 2", config))
+    assert run_snakemake(["--cores", "1", "--quiet", "all"]) == 0
+    assert all(study.up_to_date for study in make_plan(load_project([Path("config.yaml")])).studies.values())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^) ]+)\)", page.read_text()):
+        target, _, anchor = link.partition("#")
+        path = page.parent / target if target else page
+        assert path.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], link

@@ -7,7 +7,7 @@ dependencies:
   - python=3.11
   - jinja2>=3.1
   - matplotlib-base>=3.9
-  - numba>=0.62
+  - numba=0.68
   - numpy>=2.0
   - pandas>=2.2
   - pyarrow>=17

@@ -13,6 +13,7 @@ from genvsdisc.errors import InputError
 
 if TYPE_CHECKING:
     from genvsdisc.tables.options import TableOptions
+    from genvsdisc.tables.table import Table
 
 _LISTS = ("classes", "drop", "categorical", "numeric", "network_features")
 _WRITTEN = ("metrics", "summary", "comparisons", "features", "edges")
@@ -68,13 +69,12 @@ def compare(
             raise InputError(f"{flag} is {value}. Choose {least} or more.")
     out = out.absolute()
     _protect_inputs(options, out)
-    study = _study(options, _sizes(train_size), repeats)
-    config = _write_config(out, {"seed": seed, "studies": {"compare": study}})
+    config = _prepare(options, _sizes(train_size), repeats, seed, out)
 
     from genvsdisc.cli.workflow import run_snakemake
 
     where = ["--configfile", str(config), "--directory", str(out)]
-    if status := run_snakemake([*where, "--cores", str(cores or _cores()), "--quiet", "rules", "host"]):
+    if status := run_snakemake([*where, "--cores", str(cores or _cores()), "--quiet", "all"]):
         raise typer.Exit(status)
     _say("", json.loads((out / "verdict.json").read_text(encoding="utf-8"))["sentence"], f"See {out / 'report.html'}")
 
@@ -114,23 +114,33 @@ def _protect_inputs(options: "TableOptions", out: Path) -> None:
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
 
 
-def _study(options: "TableOptions", sizes: list[int], repeats: int | None) -> dict[str, Any]:
-    """Read the table, say what it holds, and plan for it. The table is let go before the workflow starts."""
-    from genvsdisc.tables import defaults
-    from genvsdisc.tables.network import network_columns
+def _prepare(options: "TableOptions", sizes: list[int], repeats: int | None, seed: int, out: Path) -> Path:
+    """Read the table, and write the config for it. The table is let go before the workflow starts."""
+    from genvsdisc.study.head_start import store_table
+    from genvsdisc.study.recipe import file_checksum
     from genvsdisc.tables.reading import read_table
+
+    checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
+    table = read_table(options)
+    config = _write_config(out, {"seed": seed, "studies": {"compare": _study(table, options, sizes, repeats)}})
+    store_table(table, checksums, config)
+    return config
+
+
+def _study(table: "Table", options: "TableOptions", sizes: list[int], repeats: int | None) -> dict[str, Any]:
+    """Say what the table holds, and plan for it."""
+    from genvsdisc.tables import defaults
+    from genvsdisc.tables.announcement import announcement
+    from genvsdisc.tables.network import network_columns
     from genvsdisc.tables.splits import check_train_sizes
     from genvsdisc.tables.words import listing
 
-    table = read_table(options)
-    _say(*table.notes)
+    _say(*announcement(table, options.preparation()))
     sizes = sizes or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
     if options.network:
         names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
         _say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
-    if options.standardize and len(table.levels) < len(table.feature_names):
-        _say("Numeric features are standardised on each split's training rows (--no-standardize keeps their units).")
     estimators, repeats = defaults.estimators(table), repeats or defaults.repeats(table)
     _say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.", "")
     return {

@@ -19,6 +19,8 @@ from genvsdisc.study.recipe import STAGES
 from genvsdisc.study.run import Run
 
 _MOST_SLOTS = 256
+# By default glibc hands each sample's memory back to the system, and faulting it in again takes a fifth of a job.
+_KEEP_FREED_MEMORY = (f"MALLOC_TRIM_THRESHOLD_={2**28}", f"MALLOC_MMAP_THRESHOLD_={2**25}")
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def job_needs(invocation: Invocation | None, stage: str, run: str, job: str) -> 
 def job_environment(source: list[str]) -> list[str]:
     """The start of a job's command, which puts a checkout's code first on the path."""
     path = os.pathsep.join(filter(None, [*source, os.environ.get("PYTHONPATH")]))
-    return ["env", f"PYTHONPATH={path}"] if source else []
+    return ["env", *_KEEP_FREED_MEMORY, *([f"PYTHONPATH={path}"] if source else [])]
 
 
 def _forced_stage(arguments: Namespace) -> str | None:

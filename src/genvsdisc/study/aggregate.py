@@ -23,6 +23,7 @@ from genvsdisc.study.recipe import Recipe
 from genvsdisc.study.stages.draws import model_of
 from genvsdisc.study.stamp import checksums, pieces_key, publishing
 from genvsdisc.study.store import Store
+from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.table import Table
 
 _MOST_NETWORKS = 6
@@ -86,7 +87,8 @@ def _with_table(
         if source.kind == "edges":
             tables["edges"] = pd.DataFrame(reader.records(source.recipe, 0, 0))
     approaches = {estimator.label: estimator.approach for estimator in results.estimators}
-    return replace(results, tables=tables, verdict=verdict(results.metrics, approaches, table), reading=table.notes)
+    reading = announcement(table, config["table"])
+    return replace(results, tables=tables, verdict=verdict(results.metrics, approaches, table), reading=reading)
 
 
 def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:

@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from genvsdisc.errors import InputError, suggest
-from genvsdisc.study.needs import Need
+from genvsdisc.study.needs import ONE_CELL, Need
 from genvsdisc.study.project import Estimator, Study
 from genvsdisc.study.schema import TableConfig
 from genvsdisc.study.store import Store
@@ -24,7 +24,7 @@ def preflight(study: Study, pending: list[Need], store: Store) -> list[str]:
                 _check_estimator(estimator, study.config.estimators[label].penalty is not None)
         if isinstance(study.config, TableConfig):
             data = [need for need in pending if need.kind in ("table", "data", "edges")]
-            return _check_table(study, data[0]) if data else []
+            return _check_table(study, study.config, data[0], store) if data else []
         for need in new:
             if need.kind == "data":
                 _check_model(need)
@@ -88,12 +88,21 @@ def _check_estimator(estimator: Estimator, has_penalty: bool) -> None:
             check(**estimator.defaults | estimator.options)
 
 
-def _check_table(study: Study, need: Need) -> list[str]:
-    from genvsdisc.study.stages.generate_table import read
+def _check_table(study: Study, config: TableConfig, need: Need, store: Store) -> list[str]:
+    from genvsdisc.study.reading import CellReader
+    from genvsdisc.tables.announcement import announcement
     from genvsdisc.tables.splits import check_train_sizes
+    from genvsdisc.tables.table import Table
 
-    with at("table"):
-        table = read(need.recipe.upstream.get("table", need.recipe))
+    # Another study of this run may be about to store the table.
+    recipe = need.recipe.upstream.get("table", need.recipe)
+    if unread := bool(store.cover(recipe, ONE_CELL).missing):
+        from genvsdisc.study.stages.generate_table import read
+
+        with at("table"):
+            table = read(recipe)
+    else:
+        table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):
         check_train_sizes(table, study.sizes)
-    return table.notes
+    return announcement(table, config.table.preparation()) if unread else []

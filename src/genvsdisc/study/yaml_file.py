@@ -14,7 +14,10 @@ _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _WHOLE = re.compile(r"[-+]?\d+")
 _MOST_VALUES = 1_000_000
 # Names from a table stay as written: the class `no`, the sample `007`.
-_TEXT_KEYS = ("title", "label", "classes", "drop", "group", "id_column", "categorical", "missing", "output", "store")
+_TEXT_KEYS = (
+    *("title", "output", "store", "path", "samples", "sheet", "comment", "label", "classes", "drop", "group"),
+    *("id_column", "categorical", "numeric", "missing", "network_features"),
+)
 
 
 @dataclass

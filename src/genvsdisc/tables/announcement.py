@@ -1,0 +1,18 @@
+"""What a run says about its table before it starts, and again on the page."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from genvsdisc.tables.table import Table
+
+
+def announcement(table: Table, options: Mapping[str, Any]) -> list[str]:
+    """What was read, and what each split will do to it."""
+    lines = list(table.notes)
+    if options["standardize"] and len(table.levels) < len(table.feature_names):
+        lines.append(
+            "Numeric features are standardised on each split's training rows, unless standardize is turned off."
+        )
+    if options["top_features"]:
+        lines.append(f"Each split keeps its training rows' top {options['top_features']} features.")
+    return lines

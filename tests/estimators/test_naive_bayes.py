@@ -100,9 +100,10 @@ def test_a_feature_that_a_class_never_shows_is_no_evidence(family):
 
 @pytest.mark.parametrize("penalty", [0, 1])
 @pytest.mark.parametrize("variances", ["pooled", "per_class"])
-def test_a_feature_constant_in_one_class_does_not_overrule_the_rest(variances, penalty):
-    X = [[1, 0], [2, 0], [3, 0], [11, 0], [12, 1], [13, 0]]
-    assert NaiveBayes(penalty, variances=variances).fit(X, [0, 0, 0, 1, 1, 1]).predict([[2, 0.01]]) == [0]
+@pytest.mark.parametrize(("copies", "departure"), [(1, 0.01), (1, 0.5), (10, 0.1), (1000, 0.01)])
+def test_a_feature_constant_in_one_class_does_not_overrule_the_rest(variances, penalty, copies, departure):
+    X, y = [[1, 0], [2, 0], [3, 0], [11, 0], [12, 1], [13, 0]] * copies, [0, 0, 0, 1, 1, 1] * copies
+    assert NaiveBayes(penalty, variances=variances).fit(X, y).predict([[2, departure]]) == [0]
 
 
 @pytest.mark.parametrize(("seen", "unseen"), [([0, 0, 1, 1], 2), (list("xxyy"), "z")])
@@ -144,18 +145,19 @@ def test_bad_input_is_explained(options, column, complaint):
     [
         ("pima", 20, (0.296, 0.307)),
         ("pima", 320, (0.248, 0.233)),
-        ("ionosphere", 20, (0.235, 0.210)),
-        ("ionosphere", 160, (0.177, 0.126)),
+        ("ionosphere", 20, (0.235, 0.210, 0.181)),
+        ("ionosphere", 160, (0.177, 0.126, 0.115)),
     ],
 )
 def test_errors_on_public_tables_match_a_separate_implementation(public_data, name, rows, expected):
     table = pd.read_csv(public_data / f"{name}.csv")
     X, y = table.drop(columns="label").to_numpy(), pd.factorize(table["label"])[0]
     rng, errors = np.random.default_rng(0), []
+    ridge = Logistic({"per_row": 1}, l1_ratio=0, standardize=True)
+    fits = [NaiveBayes(), ridge, NaiveBayes(variances="per_class")][: len(expected)]
     while len(errors) < 60:
         train, test = np.split(rng.permutation(len(y)), [rows])
         if np.bincount(y[train], minlength=2).min() >= 2:
-            pair = NaiveBayes(), Logistic({"per_row": 1}, l1_ratio=0, standardize=True)
-            errors.append([np.mean(each.fit(X[train], y[train]).predict(X[test]) != y[test]) for each in pair])
+            errors.append([np.mean(each.fit(X[train], y[train]).predict(X[test]) != y[test]) for each in fits])
     # The reference is a mean of 200 such splits.
     assert (np.abs(np.mean(errors, axis=0) - expected) < 4 * np.std(errors, axis=0) * np.sqrt(1 / 60 + 1 / 200)).all()

@@ -46,3 +46,9 @@ def test_constant_genes_get_no_weight_and_are_counted(varying, constant):
     assert fitted.predict(X).tolist() == y
     assert fitted.get_support().tolist() == [True, False, False]
     assert fitted.n_constant_features_ == 2
+
+
+def test_the_difference_estimates_the_natural_parameters():
+    y, shift = np.arange(40_000) % 2, np.array([3.0, -1.5, 0.0])
+    X = 3 * np.random.default_rng(0).normal(size=(len(y), 3)) + np.outer(y, shift)
+    np.testing.assert_allclose(ShrunkenCentroids(0).fit(X, y).difference_, shift / 9, atol=0.015)

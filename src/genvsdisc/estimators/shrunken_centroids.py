@@ -23,7 +23,9 @@ class ShrunkenCentroids(MethodClassifier):
     ----------
     centroids_ : the shrunken class means, (K, p).
     n_constant_features_ : how many features were constant, and so given no weight.
-    classes_, coef_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    difference_ : the centroids' difference over the moderated variance ((s + s₀)/2)². The published rule, in ``coef_``,
+        divides by (s + s₀)².
+    classes_, coef_, intercept_, penalty_, status_ : see ``MethodClassifier``.
     """
 
     _method = fit

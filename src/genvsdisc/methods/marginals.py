@@ -14,6 +14,8 @@ from genvsdisc.methods.moments import ROUNDING
 
 # Maximum likelihood can give a chance of zero. It is taken as the limit of a vanishing pseudo-count.
 _VANISHING_COUNT = 1e-10
+# The smallest standard deviation given to a feature that is constant in one class, as a share of the pooled one.
+_NARROWEST = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,11 @@ class Evidence:
 
 
 def gaussian(X: Floats, members: Floats, count: float, variances: str) -> Evidence:
-    """A variance that comes out as zero is replaced: a class's by the pooled one, and that by the overall one."""
+    """A variance that comes out as zero is replaced: a class's by a share of the pooled one, that by the overall one.
+
+    Being constant in one class is evidence, so the share falls with the rows that show it. It stops at a floor, lest a
+    slight departure from the constant overrule every other feature.
+    """
     totals, sizes = _totals(X, members)
     observed = np.maximum(sizes.sum(axis=0), 1e-300)
     centre = totals.sum(axis=0) / observed
@@ -61,7 +67,8 @@ def gaussian(X: Floats, members: Floats, count: float, variances: str) -> Eviden
         pooled[pooled == 0] = 1.0
         if variances == "per_class":
             own = _ratio(squares + count * pooled, sizes + count, pooled)
-            own = np.where((own > 0) & squares.any(axis=0), own, pooled)
+            narrowing = np.maximum(1 / (1 + sizes / max(count, 1.0)), _NARROWEST)
+            own = np.where(squares > 0, own, pooled * np.where(squares.any(axis=0), narrowing**2, 1.0))
     variance = np.broadcast_to(pooled, shifts.shape) if own is None else own
     constant = -(shifts**2 / variance + np.log(variance / pooled)) / 2
     curvature = (1 / pooled - 1 / variance) / 2

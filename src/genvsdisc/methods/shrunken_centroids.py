@@ -67,5 +67,6 @@ def _path(sample: Sample, thresholds: Floats, standardize: bool) -> list[Fit]:
         if sample.classes == 2:
             weights, intercepts = weights[1] - weights[0], intercepts[1] - intercepts[0]
         details: dict[str, float | Floats] = {"centroids": raw.centre + shifts, "constant_features": raw.constant}
-        fits.append(Fit(LinearRule(weights.T, intercepts), weights, float(threshold), details=details))
+        # The rule divides by (s + s₀)². The moderated standard deviation is half of that sum.
+        fits.append(Fit(LinearRule(weights.T, intercepts), 4 * weights, float(threshold), details=details))
     return fits

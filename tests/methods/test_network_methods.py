@@ -133,7 +133,14 @@ def test_constant_features_do_not_overrule_the_rest(method, standardize):
     assert list(fit.rule.decision(np.array([[2, 0.01, 5], [12, 0, 5]])) > 0) == [False, True]
 
 
-@pytest.mark.parametrize("option", [{"class_penalty": "likelyhood"}, {"class_penalty": -1}, {"tol": 0}])
+@pytest.mark.parametrize(
+    "option", [{"class_penalty": wrong} for wrong in ("likelyhood", -1, {"rate": -1}, {"cv": 1})] + [{"tol": 0}]
+)
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         thresholded_precisions.check_options(**option)
+
+
+def test_a_class_penalty_can_fall_at_the_rate():
+    fit = thresholded_precisions.fit(draw(GMRF(6, 1), 60), Penalty(value=0.1), class_penalty={"rate": 2})
+    np.testing.assert_allclose(fit.details["class_penalties"], 2 * np.sqrt(np.log(6) / 60))

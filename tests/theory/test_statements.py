@@ -186,5 +186,8 @@ def test_corollaries_need_a_penalty_at_the_rate():
     assert names("gmrf", "thresholded_precisions", "rate") == ["corollary5", "lemma6"]
     assert names("isotropic", "thresholded_means", "number", 0) == ["corollary4"]
     assert names("isotropic", "logistic", "cv") == names("correlated", "thresholded_means", "rate") == []
+    assert names("isotropic", "logistic", "rate", {"rate": 1}, {"l1_ratio": 0.5}) == []
+    for class_penalty, count in ((0.003, 0), (0, 2), ({"rate": 20}, 2)):
+        assert len(names("gmrf", "thresholded_precisions", "rate", None, {"class_penalty": class_penalty})) == count
     linf, l2 = corollaries("isotropic", "logistic", "rate")
     assert (linf.predicted(100, np.e, 4), l2.predicted(100, np.e, 4)) == pytest.approx((0.1, 0.2))

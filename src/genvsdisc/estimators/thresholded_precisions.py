@@ -17,9 +17,10 @@ class ThresholdedPrecisions(MethodClassifier):
     ----------
     penalty : the threshold: a number, ``{"rate": c}``, ``"cv"``, or ``"plugin"``, which debiases each class and
         thresholds every entry at a multiple of its standard error.
-    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``"rate"``, ½·√(log p / n) times
-        the median variance; ``"likelihood"``, cross-validated for each class; or ``"joint"``, cross-validated with the
-        threshold for the difference. ``"auto"`` is joint under ``"cv"``, 0 for a threshold of 0, and else the rate.
+    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``{"rate": c}``, c·√(log p / n);
+        ``"rate"``, ½·√(log p / n) times the median variance; ``"likelihood"``, cross-validated for each class; or
+        ``"joint"``, cross-validated with the threshold for the difference.
+        ``"auto"`` is joint under ``"cv"``, 0 for a threshold of 0, and else the rate.
     diagonal : False sets the diagonal of the difference to zero.
     standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
     assume_centered : take both means to be zero, so that the rule has no linear term.
@@ -43,7 +44,7 @@ class ThresholdedPrecisions(MethodClassifier):
         self,
         penalty: Any = "cv",
         *,
-        class_penalty: float | str = "auto",
+        class_penalty: Any = "auto",
         diagonal: bool = True,
         standardize: bool = False,
         assume_centered: bool = False,

@@ -6,11 +6,8 @@ import numpy as np
 
 from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError
-from genvsdisc.methods.moments import class_means
+from genvsdisc.methods.moments import ROUNDING, class_means
 from genvsdisc.sample import Sample
-
-# A spread this small beside a feature's size is rounding error.
-_ROUNDING = 1e-13
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ def class_covariances(sample: Sample, *, standardize: bool, assume_centered: boo
     means = np.zeros((2, sample.p)) if assume_centered else class_means(sample)
     matrices = np.stack([scatter(sample, label, means[label]) / sample.counts[label] for label in (0, 1)])
     variances = np.einsum("yjj->yj", matrices)
-    constant = variances <= (_ROUNDING * means) ** 2
+    constant = variances <= (ROUNDING * means) ** 2
     matrices *= ~(constant[:, :, None] | constant[:, None, :])
     pooled = sample.counts @ variances / sample.counts.sum()
     # Constant in both classes: the gap between the means sets the scale, if there is one.
@@ -63,7 +60,7 @@ def about_class_means(sample: Sample, moments: ClassCovariances) -> Sample:
         return sample
     centres = (moments.means * moments.unit)[sample.y]
     deviations = sample.X - centres
-    return replace(sample, X=np.where(np.abs(deviations) > _ROUNDING * np.abs(centres), deviations, 0.0))
+    return replace(sample, X=np.where(np.abs(deviations) > ROUNDING * np.abs(centres), deviations, 0.0))
 
 
 def scatter(sample: Sample, label: int, centre: Floats) -> Floats:

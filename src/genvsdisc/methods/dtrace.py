@@ -7,6 +7,7 @@ from genvsdisc.errors import InputError
 from genvsdisc.fit import Fit
 from genvsdisc.methods.covariances import ClassCovariances, about_class_means, class_covariances, shrunk_to_diagonal
 from genvsdisc.methods.network_rule import mean_weights, network_rule
+from genvsdisc.methods.tolerance import check_tolerance
 from genvsdisc.methods.tuning import tune
 from genvsdisc.penalty import Penalty
 from genvsdisc.sample import Sample
@@ -43,12 +44,11 @@ def fit(
         return _path(moments, penalties, tol)
 
     rows = about_class_means(sample, moments) if penalty.form == "cv" else sample
-    return tune(rows, penalty, _grid(moments), path, fold_path=fold_path, rescale=True, block=5)
+    return tune(rows, penalty, _grid(moments), path, fold_path=fold_path, rescale=1.0, block=5)
 
 
 def check_options(*, tol: float = 1e-6, **_: object) -> None:
-    if not 0 < tol < np.inf:
-        raise InputError(f"tol is {tol}. It is the largest KKT residual accepted: choose a positive number.")
+    check_tolerance(tol)
 
 
 def _grid(moments: ClassCovariances) -> Floats:

@@ -10,6 +10,7 @@ from genvsdisc.arrays import Floats
 from genvsdisc.errors import InputError, suggest
 from genvsdisc.fit import Fit
 from genvsdisc.methods.moments import overall_sd
+from genvsdisc.methods.tolerance import check_tolerance
 from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.penalty import Penalty
 from genvsdisc.rules import LinearRule, QuadraticRule, Rule
@@ -68,8 +69,7 @@ def check_options(*, l1_ratio: float = 1.0, features: str = "linear", tol: float
         raise InputError(f"l1_ratio is {l1_ratio}. Choose a value from 0 (ridge) to 1 (lasso).")
     if features not in ("linear", "quadratic"):
         raise InputError(f"unknown features {features!r}. {suggest(features, ('linear', 'quadratic'))}")
-    if not 0 < tol < np.inf:
-        raise InputError(f"tol is {tol}. It is the largest KKT residual accepted: choose a positive number.")
+    check_tolerance(tol)
 
 
 def _in_units(sample: Sample, standardize: bool) -> tuple[Sample, Floats]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from statistics import NormalDist
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,8 +22,9 @@ from genvsdisc.methods.covariances import ClassCovariances, about_class_means, c
 from genvsdisc.methods.network_rule import mean_weights, network_rule
 from genvsdisc.methods.refit import refit
 from genvsdisc.methods.soft_threshold import soft_threshold
+from genvsdisc.methods.tolerance import check_tolerance
 from genvsdisc.methods.tuning import tune
-from genvsdisc.penalty import Penalty
+from genvsdisc.penalty import Penalty, parse_penalty
 from genvsdisc.sample import Sample
 
 CLASS_PENALTIES = ("auto", "rate", "likelihood", "joint")
@@ -34,7 +35,7 @@ def fit(
     sample: Sample,
     penalty: Penalty,
     *,
-    class_penalty: float | Literal["auto", "rate", "likelihood", "joint"] = "auto",
+    class_penalty: float | Literal["auto", "rate", "likelihood", "joint"] | dict[Literal["rate"], float] = "auto",
     diagonal: bool = True,
     standardize: bool = False,
     assume_centered: bool = False,
@@ -44,9 +45,10 @@ def fit(
 
     Parameters
     ----------
-    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``rate``, ½·√(log p / n) times
-        the median variance; ``likelihood``, cross-validated for each class; or ``joint``, tuned with the threshold
-        for the difference. ``auto`` is ``joint`` for a tuned threshold, 0 for a threshold of 0, and else ``rate``.
+    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``{rate: c}``, c·√(log p / n);
+        ``rate``, ½·√(log p / n) times the median variance; ``likelihood``, cross-validated for each class; or
+        ``joint``, tuned with the threshold for the difference.
+        ``auto`` is ``joint`` for a tuned threshold, 0 for a threshold of 0, and else ``rate``.
     diagonal : False sets the diagonal of the difference to zero.
     standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
     assume_centered : take both means to be zero.
@@ -62,25 +64,28 @@ def fit(
         return problem.tune_jointly()
     if class_penalty == "likelihood":
         penalties = likeliest_penalties(sample, penalty, moments_of, tol)
+    elif class_penalty == "rate":
+        penalties = rate_penalties(problem.moments)
     else:
-        penalties = rate_penalties(problem.moments) if class_penalty == "rate" else np.full(2, float(class_penalty))
+        penalties = np.full(2, parse_penalty(class_penalty).resolved(sample.p, sample.n).value)
     if penalty.form in _TUNED:
         return problem.tune_threshold(penalties)
     return problem.threshold(fit_networks(problem.moments, penalties, tol), np.array([penalty.value]))[0]
 
 
-def check_options(*, class_penalty: object = "auto", tol: float = 1e-6, **_: object) -> None:
+def check_options(*, class_penalty: Any = "auto", tol: float = 1e-6, **_: object) -> None:
     if isinstance(class_penalty, str):
         if class_penalty not in CLASS_PENALTIES:
             raise InputError(f"unknown class_penalty {class_penalty!r}. {suggest(class_penalty, CLASS_PENALTIES)}")
-    elif isinstance(class_penalty, bool) or not (
-        isinstance(class_penalty, Real) and 0 <= float(class_penalty) < np.inf
-    ):
-        raise InputError(
-            f"class_penalty is {class_penalty!r}. Choose a number, 0 or more, or one of {', '.join(CLASS_PENALTIES)}."
-        )
-    if not 0 < tol < np.inf:
-        raise InputError(f"tol is {tol}. It is the largest KKT residual accepted: choose a positive number.")
+    else:
+        is_rate = isinstance(class_penalty, dict) and list(class_penalty) == ["rate"]
+        size = class_penalty["rate"] if is_rate else class_penalty
+        if isinstance(size, bool) or not (isinstance(size, Real) and 0 <= float(size) < np.inf):
+            raise InputError(
+                f"class_penalty is {class_penalty!r}. Choose a number, 0 or more, {{rate: c}}, or one of "
+                f"{', '.join(CLASS_PENALTIES)}."
+            )
+    check_tolerance(tol)
 
 
 @dataclass(frozen=True)
@@ -134,7 +139,7 @@ class _Problem:
         else:
             tuning, grid = replace(self.penalty, form="cv"), np.array([self.penalty.value])
         rows = about_class_means(self.sample, self.moments) if tuning.form == "cv" else self.sample
-        return tune(rows, tuning, grid, path, fold_path=fold_path, rescale=True)
+        return tune(rows, tuning, grid, path, fold_path=fold_path, rescale=1.0)
 
     def _difference(self, precisions: list[Floats]) -> Floats:
         difference = precisions[1] - precisions[0]

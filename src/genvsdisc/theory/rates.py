@@ -1,5 +1,6 @@
 """The rates that the paper predicts. It leaves their constants open, so they are measured and never assumed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,12 +39,19 @@ class Corollary:
         return np.sqrt(coordinates * np.log(np.asarray(p, dtype=float)) / np.asarray(n, dtype=float))
 
 
-def corollaries(model_name: str, method: str, form: str, penalty: object = None) -> list[Corollary]:
+def corollaries(
+    model_name: str, method: str, form: str, penalty: object = None, options: Mapping[str, object] | None = None
+) -> list[Corollary]:
     """The results that speak of this method on this model, given the form of its penalty.
 
     They need a penalty of order √(log p / n). Corollaries 4 and 5 are about the difference before thresholding, so
-    they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4.
+    they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4. None covers an elastic
+    net, nor networks fitted with a fixed class penalty, whose bias never shrinks.
     """
+    options = options or {}
+    class_penalty = options.get("class_penalty", 0)
+    if options.get("l1_ratio", 1) != 1 or (isinstance(class_penalty, int | float) and class_penalty > 0):
+        return []
     scaled = form in ("rate", "plugin")
     if method == "logistic" and scaled and model_name in ("isotropic", "gmrf", "bernoulli", "poisson", "correlated"):
         return [Corollary("corollary3", _LOGISTIC, "linf_error"), Corollary("corollary3", _LOGISTIC, "l2_error")]

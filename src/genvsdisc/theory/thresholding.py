@@ -12,6 +12,7 @@ from genvsdisc.theory.loss import parameter, sup_norm
 
 
 def soft_threshold(values: Floats, threshold: float) -> Floats:
+    """Written apart from the methods' own, since the theory shares no code with what it checks."""
     return np.sign(values) * np.maximum(np.abs(values) - threshold, 0)
 
 

@@ -16,6 +16,7 @@ from genvsdisc.evaluation.verdict import verdict
 from genvsdisc.report import curve_figures, network_figures, publish, sweep_figures
 from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.index import write_index
+from genvsdisc.report.latex import summary_table
 from genvsdisc.report.results import Network
 from genvsdisc.report.sentences import headlines
 from genvsdisc.report.style import estimator_styles, styled
@@ -89,6 +90,18 @@ def test_latex_escapes_labels_and_has_a_row_per_cell(folder):
     assert [line.count("&") for line in text.splitlines() if line.endswith(r"\\")] == [3] * 11
 
 
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
+def test_the_latex_table_compiles_whatever_the_labels(made_up, tmp_path):
+    labels = [GEN, DISC, "ℓ₁, α ≤ ½·√Σ − μ", 'naïve "a--b" !`', "#1 & ~^|\x07"]
+    results = made_up(dict.fromkeys(labels, "lasso"), errors, n=(25,), seeds=2, sweep={"[a_b": ["[x", "*y"]})
+    (tmp_path / "summary.tex").write_text(summary_table(Analysis(results)), "utf-8")
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{summary}\end{document}"
+    (tmp_path / "paper.tex").write_text(paper)
+    command = ["pdflatex", "-halt-on-error", "-draftmode", "paper"]
+    run = subprocess.run(command, cwd=tmp_path, stdin=subprocess.DEVNULL, capture_output=True)
+    assert run.returncode == 0, run.stdout[-1000:]
+
+
 def test_the_main_figure_shows_the_means_the_bayes_error_and_labels_as_written(results):
     figure = plates(results, curve_figures)["error"].figure
     assert [ax.get_title() for ax in figure.axes] == ["s = 4", "s = 16"]
@@ -105,6 +118,26 @@ def test_colours_follow_what_an_estimator_is_in_any_order(made_up):
     assert styles == estimator_styles(infos[::-1])
     assert len({style["color"] for style in styles.values()}) == 5
     assert all(estimator_styles([info])[info.label] == styles[info.label] for info in infos[:4])
+
+
+def test_ridge_keeps_its_colour_beside_a_lasso(made_up):
+    (lasso,) = made_up({"lasso": "lasso_cv"}, errors, seeds=1).estimators
+    ridge = replace(lasso, label="ridge", options={"l1_ratio": 0.0})
+    assert estimator_styles([lasso, ridge]) == estimator_styles([lasso]) | estimator_styles([ridge])
+
+
+def test_naive_bayes_is_compared_even_where_others_are_tuned_alike(made_up):
+    results = made_up({"nb": "bayes", "means": "thresholded", "lasso": "lasso", "tuned": "lasso_cv"}, errors, seeds=1)
+    assert Analysis(results).pairs == [("nb", "lasso"), ("nb", "tuned"), ("means", "lasso")]
+
+
+def test_curves_that_stay_apart_are_not_said_to_collapse(made_up):
+    def curves(label, n, p, s):
+        return {"error": 0.2, "l2_error": np.sqrt((s * np.log(p) if label == "sparse" else p) / n)}
+
+    results = made_up({"sparse": "thresholded", "raw": "raw"}, curves, p=(64, 1024), s=(4, 8))
+    text = " ".join(headlines(Analysis(results)))
+    assert "sparse lie closest together against n / (s log p)" in text and "raw collapse on none" in text
 
 
 def test_the_map_colours_each_cell_by_its_winner(made_up):

@@ -92,11 +92,7 @@ class Analysis:
         return table.astype(dict.fromkeys(on, str)).merge(predictions.astype(dict.fromkeys(on, str)), "left", on)
 
     def corollaries(self, info: EstimatorInfo) -> list[Corollary]:
-        """None for an elastic net, nor for networks fitted with a fixed penalty, whose bias never shrinks."""
-        class_penalty = info.options.get("class_penalty", 0)
-        if info.options.get("l1_ratio", 1) != 1 or (not isinstance(class_penalty, str) and class_penalty > 0):
-            return []
-        return corollaries(self.results.model, info.method, info.form, info.penalty)
+        return corollaries(self.results.model, info.method, info.form, info.penalty, info.options)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -104,6 +100,9 @@ class Analysis:
         infos = self.results.estimators
         across = [(a, b) for a in infos for b in infos if (a.approach, b.approach) == ("generative", "discriminative")]
         alike = [(a, b) for a, b in across if a.form == b.form]
+        if alike:
+            # Naive Bayes has nothing to tune, so it meets every rival as it is.
+            alike = [(a, b) for a, b in across if a.form == b.form or a.method == "naive_bayes"]
         return [(a.label, b.label) for a, b in alike or across or combinations(infos, 2)]
 
     def contest(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:

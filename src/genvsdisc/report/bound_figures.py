@@ -93,7 +93,7 @@ def _bounds(results: StudyResults) -> Plate | None:
         ", ".join([literal(key["estimator"], 30), key["measure"], *(f"{k} = {literal(key[k], 16)}" for k in scenario)])
         for key, _ in shown
     ]
-    figure, axes = facet_grid(titles, "n, rows per class", "error", legend=legend, sharey=False)
+    figure, axes = facet_grid(titles, "n (rows per class)", "error", legend=legend, sharey=False)
     for ax, (_, rows) in zip(axes, shown, strict=True):
         _draw_bounds(ax, rows)
     caption = (

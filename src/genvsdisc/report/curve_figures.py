@@ -69,6 +69,8 @@ def _bands(analysis: Analysis, metric: str) -> str:
         text += " The splits share rows, so the bands show only the noise of splitting this table."
     if ((rows["count"] < rows["fits"]) & (rows["count"] > 0)).any():
         text += " A hollow marker is a mean that leaves out some fits."
+    if metric in _LOGARITHMIC and (rows["mean"] <= ROUNDING).any():
+        text += " A mean of zero or less has no place on this logarithmic axis, and is left out."
     return text
 
 

@@ -15,13 +15,24 @@ _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     # After a line break or a rule, these would be read as its argument.
     "[": "{[}",
     "*": "{*}",
-    "ℓ": r"$\ell$",
-    "λ": r"$\lambda$",
+    # These would join their neighbours in a ligature, or come out as a closing quotation mark.
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
 }
+# Symbols that pdfLaTeX knows only in mathematics.
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
+    "omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+)
+_SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True))
+_SYMBOLS |= {"ℓ": "ell", "∞": "infty", "√": "surd", "≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq"}
+_SPECIAL |= {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()} | {"−": "$-$"}
+_SPECIAL |= {symbol: f"$_{digit}$" for digit, symbol in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 
 
 def escaped(text: str) -> str:
-    return re.sub(r"\s+", " ", text).translate(str.maketrans(_SPECIAL))
+    line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(str.maketrans(_SPECIAL))
+    return re.sub(r"-(?=-)", "-{}", line)
 
 
 def summary_table(analysis: Analysis) -> str:
@@ -29,7 +40,7 @@ def summary_table(analysis: Analysis) -> str:
     labels, varying = analysis.labels, analysis.varying
     lines = [
         "% Mean 0-1 error (standard error). A dagger marks a mean that leaves out some fits.",
-        r"% Needs \usepackage{booktabs}.",
+        r"% Needs \usepackage{booktabs}. Labels in scripts other than Latin need LuaLaTeX and a font that has them.",
         rf"\begin{{tabular}}{{{'l' * len(varying)}{'r' * (1 + len(labels))}}}",
         r"\toprule",
         " & ".join([*map(escaped, varying), "$n$", *map(escaped, labels)]) + r" \\",

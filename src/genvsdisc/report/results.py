@@ -38,7 +38,6 @@ class StudyResults:
     model : the model's name or import path, or ``table``.
     params : the model's settings that are the same in every cell.
     swept : the names of the swept settings, each a column of ``metrics``.
-    nested : whether a seed's samples are nested across n. Its cells are independent otherwise.
     metrics, bounds : the rows of metrics.csv and bounds.csv.
     target_error : the error whose burn-in n is reported; None leaves the choice to the report.
     tables : further tables to publish, by file name without the ending, such as ``features`` or ``edges``.
@@ -55,7 +54,6 @@ class StudyResults:
     estimators: list[EstimatorInfo]
     metrics: pd.DataFrame
     bounds: pd.DataFrame | None = None
-    nested: bool = True
     target_error: float | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     networks: list[Network] = field(default_factory=list)

@@ -9,6 +9,8 @@ from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.wording import capitalised, counted, extent, listed, metric_name, number, span, with_interval
 
 _MOST_PAIRS = 4
+# Curves whose log errors spread more than this, about a factor 1.25, are not one curve.
+_COLLAPSED = 0.22
 
 
 def headlines(analysis: Analysis) -> list[str]:
@@ -142,9 +144,11 @@ def _collapse(analysis: Analysis) -> Iterator[str]:
         return
     for label, rows in analysis.found("collapse", metric="l2_error").groupby("estimator", sort=False):
         spreads = rows.groupby("axis", sort=False)["estimate"].mean()
+        close = spreads.min() <= _COLLAPSED
+        outcome = f"lie closest together against {spreads.idxmin()}" if close else "collapse on none of the axes"
         yield (
-            f"{capitalised(metric_name('l2_error', analysis.results.model))} curves of {label} lie closest together "
-            f"against {spreads.idxmin()}: their spread is "
+            f"{capitalised(metric_name('l2_error', analysis.results.model))} curves of {label} {outcome}: "
+            "their spread is "
             f"{listed([f'{number(spread, 2)} on {axis}' for axis, spread in spreads.items()])}."
         )
 

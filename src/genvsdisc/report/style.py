@@ -105,7 +105,8 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, dict[str,
 
 def _shade(info: EstimatorInfo) -> int:
     """The place in its family that an estimator asks for, from what it is, so that it keeps it across studies."""
-    if info.method == "dtrace" or (info.method == "thresholded_means" and info.penalty == 0):
+    ridge = info.method == "logistic" and info.options.get("l1_ratio") == 0
+    if ridge or info.method == "dtrace" or (info.method == "thresholded_means" and info.penalty == 0):
         return 3
     if info.form == "cv":
         return 1

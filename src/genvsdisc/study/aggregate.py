@@ -42,7 +42,6 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
         swept=study["swept"],
         estimators=[EstimatorInfo(**estimator) for estimator in study["estimators"]],
         metrics=metrics_table(sources, study["swept"], tables[0].X.shape[1] if tables else None),
-        nested=config.get("draw") != "statistics",
         target_error=config["target_error"],
         provenance=provenance(job, list(recipes.values()), sources),
     )

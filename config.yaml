@@ -114,7 +114,7 @@ studies:
     bounds: {costly: true}
     estimators:
       inverses: {method: thresholded_precisions, penalty: 0, options: {class_penalty: 0}}
-      graphical lasso: {method: thresholded_precisions, penalty: 0.01, options: {class_penalty: 0.003, tol: 1e-10}}
+      graphical lasso: {method: thresholded_precisions, penalty: {rate: 80}, options: {class_penalty: {rate: 30}, tol: 1e-10}}
       D-trace: {method: dtrace, penalty: {rate: 40}, options: {tol: 1e-10}}
 
   bounds_poisson:

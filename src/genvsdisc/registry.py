@@ -1,7 +1,7 @@
 """The built-in models and methods. Entries hold import paths, so that none enters another's cache key.
 
 Settings are read from the source of each signature without importing it: they are keyword-only, with a literal
-default and an annotation made of bool, int, float, str, None, Literal and list.
+default and an annotation made of bool, int, float, str, None, Literal, list and dict.
 """
 
 from dataclasses import dataclass, field

@@ -37,6 +37,18 @@ class QuadraticRule:
         return scores if self.weights is None else scores + X @ self.weights
 
 
+def checked_decision(rule: Rule, X: Floats, classes: int) -> Floats:
+    """The decision of a rule that may be a user's, refused where it would be misread."""
+    decision = np.asarray(rule.decision(X), np.float64)
+    if classes == 2 and decision.shape == (len(X), 1):
+        decision = decision[:, 0]
+    if decision.shape != (len(X), classes) and (classes, decision.shape) != (2, (len(X),)):
+        raise ValueError(f"the rule's decision has shape {decision.shape} for {len(X)} rows and {classes} classes")
+    if np.isnan(decision).any():
+        raise ValueError("the rule's decision is NaN on some rows")
+    return decision
+
+
 def predicted_classes(decision: Floats) -> Ints:
     """The class codes that decision values choose; a tie goes to the lower code."""
     return (decision > 0).astype(np.int64) if decision.ndim == 1 else decision.argmax(axis=1)

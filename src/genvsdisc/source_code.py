@@ -69,6 +69,8 @@ def source_file(module: str) -> Path | None:
 
 
 def _source_root(top: str) -> Path | None:
+    if top in sys.stdlib_module_names:
+        return None
     return PACKAGE if top == PACKAGE.name else _find_root(top, tuple(sys.path))
 
 

@@ -90,3 +90,16 @@ def test_weights_are_honoured_or_refused(shifted):
 def test_an_unknown_option_is_named(shifted):
     with pytest.raises(InputError, match="colour"):
         fit_classifier(LinearSVC, shifted(), 0, {"colour": 1})
+
+
+def test_a_classifier_that_predicts_other_labels_is_refused():
+    class Signs:
+        def fit(self, X, y):
+            return self
+
+        def predict(self, X):
+            return np.sign(X[:, 0])
+
+    sample = Sample(np.array([[-1.0], [1.0]]), np.array([0, 1]))
+    with pytest.raises(ValueError, match="class codes"):
+        fit_classifier(Signs, sample, 0, {}).rule.decision(sample.X)

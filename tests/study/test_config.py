@@ -80,6 +80,7 @@ def lineages(plan):
         ("{rate: 1}}", "cv}\n    draw: statistics", "cv needs rows"),
         ("seeds: 2", "seeds: 2\n    draw: statistics\n    refit: true", "the refit needs rows"),
         ("  one:", "  ../up:", "cannot name a study"),
+        ("seeds: 2", "seeds: 2\n    output: results", "the workflow itself writes to results"),
         ("  one:", "  fit:", "cannot name a study"),
         ("studies:", "store: results/one/cache\nstudies:", "collides with the store"),
         ("model: isotropic", "table: {path: a.csv, label: y}", "a table study has no"),
@@ -113,6 +114,61 @@ def test_spellings_of_one_setting_share_a_lineage(planned):
     assert lineages(planned()) == lineages(planned("rate: 1}", "rate: 1.0}, options: {standardize: no}"))
     distances = [planned("p: 8", f"p: 8\n    params: {{distance: {d}}}") for d in ("3", "3.0", "[3e0]", "3.5")]
     assert lineages(distances[0]) == lineages(distances[1]) == lineages(distances[2]) != lineages(distances[3])
+
+
+OWN = """
+import sys
+import numpy as np
+from genvsdisc import Model
+from genvsdisc.models.isotropic import Isotropic
+
+class Heavy(Isotropic):
+    def draw(self, label, rows, rng):
+        return rng.standard_t(2, (rows, self.p)) + self.means[label]
+
+class Renamed(Isotropic):
+    pass
+
+class Shifted(Model):
+    def __init__(self, p, s, *, shifts: list[float] = [1.0]):
+        super().__init__(p, s)
+
+    def draw(self, label, rows, rng):
+        return rng.normal(label, size=(rows, self.p))
+"""
+
+
+def test_a_model_may_not_inherit_a_formula_that_its_draws_break(planned):
+    Path("own_models.py").write_text(OWN)
+    assert planned("isotropic", "own_models.Renamed").studies
+    with pytest.raises(InputError, match="on its own draws the rule errs"):
+        planned("isotropic", "own_models.Heavy")
+
+
+def test_a_setting_declared_as_a_list_is_swept_only_by_a_list_of_lists(planned):
+    Path("own_models.py").write_text(OWN)
+    one, two = (
+        planned("isotropic", f"own_models.Shifted\n    params: {{shifts: {shifts}}}").project.studies["one"]
+        for shifts in ("[1, 2]", "[[1, 2], [3]]")
+    )
+    assert (one.swept, one.scenarios[0].params) == ([], {"shifts": [1, 2]})
+    assert {scenario.columns["shifts"] for scenario in two.scenarios} == {"[1.0, 2.0]", "[3.0]"}
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "expected"),
+    [("statistics", "", "hides your statistics.py"), ("leaves", "import sys; sys.exit()", "raised SystemExit")],
+)
+def test_a_users_module_that_cannot_be_imported_is_named(planned, name, source, expected):
+    Path(f"{name}.py").write_text(source)
+    with pytest.raises(InputError, match=expected):
+        planned("thresholded_means", f"{name}.fit")
+
+
+def test_anchors_and_json_are_read(planned):
+    anchored = GOOD.replace("studies:", "x-base: &base {p: 9, seeds: 2}\nstudies:").replace("seeds: 2\n", "<<: *base\n")
+    as_json = json.dumps(yaml.safe_load(GOOD), indent="\t")
+    assert lineages(planned(GOOD, anchored)) == lineages(planned(GOOD, as_json)) == lineages(planned())
 
 
 def test_labels_stay_text(planned):

@@ -57,3 +57,20 @@ def test_one_slow_scenario_fills_every_core_and_a_quick_one_takes_one_job(tmp_pa
 
     assert fit_jobs(5000) == [5, 5, 5, 5]
     assert fit_jobs(8) == [20]
+
+
+@dataclass(frozen=True)
+class Columns:
+    rule: LinearRule
+    columns: int
+
+    def decision(self, X):
+        return np.tile(self.rule.decision(X)[:, None], self.columns)
+
+
+def test_a_decision_in_one_column_is_read_as_log_odds():
+    model = Isotropic(3, 1)
+    fresh = FreshRows(model, [0])
+    assert (fresh.mistakes(Columns(model.bayes_rule, 1)) == fresh.mistakes(model.bayes_rule)).all()
+    with pytest.raises(ValueError, match="has shape"):
+        fresh.mistakes(Columns(model.bayes_rule, 3))

@@ -56,6 +56,6 @@ def test_a_piece_copied_into_another_lineage_is_not_used(tmp_path):
 
 def test_discarding_cells_keeps_their_neighbours(tmp_path):
     store = stored(tmp_path, {(n, 0): [{"array": np.arange(n + 0.0)}] for n in (1, 2)})
-    discard(store, RECIPE, {0: frozenset([1])})
+    discard(store, [(RECIPE, {0: frozenset([1])})])
     assert store.cover(RECIPE, {0: frozenset([1, 2])}).missing == {0: {1}}
     np.testing.assert_equal(CellReader(store).record(RECIPE, 2, 0), {"array": [0.0, 1.0]})

@@ -63,6 +63,18 @@ def test_an_exported_cell_reproduces_its_row_by_hand(finished):
     assert row.l2_error == pytest.approx(np.linalg.norm(weights - truth["difference"]), abs=1e-12)
 
 
+def test_an_override_is_remembered_and_must_be_repeated_to_export(finished):
+    assert finished.run("--config", "seed=1").fits == 12
+    assert "Current:    yes" in finished.command("explain", "results/tiny/metrics.csv").text
+    assert "if it ran with --config" in finished.command("export", "--n", 10, ok=False).text
+    finished.command("export", "--n", 10, "--config", "seed=1")
+    assert "Removed 0 files" in finished.command("clean").text
+
+
+def test_run_never_falls_back_on_the_shipped_studies(new_project, tmp_path):
+    assert "genvsdisc init" in new_project().command("run", "-n", "-d", tmp_path, ok=False).text
+
+
 def test_verify_finds_a_method_that_no_longer_gives_its_cached_numbers(finished):
     (finished.folder / "outside.py").write_text(
         "from pathlib import Path\nfrom genvsdisc import Penalty\nfrom genvsdisc.methods import thresholded_means\n\n"
@@ -142,6 +154,7 @@ def test_a_failing_method_gives_rows_and_one_that_always_fails_fails_the_run(fin
         "method": "sklearn.neighbors.KNeighborsClassifier",
         "options": {"n_neighbors": 25},
     }
+    finished.study["estimators"]["disc"] = {"method": "sklearn.svm.SVC", "options": {"class_weight": {0: 1, 1: 5}}}
     finished.run()
     rows = finished.table().query("estimator == 'gen'")
     assert rows.groupby("n").status.unique().map(list).to_dict() == {10: ["failed"], 20: ["ok"]}

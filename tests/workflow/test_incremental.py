@@ -167,6 +167,21 @@ def test_recomputation_can_be_forced(finished, flags):
     assert (finished.table().fit_seconds != before.fit_seconds).all()
 
 
+def test_forcing_one_study_also_replaces_what_others_made_from_its_cells(finished):
+    finished.config["studies"]["part"] = copy.deepcopy(finished.study)
+    del finished.config["studies"]["part"]["estimators"]["disc"]
+    assert finished.run("part", "--config", "recompute=generate").fits == 6
+    assert [row["to_compute"] for row in finished.plan() if row["study"] == "tiny"] == [6, 0]
+    assert "Current:    NO" in finished.command("explain", "results/tiny/metrics.csv").text
+
+
+@pytest.mark.parametrize("flags", ["--touch --forceall", "--forceall --until generate", "--forcerun fit tiny"])
+def test_flags_that_would_only_discard_cells_are_refused(finished, flags):
+    before = finished.pieces()
+    assert "Error: " in finished.run(*flags.split(), ok=False).text
+    assert finished.pieces() == before
+
+
 def test_kept_samples_are_the_redrawn_ones(finished):
     before = finished.numbers()
     finished.study["keep_samples"] = True

@@ -1,5 +1,6 @@
 """The commands about a project. Each imports its work when called, so that ``--help`` is quick."""
 
+import argparse
 import json
 import os
 import shutil
@@ -17,16 +18,23 @@ if TYPE_CHECKING:
 
 ConfigFile = Annotated[Path | None, typer.Option("--configfile", help="In place of ./config.yaml.")]
 Directory = Annotated[Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="The project.")]
+Overrides = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="As given to the run.")]
 Studies = Annotated[list[str] | None, typer.Argument(help="Only these studies.", show_default=False)]
 _CONFIG = Path("config.yaml")
 
 
-def _project(configfile: Path | None, directory: Path) -> "Project":
+def _project(configfile: Path | None, directory: Path, config: list[str] | None) -> "Project":
+    import yaml
+
     from genvsdisc.study.config import load_project
 
     file = (configfile or directory / _CONFIG).absolute()
     os.chdir(directory)
-    return load_project([file])
+    settings = (setting.partition("=") for setting in config or [])
+    try:
+        return load_project([file], {key: yaml.safe_load(value) for key, _, value in settings})
+    except yaml.YAMLError:
+        raise InputError(f"cannot read --config {config}. Write KEY=VALUE, such as seed=1.") from None
 
 
 def init(
@@ -46,9 +54,15 @@ def init(
 
 def run(context: typer.Context) -> None:
     """Run the workflow on ./config.yaml. Takes study names and any option of snakemake, such as --cores N or -n."""
-    elsewhere = any(argument.startswith(("--configfile", "--directory", "-d")) for argument in context.args)
-    if not elsewhere and not _CONFIG.exists():
-        raise InputError("there is no config.yaml here. Write one with `genvsdisc init`, or name it with --configfile.")
+    from genvsdisc.study.yaml_file import read_yaml
+
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path)
+    parser.add_argument("--directory", "-d", type=Path, default=Path())
+    given = parser.parse_known_args(context.args)[0]
+    # Snakemake would run the shipped studies without a config, and give a traceback for a missing one.
+    for file in given.configfile or [given.directory / _CONFIG]:
+        read_yaml(file)
     raise typer.Exit(run_snakemake(context.args))
 
 
@@ -56,6 +70,7 @@ def plan(
     studies: Studies = None,
     configfile: ConfigFile = None,
     directory: Directory = Path(),
+    config: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
@@ -63,7 +78,7 @@ def plan(
     from genvsdisc.study.plan import make_plan
     from genvsdisc.study.reasons import plan_rows
 
-    planned = make_plan(_project(configfile, directory), studies or ())
+    planned = make_plan(_project(configfile, directory, config), studies or ())
     print(json.dumps([asdict(row) for row in plan_rows(planned)], indent=1) if as_json else plan_text(planned))
 
 
@@ -86,6 +101,7 @@ def export(
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
     configfile: ConfigFile = None,
     directory: Directory = Path(),
+    config: Overrides = None,
 ) -> None:
     """Write one cell's data set, truth and fitted parameters."""
     from genvsdisc.study.export import export_cell
@@ -93,7 +109,7 @@ def export(
     out = out.absolute()
     chosen = {name: str(value) for name, value in {"p": p, "s": s, "n": n}.items() if value is not None}
     chosen |= dict(setting.partition("=")[::2] for setting in param or [])
-    export_cell(_project(configfile, directory), study, chosen, seed, out)
+    export_cell(_project(configfile, directory, config), study, chosen, seed, out)
     print(f"Wrote {', '.join(sorted(path.name for path in out.iterdir()))} in {out}")
 
 
@@ -103,6 +119,7 @@ def verify(
     seed: Annotated[int | None, typer.Option(help="Picks the cells; by default they differ each time.")] = None,
     configfile: ConfigFile = None,
     directory: Directory = Path(),
+    config: Overrides = None,
 ) -> None:
     """Check the cache's files, then recompute a sample of its cells and compare."""
     # As in a job, so that BLAS adds in the same order.
@@ -110,7 +127,7 @@ def verify(
     from genvsdisc.study.plan import make_plan
     from genvsdisc.study.verification import verify_cells
 
-    checked, problems = verify_cells(make_plan(_project(configfile, directory), studies or ()), cells, seed)
+    checked, problems = verify_cells(make_plan(_project(configfile, directory, config), studies or ()), cells, seed)
     print(
         *problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.", sep="\n"
     )
@@ -122,16 +139,17 @@ def clean(
     others_too: Annotated[bool, typer.Option("--others-too", help="Also what only other configs use.")] = False,
     configfile: ConfigFile = None,
     directory: Directory = Path(),
+    config: Overrides = None,
 ) -> None:
     """Remove the cache files that the config no longer reaches. Published files stay."""
     from genvsdisc.study.upkeep import other_claims, remove, unreached
 
-    project = _project(configfile, directory)
+    project = _project(configfile, directory, config)
     claims = {} if others_too else other_claims(project)
     paths = list(unreached(project, set().union(*claims.values())))
     size = sum(path.stat().st_size for path in paths)
-    for config in claims:
-        print(f"Keeping what {config} uses; --others-too would not.")
+    for other in claims:
+        print(f"Keeping what {other} uses; --others-too would not.")
     if dry_run:
         print("".join(f"{path}\n" for path in paths), end="")
     else:

@@ -5,8 +5,9 @@ import os
 import re
 import sys
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 from genvsdisc.cli.plan_table import plan_text
@@ -14,8 +15,8 @@ from genvsdisc.errors import InputError, suggest
 from genvsdisc.study.config import load_project
 from genvsdisc.study.plan import make_plan
 from genvsdisc.study.progress import closing_message, show_progress
-from genvsdisc.study.project import LOGS, RESULTS, Project
-from genvsdisc.study.recipe import STAGES
+from genvsdisc.study.project import INDEX_FILES, LOGS, RESULTS, Project
+from genvsdisc.study.recipe import ALL_STAGES
 from genvsdisc.study.run import Run
 
 _MOST_SLOTS = 256
@@ -30,6 +31,7 @@ class Invocation:
     run: Run
     asked: dict[str, str | None]
     reporting: bool
+    finished: Event = field(default_factory=Event)
 
     @classmethod
     def begin(
@@ -37,19 +39,23 @@ class Invocation:
     ) -> "Invocation":
         """Validate, plan and say what will be computed; or print one message and exit."""
         own = Path("config.yaml")
-        recompute = overrides.pop("recompute", None) or _forced_stage(arguments)
         try:
+            recompute = overrides.pop("recompute", None) or _forced_stage(arguments)
+            _refuse_partial_runs(arguments, recompute)
             project = load_project(config_files or [own if own.exists() else shipped], overrides)
             asked = {target: _study_of(target, project) for target in arguments.targets}
             names = [] if None in asked.values() else list(filter(None, asked.values()))
             plan = make_plan(project, names, recompute)
+            for target, name in asked.items():
+                if name not in (None, target) and plan.studies[str(name)].up_to_date and not Path(target).exists():
+                    raise InputError(
+                        f"the study {name} publishes no {target}. Its files are listed in provenance.json."
+                    )
             reporting = bool(arguments.report or arguments.reporter) and not arguments.report_after_run
             if reporting and (outdated := [name for name, study in plan.studies.items() if not study.up_to_date]):
-                raise InputError(
-                    f"a report needs finished studies. First run: snakemake --cores N {' '.join(outdated)}"
-                )
+                raise InputError(f"a report needs finished studies. First run {', '.join(outdated)}.")
             run = Run(plan, min(slots or 1, _MOST_SLOTS))
-        except InputError as error:
+        except (InputError, OSError) as error:
             sys.exit(f"Error: {error}")
         if any(not study.up_to_date for study in plan.studies.values()):
             print(plan_text(plan), file=sys.stderr)
@@ -81,9 +87,10 @@ class Invocation:
             self.run.start()
         except OSError as error:
             sys.exit(f"Error: cannot start the run: {error}. Free some space, or allow writing there, and run again.")
-        show_progress(self.run)
+        show_progress(self.run, self.finished)
 
     def finish(self) -> None:
+        self.finished.set()
         print(closing_message(self.run), end="", file=sys.stderr)
 
 
@@ -102,17 +109,27 @@ def job_environment(source: list[str]) -> list[str]:
 
 def _forced_stage(arguments: Namespace) -> str | None:
     """Snakemake's own ways to force work mean the same here."""
-    if arguments.forceall:
-        return STAGES[0]
-    named = (stage for stage in (*STAGES, "aggregate") if stage in (arguments.forcerun or ()))
-    return next(named, "aggregate" if arguments.force else None)
+    named = ALL_STAGES if arguments.forceall else arguments.forcerun or ()
+    for name in set(named) - set(ALL_STAGES):
+        raise InputError(f"--forcerun takes stages, not {name!r}. Put a study ahead of it: {name} --forcerun fit.")
+    return next((stage for stage in ALL_STAGES if stage in named), "aggregate" if arguments.force else None)
+
+
+def _refuse_partial_runs(arguments: Namespace, recompute: str | None) -> None:
+    if arguments.touch or arguments.no_hooks:
+        raise InputError(
+            "--touch and --no-hooks do not apply here: the cache goes by content, and a hook starts the run. "
+            "Leave them out; `genvsdisc plan` says what is to be computed and why."
+        )
+    if recompute and (arguments.until or arguments.omit_from):
+        raise InputError("with --until or --omit-from, forcing would discard cells and not redo them. Leave them out.")
 
 
 def _study_of(target: str, project: Project) -> str | None:
     if target in project.studies:
         return target
     path = Path(target).resolve()
-    if target == "all" or path in (RESULTS.resolve() / name for name in ("", "index.html", "claims.csv")):
+    if target == "all" or path in (RESULTS.resolve() / name for name in ("", *INDEX_FILES)):
         return None
     for name, study in project.studies.items():
         if path.is_relative_to(study.folder.resolve()):

@@ -26,7 +26,10 @@ class ClassifierRule:
     classes: int
 
     def decision(self, X: Floats) -> Floats:
-        chosen = np.asarray(self.classifier.predict(X)).astype(np.int64).ravel()
+        predicted = np.asarray(self.classifier.predict(X)).ravel()
+        if not np.isin(predicted, range(self.classes)).all():
+            raise ValueError(f"predict must return the class codes that fit was given, 0 to {self.classes - 1}")
+        chosen = predicted.astype(np.int64)
         scores = self._scores(X)
         # Votes, ties and separately calibrated probabilities can all disagree with predict.
         wrong = np.flatnonzero(scores.argmax(axis=1) != chosen)

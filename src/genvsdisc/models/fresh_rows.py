@@ -8,7 +8,7 @@ import numpy as np
 from genvsdisc.arrays import Bools, Floats
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_rows
-from genvsdisc.rules import Rule, predicted_classes
+from genvsdisc.rules import Rule, checked_decision, predicted_classes
 
 ROWS_PER_CLASS = 10_240
 _BLOCK_ROWS = 1024
@@ -27,10 +27,7 @@ class FreshRows:
         """Which rows the rule gets wrong: (2, ROWS_PER_CLASS)."""
         wrong = []
         for label, X in self._kept if self.model.p <= _WIDEST_KEPT else self._blocks():
-            decision = rule.decision(X.copy())
-            if np.isnan(decision).any():
-                raise ValueError("the rule's decision is NaN on some test rows")
-            wrong.append(predicted_classes(decision) != label)
+            wrong.append(predicted_classes(checked_decision(rule, X.copy(), 2)) != label)
         return np.concatenate(wrong).reshape(2, ROWS_PER_CLASS)
 
     @cached_property

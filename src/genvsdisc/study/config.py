@@ -1,5 +1,6 @@
 """Load config.yaml and check all that can be checked without running anything."""
 
+import json
 import math
 import re
 import sys
@@ -14,9 +15,10 @@ from typing import Any
 from genvsdisc.errors import InputError, suggest
 from genvsdisc.penalty import FORMS, Penalty, parse_penalty
 from genvsdisc.registry import METHODS, MODELS, MethodEntry, ModelEntry
-from genvsdisc.source_code import closure
+from genvsdisc.source_code import closure, source_file
+from genvsdisc.study.columns import RESERVED
 from genvsdisc.study.limits import check_cells, check_memory
-from genvsdisc.study.project import RESULTS, Estimator, Project, Scenario, Study
+from genvsdisc.study.project import INDEX_FILES, LOGS, RESULTS, Estimator, Project, Scenario, Study
 from genvsdisc.study.schema import EstimatorConfig, ProjectConfig, SimulationConfig, TableConfig
 from genvsdisc.study.signatures import Signature, read_signature
 from genvsdisc.study.validation import MisplacedError, at, validate
@@ -24,8 +26,7 @@ from genvsdisc.study.yaml_file import Document, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure")
-_TAKEN_NAMES = (*_RULES, "store", "logs", "index.html", "claims.csv", "claims.parquet", "readme.md")
-_COLUMNS = ("model", "p", "s", "n", "seed", "estimator", "status", "penalty", "error", "precision", "recall", "message")
+_TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
 
 
 def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Project:
@@ -34,6 +35,8 @@ def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = No
     document = Document()
     for part in [*map(read_yaml, files), Document(dict(overrides or {}))]:
         document = Document(_merged(document.values, part.values), document.origins | part.origins)
+    # These only hold YAML anchors.
+    document.values = {key: value for key, value in document.values.items() if not key.startswith("x-")}
     search = list(dict.fromkeys([*(file.parent for file in reversed(files)), Path.cwd()]))
     sys.path += [str(folder) for folder in search if str(folder) not in sys.path]
     with located(document):
@@ -45,7 +48,9 @@ def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = No
         studies = {name: _study(name, study, search) for name, study in config.studies.items()}
         store = Path(config.store).expanduser()
         _check_folders(studies, store)
-    return Project(config.seed, store, config.checkpoint_seconds, studies, files, search, document)
+    return Project(
+        config.seed, store, config.checkpoint_seconds, studies, files, dict(overrides or {}), search, document
+    )
 
 
 @contextmanager
@@ -87,7 +92,9 @@ def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]
                 files = {role: _find_file(path, search) for role, path in config.table.files().items()}
         else:
             with at("model"):
-                model = MODELS.get(config.model) or ModelEntry(_import_path(config.model, "model", list(MODELS)))
+                model = MODELS.get(config.model) or ModelEntry(
+                    _import_path(config.model, "model", list(MODELS), search)
+                )
             sizes, scenarios, files = config.n, _scenarios(config, model), _depends(config.depends, search)
         estimators = [
             _estimator(label, written, config, model, search) for label, written in sorted(config.estimators.items())
@@ -118,28 +125,36 @@ def _scenarios(config: SimulationConfig, model: ModelEntry) -> list[Scenario]:
     signature = read_signature(model.path)
     with at("params"):
         grid = {name: _values(name, written, signature) for name, written in sorted(config.params.items())}
-    swept = [name for name in grid if isinstance(config.params[name], list)]
+    swept = [name for name in grid if _is_sweep(name, config.params[name], signature)]
     count = math.prod(map(len, [config.p, config.s, *grid.values()]))
     check_cells(count * len(config.n) * config.seeds * len(config.estimators), count)
     scenarios = []
     for p, s, *values in product(config.p, config.s, *grid.values()):
         params = dict(zip(grid, values, strict=True))
-        columns = {"model": config.model, "p": p, "s": s} | {name: params[name] for name in swept}
+        columns = {"model": config.model, "p": p, "s": s} | {name: _as_column(params[name]) for name in swept}
         scenarios.append(Scenario(columns, signature.without_defaults(params)))
     return scenarios
 
 
+def _is_sweep(name: str, written: Any, signature: Signature) -> bool:
+    """A list is swept, unless the setting is declared to be a list itself."""
+    return isinstance(written, list) and not signature.declares(name, written)
+
+
 def _values(name: str, written: Any, signature: Signature) -> list[Any]:
-    if not isinstance(written, list):
+    if not _is_sweep(name, written, signature):
         return [signature.read(name, written)]
     if not written:
         raise MisplacedError((name,), "the list is empty. Give at least one value.")
-    values = [signature.read(name, value) for value in written]
-    if name in _COLUMNS or any(isinstance(value, list | dict) for value in values):
-        raise MisplacedError(
-            (name,), f"a swept setting takes plain values, and none of these names: {', '.join(_COLUMNS)}. Change it."
-        )
-    return sorted(set(values), key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value)))
+    values = {_as_column(value): value for value in (signature.read(name, value) for value in written)}
+    if name in RESERVED:
+        raise MisplacedError((name,), f"a swept setting becomes a column, and {name!r} is one already. Rename it.")
+    order = sorted(values, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value)))
+    return [values[column] for column in order]
+
+
+def _as_column(value: Any) -> Any:
+    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value
 
 
 def _estimator(
@@ -155,7 +170,7 @@ def _estimator(
         built_in = written.method in METHODS
         with at("method"):
             entry = METHODS.get(written.method) or MethodEntry(
-                _import_path(written.method, "method", list(METHODS)), "", FORMS, (), default_penalty=0.0
+                _import_path(written.method, "method", list(METHODS), search), "", FORMS, (), default_penalty=0.0
             )
         # A user's code may be a class or a function, so its options are checked once it is imported.
         signature = read_signature(entry.path) if built_in else Signature({}, {}, closed=False)
@@ -195,12 +210,14 @@ def _check_penalty(penalty: Penalty, method: str, entry: MethodEntry, study: Sim
         raise InputError("cv needs rows to hold out. Use draw: rows, or another form of penalty.")
 
 
-def _import_path(path: str, kind: str, built_in: list[str]) -> str:
+def _import_path(path: str, kind: str, built_in: list[str], search: list[Path]) -> str:
     module, _, name = path.replace(":", ".").rpartition(".")
     if not module or not all(part.isidentifier() for part in [*module.split("."), name]):
         raise InputError(f"unknown {kind} {path!r}. {suggest(path, built_in)} Your own is written module.Name.")
     if find_spec(top := module.partition(".")[0]) is None:
         raise InputError(f"there is no module {top!r}. Put {top}.py beside the config, or install its package.")
+    if source_file(top) is None and any((folder / f"{top}.py").is_file() for folder in search):
+        raise InputError(f"Python has another module named {top!r}, which hides your {top}.py. Rename your file.")
     try:
         closure([module])
     except SyntaxError as error:
@@ -230,6 +247,8 @@ def _check_folders(studies: dict[str, Study], store: Path) -> None:
         # Some file systems do not tell letter cases apart.
         if (other := owners.setdefault(str(folder).lower(), name)) != name:
             raise MisplacedError(("studies", name), f"its folder is that of the study {other!r}. Rename one of them.")
+        if folder == RESULTS.resolve() or folder.is_relative_to(LOGS.resolve()):
+            raise MisplacedError(("studies", name), f"the workflow itself writes to {study.folder}. Choose another.")
         if folder.is_relative_to(store.resolve()) or (
             store.resolve().is_relative_to(folder) and folder.parent == RESULTS.resolve()
         ):

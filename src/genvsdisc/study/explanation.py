@@ -8,8 +8,7 @@ from typing import Any
 
 from genvsdisc.errors import InputError
 from genvsdisc.study.config import load_project
-from genvsdisc.study.needs import Cookbook
-from genvsdisc.study.publication import publication_key
+from genvsdisc.study.plan import make_plan
 from genvsdisc.study.recipe import file_checksum
 from genvsdisc.study.stamp import is_unaltered, read_stamp
 
@@ -40,23 +39,26 @@ def explain_file(file: Path) -> tuple[str, bool]:
 
 def _currency(record: dict[str, Any], folder: Path) -> str:
     try:
-        with chdir(record["directory"]):
-            project = load_project([Path(file) for file in record["config_files"]])
-            if (study := project.studies.get(record["study"])) is None:
-                return "NO: the config no longer has this study"
-            cookbook = Cookbook(project.seed)
-            key = publication_key(study, cookbook.needs(study), cookbook)
+        with chdir(folder / record["directory"]):
+            project = load_project([Path(file) for file in record["config_files"]], record["overrides"])
+            study = project.studies.get(record["study"])
+            if study is None or study.folder.resolve() != folder:
+                return "NO: the config no longer publishes a study in this folder"
+            planned = make_plan(project, [study.name]).studies[study.name]
     except (InputError, OSError) as error:
         return f"unknown, since its config cannot be read: {error}"
-    if key == read_stamp(folder)["key"]:
+    if planned.up_to_date:
         return "yes, the config, code and libraries are unchanged"
+    if planned.key == read_stamp(folder)["key"]:
+        return "NO: the config and code are unchanged, but cached cells or published files are not; run it again"
     return "NO: the config, code or libraries now differ; `genvsdisc plan` says how"
 
 
 def _origins(record: dict[str, Any]) -> list[str]:
     lines = [
         f"Study:      {record['study']}, published {record['created']} by genvsdisc {record['version']}",
-        f"Config:     {', '.join(record['config_files'])}",
+        f"Config:     {', '.join(record['config_files'])}"
+        + "".join(f" --config {key}={value}" for key, value in record["overrides"].items()),
         f"            {json.dumps(record['config'], ensure_ascii=False)}",
     ]
     for title, git in (("Commit:", record["git"]), ("Package:", record["package_git"])):

@@ -31,8 +31,11 @@ def export_cell(project: Project, name: str | None, chosen: dict[str, str], seed
     parts = [
         part for part in study.needs if part.need.kind == "fits" and part.need.scenario.columns.items() <= cell.items()
     ]
-    if any(cell["n"] in part.coverage.missing.get(seed, ()) for part in parts):
-        raise InputError(f"this cell is not computed yet. First run: snakemake --cores N {study.study.name}")
+    if not study.up_to_date:
+        raise InputError(
+            f"the published files of {study.study.name} are not those of this config, so the cell might not match "
+            "them. Run the study first; if it ran with --config, give the same here."
+        )
     reader, fits = CellReader(plan.store), [part.need for part in parts]
     data, truth = (_simulated if study.study.model else _table)(fits[0], cell["n"], seed, reader)
     fitted = {need.estimator.label: reader.record(need.recipe, cell["n"], seed) for need in fits if need.estimator}

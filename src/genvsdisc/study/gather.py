@@ -7,15 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from genvsdisc.study import columns
 from genvsdisc.study.recipe import Recipe
 from genvsdisc.study.records import CacheChangedError, RecordReader
 from genvsdisc.study.store import Cells, Piece, Store, cells_from_json
-
-_ESTIMATION = ["linf_error", "l2_error", "true_positives", "false_positives"]
-_FIXED_METRICS = ["status", "penalty", "error", "excess_error", *_ESTIMATION, "fit_seconds"]
-_SIMULATION_METRICS = ["bayes_error", "error_se", "relative_l2_error", "precision", "recall", "exact_support"]
-_TABLE_METRICS = ["balanced_error", "log_loss", "auc", "train_rows", "test_rows", "selected"]
-_BOUNDS = ["statement", "state", "observed", "bound"]
 
 
 @dataclass(frozen=True)
@@ -59,23 +54,29 @@ def _frames(source: Source) -> Iterator[pd.DataFrame]:
         wanted = [n in cells.get(seed, ()) for n, seed in zip(reader.n.tolist(), reader.seed.tolist(), strict=True)]
         named = source.columns | {"n": reader.n, "seed": reader.seed}
         named |= {} if source.estimator is None else {"estimator": source.estimator}
-        yield pd.DataFrame(named | {name: reader.column(name) for name in reader.scalar_names})[np.array(wanted, bool)]
+        # A user's swept setting may share its name with one of the theory's constants, such as beta.
+        taken = source.columns.keys() - columns.SCENARIO
+        values = {
+            f"{source.kind}_{name}" if name in taken else name: reader.column(name) for name in reader.scalar_names
+        }
+        yield pd.DataFrame(named | values)[np.array(wanted, bool)]
 
 
 def metrics_table(sources: list[Source], swept: list[str], features: int | None) -> pd.DataFrame:
     """metrics.csv. ``features`` is a table's p, and None for a simulation."""
     frame = gather(sources, "metrics")
     if features is None:
-        columns = [*swept, "n", "seed", "estimator", *_FIXED_METRICS, *_SIMULATION_METRICS]
-        columns += ["limit_error"] if "limit_error" in frame else []
+        limit = ["limit_error"] if "limit_error" in frame else []
+        names = [*swept, *columns.CELL, *columns.METRICS, *columns.SIMULATION_METRICS, *limit]
     else:
         frame = frame.assign(p=features, train_size=frame["n"])
-        columns = ["n", "train_size", "seed", "estimator", *_FIXED_METRICS, *_TABLE_METRICS]
-    return frame.reindex(columns=["model", "p", "s", *columns, "message"])
+        names = ["train_size", *columns.CELL, *columns.METRICS, *columns.TABLE_METRICS]
+    return frame.reindex(columns=[*columns.SCENARIO, *names, "message"])
 
 
 def bounds_table(sources: list[Source], swept: list[str]) -> pd.DataFrame:
     """bounds.csv. The constants are sorted by name, since which cell first has one depends on the jobs."""
     frame = gather(sources, "bounds")
-    leading = ["model", "p", "s", *swept, "n", "seed", "estimator", *_BOUNDS]
+    leading = [*columns.SCENARIO, *swept, *columns.CELL, *columns.BOUNDS]
+    leading += [name for name in columns.BOUND_NOTES if name in frame]
     return frame.reindex(columns=[*leading, *sorted(set(frame.columns) - set(leading))])

@@ -8,7 +8,7 @@ from types import CodeType, ModuleType
 
 from genvsdisc.errors import InputError
 from genvsdisc.source_code import fingerprint, source_file
-from genvsdisc.study.libraries import current_version
+from genvsdisc.study.libraries import ABSENT, current_version
 from genvsdisc.study.recipe import Recipe, file_checksum
 
 _REMEDY = "so this job stored nothing under the old key. Run the same command again."
@@ -40,6 +40,12 @@ class Guard:
                 same = False
             if not same:
                 raise InputError(f"{module} was edited during the run, {_REMEDY}")
+        for name, version in self._libraries.items():
+            if version == ABSENT and (file := getattr(sys.modules.get(name), "__file__", None)):
+                raise InputError(
+                    f"{file} was found only through a change to sys.path, so an edit to it would go unnoticed. "
+                    "Import it from beside the config, as in `from lib import helper`, or set PYTHONPATH."
+                )
         for name, sha in self._inputs.items():
             stat = Path(name).stat() if Path(name).is_file() else None
             seen = stat and (stat.st_ctime_ns, stat.st_size)

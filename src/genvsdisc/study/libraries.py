@@ -7,6 +7,7 @@ from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 
+ABSENT = "absent"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "PyYAML"}
 # Packages whose arithmetic another one uses without our importing them.
 _BENEATH = {"numba": ("llvmlite", "scipy", "numpy"), "sklearn": ("scipy", "numpy"), "scipy": ("numpy",)}
@@ -32,7 +33,7 @@ def _versions(package: str) -> tuple[tuple[str, str], ...]:
         return (_version(_DISTRIBUTIONS.get(package, package)),)
     except metadata.PackageNotFoundError:
         owners = metadata.packages_distributions().get(package, []) if find_spec(package) else []
-        return tuple(map(_version, owners)) or ((package, "unknown" if find_spec(package) else "absent"),)
+        return tuple(map(_version, owners)) or ((package, "unknown" if find_spec(package) else ABSENT),)
 
 
 def _version(name: str) -> tuple[str, str]:

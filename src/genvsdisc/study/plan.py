@@ -9,7 +9,7 @@ from genvsdisc.study.needs import Cookbook, Need
 from genvsdisc.study.preflight import preflight
 from genvsdisc.study.project import Project, Study
 from genvsdisc.study.publication import publication_key
-from genvsdisc.study.recipe import STAGES
+from genvsdisc.study.recipe import ALL_STAGES
 from genvsdisc.study.stamp import is_published, pieces_key
 from genvsdisc.study.store import Cells, Coverage, Store
 
@@ -48,10 +48,9 @@ def make_plan(project: Project, names: Collection[str] = (), recompute: str | No
     for name in names:
         if name not in project.studies:
             raise InputError(f"there is no study {name!r}. {suggest(name, project.studies)}")
-    stages = (*STAGES, "aggregate")
-    if recompute is not None and recompute not in stages:
-        raise InputError(f"recompute takes a stage, not {recompute!r}. {suggest(recompute, stages)}")
-    forced = stages[stages.index(recompute) :] if recompute else ()
+    if recompute is not None and recompute not in ALL_STAGES:
+        raise InputError(f"recompute takes a stage, not {recompute!r}. {suggest(recompute, ALL_STAGES)}")
+    forced = ALL_STAGES[ALL_STAGES.index(recompute) :] if recompute else ()
     store, cookbook = Store(project.store), Cookbook(project.seed)
     promised: dict[str, Cells] = {}
     studies = {}

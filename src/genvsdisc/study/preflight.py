@@ -3,11 +3,12 @@
 import inspect
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
 from typing import Any
 
 from genvsdisc.errors import InputError, suggest
+from genvsdisc.registry import MODELS
 from genvsdisc.study.needs import ONE_CELL, Need
 from genvsdisc.study.project import Estimator, Study
 from genvsdisc.study.schema import TableConfig
@@ -33,12 +34,17 @@ def preflight(study: Study, pending: list[Need], store: Store) -> list[str]:
 
 @contextmanager
 def _users_code(what: str) -> Iterator[None]:
+    """Keep it from printing into our output, ending the process, or changing where later plans find modules."""
+    path = list(sys.path)
     try:
-        yield
+        with redirect_stdout(sys.stderr):
+            yield
     except InputError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InputError(f"{what} raised {type(error).__name__}: {error}") from None
+    finally:
+        sys.path[:] = path
 
 
 def _load(path: str) -> Any:
@@ -60,6 +66,11 @@ def _check_model(need: Need) -> None:
             raise InputError(f"{settings['path']} is not a model. Make it a subclass of genvsdisc.Model.")
     with at("params"), _users_code(f"{settings['model']} with p = {settings['p']} and s = {settings['s']}"):
         model = kind(settings["p"], settings["s"], **settings["params"])
+    if settings["model"] not in MODELS:
+        from genvsdisc.evaluation.model_check import check_exact_error
+
+        with at("model"), _users_code(settings["model"]):
+            check_exact_error(model)
     if settings["draw"] == "statistics" and model.statistics is None:
         with at("draw"):
             raise InputError(f"{settings['model']} cannot draw sufficient statistics here. Use rows.")

@@ -11,12 +11,12 @@ from genvsdisc.study.run import Run
 _SECONDS_BETWEEN_LINES = 10
 
 
-def show_progress(run: Run) -> None:
-    """Print a line now and then, until the process ends. Jobs report through files, so this works on a cluster."""
+def show_progress(run: Run, finished: threading.Event) -> None:
+    """Print a line now and then. Jobs report through files, so this works on a cluster."""
 
     def watch() -> None:
-        last, pause = "", threading.Event()
-        while not pause.wait(_SECONDS_BETWEEN_LINES):
+        last = ""
+        while not finished.wait(_SECONDS_BETWEEN_LINES):
             if (line := progress_line(run)) != last:
                 print(last := line, file=sys.stderr)
 

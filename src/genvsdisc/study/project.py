@@ -11,6 +11,7 @@ from genvsdisc.study.yaml_file import Document
 
 RESULTS = Path("results")
 LOGS = RESULTS / "logs"
+INDEX_FILES = ("index.html", "claims.csv", "claims.parquet")
 
 
 @dataclass(frozen=True)
@@ -67,12 +68,13 @@ class Study:
 
 @dataclass(frozen=True)
 class Project:
-    """``search`` holds the folders in which users' modules and files are looked for."""
+    """``overrides`` came from ``--config``; users' modules and files are looked for in the folders of ``search``."""
 
     seed: int
     store: Path
     checkpoint_seconds: float
     studies: dict[str, Study]
     config_files: list[Path]
+    overrides: dict[str, Any]
     search: list[Path]
     document: Document

@@ -1,5 +1,6 @@
 """provenance.json: all that a study's published files came from."""
 
+import os
 import subprocess
 from importlib import metadata
 from pathlib import Path
@@ -37,7 +38,8 @@ def provenance(job: dict[str, Any], recipes: list[Recipe], sources: list[Source]
         "git": _git(Path(study["config_files"][-1]).parent),
         # An installed copy may lie inside some other project's repository.
         "package_git": _git(PACKAGE if PACKAGE.parent.name == "src" else None),
-        "directory": str(Path.cwd()),
+        "directory": os.path.relpath(Path.cwd(), Path(study["folder"]).resolve()),
+        "overrides": study["overrides"],
         "config_files": study["config_files"],
         "config": {"seed": study["seed"], "store": job["store"], "studies": {study["name"]: study["config"]}},
         "libraries": _merged(recipe.libraries for recipe in recipes) | {"snakemake": metadata.version("snakemake")},

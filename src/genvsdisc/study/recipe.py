@@ -10,6 +10,7 @@ from typing import Any
 
 FORMAT = 1
 STAGES = ("generate", "fit", "evaluate")
+ALL_STAGES = (*STAGES, "aggregate")
 
 
 def digest(value: Any, length: int = 12) -> str:

@@ -18,10 +18,11 @@ from genvsdisc.study.needs import Need
 from genvsdisc.study.plan import Plan
 from genvsdisc.study.project import LOGS, RESULTS
 from genvsdisc.study.publication import AGGREGATE, INDEX, page_recipe
-from genvsdisc.study.recipe import STAGES, recipes_to_json
+from genvsdisc.study.recipe import recipes_to_json
 from genvsdisc.study.stamp import read_stamp
 from genvsdisc.study.store import Cells, cells_to_json
 from genvsdisc.study.upkeep import claim, discard
+from genvsdisc.study.yaml_file import local_name
 
 
 class Run:
@@ -58,13 +59,11 @@ class Run:
     def start(self) -> None:
         """Describe the jobs, and clear away what is damaged or is to be recomputed."""
         parts = [part for study in self.plan.studies.values() for part in study.needs]
-        # Downstream first, so that no interruption leaves a result without the cell that it came from.
-        for part in sorted(parts, key=lambda part: -STAGES.index(part.need.recipe.stage)):
-            if part.forced:
-                discard(self.plan.store, part.need.recipe, part.need.cells)
-            for piece in part.coverage.damaged:
-                print(f"Replacing the damaged cache file {piece.path}", file=sys.stderr)
-                piece.path.unlink(missing_ok=True)
+        if forced := [(part.need.recipe, part.need.cells) for part in parts if part.forced]:
+            discard(self.plan.store, forced)
+        for path in {piece.path for part in parts for piece in part.coverage.damaged}:
+            print(f"Replacing the damaged cache file {path}", file=sys.stderr)
+            path.unlink(missing_ok=True)
         claim(self.plan)
         if self.index is not None:
             for name in read_stamp(RESULTS)["files"]:
@@ -109,7 +108,8 @@ class Run:
                 "key": planned.key,
                 "config": study.resolved,
                 "seed": project.seed,
-                "config_files": list(map(str, project.config_files)),
+                "config_files": [local_name(file) for file in project.config_files],
+                "overrides": project.overrides,
                 "swept": study.swept,
                 "quadratic": study.quadratic,
                 "estimators": estimators,

@@ -64,6 +64,8 @@ class TableConfig(StudyConfig):
 class ProjectConfig(Section):
     """A genvsdisc project."""
 
+    model_config = ConfigDict(json_schema_extra={"patternProperties": {"^x-": {}}})
+
     seed: Annotated[int, BeforeValidator(whole(0))] = Field(0, description="The root of every random stream.")
     store: str = Field("results/store", min_length=1, description="The cache; several projects may share one.")
     checkpoint_seconds: float = Field(30, ge=0, description="How often a job saves its finished cells.")

@@ -10,7 +10,7 @@ from genvsdisc.errors import InputError, suggest
 from genvsdisc.source_code import source_file
 from genvsdisc.study.validation import at, describe
 
-_TYPES = {"bool": bool, "int": int, "float": float, "str": str, "list": list, "Literal": Literal}
+_TYPES = {"bool": bool, "int": int, "float": float, "str": str, "list": list, "dict": dict, "Literal": Literal}
 _NOT_LITERAL = object()
 
 
@@ -33,18 +33,27 @@ class Signature:
                 remedies = (describe(error, []).removeprefix(f"{value!r} will not do. ") for error in failure.errors())
                 raise InputError(f"{value!r} will not do. {' Or: '.join(remedies)}") from None
 
+    def declares(self, name: str, value: Any) -> bool:
+        """Whether the setting has an annotation, and the value fits it."""
+        try:
+            self.read(name, value)
+        except InputError:
+            return False
+        return self.types.get(name, Any) is not Any
+
     def without_defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
         """A default that is spelt out names the same cell as one that is left out."""
         return {name: value for name, value in settings.items() if self.defaults.get(name, _NOT_LITERAL) != value}
 
 
-def read_signature(path: str, leading: int = 2) -> Signature:
-    """The settings after the ``leading`` arguments: (p, s) of a model, or (sample, penalty) of a method."""
+def read_signature(path: str) -> Signature:
+    """The settings after the first two arguments: (p, s) of a model, or (sample, penalty) of a method."""
     module, _, name = path.rpartition(".")
     file = source_file(module)
     found = _find(ast.parse(file.read_bytes()), name) if file else None
+    leading = 2
     if isinstance(found, ast.ClassDef):
-        found, leading = _find(found, "__init__"), leading + 1
+        found, leading = _find(found, "__init__"), 3
     if not isinstance(found, ast.FunctionDef):
         return Signature({}, {}, closed=False)
     positional = [*found.args.posonlyargs, *found.args.args]

@@ -4,6 +4,7 @@ A piece holds some cells of one recipe, never changes, and is named by its own c
 damage, and writers need not agree with one another. Nothing here imports NumPy, since planning reads it.
 """
 
+import errno
 import json
 import os
 import socket
@@ -58,7 +59,9 @@ class Piece:
             with zipfile.ZipFile(self.path) as archive:
                 header = json.loads(archive.read(HEADER))
             return dict(header) if header["lineage"] == self.path.parent.parent.name else {}
-        except Exception:  # a damaged archive can raise nearly anything
+        except Exception as error:  # a damaged archive can raise nearly anything
+            if getattr(error, "errno", None) not in (None, errno.EINVAL, errno.ENOENT):
+                raise  # the file system's trouble, which is no reason to delete a piece
             return {}
 
     @cached_property
@@ -118,20 +121,22 @@ class Store:
 
     def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: dict[str, Any]) -> None:
         """Add a piece, whole or not at all. Its cells lie in one block."""
-        folder = self.block_folder(recipe, min(cells))
-        header = {"created": now(), "host": socket.gethostname()} | about
-        header |= {"format": FORMAT, "lineage": recipe.lineage, "recipe": recipe.describe()}
-        header["cells"] = cells_to_json(cells)
-        folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / f".{uuid4().hex}.partial"
-        try:
-            with partial.open("wb") as file:
-                with zipfile.ZipFile(file, "w") as archive:
-                    for name, content in {HEADER: json.dumps(header).encode(), **members}.items():
-                        archive.writestr(zipfile.ZipInfo(name), content)
-                file.flush()
-                os.fsync(file.fileno())
-            final = partial.replace(folder / f"{file_checksum(partial)[:_NAME_LENGTH]}.npz")
-            self._opened.pop(final, None)
-        finally:
-            partial.unlink(missing_ok=True)
+        header = {"format": FORMAT, "created": now(), "host": socket.gethostname(), **about}
+        header |= {"lineage": recipe.lineage, "recipe": recipe.describe()}
+        self._opened.pop(write_piece(self.block_folder(recipe, min(cells)), header, cells, members), None)
+
+
+def write_piece(folder: Path, header: dict[str, Any], cells: Cells, members: Mapping[str, bytes]) -> Path:
+    described = json.dumps(header | {"cells": cells_to_json(cells)}).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".{uuid4().hex}.partial"
+    try:
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, content in {HEADER: described, **members}.items():
+                    archive.writestr(zipfile.ZipInfo(name), content)
+            file.flush()
+            os.fsync(file.fileno())
+        return partial.replace(folder / f"{file_checksum(partial)[:_NAME_LENGTH]}.npz")
+    finally:
+        partial.unlink(missing_ok=True)

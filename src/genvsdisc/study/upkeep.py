@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from time import time
 
@@ -10,26 +11,48 @@ from genvsdisc.study.needs import Cookbook
 from genvsdisc.study.plan import Plan
 from genvsdisc.study.project import Project
 from genvsdisc.study.recipe import FORMAT, STAGES, Recipe, digest
-from genvsdisc.study.store import Cells, Piece, Store
+from genvsdisc.study.store import Cells, Piece, Store, write_piece
 
 _ABANDONED_SECONDS = 3600
 
 
-def discard(store: Store, recipe: Recipe, cells: Cells) -> None:
-    """Remove these cells, and keep the others that share their pieces."""
+def discard(store: Store, requests: list[tuple[Recipe, Cells]]) -> None:
+    """Remove these cells, and those computed from them in any lineage, whichever study or project made it."""
+    pieces: dict[str, list[Piece]] = {}
+    for piece in (Piece(path) for stage in STAGES for path in (store.root / stage).glob("*/*/*.npz")):
+        if piece.header.get("format") == FORMAT:
+            pieces.setdefault(piece.header["lineage"], []).append(piece)
+    children: dict[str, list[str]] = {}
+    for lineage, (piece, *_) in pieces.items():
+        for parent in piece.header["recipe"]["upstream"].values():
+            children.setdefault(parent, []).append(lineage)
+
+    def remove_from(lineage: str, cells: Cells) -> None:
+        # Downstream first, so that no interruption leaves a result without the cell that it came from.
+        for child in children.get(lineage, []):
+            remove_from(child, cells)
+        pieces[lineage] = [kept for piece in pieces.get(lineage, []) if (kept := _without(piece, cells))]
+
+    for recipe, cells in requests:
+        remove_from(recipe.lineage, cells)
+
+
+def _without(piece: Piece, cells: Cells) -> Piece | None:
+    """Replace a piece by one that holds only its other cells."""
     from genvsdisc.study.records import RecordReader, RecordWriter
 
-    for piece in store.pieces(recipe, cells):
-        kept = {seed: sizes - cells.get(seed, set()) for seed, sizes in piece.cells.items()}
-        if kept == piece.cells:
-            continue
-        if any(kept.values()) and piece.intact:
-            reader, writer = RecordReader(piece), RecordWriter()
-            for seed, sizes in kept.items():
-                for n in sizes:
-                    writer.add(n, seed, reader.records(n, seed))
-            store.write(recipe, writer.cells, writer.members(), piece.header)
-        piece.path.unlink(missing_ok=True)
+    kept = {seed: sizes - cells.get(seed, set()) for seed, sizes in piece.cells.items()}
+    if kept == piece.cells:
+        return piece
+    rest = None
+    if any(kept.values()) and piece.intact:
+        reader, writer = RecordReader(piece), RecordWriter()
+        for seed, sizes in kept.items():
+            for n in sizes:
+                writer.add(n, seed, reader.records(n, seed))
+        rest = Piece(write_piece(piece.path.parent, piece.header, writer.cells, writer.members()))
+    piece.path.unlink(missing_ok=True)
+    return rest
 
 
 def _from_store(project: Project, paths: list[Path]) -> list[str]:
@@ -38,30 +61,32 @@ def _from_store(project: Project, paths: list[Path]) -> list[str]:
 
 
 def _claim_file(project: Project) -> Path:
-    return project.store / "projects" / f"{digest(_from_store(project, [Path.cwd(), *project.config_files]))}.json"
+    identity = [_from_store(project, [Path.cwd(), *project.config_files]), project.overrides]
+    return project.store / "projects" / f"{digest(identity)}.json"
 
 
 def claim(plan: Plan) -> None:
     """Note the lineages that this project uses, so that another project's ``clean`` spares them."""
-    needs = (need for study in plan.project.studies.values() for need in plan.cookbook.needs(study))
-    path = _claim_file(plan.project)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    configs = _from_store(plan.project, plan.project.config_files)
-    lineages = sorted({need.recipe.lineage for need in needs})
-    path.write_text(json.dumps({"format": FORMAT, "configs": configs, "lineages": lineages}))
+    project, path = plan.project, _claim_file(plan.project)
+    needs = (need for study in project.studies.values() for need in plan.cookbook.needs(study))
+    claimed = {"format": FORMAT, "configs": _from_store(project, project.config_files), "overrides": project.overrides}
+    claimed["lineages"] = sorted({need.recipe.lineage for need in needs})
+    # A store that cannot be written to can still be published from.
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(claimed))
 
 
 def other_claims(project: Project) -> dict[str, set[str]]:
-    """The lineages of each other config that has used this store and still exists."""
+    """The lineages of each other config that has used this store. One that is gone may only have moved."""
     claims: dict[str, set[str]] = {}
     for path in set(project.store.glob("projects/*.json")) - {_claim_file(project)}:
-        try:
+        # A damaged claim is written again at its project's next run.
+        with suppress(ValueError, KeyError, TypeError):
             claimed = json.loads(path.read_text())
-            configs = [(project.store / config).resolve() for config in claimed["configs"]]
-            if all(config.exists() for config in configs):
-                claims.setdefault(", ".join(map(str, configs)), set()).update(claimed["lineages"])
-        except (ValueError, KeyError, TypeError):
-            continue  # its project writes it again at the next run
+            names = [str((project.store / config).resolve()) for config in claimed["configs"]]
+            names += [f"--config {key}={value}" for key, value in claimed["overrides"].items()]
+            claims.setdefault(" ".join(names), set()).update(claimed["lineages"])
     return claims
 
 

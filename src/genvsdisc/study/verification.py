@@ -40,7 +40,7 @@ def verify_cells(plan: Plan, per_group: int, seed: int | None) -> tuple[int, lis
                 cell = ", ".join(f"{key} = {value}" for key, value in need.scenario.columns.items())
                 problems.append(
                     f"{name}, {' of '.join(filter(None, [kind, label]))}, {cell}, n = {n}, seed = {cell_seed}: "
-                    f"{trouble} To replace it: snakemake --cores N {name} --config recompute={need.recipe.stage}"
+                    f"{trouble} To replace it, run the study with --config recompute={need.recipe.stage}"
                 )
     return checked, problems
 

@@ -23,8 +23,9 @@ def run_job(function: str) -> None:
     # Before NumPy loads: a cluster kills a job that takes more cores than it asked for.
     os.environ |= {f"{name}_NUM_THREADS": threads for name in _THREAD_VARIABLES}
     os.environ["VECLIB_MAXIMUM_THREADS"] = threads
-    # A wall-time limit sends this first; leaving in order saves the finished cells.
-    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # A wall-time limit, or Ctrl-C: leaving in order saves the finished cells.
+    for interruption in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(interruption, lambda number, frame: sys.exit(128 + number))
     warnings.showwarning = lambda *warning, **_: print(warnings.formatwarning(*warning[:4]))
     try:
         job = json.loads(receipt.with_suffix(".json").read_text())

@@ -34,10 +34,17 @@ class Document:
         return ", ".join(filter(None, parts))
 
 
+def local_name(path: Path) -> str:
+    """From the working directory where it lies inside: short, and still true when the project is moved."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
 def read_yaml(path: Path) -> Document:
-    name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    name = local_name(path)
     try:
-        reader = _Reader(path.read_bytes(), name)
+        content = path.read_bytes()
+        # JSON may be indented with tabs, and has them nowhere else.
+        reader = _Reader(content.replace(b"\t", b" ") if content.lstrip().startswith(b"{") else content, name)
         root = reader.get_single_node()
         values = None if root is None else reader.value(root, (), False)
     except OSError as error:

@@ -3,10 +3,9 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from genvsdisc.arrays import Floats
 from genvsdisc.fit import Fit
+from genvsdisc.rules import checked_decision
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
 from genvsdisc.tables.preparation import Preparation, prepare
@@ -28,8 +27,6 @@ def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
 def _finish(fit: Fit, prepared: Preparation, held_out: Floats) -> dict[str, Any]:
     record = {"difference": prepared.feature_difference(fit.difference), "calibrated": 0.0}
     if fit.rule is not None:
-        decision = np.asarray(fit.rule.decision(prepared.transform(held_out)), np.float64)
-        if np.isnan(decision).any():
-            raise ValueError("the rule's decision is NaN on some test rows")
+        decision = checked_decision(fit.rule, prepared.transform(held_out), prepared.sample.classes)
         record |= {"decision": decision, "calibrated": fit.details.get("calibrated", 1.0)}
     return record

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from copy import deepcopy
 from time import perf_counter
 from typing import Any
 
@@ -33,17 +33,21 @@ def run_method(
     method = load(settings["path"])
     seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
     penalty = Penalty(**settings["penalty"], seed=seed, judge=judge).resolved(sample.p, sample.n, sample.classes)
+    options = settings["options"]
     if "adapter" in settings:
-        sample = replace(sample, X=sample.X.copy())  # a user's code may write to it
+        # A user's code may write to what it is given.
+        sample, options = deepcopy(sample), {name: _numbered(value) for name, value in deepcopy(options).items()}
     seconds: list[float] = []
     try:
         with _timed(seconds):
             if isinstance(method, type):
-                fit = load(settings["adapter"])(method, sample, seed, settings["options"])
+                fit = load(settings["adapter"])(method, sample, seed, options)
             else:
-                fit = method(sample, penalty, **settings["options"])
+                fit = method(sample, penalty, **options)
         if not isinstance(fit, Fit):
             raise TypeError(f"{settings['path']} returned {type(fit).__name__}; a method returns a genvsdisc.Fit")
+        if fit.status == "ok" and fit.rule is None and fit.difference is None:
+            raise ValueError("the fit has neither a rule nor a difference; give it a status that says why")
         record = {"status": fit.status, "message": fit.message, "penalty": float(fit.penalty)} | finish(fit)
     except Exception as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None) in _MACHINE_TROUBLE:
@@ -51,6 +55,13 @@ def run_method(
         traceback.print_exc(file=sys.stdout)
         record = {"status": "failed", "message": f"{type(error).__name__}: {error}"[:500], "penalty": np.nan}
     return record | {"fit_seconds": sum(seconds)}
+
+
+def _numbered(option: Any) -> Any:
+    """Keys travel as text, but those of ``class_weight: {0: 1, 1: 5}`` are class codes."""
+    if isinstance(option, dict) and all(key.isdecimal() for key in option):
+        return {int(key): value for key, value in option.items()}
+    return option
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from genvsdisc.errors import InputError
 from genvsdisc.methods.classifier import fit_classifier
 from genvsdisc.rules import LinearRule, log_probabilities, predicted_classes
+from genvsdisc.sample import Sample
 
 
 class Hesitant(LogisticRegression):

@@ -88,8 +88,8 @@ def against_saga(scratch: Path) -> None:
 
 
 def scale(scratch: Path) -> None:
-    (scratch / "Snakefile").write_text("rule all:\n    input: []\n")
-    empty = min(snakemake(scratch, snakefile=scratch / "Snakefile").wall for _ in range(3))
+    (scratch / "Snakefile").write_text('rule all:\n    input: "Snakefile"\n')
+    empty = min(snakemake(scratch, "--scheduler=greedy", snakefile=scratch / "Snakefile").wall for _ in range(3))
 
     def against_empty(what: str, folder: Path, target: str, *flags: str) -> None:
         wall = min(snakemake(folder, *flags).wall for _ in range(3))

@@ -183,4 +183,8 @@ def cache_folder() -> Path | None:
 def announce() -> None:
     folder = cache_folder()
     fate = f"once, into {folder}" if folder else "for this process only: set NUMBA_CACHE_DIR to a folder you can write"
-    print(f"genvsdisc: compiling solver kernels, which can take half a minute ({fate})", file=sys.stderr, flush=True)
+    print(
+        f"genvsdisc: compiling the kernels that this fit needs, in up to 15 s or so ({fate})",
+        file=sys.stderr,
+        flush=True,
+    )

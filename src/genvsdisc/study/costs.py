@@ -13,24 +13,28 @@ _SECONDS = {
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
-    "fixed fit": (3e-4, 5e-9),
+    "fixed fit": (3e-4, 3e-9),
     "tuned fit": (1e-2, 1e-7),
     "user's fit": (1e-1, 1e-7),
 }
+_DRAW_SECONDS = 1.5e-8
 _QUADRATIC_SLOWDOWN = 10
 _INTERPRETER_MB = 600
 _SAMPLE_COPIES = 6
 _THREADED_BYTES = 1e8
 
 
-def seconds(study: Study, need: Need, n: int) -> float:
+def seconds(study: Study, need: Need, sizes: frozenset[int]) -> float:
+    """For one seed, whose largest sample is drawn once and serves every size."""
     kind = need.kind
     if kind == "fits" and (estimator := need.estimator):
         tuned = estimator.penalty.form in ("cv", "oracle")
         kind = "user's fit" if not estimator.built_in else "tuned fit" if tuned else "fixed fit"
     per_cell, per_value = _SECONDS[kind]
     slowdown = _QUADRATIC_SLOWDOWN if study.quadratic and need.kind == "fits" else 1
-    return slowdown * (per_cell + per_value * cell_bytes(study, need.scenario, n) / 8)
+    values = [cell_bytes(study, need.scenario, n) / 8 for n in sizes]
+    drawing = _DRAW_SECONDS * max(values) if study.model and need.kind != "metrics" else 0.0
+    return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
 
 def cell_megabytes(study: Study, need: Need, n: int) -> float:

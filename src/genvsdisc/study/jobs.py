@@ -75,7 +75,7 @@ def _pack(plan: StudyPlan, stage: str, tasks: dict[Need, Cells], slots: int) -> 
 
     @cache
     def seconds(need: Need, sizes: frozenset[int]) -> float:
-        return sum(costs.seconds(plan.study, need, n) for n in sizes)
+        return costs.seconds(plan.study, need, sizes)
 
     units: dict[tuple[int, int], list[Need]] = {}
     scenarios = {id(scenario): index for index, scenario in enumerate(plan.study.scenarios)}

@@ -39,9 +39,11 @@ def stream_of(data: "Recipe", seed: int) -> list[int]:
 
 def checksum(sample: Sample) -> Floats:
     """A projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
-    X = np.nan_to_num(sample.X) if np.isnan(sample.X.sum()) else sample.X
+    X = sample.X
+    if np.isnan(norm := np.linalg.norm(X)):
+        norm = np.linalg.norm(X := np.nan_to_num(X))
     rows = np.cos(np.arange(len(X))) * (1.0 if sample.weights is None else sample.weights / sample.weights.max())
-    return np.array([rows @ X @ np.cos(np.arange(sample.p)), np.linalg.norm(X)])
+    return np.array([rows @ X @ np.cos(np.arange(sample.p)), norm])
 
 
 def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

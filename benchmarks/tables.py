@@ -1,4 +1,4 @@
-"""Check what docs/your-table.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
+"""Check what docs/benchmarks.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
 
     python benchmarks/tables.py [shuffled] [halves] [scale] [--runs N] [--data FOLDER]
 

@@ -108,7 +108,12 @@ def scale(scratch: Path) -> None:
 def cores(scratch: Path) -> None:
     tuned = {"logistic-cv": {"method": "logistic", "penalty": {"cv": {"folds": 10}}}}
     slow = {"p": 6000, "s": 64, "n": 1000, "estimators": tuned}
-    for what, study in {"One scenario, 20 slow seeds": slow, "Figure 2 grid, tuned": {"estimators": tuned}}.items():
+    studies = {
+        "One scenario, 20 slow seeds": slow,
+        "The same with twice the rows": slow | {"n": 2000},
+        "Figure 2 grid, tuned": {"estimators": tuned},
+    }
+    for what, study in studies.items():
         one, two = (snakemake(project(scratch, **study), cores=count).wall for count in (1, 2))
         row(f"{what}: two cores against one", two, one, "s", f"1/{one / two:.2f}", "1/1.7")
 

@@ -38,7 +38,10 @@ def seconds(study: Study, need: Need, sizes: frozenset[int]) -> float:
 
 
 def cell_megabytes(study: Study, need: Need, n: int) -> float:
-    return _INTERPRETER_MB + _SAMPLE_COPIES * cell_bytes(study, need.scenario, n) / 1e6
+    penalty = need.estimator.penalty if need.estimator and need.kind == "fits" else None
+    # Cross-validation keeps every fold's rows, to go down their paths together.
+    copies = _SAMPLE_COPIES + (penalty.folds if penalty and penalty.form == "cv" else 0)
+    return _INTERPRETER_MB + copies * cell_bytes(study, need.scenario, n) / 1e6
 
 
 def gains_from_threads(study: Study, need: Need, n: int) -> bool:

@@ -47,6 +47,11 @@ def test_more_estimators_buy_no_more_chances():
     assert judge({("d1", 800): with_p(0.02), ("d2", 800): STEADY, ("g", 800): STEADY})["winner"] == "discriminative"
 
 
+def test_the_best_of_several_winners_is_the_one_named():
+    result = judge({("d1", 800): STEADY - 0.1, ("d2", 800): STEADY - 0.2, ("g", 800): STEADY})
+    assert result["deciding"]["discriminative"] == "d2"
+
+
 def test_beating_the_weaker_rival_is_not_enough():
     assert judge({("g", 800): with_p(0.001), ("d1", 800): STEADY, ("d2", 800): with_p(0.002)[::-1]})["winner"] is None
 

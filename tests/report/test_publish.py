@@ -126,6 +126,12 @@ def test_ridge_keeps_its_colour_beside_a_lasso(made_up):
     assert estimator_styles([lasso, ridge]) == estimator_styles([lasso]) | estimator_styles([ridge])
 
 
+def test_a_users_method_takes_no_built_in_ones_colour(made_up):
+    (means,) = made_up({"means": "thresholded"}, errors, seeds=1).estimators
+    own = replace(means, label="own", method="mine.fit")
+    assert estimator_styles([own, means])["means"] == estimator_styles([means])["means"]
+
+
 def test_naive_bayes_is_compared_even_where_others_are_tuned_alike(made_up):
     results = made_up({"nb": "bayes", "means": "thresholded", "lasso": "lasso", "tuned": "lasso_cv"}, errors, seeds=1)
     assert Analysis(results).pairs == [("nb", "lasso"), ("nb", "tuned"), ("means", "lasso")]

@@ -111,7 +111,8 @@ def _leader(test: Evidence, level: float = LEVEL) -> str | None:
 def _decide(final: list[Evidence], sides: dict[str, list[str]]) -> tuple[str | None, Evidence]:
     """The winner and its closest contest, or else the contest between each side's best."""
     for side, other in (APPROACHES, APPROACHES[::-1]):
-        for label in sides[side]:
+        # Of several that win, the one that errs least speaks for its approach.
+        for label in dict.fromkeys(entry[side] for entry in sorted(final, key=lambda entry: entry["error"][side])):
             contests = [entry for entry in final if entry[side] == label]
             won = [entry for entry in contests if _leader(entry["error"], level=LEVEL / len(sides[side])) == side]
             if len(won) == len(sides[other]):

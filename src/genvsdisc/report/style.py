@@ -88,7 +88,10 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, dict[str,
     """Label to ``plot`` keywords. Generative methods are cool and discriminative ones warm, in any key order."""
     styles: dict[str, dict[str, Any]] = {}
     free: list[str] = []
-    order = sorted(estimators, key=lambda e: (e.form == "oracle", _shade(e), e.method, str(e.penalty), e.label))
+    # Built-in methods choose first, so that adding one's own leaves their colours alone.
+    order = sorted(
+        estimators, key=lambda e: ("." in e.method, e.form == "oracle", _shade(e), e.method, str(e.penalty), e.label)
+    )
     # The first to ask for each place goes before any runner-up, which would otherwise take a third's colour.
     firsts = {(info.approach, _shade(info)): info.label for info in reversed(order)}.values()
     for index, info in enumerate(sorted(order, key=lambda e: e.label not in firsts)):

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -74,7 +73,7 @@ def compare(
     from genvsdisc.cli.workflow import run_snakemake
 
     where = ["--configfile", str(config), "--directory", str(out)]
-    if status := run_snakemake([*where, "--cores", str(cores or _cores()), "--quiet", "all"]):
+    if status := run_snakemake([*where, "--cores", str(cores or "all"), "--quiet", "all"]):
         raise typer.Exit(status)
     _say("", json.loads((out / "verdict.json").read_text(encoding="utf-8"))["sentence"], f"See {out / 'report.html'}")
 
@@ -166,10 +165,6 @@ def _write_config(out: Path, config: dict[str, Any]) -> Path:
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
     return path
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _say(*lines: str) -> None:

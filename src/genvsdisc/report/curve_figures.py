@@ -10,7 +10,8 @@ from genvsdisc.evaluation.scaling import ROUNDING
 from genvsdisc.report.analysis import Analysis
 from genvsdisc.report.panels import Layout, draw_curve, lay_out, log_y, mean_points, most_swept
 from genvsdisc.report.style import DASHES, GREY, INK, Plate, estimator_styles, facet_grid
-from genvsdisc.report.wording import capitalised, counted, metric_name
+from genvsdisc.report.wording import capitalised, metric_name
+from genvsdisc.tables.words import counted
 
 _BAYES: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.8}
 _LIMIT: dict[str, Any] = {"linestyle": ":", "linewidth": 1.1}

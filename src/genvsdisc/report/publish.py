@@ -27,7 +27,7 @@ from genvsdisc.report.results import StudyResults
 from genvsdisc.report.style import Plate, styled
 from genvsdisc.report.table_files import write_table
 from genvsdisc.report.verdicts import judged
-from genvsdisc.report.wording import counted
+from genvsdisc.tables.words import counted
 
 _BOUND_COLUMNS = ("n", "seed", "estimator", "statement", "state", "observed", "bound")
 

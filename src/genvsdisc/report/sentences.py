@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.report.analysis import Analysis
-from genvsdisc.report.wording import capitalised, counted, extent, listed, metric_name, number, span, with_interval
+from genvsdisc.report.wording import capitalised, extent, listed, metric_name, number, span, with_interval
+from genvsdisc.tables.words import counted
 
 _MOST_PAIRS = 4
 # Curves whose log errors spread more than this, about a factor 1.25, are not one curve.

@@ -78,7 +78,3 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
     joint = "; " if any(", " in item for item in shown) else ", "
     return shown[0] if len(shown) == 1 else f"{joint.join(shown[:-1])} and {shown[-1]}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

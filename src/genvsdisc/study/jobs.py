@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 
 from genvsdisc.study import costs
 from genvsdisc.study.needs import Need
@@ -72,11 +72,7 @@ def _pack_stage(plan: StudyPlan, stage: str, slots: int) -> Iterator[Job]:
 
 def _pack(plan: StudyPlan, stage: str, tasks: dict[Need, Cells], slots: int) -> list[Job]:
     """Cut along the seeds, which cost alike, and within a seed along the scenarios."""
-
-    @cache
-    def seconds(need: Need, sizes: frozenset[int]) -> float:
-        return costs.seconds(plan.study, need, sizes)
-
+    seconds = cache(partial(costs.seconds, plan.study))
     units: dict[tuple[int, int], list[Need]] = {}
     scenarios = {id(scenario): index for index, scenario in enumerate(plan.study.scenarios)}
     for need, cells in tasks.items():

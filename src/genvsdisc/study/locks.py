@@ -1,8 +1,7 @@
 """Locks that die with their process, so that a killed job leaves none behind."""
 
-import errno
 import fcntl
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 
@@ -13,13 +12,10 @@ class Locks(AbstractContextManager["Locks"]):
         folder.mkdir(parents=True, exist_ok=True)
         self._file = (folder / ".lock").open("ab")
 
-    def take(self, number: int = 0, wait: bool = True) -> bool:
-        """Whether to go ahead: the lock is ours, or the file system has no locks."""
-        try:
-            fcntl.lockf(self._file, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB), 1, number)
-        except OSError as error:
-            return error.errno not in (errno.EACCES, errno.EAGAIN)
-        return True
+    def take(self, number: int = 0) -> None:
+        """Wait for the lock, or go ahead without it where the file system has none."""
+        with suppress(OSError):
+            fcntl.lockf(self._file, fcntl.LOCK_EX, 1, number)
 
     def __exit__(self, *exception: object) -> None:
         self._file.close()

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -15,18 +16,22 @@ def load(path: str) -> Any:
 
 
 @cache
-def exports(init_file: str) -> dict[str, str]:
-    """The module behind each name that a package's ``__init__`` imports, for type checkers or for real."""
+def exports(package: str, init_file: str) -> dict[str, str]:
+    """The import path behind each name that a package's ``__init__`` imports, for type checkers or for real."""
     imports = (node for node in ast.walk(ast.parse(Path(init_file).read_bytes())) if isinstance(node, ast.ImportFrom))
-    return {alias.name: node.module for node in imports if node.module for alias in node.names}
+    return {
+        alias.asname or alias.name: f"{resolve_name('.' * node.level + (node.module or ''), package)}.{alias.name}"
+        for node in imports
+        for alias in node.names
+    }
 
 
 def export_lazily(package: str, init_file: str) -> Callable[[str], Any]:
     """A module ``__getattr__`` that serves the names imported under ``if TYPE_CHECKING``."""
 
     def get(name: str) -> Any:
-        if name not in exports(init_file):
+        if name not in exports(package, init_file):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return load(f"{exports(init_file)[name]}.{name}")
+        return load(exports(package, init_file)[name])
 
     return get

@@ -98,7 +98,8 @@ def _exported(name: str) -> list[str]:
     path = source_file(parent) if parent else None
     if path is None or not _only_exports(path):
         return []
-    return [module for exported, module in exports(str(path)).items() if attribute in (exported, "*")]
+    paths = [target for exported, target in exports(parent, str(path)).items() if attribute in (exported, "*")]
+    return [*paths, *(target.rpartition(".")[0] for target in paths)]
 
 
 def _imports(module: str, path: Path) -> Iterator[str]:

@@ -5,17 +5,24 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
+  - charset-normalizer>=3.3
+  - filelock>=3.16
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - numba=0.68
   - numpy>=2.0
   - pandas>=2.2
+  - platformdirs>=4
   - pyarrow>=17
   - pydantic>=2.9
+  - pylatexenc>=2.10
+  - pytest
   - pyyaml>=6
   - scikit-learn>=1.6
   - scipy>=1.14
+  - seaborn>=0.13.2
   - typer>=0.15
+  - xopen>=2
   - pip
   - pip:
       - snakemake>=9.27,<10

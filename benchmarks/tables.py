@@ -22,14 +22,14 @@ import pandas as pd
 import psutil
 from scipy.stats import binom
 
+from genvsdisc.analysis.differences.edges import differing_edges
+from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.evaluation.held_out import held_out_metrics
-from genvsdisc.evaluation.verdict import verdict
 from genvsdisc.methods import logistic, naive_bayes, shrunken_centroids, thresholded_means
-from genvsdisc.penalty import parse_penalty
-from genvsdisc.registry import METHODS
-from genvsdisc.tables import defaults
-from genvsdisc.tables.network import differing_edges
-from genvsdisc.tables.options import TableOptions
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.settings.penalty import parse_penalty
+from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.study.compare import defaults
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.splits import split

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from genvsdisc.cli.workflow import run_snakemake
-from genvsdisc.study.config import load_project
-from genvsdisc.study.plan import make_plan
+from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.planning.plan import make_plan
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

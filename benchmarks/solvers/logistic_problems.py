@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from benchmarks.solvers.measure import Skipped
-from genvsdisc.solvers.logistic import LogisticPath, largest_penalty, logistic_path
+from genvsdisc.solvers.logistic.solver import LogisticPath, largest_penalty, logistic_path
 
 
 @dataclass(frozen=True)

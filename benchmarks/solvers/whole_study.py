@@ -18,8 +18,8 @@ from benchmarks.solvers.peers import Peers
 from genvsdisc.methods import logistic, thresholded_means
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.penalty import parse_penalty
-from genvsdisc.solvers.logistic import logistic_path
+from genvsdisc.settings.penalty import parse_penalty
+from genvsdisc.solvers.logistic.solver import logistic_path
 
 ROOT = Path(__file__).parents[2]
 STUDY = "figure2_tuned"

@@ -2,20 +2,20 @@
 
 from typing import TYPE_CHECKING
 
-from genvsdisc.lazy import export_lazily
+from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
+    from genvsdisc.core.fit import Fit
+    from genvsdisc.core.rules import LinearRule, QuadraticRule
+    from genvsdisc.core.sample import Sample
     from genvsdisc.estimators.dtrace import DTrace
     from genvsdisc.estimators.logistic import Logistic
     from genvsdisc.estimators.naive_bayes import NaiveBayes
     from genvsdisc.estimators.shrunken_centroids import ShrunkenCentroids
     from genvsdisc.estimators.thresholded_means import ThresholdedMeans
     from genvsdisc.estimators.thresholded_precisions import ThresholdedPrecisions
-    from genvsdisc.fit import Fit
     from genvsdisc.models.model import Model
-    from genvsdisc.penalty import Penalty
-    from genvsdisc.rules import LinearRule, QuadraticRule
-    from genvsdisc.sample import Sample
+    from genvsdisc.settings.penalty import Penalty
 
 __all__ = [
     "DTrace",

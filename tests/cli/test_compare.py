@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from genvsdisc.cli.compare import compare
-from genvsdisc.errors import InputError
-from genvsdisc.tables.options import TableOptions
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
 
 NAMES = ["=1+1", "<b>$x_{$</b>", "`touch touched`", "NA", "007"]
 

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 
 from genvsdisc import Logistic, NaiveBayes
-from genvsdisc.errors import InputError
+from genvsdisc.settings.errors import InputError
 
 
 @pytest.fixture(params=[2, 3], ids=["two classes", "three classes"])

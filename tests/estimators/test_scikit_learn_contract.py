@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from genvsdisc import Logistic, NaiveBayes, ShrunkenCentroids, ThresholdedMeans
-from genvsdisc.errors import InputError
+from genvsdisc.settings.errors import InputError
 
 CLASSES = [ThresholdedMeans, Logistic, NaiveBayes, ShrunkenCentroids]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from genvsdisc.sample import Sample
+from genvsdisc.core.sample import Sample
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from genvsdisc.errors import InputError
+from genvsdisc.core.rules import LinearRule, log_probabilities, predicted_classes
+from genvsdisc.core.sample import Sample
 from genvsdisc.methods.classifier import fit_classifier
-from genvsdisc.rules import LinearRule, log_probabilities, predicted_classes
-from genvsdisc.sample import Sample
+from genvsdisc.settings.errors import InputError
 
 
 class Hesitant(LogisticRegression):

@@ -9,11 +9,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from genvsdisc.evaluation.exact_error import exact_error
+from genvsdisc.core.rules import predicted_classes
+from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.models.registry import MODELS
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.penalty import Penalty
-from genvsdisc.registry import METHODS, MODELS
-from genvsdisc.rules import predicted_classes
+from genvsdisc.settings.penalty import Penalty
 
 P, S, PRIOR = 8, 2, 0.4
 

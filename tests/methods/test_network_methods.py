@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from sklearn.covariance import graphical_lasso as reference
 
-from genvsdisc.errors import InputError
-from genvsdisc.evaluation.quadratic_error import quadratic_rule_error
+from genvsdisc.core.sample import Sample
+from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
 from genvsdisc.methods import dtrace, thresholded_precisions
-from genvsdisc.methods.network_rule import half_log_det_ratio
+from genvsdisc.methods.networks.rule import half_log_det_ratio
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.penalty import Penalty
-from genvsdisc.sample import Sample
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty
 
 both = pytest.mark.parametrize("method", [thresholded_precisions, dtrace])
 

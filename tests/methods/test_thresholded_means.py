@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from genvsdisc.errors import InputError
-from genvsdisc.evaluation.exact_error import exact_error
+from genvsdisc.core.rules import log_probabilities
+from genvsdisc.core.sample import Sample
+from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods.thresholded_means import fit
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.penalty import Penalty
-from genvsdisc.rules import log_probabilities
-from genvsdisc.sample import Sample
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty
 
 # Mean error and its standard error over 200 trials of a separate implementation, at n = 25, 100 and 400.
 FIGURE_2 = {

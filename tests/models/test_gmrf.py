@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genvsdisc.errors import InputError
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.graphs import GRAPHS
+from genvsdisc.settings.errors import InputError
 
 
 def test_defaults_give_the_chain_and_the_dense_design():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from genvsdisc.errors import InputError
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import class_sizes, draw_samples
+from genvsdisc.settings.errors import InputError
 
 
 @pytest.mark.parametrize("statistics", [False, True])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genvsdisc.report.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 
 KINDS = {
     "thresholded": ("thresholded_means", "generative", "rate", {"rate": 1}),

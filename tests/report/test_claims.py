@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from genvsdisc.report.analysis import Analysis
+from genvsdisc.analysis.study import Analysis
 from genvsdisc.report.claims import evidence
-from genvsdisc.report.sentences import headlines
+from genvsdisc.report.text.sentences import headlines
 from genvsdisc.report.verdicts import CLAIMS, judged
 
 # The labels mislead on purpose.

@@ -12,14 +12,17 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genvsdisc.evaluation.verdict import verdict
-from genvsdisc.report import curve_figures, network_figures, publish, sweep_figures
-from genvsdisc.report.analysis import Analysis
+from genvsdisc.analysis.results import Network
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict.approaches import verdict
+from genvsdisc.report import publish
+from genvsdisc.report.figures import curves as curve_figures
+from genvsdisc.report.figures import networks as network_figures
+from genvsdisc.report.figures import sweeps as sweep_figures
+from genvsdisc.report.figures.style import estimator_styles, styled
 from genvsdisc.report.index import write_index
-from genvsdisc.report.latex import summary_table
-from genvsdisc.report.results import Network
-from genvsdisc.report.sentences import headlines
-from genvsdisc.report.style import estimator_styles, styled
+from genvsdisc.report.text.latex import summary_table
+from genvsdisc.report.text.sentences import headlines
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
 DUEL = {GEN: "thresholded", DISC: "lasso"}

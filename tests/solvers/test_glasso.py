@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.covariance import graphical_lasso as reference
 
-from genvsdisc.errors import InputError
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.solvers.glasso import graphical_lasso, graphical_lasso_path, largest_penalty
-from genvsdisc.solvers.glasso_certificate import inverse_error_bound
+from genvsdisc.settings.errors import InputError
+from genvsdisc.solvers.glasso.certificate import inverse_error_bound
+from genvsdisc.solvers.glasso.solver import graphical_lasso, graphical_lasso_path, largest_penalty
 
 
 def residual(S, precision, penalty):

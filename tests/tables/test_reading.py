@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from genvsdisc.errors import InputError
-from genvsdisc.tables import streams
-from genvsdisc.tables.options import TableOptions
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.io import streams
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

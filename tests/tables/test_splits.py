@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from genvsdisc.errors import InputError
-from genvsdisc.tables import defaults
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.compare import defaults
 from genvsdisc.tables.splits import check_train_sizes, split, train_size_range
 from genvsdisc.tables.table import Table
 

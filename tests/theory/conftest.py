@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from genvsdisc.theory import BernoulliLoss, DTraceLoss, GMRFLoss, IsotropicLoss, LogisticLoss, PoissonLoss
-from genvsdisc.theory.logistic_loss import QuadraticLogisticLoss
+from genvsdisc.theory.losses.logistic import QuadraticLogisticLoss
 
 
 @pytest.fixture(scope="session")

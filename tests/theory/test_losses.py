@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp, softmax
 
-from genvsdisc.errors import InputError
+from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.rules import QuadraticRule
+from genvsdisc.settings.errors import InputError
 from genvsdisc.theory import (
     BernoulliLoss,
     ExponentialFamilyLoss,
@@ -25,8 +25,8 @@ from genvsdisc.theory import (
     attained_constant,
     minimise,
 )
-from genvsdisc.theory.logistic_loss import SOURCES
-from genvsdisc.theory.problems import logistic_problem
+from genvsdisc.theory.losses.logistic import SOURCES
+from genvsdisc.theory.losses.problems import logistic_problem
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.linear_model import Lasso
 
-from genvsdisc.errors import InputError
-from genvsdisc.rules import LinearRule
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.settings.errors import InputError
 from genvsdisc.theory import (
     Curvature,
     ExponentialFamilyLoss,

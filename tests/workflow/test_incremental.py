@@ -16,7 +16,7 @@ def test_edits_that_change_nothing_run_no_job(finished):
     study["estimators"] = dict(reversed(study["estimators"].items()))
     finished.config["studies"]["tiny"] = dict(reversed(study.items()))
     finished.append("methods/logistic.py", "\n# a comment\n")
-    finished.append("solvers/logistic.py", "\n# another\n")
+    finished.append("solvers/logistic/solver.py", "\n# another\n")
     finished.edit("methods/thresholded_means.py", '"""', '"""In other words. ')
     shutil.rmtree(finished.folder / ".snakemake")
     for path in finished.folder.rglob("*"):
@@ -45,7 +45,7 @@ def test_plotting_code_redraws_without_a_fit(finished):
     figure = finished.folder / "results/tiny/figures/error.png"
     before = figure.read_bytes()
     finished.append(
-        "report/style.py",
+        "report/figures/style.py",
         "\nfrom matplotlib.figure import Figure as _F\n_save = _F.savefig\n"
         "_F.savefig = lambda self, *a, **k: (self.text(0.5, 0.5, 'draft'), _save(self, *a, **k))\n",
     )
@@ -125,13 +125,13 @@ def test_a_kernels_callee_in_another_file_recomputes_the_method_that_uses_it(fin
 
 
 def test_the_logistic_solvers_code_concerns_logistic_alone(finished):
-    finished.append("solvers/logistic.py", "\nEDITED = True\n")
+    finished.append("solvers/logistic/solver.py", "\nEDITED = True\n")
     assert {row["estimator"]: row["to_compute"] for row in finished.plan()} == {"disc": 6, "gen": 0}
 
 
 def test_a_metrics_code_evaluates_again_without_a_fit(finished):
     before = finished.table()
-    finished.edit("evaluation/metrics.py", "float(np.abs(gap).max())", "2 * float(np.abs(gap).max())")
+    finished.edit("evaluation/estimation.py", "float(np.abs(gap).max())", "2 * float(np.abs(gap).max())")
     outcome = finished.rerun()
     assert (outcome.fits, outcome.evaluations) == (0, 12)
     assert_frame_equal(finished.table(), before.assign(linf_error=2 * before.linf_error))

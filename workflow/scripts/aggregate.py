@@ -1,5 +1,5 @@
 """Publish one study."""
 
-from genvsdisc.study.worker import run_job
+from genvsdisc.study.execution.worker import run_job
 
-run_job("genvsdisc.study.aggregate.aggregate")
+run_job("genvsdisc.study.publishing.aggregate.aggregate")

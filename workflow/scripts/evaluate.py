@@ -1,5 +1,5 @@
 """Work out the errors and bounds of some fits."""
 
-from genvsdisc.study.worker import run_job
+from genvsdisc.study.execution.worker import run_job
 
-run_job("genvsdisc.study.compute.compute")
+run_job("genvsdisc.study.execution.compute.compute")

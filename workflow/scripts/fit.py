@@ -1,5 +1,5 @@
 """Fit one estimator to some cells."""
 
-from genvsdisc.study.worker import run_job
+from genvsdisc.study.execution.worker import run_job
 
-run_job("genvsdisc.study.compute.compute")
+run_job("genvsdisc.study.execution.compute.compute")

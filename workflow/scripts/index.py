@@ -1,5 +1,5 @@
 """Publish the page that links the studies."""
 
-from genvsdisc.study.worker import run_job
+from genvsdisc.study.execution.worker import run_job
 
-run_job("genvsdisc.study.index_page.publish_index")
+run_job("genvsdisc.study.publishing.index_page.publish_index")

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from genvsdisc.cli.workflow import run_snakemake, workflow_root
-from genvsdisc.errors import InputError
+from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
-    from genvsdisc.study.project import Project
+    from genvsdisc.study.config.project import Project
 
 ConfigFile = Annotated[Path | None, typer.Option("--configfile", help="In place of ./config.yaml.")]
 Directory = Annotated[Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="The project.")]
@@ -26,7 +26,7 @@ _CONFIG = Path("config.yaml")
 def _project(configfile: Path | None, directory: Path, config: list[str] | None) -> "Project":
     import yaml
 
-    from genvsdisc.study.config import load_project
+    from genvsdisc.study.config.loading import load_project
 
     file = (configfile or directory / _CONFIG).absolute()
     os.chdir(directory)
@@ -54,7 +54,7 @@ def init(
 
 def run(context: typer.Context) -> None:
     """Run the workflow on ./config.yaml. Takes study names and any option of snakemake, such as --cores N or -n."""
-    from genvsdisc.study.yaml_file import read_yaml
+    from genvsdisc.study.config.yaml_file import read_yaml
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path)
@@ -75,8 +75,8 @@ def plan(
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
     from genvsdisc.cli.plan_table import plan_text
-    from genvsdisc.study.plan import make_plan
-    from genvsdisc.study.reasons import plan_rows
+    from genvsdisc.study.planning.plan import make_plan
+    from genvsdisc.study.planning.reasons import plan_rows
 
     planned = make_plan(_project(configfile, directory, config), studies or ())
     print(json.dumps([asdict(row) for row in plan_rows(planned)], indent=1) if as_json else plan_text(planned))
@@ -84,7 +84,7 @@ def plan(
 
 def explain(file: Annotated[Path, typer.Argument(help="A published table, figure or page.")]) -> None:
     """Say where a published file came from, and whether it is still current."""
-    from genvsdisc.study.explanation import explain_file
+    from genvsdisc.study.audit.explanation import explain_file
 
     text, unaltered = explain_file(file)
     print(text)
@@ -104,7 +104,7 @@ def export(
     config: Overrides = None,
 ) -> None:
     """Write one cell's data set, truth and fitted parameters."""
-    from genvsdisc.study.export import export_cell
+    from genvsdisc.study.audit.export import export_cell
 
     out = out.absolute()
     chosen = {name: str(value) for name, value in {"p": p, "s": s, "n": n}.items() if value is not None}
@@ -124,8 +124,8 @@ def verify(
     """Check the cache's files, then recompute a sample of its cells and compare."""
     # As in a job, so that BLAS adds in the same order.
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    from genvsdisc.study.plan import make_plan
-    from genvsdisc.study.verification import verify_cells
+    from genvsdisc.study.audit.verification import verify_cells
+    from genvsdisc.study.planning.plan import make_plan
 
     checked, problems = verify_cells(make_plan(_project(configfile, directory, config), studies or ()), cells, seed)
     print(
@@ -142,7 +142,7 @@ def clean(
     config: Overrides = None,
 ) -> None:
     """Remove the cache files that the config no longer reaches. Published files stay."""
-    from genvsdisc.study.upkeep import other_claims, remove, unreached
+    from genvsdisc.study.audit.cleaning import other_claims, remove, unreached
 
     project = _project(configfile, directory, config)
     claims = {} if others_too else other_claims(project)
@@ -159,6 +159,6 @@ def clean(
 
 def schema() -> None:
     """Print the JSON Schema of config.yaml, for editors."""
-    from genvsdisc.study.schema import ProjectConfig
+    from genvsdisc.study.config.schema import ProjectConfig
 
     print(json.dumps(ProjectConfig.model_json_schema(), indent=1, ensure_ascii=False))

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from genvsdisc.errors import InputError
+from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
-    from genvsdisc.tables.options import TableOptions
-    from genvsdisc.tables.table import Table
+    from genvsdisc.settings.table_options import TableOptions
 
 _LISTS = ("classes", "drop", "categorical", "numeric", "network_features")
 _WRITTEN = ("metrics", "summary", "comparisons", "features", "edges")
@@ -46,8 +45,12 @@ def compare(
     network: Annotated[int | None, _flag(_STUDY, "Compare networks on the K most variable features.", "K")] = None,
     network_features: Annotated[Names, _flag(_STUDY, "Features that the network must hold.", "NAMES")] = None,
     permutations: Annotated[int | None, _flag(_STUDY, "Permutations behind the edges' p-values. Default: 999.")] = None,
+    metric: Annotated[str | None, _flag(_STUDY, "What the verdict goes by. Default: by the class shares.")] = None,
+    positive: Annotated[str | None, _flag(_STUDY, "The class of interest.", "CLASS")] = None,
+    margin: Annotated[float | None, _flag(_STUDY, "A smaller gap counts as equivalent.", "X")] = None,
     seed: Annotated[int, _flag(_STUDY, "The root of every random stream. Default: 0.")] = 0,
     cores: Annotated[int | None, _flag(_STUDY, "Cores to use. Default: all that are available.")] = None,
+    profile: Annotated[str | None, _flag(_STUDY, "A Snakemake profile, to run on a cluster.", "DIR")] = None,
     sheet: Annotated[str | None, _flag(_READING, "The worksheet.", "NAME")] = None,
     delimiter: Annotated[str | None, _flag(_READING, "The character between fields, or tab or space.")] = None,
     decimal: Annotated[str | None, _flag(_READING, "The decimal mark.", ".|,")] = None,
@@ -68,12 +71,12 @@ def compare(
             raise InputError(f"{flag} is {value}. Choose {least} or more.")
     out = out.absolute()
     _protect_inputs(options, out)
-    config = _prepare(options, _sizes(train_size), repeats, seed, out)
 
-    from genvsdisc.cli.workflow import run_snakemake
+    from genvsdisc.cli.workflow import run_comparison
+    from genvsdisc.study.compare.setup import Choices, prepare
 
-    where = ["--configfile", str(config), "--directory", str(out)]
-    if status := run_snakemake([*where, "--cores", str(cores or "all"), "--quiet", "all"]):
+    config = prepare(options, Choices(_sizes(train_size), repeats, seed, metric, positive, margin), out, _say)
+    if status := run_comparison(config, cores, profile):
         raise typer.Exit(status)
     _say("", json.loads((out / "verdict.json").read_text(encoding="utf-8"))["sentence"], f"See {out / 'report.html'}")
 
@@ -81,7 +84,7 @@ def compare(
 def _table_options(flags: dict[str, Any]) -> "TableOptions":
     from pydantic import ValidationError
 
-    from genvsdisc.tables.options import BUNDLED_PREFIX, TableOptions
+    from genvsdisc.settings.table_options import BUNDLED_PREFIX, TableOptions
 
     given = {name: flags[name] for name in TableOptions.model_fields if flags[name] is not None}
     given |= {name: _split(given[name]) for name in _LISTS if name in given}
@@ -111,60 +114,6 @@ def _protect_inputs(options: "TableOptions", out: Path) -> None:
     for path in options.files().values():
         if Path(path).resolve() in written:
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
-
-
-def _prepare(options: "TableOptions", sizes: list[int], repeats: int | None, seed: int, out: Path) -> Path:
-    """Read the table, and write the config for it. The table is let go before the workflow starts."""
-    from genvsdisc.study.head_start import store_table
-    from genvsdisc.study.recipe import file_checksum
-    from genvsdisc.tables.reading import read_table
-
-    checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
-    table = read_table(options)
-    config = _write_config(out, {"seed": seed, "studies": {"compare": _study(table, options, sizes, repeats)}})
-    store_table(table, checksums, config)
-    return config
-
-
-def _study(table: "Table", options: "TableOptions", sizes: list[int], repeats: int | None) -> dict[str, Any]:
-    """Say what the table holds, and plan for it."""
-    from genvsdisc.tables import defaults
-    from genvsdisc.tables.announcement import announcement
-    from genvsdisc.tables.network import network_columns
-    from genvsdisc.tables.splits import check_train_sizes
-    from genvsdisc.tables.words import listing
-
-    _say(*announcement(table, options.preparation()))
-    sizes = sizes or defaults.train_sizes(table)
-    check_train_sizes(table, sizes)
-    if options.network:
-        names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
-        _say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
-    estimators, repeats = defaults.estimators(table), repeats or defaults.repeats(table)
-    _say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.", "")
-    return {
-        "title": f"{Path(options.path).name}, by {options.label}",
-        "output": ".",
-        "table": options.model_dump(exclude_defaults=True),
-        "train_size": sizes,
-        "seeds": repeats,
-        "estimators": estimators,
-    }
-
-
-def _write_config(out: Path, config: dict[str, Any]) -> Path:
-    import yaml
-
-    path = out / "compare.yaml"
-    text = "# Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`.\n"
-    text += yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        if not path.exists() or path.read_bytes() != text.encode():
-            path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
-    return path
 
 
 def _say(*lines: str) -> None:

@@ -10,7 +10,7 @@ import typer
 
 from genvsdisc.cli import commands
 from genvsdisc.cli.compare import compare
-from genvsdisc.errors import InputError
+from genvsdisc.settings.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

@@ -1,7 +1,7 @@
 """The plan as text."""
 
-from genvsdisc.study.plan import Plan
-from genvsdisc.study.reasons import plan_rows
+from genvsdisc.study.planning.plan import Plan
+from genvsdisc.study.planning.reasons import plan_rows
 
 _HEADINGS = ("study", "estimator", "cached", "to compute", "to evaluate", "why")
 

@@ -11,13 +11,13 @@ from threading import Event
 from typing import Any
 
 from genvsdisc.cli.plan_table import plan_text
-from genvsdisc.errors import InputError, suggest
-from genvsdisc.study.config import load_project
-from genvsdisc.study.plan import make_plan
-from genvsdisc.study.progress import closing_message, show_progress
-from genvsdisc.study.project import INDEX_FILES, LOGS, RESULTS, Project
-from genvsdisc.study.recipe import ALL_STAGES
-from genvsdisc.study.run import Run
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.study.cache.recipe import ALL_STAGES
+from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Project
+from genvsdisc.study.execution.progress import closing_message, show_progress
+from genvsdisc.study.execution.run import Run
+from genvsdisc.study.planning.plan import make_plan
 
 _MOST_SLOTS = 256
 # By default glibc hands each sample's memory back to the system, and faulting it in again takes a fifth of a job.

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from genvsdisc.source_code import PACKAGE
+from genvsdisc.core.source_code import PACKAGE
 
 
 def workflow_root() -> Path:
@@ -21,3 +21,14 @@ def run_snakemake(arguments: list[str]) -> int:
             return process.wait()
         except KeyboardInterrupt:
             return process.wait()  # Snakemake has had the same signal, and is saving its jobs' work
+
+
+def run_comparison(config: Path, cores: int | None, profile: str | None) -> int:
+    where = [
+        "--configfile",
+        str(config),
+        "--directory",
+        str(config.parent),
+        *(["--profile", profile] if profile else []),
+    ]
+    return run_snakemake([*where, "--cores", str(cores or "all"), "--quiet", "all"])

@@ -13,14 +13,14 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from genvsdisc.arrays import Bools, Floats, Ints
-from genvsdisc.errors import InputError
-from genvsdisc.fit import Fit
-from genvsdisc.methods.refit import refit
-from genvsdisc.penalty import Penalty, parse_penalty
-from genvsdisc.registry import METHODS
-from genvsdisc.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
-from genvsdisc.sample import Sample
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty, parse_penalty
 
 
 class MethodClassifier(ClassifierMixin, BaseEstimator):

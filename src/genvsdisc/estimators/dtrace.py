@@ -4,8 +4,8 @@ from typing import Any
 
 from sklearn.utils import Tags
 
+from genvsdisc.core.fit import Fit
 from genvsdisc.estimators.base import MethodClassifier
-from genvsdisc.fit import Fit
 from genvsdisc.methods.dtrace import fit
 
 

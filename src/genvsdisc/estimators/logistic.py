@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.estimators.base import MethodClassifier
-from genvsdisc.fit import Fit
 from genvsdisc.methods.logistic import fit
-from genvsdisc.rules import QuadraticRule
 
 
 class Logistic(MethodClassifier):

@@ -8,12 +8,12 @@ import pandas as pd
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.validation import validate_data
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.sample import Family, Sample
 from genvsdisc.estimators.base import MethodClassifier
-from genvsdisc.fit import Fit
 from genvsdisc.methods.naive_bayes import fit
-from genvsdisc.sample import Family, Sample
+from genvsdisc.settings.errors import InputError, suggest
 
 
 class NaiveBayes(MethodClassifier):

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from genvsdisc.core.fit import Fit
 from genvsdisc.estimators.base import MethodClassifier
-from genvsdisc.fit import Fit
 from genvsdisc.methods.shrunken_centroids import fit
 
 

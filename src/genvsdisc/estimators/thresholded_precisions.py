@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
+from genvsdisc.core.fit import Fit
 from genvsdisc.estimators.base import MethodClassifier
-from genvsdisc.fit import Fit
 from genvsdisc.methods.thresholded_precisions import fit
 
 

@@ -1,1 +1,1 @@
-"""Errors of one fit, and statistics over many."""
+"""The metrics of one fit."""

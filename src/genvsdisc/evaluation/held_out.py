@@ -4,8 +4,8 @@ from math import nan
 
 import numpy as np
 
-from genvsdisc.arrays import Bools, Floats, Ints
-from genvsdisc.rules import log_probabilities, predicted_classes
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.rules import log_probabilities, predicted_classes
 
 
 def held_out_metrics(decision: Floats, y: Ints, calibrated: bool) -> dict[str, float]:

@@ -5,10 +5,10 @@ from math import inf
 
 import numpy as np
 
-from genvsdisc.errors import InputError
-from genvsdisc.evaluation.rule_error import rule_error
-from genvsdisc.fit import Fit
+from genvsdisc.core.fit import Fit
+from genvsdisc.evaluation.risk.rule_error import rule_error
 from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.settings.errors import InputError
 
 
 def judge(target: str, fresh: FreshRows) -> Callable[[Fit], float]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.fit import Fit
-from genvsdisc.rules import LinearRule, Rule, log_probabilities, predicted_classes
-from genvsdisc.sample import Sample
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, Rule, log_probabilities, predicted_classes
+from genvsdisc.core.sample import Sample
+from genvsdisc.settings.errors import InputError
 
 _SMALLEST_PROBABILITY = 1e-15
 _PROBE_ROWS = 200

@@ -2,16 +2,21 @@
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.fit import Fit
-from genvsdisc.methods.covariances import ClassCovariances, about_class_means, class_covariances, shrunk_to_diagonal
-from genvsdisc.methods.network_rule import mean_weights, network_rule
-from genvsdisc.methods.tolerance import check_tolerance
-from genvsdisc.methods.tuning import tune
-from genvsdisc.penalty import Penalty
-from genvsdisc.sample import Sample
-from genvsdisc.solvers.dtrace import dtrace_path, largest_penalty
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.networks.covariances import (
+    ClassCovariances,
+    about_class_means,
+    class_covariances,
+    shrunk_to_diagonal,
+)
+from genvsdisc.methods.networks.rule import mean_weights, network_rule
+from genvsdisc.methods.tuning.search import tune
+from genvsdisc.methods.tuning.tolerance import check_tolerance
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty
+from genvsdisc.solvers.dtrace.solver import dtrace_path, largest_penalty
 
 # In the folds, the residual allowed as a share of the smallest penalty.
 _FOLD_TOLERANCE = 1e-3

@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
-from genvsdisc.fit import Fit
-from genvsdisc.methods.moments import overall_sd
-from genvsdisc.methods.tolerance import check_tolerance
-from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
-from genvsdisc.penalty import Penalty
-from genvsdisc.rules import LinearRule, QuadraticRule, Rule
-from genvsdisc.sample import Sample
-from genvsdisc.solvers.logistic import largest_penalty, logistic_path
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.moments.columns import overall_sd
+from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning.tolerance import check_tolerance
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.penalty import Penalty
+from genvsdisc.solvers.logistic.solver import largest_penalty, logistic_path
 
 Features = Literal["linear", "quadratic"]
 

@@ -5,14 +5,14 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
-from genvsdisc.fit import Fit
-from genvsdisc.methods.marginals import Evidence, bernoulli, categorical, gaussian, poisson
-from genvsdisc.methods.moments import class_weights
-from genvsdisc.penalty import Penalty
-from genvsdisc.rules import LinearRule
-from genvsdisc.sample import Family, Sample
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.sample import Family, Sample
+from genvsdisc.methods.moments.columns import class_weights
+from genvsdisc.methods.moments.marginals import Evidence, bernoulli, categorical, gaussian, poisson
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.penalty import Penalty
 
 _VARIANCES = ("unit", "pooled", "per_class")
 

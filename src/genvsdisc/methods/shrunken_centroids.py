@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.fit import Fit
-from genvsdisc.methods.moments import class_means, overall_sd, within_class_sd
-from genvsdisc.methods.soft_threshold import soft_threshold, threshold_grid
-from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
-from genvsdisc.penalty import Penalty
-from genvsdisc.rules import LinearRule
-from genvsdisc.sample import Sample
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.moments.columns import class_means, overall_sd, within_class_sd
+from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_grid
+from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty
 
 
 @dataclass(frozen=True)

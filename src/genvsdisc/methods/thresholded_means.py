@@ -6,15 +6,15 @@ from statistics import NormalDist
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.fit import Fit
-from genvsdisc.methods.moments import class_means, overall_sd, within_class_sd
-from genvsdisc.methods.soft_threshold import soft_threshold, threshold_grid
-from genvsdisc.methods.tuning import tune
-from genvsdisc.penalty import Penalty
-from genvsdisc.rules import LinearRule
-from genvsdisc.sample import Sample
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.moments.columns import class_means, overall_sd, within_class_sd
+from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_grid
+from genvsdisc.methods.tuning.search import tune
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.penalty import Penalty
 
 
 def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: float | None = None) -> Fit:

@@ -8,24 +8,24 @@ from typing import Any, Literal
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
-from genvsdisc.fit import Fit
-from genvsdisc.methods.class_networks import (
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.moments.soft_threshold import soft_threshold
+from genvsdisc.methods.networks.class_networks import (
     ClassNetworks,
     candidate_penalties,
     fit_networks,
     likeliest_penalties,
     rate_penalties,
 )
-from genvsdisc.methods.covariances import ClassCovariances, about_class_means, class_covariances
-from genvsdisc.methods.network_rule import mean_weights, network_rule
-from genvsdisc.methods.refit import refit
-from genvsdisc.methods.soft_threshold import soft_threshold
-from genvsdisc.methods.tolerance import check_tolerance
-from genvsdisc.methods.tuning import tune
-from genvsdisc.penalty import Penalty, parse_penalty
-from genvsdisc.sample import Sample
+from genvsdisc.methods.networks.covariances import ClassCovariances, about_class_means, class_covariances
+from genvsdisc.methods.networks.rule import mean_weights, network_rule
+from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.methods.tuning.search import tune
+from genvsdisc.methods.tuning.tolerance import check_tolerance
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.penalty import Penalty, parse_penalty
 
 CLASS_PENALTIES = ("auto", "rate", "likelihood", "joint")
 _TUNED = ("cv", "oracle")

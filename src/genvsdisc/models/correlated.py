@@ -4,10 +4,10 @@ from typing import Literal
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.model import GaussianModel
-from genvsdisc.rules import LinearRule
+from genvsdisc.settings.errors import InputError, suggest
 
 
 class Correlated(GaussianModel):

@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.arrays import Bools, Floats
+from genvsdisc.core.arrays import Bools, Floats
+from genvsdisc.core.rules import Rule, checked_decision, predicted_classes
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_rows
-from genvsdisc.rules import Rule, checked_decision, predicted_classes
 
 ROWS_PER_CLASS = 10_240
 _BLOCK_ROWS = 1024

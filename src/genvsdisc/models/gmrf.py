@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from genvsdisc.arrays import Floats, Ints
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.graphs import graph_edges, spread_edges
 from genvsdisc.models.model import GaussianModel
-from genvsdisc.rules import QuadraticRule
+from genvsdisc.settings.errors import InputError
 
 # The default rho, as a share of the value at which the graph stops being positive definite.
 DEFAULT_COUPLING = 0.96

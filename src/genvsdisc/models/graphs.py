@@ -4,8 +4,8 @@ from math import ceil, sqrt
 
 import numpy as np
 
-from genvsdisc.arrays import Ints
-from genvsdisc.errors import InputError, suggest
+from genvsdisc.core.arrays import Ints
+from genvsdisc.settings.errors import InputError, suggest
 
 GRAPHS = ("chain", "grid", "hub", "random")
 

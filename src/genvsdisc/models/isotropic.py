@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.model import GaussianModel
-from genvsdisc.rules import LinearRule
+from genvsdisc.settings.errors import InputError
 
 
 class Isotropic(GaussianModel):

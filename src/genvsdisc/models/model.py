@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.rules import Rule
-from genvsdisc.sample import Carries, Family
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import Rule
+from genvsdisc.core.sample import Carries, Family
+from genvsdisc.settings.errors import InputError
 
 
 class Model:

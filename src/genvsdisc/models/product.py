@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.model import Model
-from genvsdisc.rules import LinearRule
+from genvsdisc.settings.errors import InputError
 
 _LARGEST_EFFECT = 30.0
 _LARGEST_MEAN = 1e6

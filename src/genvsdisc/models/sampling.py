@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
-from genvsdisc.sample import Sample
+from genvsdisc.settings.errors import InputError
 
 # Rows are drawn in chunks of one size, since BLAS may round differently for another shape.
 CHUNK_ROWS = 64

@@ -1,1 +1,1 @@
-"""Figures and pages, from result tables only."""
+"""Drawing and wording, with no statistics."""

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from genvsdisc.arrays import Floats
-from genvsdisc.evaluation.findings import grouped_apart_from
-from genvsdisc.report.analysis import Analysis
-from genvsdisc.report.results import EstimatorInfo
-from genvsdisc.report.sentences import tally
+from genvsdisc.analysis.findings.rows import grouped_apart_from
+from genvsdisc.analysis.results import EstimatorInfo
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.core.arrays import Floats
+from genvsdisc.report.text.sentences import tally
+from genvsdisc.report.text.wording import extent, listed, metric_name, with_interval
 from genvsdisc.report.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, verdict_on_all
-from genvsdisc.report.wording import extent, listed, metric_name, with_interval
 
 # Two quantities within this factor count as the same.
 SAME = 1.25

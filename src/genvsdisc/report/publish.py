@@ -10,22 +10,19 @@ from typing import Any
 
 import pandas as pd
 
-from genvsdisc.report import (
-    bound_figures,
-    claims,
-    curve_figures,
-    network_figures,
-    page_tables,
-    sentences,
-    sweep_figures,
-    table_figures,
-)
-from genvsdisc.report.analysis import Analysis, written
-from genvsdisc.report.latex import summary_table
+from genvsdisc.analysis.results import StudyResults
+from genvsdisc.analysis.study import Analysis, written
+from genvsdisc.report import claims
+from genvsdisc.report.figures import bounds as bound_figures
+from genvsdisc.report.figures import curves as curve_figures
+from genvsdisc.report.figures import networks as network_figures
+from genvsdisc.report.figures import sweeps as sweep_figures
+from genvsdisc.report.figures import tables as table_figures
+from genvsdisc.report.figures.style import Plate, styled
 from genvsdisc.report.pages import render
-from genvsdisc.report.results import StudyResults
-from genvsdisc.report.style import Plate, styled
 from genvsdisc.report.table_files import write_table
+from genvsdisc.report.text import page_tables, sentences
+from genvsdisc.report.text.latex import summary_table
 from genvsdisc.report.verdicts import judged
 from genvsdisc.tables.words import counted
 

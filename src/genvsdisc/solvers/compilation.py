@@ -28,7 +28,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-from genvsdisc.source_code import code_fingerprint
+from genvsdisc.core.source_code import code_fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats
+from genvsdisc.settings.errors import InputError
 
 
 def checked_covariance(matrix: ArrayLike, name: str) -> Floats:

@@ -1,1 +1,1 @@
-"""Config, plan, store, provenance and the four stages."""
+"""From a config to published files, computing only what the cache lacks."""

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.arrays import Bools, Floats, Ints
-from genvsdisc.sample import Family, Sample
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.sample import Family, Sample
 
 _NUMERIC = -2
 _MISSING = -1

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.tables.bundled import bundled_grid
-from genvsdisc.tables.features import read_features
-from genvsdisc.tables.grid import Grid, naming, read_grid
-from genvsdisc.tables.labels import read_groups, read_labels
-from genvsdisc.tables.options import BUNDLED_PREFIX, TableOptions
-from genvsdisc.tables.sample_sheet import SampleSheet, join
+from genvsdisc.core.arrays import Floats
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import BUNDLED_PREFIX, TableOptions
+from genvsdisc.tables.columns.features import read_features
+from genvsdisc.tables.columns.labels import read_groups, read_labels
+from genvsdisc.tables.columns.sample_sheet import SampleSheet, join
+from genvsdisc.tables.io.bundled import bundled_grid
+from genvsdisc.tables.io.grid import Grid, naming, read_grid
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted, find_name, listing
 

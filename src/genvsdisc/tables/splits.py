@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from genvsdisc.arrays import Bools, Ints
-from genvsdisc.errors import InputError
-from genvsdisc.sample import Sample
+from genvsdisc.core.arrays import Bools, Ints
+from genvsdisc.core.sample import Sample
+from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.table import Table
 
 # Subjects of each class that every training set holds. One more is kept for testing.

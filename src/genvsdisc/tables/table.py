@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.arrays import Floats, Ints
-from genvsdisc.sample import Family, Sample
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.sample import Family, Sample
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from genvsdisc.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, suggest
 
 _MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "?", ".", "missing")
 # Among words, these may well be categories.

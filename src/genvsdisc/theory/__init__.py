@@ -2,16 +2,21 @@
 
 from typing import TYPE_CHECKING
 
-from genvsdisc.lazy import export_lazily
+from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
     from genvsdisc.theory.checks import Check, check_estimate, unique_on_support
     from genvsdisc.theory.excess_risk import check_excess_risk, excess_risk_constant
-    from genvsdisc.theory.exponential_family import BernoulliLoss, ExponentialFamilyLoss, IsotropicLoss, PoissonLoss
     from genvsdisc.theory.fixed_point import fixed_point_map
-    from genvsdisc.theory.logistic_loss import LogisticLoss, QuadraticLogisticLoss
-    from genvsdisc.theory.loss import Curvature, Loss, RestrictedLoss, Separability
-    from genvsdisc.theory.network_losses import DTraceLoss, GMRFLoss
+    from genvsdisc.theory.losses.exponential_family import (
+        BernoulliLoss,
+        ExponentialFamilyLoss,
+        IsotropicLoss,
+        PoissonLoss,
+    )
+    from genvsdisc.theory.losses.logistic import LogisticLoss, QuadraticLogisticLoss
+    from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability
+    from genvsdisc.theory.losses.networks import DTraceLoss, GMRFLoss
     from genvsdisc.theory.rates import corollaries
     from genvsdisc.theory.reference_solver import minimise
     from genvsdisc.theory.search import attained_constant

@@ -7,9 +7,9 @@ from math import inf, nan
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats, Ints
-from genvsdisc.errors import InputError
-from genvsdisc.theory.loss import Curvature, Loss, RestrictedLoss, Separability, parameter, sup_norm
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.settings.errors import InputError
+from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability, parameter, sup_norm
 from genvsdisc.theory.reference_solver import minimise
 from genvsdisc.theory.theorems import Guarantee, certificate, theorem1, theorem2, theorem2_repaired
 

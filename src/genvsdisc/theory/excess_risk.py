@@ -4,9 +4,9 @@ from math import erf, sqrt
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.rules import LinearRule
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.checks import Check, state_of, within
 
 

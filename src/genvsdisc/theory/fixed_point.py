@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.theory.loss import Loss
+from genvsdisc.core.arrays import Floats
+from genvsdisc.theory.losses.loss import Loss
 
 _POINTS_PER_SIDE = 10
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats
+from genvsdisc.core.arrays import Floats
 
 _LOGISTIC = "κ² s² γₙ² νₙ⁴ log p"
 _ISOTROPIC = "log p"

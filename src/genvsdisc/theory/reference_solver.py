@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.theory.loss import Loss, parameter, sup_norm
+from genvsdisc.core.arrays import Floats
+from genvsdisc.settings.errors import InputError
+from genvsdisc.theory.losses.loss import Loss, parameter, sup_norm
 
 _SWEEPS = 500
 _HALVINGS = 60

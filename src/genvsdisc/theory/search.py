@@ -6,9 +6,9 @@ from math import inf
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.theory.loss import Loss, parameter, sup_norm
+from genvsdisc.core.arrays import Floats
+from genvsdisc.settings.errors import InputError
+from genvsdisc.theory.losses.loss import Loss, parameter, sup_norm
 
 _RADII = np.geomspace(1, 0.01, 9)
 _CLIMBS = 8

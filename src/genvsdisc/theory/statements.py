@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError, suggest
-from genvsdisc.fit import Fit
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, QuadraticRule
+from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
-from genvsdisc.rules import LinearRule, QuadraticRule
-from genvsdisc.sample import Sample
-from genvsdisc.theory import problems
+from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.theory.checks import PENALISED, PLAIN, Check, check_estimate, within
 from genvsdisc.theory.excess_risk import check_excess_risk
-from genvsdisc.theory.logistic_loss import QuadraticLogisticLoss
-from genvsdisc.theory.loss import sup_norm
-from genvsdisc.theory.problems import Problem
+from genvsdisc.theory.losses import problems
+from genvsdisc.theory.losses.logistic import QuadraticLogisticLoss
+from genvsdisc.theory.losses.loss import sup_norm
+from genvsdisc.theory.losses.problems import Problem
 from genvsdisc.theory.thresholding import check_thresholding, soft_threshold
 
 STATEMENTS = ("theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk")

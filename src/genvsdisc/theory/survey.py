@@ -6,19 +6,19 @@ from math import inf, log, nan
 
 import numpy as np
 
-from genvsdisc.arrays import Ints
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Ints
+from genvsdisc.core.sample import Sample
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.sample import Sample
-from genvsdisc.theory import problems
+from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.checks import COSTLY_BUDGET
 from genvsdisc.theory.fixed_point import fixed_point_map, square_boundary
-from genvsdisc.theory.logistic_loss import LogisticLoss
-from genvsdisc.theory.loss import Curvature, RestrictedLoss, sup_norm
-from genvsdisc.theory.network_losses import GMRFLoss
-from genvsdisc.theory.problems import Problem
+from genvsdisc.theory.losses import problems
+from genvsdisc.theory.losses.logistic import LogisticLoss
+from genvsdisc.theory.losses.loss import Curvature, RestrictedLoss, sup_norm
+from genvsdisc.theory.losses.networks import GMRFLoss
+from genvsdisc.theory.losses.problems import Problem
 from genvsdisc.theory.reference_solver import minimise
 from genvsdisc.theory.search import attained_constant
 from genvsdisc.theory.theorems import theorem1

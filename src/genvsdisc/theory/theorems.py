@@ -8,7 +8,7 @@ from math import inf, nan, sqrt
 
 import numpy as np
 
-from genvsdisc.theory.loss import Curvature, Separability
+from genvsdisc.theory.losses.loss import Curvature, Separability
 
 _SINGULAR = "A1: the Hessian on the support is singular"
 

@@ -5,10 +5,10 @@ from math import inf, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Floats
+from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.checks import Check, state_of, within
-from genvsdisc.theory.loss import parameter, sup_norm
+from genvsdisc.theory.losses.loss import parameter, sup_norm
 
 
 def soft_threshold(values: Floats, threshold: float) -> Floats:

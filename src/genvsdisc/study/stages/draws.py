@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from genvsdisc.arrays import Floats
-from genvsdisc.errors import InputError
-from genvsdisc.lazy import load
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.lazy import load
+from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.sample import Sample
+from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def model_of(data: "Recipe") -> Model:

@@ -2,17 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from genvsdisc.evaluation.exact_error import exact_error
-from genvsdisc.fit import Fit
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule
+from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.model import GaussianModel, Model
-from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.study.stages.fit_record import fit_from_record
 from genvsdisc.theory.statements import check_fit
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

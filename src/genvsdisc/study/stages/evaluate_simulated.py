@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from genvsdisc.evaluation.limit_error import limit_error
-from genvsdisc.evaluation.metrics import estimation_errors
-from genvsdisc.evaluation.rule_error import rule_error, sampled_error
+from genvsdisc.evaluation.estimation import estimation_errors
+from genvsdisc.evaluation.risk.limit_error import limit_error
+from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.penalty import Penalty
+from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.stages.draws import model_of, stream_of
 from genvsdisc.study.stages.fit_record import fit_from_record, outcome
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def measure(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -6,8 +6,8 @@ from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.theory.survey import survey
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def search(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

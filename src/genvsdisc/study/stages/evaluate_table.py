@@ -9,8 +9,8 @@ from genvsdisc.study.stages.fit_record import outcome
 from genvsdisc.study.stages.splits import splits, table_of
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def measure(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -2,12 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from genvsdisc.analysis.differences.edges import differing_edges
 from genvsdisc.study.stages.splits import stream_of, table_of
-from genvsdisc.tables.network import differing_edges
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def fit_edges(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

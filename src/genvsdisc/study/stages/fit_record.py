@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.fit import Fit
-from genvsdisc.rules import LinearRule, QuadraticRule
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, QuadraticRule
 
 _DETAIL = "detail_"
 

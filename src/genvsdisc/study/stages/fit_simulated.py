@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from genvsdisc.fit import Fit
-from genvsdisc.lazy import load
-from genvsdisc.methods.refit import RescaledRule, refit
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.lazy import load
+from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.tuning.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.rules import LinearRule, QuadraticRule, Rule
-from genvsdisc.sample import Sample
 from genvsdisc.study.stages.draws import model_of, samples, stream_of
 from genvsdisc.study.stages.fit_record import fit_to_record
 from genvsdisc.study.stages.fitting import run_method
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -3,16 +3,16 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from genvsdisc.arrays import Floats
-from genvsdisc.fit import Fit
-from genvsdisc.rules import checked_decision
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import checked_decision
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
 from genvsdisc.tables.preparation import Preparation, prepare
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

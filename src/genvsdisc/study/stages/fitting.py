@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.fit import Fit
-from genvsdisc.lazy import load
-from genvsdisc.penalty import Penalty
-from genvsdisc.sample import Sample
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.lazy import load
+from genvsdisc.core.sample import Sample
+from genvsdisc.settings.penalty import Penalty
 
 # The fit stage's own stream, beside those of the training and test rows.
 _STREAM = 4

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from genvsdisc.tables.options import TableOptions
+from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 def read(recipe: "Recipe") -> Table:

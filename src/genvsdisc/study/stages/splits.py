@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from genvsdisc.arrays import Ints
-from genvsdisc.errors import InputError
+from genvsdisc.core.arrays import Ints
+from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table
 
 if TYPE_CHECKING:
-    from genvsdisc.study.reading import CellReader, Computed
-    from genvsdisc.study.recipe import Recipe
+    from genvsdisc.study.cache.reading import CellReader, Computed
+    from genvsdisc.study.cache.recipe import Recipe
 
 
 @lru_cache(maxsize=1)

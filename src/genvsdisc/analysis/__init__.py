@@ -1,0 +1,1 @@
+"""Statistics over seeds and splits, and the conclusions drawn from them."""

@@ -1,0 +1,1 @@
+"""Which features and edges differ between a table's classes."""

@@ -1,0 +1,1 @@
+"""What learning curves show: crossings, burn-in and rates."""

@@ -1,0 +1,62 @@
+"""What the aggregate stage hands to the report."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from genvsdisc.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class EstimatorInfo:
+    """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written."""
+
+    label: str
+    method: str
+    approach: str | None
+    form: str
+    penalty: Any
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Network:
+    """The true difference of one scenario, and each estimator's estimate of it in one cell."""
+
+    cell: dict[str, Any]
+    truth: Floats
+    estimates: dict[str, Floats]
+
+
+@dataclass(frozen=True)
+class StudyResults:
+    """One study's numbers.
+
+    Attributes
+    ----------
+    model : the model's name or import path, or ``table``.
+    params : the model's settings that are the same in every cell.
+    swept : the names of the swept settings, each a column of ``metrics``.
+    metrics, bounds : the rows of metrics.csv and bounds.csv.
+    target_error : the error whose burn-in n is reported; None leaves the choice to the report.
+    tables : further tables to publish, by file name without the ending, such as ``features`` or ``edges``.
+    verdict : the content of verdict.json, for a table.
+    reading : what was read from the table, one sentence each.
+    provenance : the content of provenance.json, less the checksums of the published files.
+    """
+
+    name: str
+    title: str
+    model: str
+    params: dict[str, Any]
+    swept: list[str]
+    estimators: list[EstimatorInfo]
+    metrics: pd.DataFrame
+    bounds: pd.DataFrame | None = None
+    target_error: float | None = None
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    networks: list[Network] = field(default_factory=list)
+    verdict: dict[str, Any] | None = None
+    reading: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)

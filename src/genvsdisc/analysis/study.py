@@ -1,0 +1,182 @@
+"""A study's results, with the tables that its figures, sentences and claims are all made from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genvsdisc.analysis import comparisons
+from genvsdisc.analysis.curves import Scenario, moments, number_scenarios, split_scenarios
+from genvsdisc.analysis.findings import rows as findings
+from genvsdisc.analysis.findings.milestones import default_target
+from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.summary import measured, summarise
+from genvsdisc.theory.rates import Corollary, corollaries
+
+_RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
+_RESERVED |= {"statement", "rate", "sample_size", "predicted"}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Its tables name a scenario by number; ``spelled_out`` puts the settings in the number's place."""
+
+    results: StudyResults
+
+    @property
+    def is_table(self) -> bool:
+        return self.results.model == "table"
+
+    @property
+    def is_about_bounds(self) -> bool:
+        """Whether the study asks for the costly bounds or the survey."""
+        study = self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {})
+        return any(study.get("bounds", {}).get(switch) for switch in ("costly", "survey"))
+
+    @property
+    def labels(self) -> list[str]:
+        return [info.label for info in self.results.estimators]
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return {name: f"param_{name}" for name in self.results.swept if name in _RESERVED}
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """The columns that set a scenario apart."""
+        swept = [self._renamed.get(name, name) for name in self.results.swept]
+        return list(dict.fromkeys(["model", "p", "s", *swept]))
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        return number_scenarios(self.results.metrics.rename(columns=self._renamed), self.keys)
+
+    @cached_property
+    def settings(self) -> pd.DataFrame:
+        return self.metrics.drop_duplicates("scenario").set_index("scenario")[self.keys]
+
+    @cached_property
+    def varying(self) -> list[str]:
+        return [key for key in self.keys if self.settings[key].nunique(dropna=False) > 1]
+
+    @cached_property
+    def scenarios(self) -> list[Scenario]:
+        return split_scenarios(self.metrics, self.keys, self.labels, measured(self.metrics))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summarise(self.metrics)
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        verdict = self.results.verdict or {}
+        table = comparisons.compare(self.scenarios, 1 / verdict.get("samples", np.inf))
+        return _with_verdict(table, verdict) if verdict.get("deciding") else table
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """With what the paper predicts beside each exponent and constant that it speaks of."""
+        table = findings.find(self.scenarios, self.comparisons, [self.target(s) for s in self.scenarios])
+        predictions = pd.DataFrame(
+            [
+                (finding, info.label, c.metric, c.statement, c.rate, c.sample_size, predicted)
+                for info in self.results.estimators
+                for c in self.corollaries(info)
+                for finding, predicted in (("exponent", c.exponent), ("constant", np.nan))
+            ],
+            columns=["finding", "estimator", "metric", "statement", "rate", "sample_size", "predicted"],
+        )
+        on = ["finding", "estimator", "metric"]
+        return table.astype(dict.fromkeys(on, str)).merge(predictions.astype(dict.fromkeys(on, str)), "left", on)
+
+    def corollaries(self, info: EstimatorInfo) -> list[Corollary]:
+        return corollaries(self.results.model, info.method, info.form, info.penalty, info.options)
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The contests worth leading with: generative against discriminative, tuned alike where there are such."""
+        infos = self.results.estimators
+        across = [(a, b) for a in infos for b in infos if (a.approach, b.approach) == ("generative", "discriminative")]
+        alike = [(a, b) for a, b in across if a.form == b.form]
+        if alike:
+            # Naive Bayes has nothing to tune, so it meets every rival as it is.
+            alike = [(a, b) for a, b in across if a.form == b.form or a.method == "naive_bayes"]
+        return [(a.label, b.label) for a, b in alike or across or combinations(infos, 2)]
+
+    def contest(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:
+        """The comparisons of two estimators, turned so that the difference is a minus b."""
+        rows = self.comparisons[self.comparisons["metric"] == metric]
+        rows = rows[rows["estimator_a"].isin([a, b]) & rows["estimator_b"].isin([a, b])]
+        if self.labels.index(a) < self.labels.index(b):
+            return rows
+        return rows.assign(
+            estimator_a=a, estimator_b=b, difference=-rows["difference"], low=-rows["high"], high=-rows["low"]
+        )
+
+    def found(self, finding: str, **equal: Any) -> pd.DataFrame:
+        rows = self.findings[self.findings["finding"] == finding]
+        for column, value in equal.items():
+            rows = rows[rows[column] == value]
+        return rows
+
+    def setting(self, scenario: Scenario, name: str, default: Any = None) -> Any:
+        """A model's setting, whether swept or fixed."""
+        return scenario.settings.get(name, self.results.params.get(name, default))
+
+    def level(self, column: str, *by: str) -> pd.Series:
+        """A column such as ``bayes_error`` that does not depend on n, by scenario, where it is known."""
+        values = self.metrics[column] if column in self.metrics else pd.Series(np.nan, self.metrics.index)
+        return values.astype(float).groupby([self.metrics[key] for key in ("scenario", *by)]).mean().dropna()
+
+    @cached_property
+    def bayes_errors(self) -> pd.Series:
+        return self.level("bayes_error")
+
+    def target(self, scenario: Scenario) -> float:
+        if self.results.target_error is not None:
+            return self.results.target_error
+        prior = self.setting(scenario, "prior", 0.5)
+        if scenario.index in self.bayes_errors and isinstance(prior, float):
+            return default_target(self.bayes_errors[scenario.index], min(prior, 1 - prior))
+        means = moments(scenario.values["error"])[0]
+        return default_target(np.nanmin(means), np.nanmax(means)) if np.isfinite(means).any() else np.nan
+
+    def describe(self, scenario: int, without: tuple[str, ...] = ()) -> str:
+        """The settings that tell a scenario from the others, such as ``s = 16``."""
+        settings = self.scenarios[scenario].settings
+        return ", ".join(f"{key} = {written(settings[key])}" for key in self.varying if key not in without)
+
+    def spelled_out(self, table: pd.DataFrame) -> pd.DataFrame:
+        settings = self.settings.loc[table["scenario"].astype(int)].reset_index(drop=True)
+        table = table.drop(columns="scenario").reset_index(drop=True)
+        if "finding" in table and (spanning := table["finding"] == "collapse").any():
+            settings[["p", "s"]] = settings[["p", "s"]].astype("Int64").mask(spanning, axis=0)
+        if self.is_table:
+            table.insert(1, "train_size", table["n"])
+        return pd.concat([settings, table], axis=1)
+
+
+def written(value: Any) -> str:
+    """A setting as a user would write it."""
+    if value is None or value is pd.NA or (isinstance(value, float) and np.isnan(value)):
+        return "none"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _with_verdict(table: pd.DataFrame, verdict: dict[str, Any]) -> pd.DataFrame:
+    """A table's verdict is one test, planned ahead, so the row that it rests on carries its interval and winner."""
+    deciding = verdict["deciding"]
+    pair = [deciding["generative"], deciding["discriminative"]]
+    chosen = (table["n"] == verdict["train_size"]) & (table["metric"] == "error")
+    (row,) = table.index[chosen & table["estimator_a"].isin(pair) & table["estimator_b"].isin(pair)]
+    table = table.astype({"winner": object})
+    table.loc[row, "winner"] = deciding[verdict["winner"]] if verdict["winner"] else None
+    if verdict["winner"]:
+        table.loc[row, "more_seeds"] = np.nan
+    if ends := deciding["error"]["interval"]:
+        sign = 1 if table.loc[row, "estimator_a"] == pair[0] else -1
+        table.loc[row, ["low", "high", "alpha"]] = [*sorted(sign * end for end in ends), verdict["level"]]
+    return table

@@ -1,0 +1,1 @@
+"""Which approach suits a table, and how sure that is."""

@@ -1,0 +1,1 @@
+"""What every layer shares: samples, fits, rules, and fingerprints of code."""

@@ -1,0 +1,65 @@
+"""What a method is given to learn from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from genvsdisc.core.arrays import Bools, Floats, Ints
+
+Family = Literal["gaussian", "bernoulli", "poisson", "categorical"]
+Carries = Literal["rows", "counts", "means", "scatter"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Labelled rows.
+
+    Sufficient statistics travel as a few weighted rows, so that a method which honours ``weights`` needs no second
+    code path. ``carries`` says how much of the real sample such rows reproduce.
+
+    Attributes
+    ----------
+    X : (rows, p) floats. A categorical column holds level codes 0, 1, ...; NaN is a missing value.
+    y : class codes 0 to K - 1, each present.
+    weights : how many observations each row stands for; None is one each.
+    families : the family of every column, or one for each.
+    groups : rows with one code belong to one subject, and stay together in folds.
+    carries : ``rows``, the sample itself; ``counts``, its distinct rows with their counts; ``means``, only each
+        class's weighted mean is real; ``scatter``, only each class's weighted second moment about zero is real.
+    """
+
+    X: Floats
+    y: Ints
+    weights: Floats | None = None
+    families: Family | tuple[Family, ...] = "gaussian"
+    groups: Ints | None = None
+    carries: Carries = "rows"
+
+    @cached_property
+    def counts(self) -> Floats:
+        """Observations in each class."""
+        return np.bincount(self.y, weights=self.weights).astype(np.float64)
+
+    @property
+    def classes(self) -> int:
+        return len(self.counts)
+
+    @property
+    def n(self) -> float:
+        """Observations per class, on average."""
+        return float(self.counts.mean())
+
+    @property
+    def p(self) -> int:
+        return self.X.shape[1]
+
+    def subset(self, rows: Ints | Bools) -> "Sample":
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )

@@ -1,0 +1,135 @@
+"""Fingerprints of code, taken without running it: a module and all it imports, less comments and docstrings."""
+
+import ast
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from genvsdisc.core.lazy import exports
+
+PACKAGE = Path(__file__).parents[1]
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+@dataclass(frozen=True)
+class Closure:
+    """The source files that some modules can reach, by module name, and the installed packages that they import."""
+
+    files: dict[str, Path]
+    packages: frozenset[str]
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        return {name: fingerprint(path.read_bytes()) for name, path in sorted(self.files.items())}
+
+
+def code_fingerprint(module: str) -> str:
+    """One hash of a module and of the source that it imports."""
+    return hashlib.sha256(repr(closure([module]).fingerprints).encode()).hexdigest()[:20]
+
+
+def fingerprint(source: bytes) -> str:
+    """A hash of source code that comments, docstrings and layout do not change."""
+    return _analyse(source)[0]
+
+
+def closure(modules: Iterable[str]) -> Closure:
+    """Follow every import statement, those inside functions too, through this package and the user's own files."""
+    files: dict[str, Path] = {}
+    packages, seen, queue = set(), set(), list(modules)
+    while queue:
+        name = queue.pop()
+        top = name.partition(".")[0]
+        if name in seen or top in sys.stdlib_module_names:
+            continue
+        seen.add(name)
+        if _source_root(top) is None:
+            packages.add(top)
+        elif (path := source_file(name)) is None:
+            queue += _exported(name)
+        elif not _only_exports(path):
+            files[name] = path
+            queue += _imports(name, path)
+        if top != PACKAGE.name and "." in name:
+            queue.append(name.rpartition(".")[0])
+    return Closure(files, frozenset(packages))
+
+
+def source_file(module: str) -> Path | None:
+    """Where a module of this package or of the user's lies. None for an installed library, or for no module."""
+    top, *rest = module.split(".")
+    if (root := _source_root(top)) is None:
+        return None
+    stem = root.joinpath(*rest)
+    return next((path for path in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")) if path.is_file()), None)
+
+
+def _source_root(top: str) -> Path | None:
+    if top in sys.stdlib_module_names:
+        return None
+    return PACKAGE if top == PACKAGE.name else _find_root(top, tuple(sys.path))
+
+
+@cache
+def _find_root(top: str, search: tuple[str, ...]) -> Path | None:
+    """``search`` only tells the cache that the path has changed. Editable installs are found too, as source."""
+    try:
+        spec = find_spec(top)
+    except ValueError:  # __main__, or a module made at run time
+        return None
+    if spec is None or not (spec.submodule_search_locations or (spec.origin or "").endswith(".py")):
+        return None
+    root = Path(next(iter(spec.submodule_search_locations or [str(spec.origin).removesuffix(".py")])))
+    return None if root.parent.name in ("site-packages", "dist-packages") else root
+
+
+def _only_exports(path: Path) -> bool:
+    # Left out, or a new export would change every key.
+    return path.name == "__init__.py" and path.is_relative_to(PACKAGE)
+
+
+def _exported(name: str) -> list[str]:
+    """The modules behind a name that one of our packages exports; ``*`` stands for all of them."""
+    parent, _, attribute = name.rpartition(".")
+    path = source_file(parent) if parent else None
+    if path is None or not _only_exports(path):
+        return []
+    paths = [target for exported, target in exports(parent, str(path)).items() if attribute in (exported, "*")]
+    return [*paths, *(target.rpartition(".")[0] for target in paths)]
+
+
+def _imports(module: str, path: Path) -> Iterator[str]:
+    package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
+    for level, name in _analyse(path.read_bytes())[1]:
+        yield ".".join([*package[: len(package) - level + 1], name]) if level else name
+
+
+@cache
+def _analyse(source: bytes) -> tuple[str, tuple[tuple[int, str], ...]]:
+    tree = ast.parse(source)
+    imports = tuple(_strip_and_list_imports(tree))
+    return hashlib.sha256(ast.dump(tree).encode()).hexdigest()[:16], imports
+
+
+def _strip_and_list_imports(node: ast.AST) -> Iterator[tuple[int, str]]:
+    """Remove docstrings in place, and yield (relative level, dotted name) for whatever may be a module."""
+    if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+        del node.body[0]
+    if isinstance(node, ast.If) and ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING"):
+        node.body = []
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            yield from ((0, alias.name), (0, f"{alias.name}.*"))
+            if alias.name.startswith(f"{PACKAGE.name}.") and not alias.asname:
+                yield 0, f"{PACKAGE.name}.*"
+    if isinstance(node, ast.ImportFrom):
+        if node.module:
+            yield node.level, node.module
+        yield from ((node.level, ".".join(filter(None, [node.module, alias.name]))) for alias in node.names)
+    for block in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _strip_and_list_imports(child)

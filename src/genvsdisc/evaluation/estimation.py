@@ -1,0 +1,26 @@
+"""How far an estimated difference lies from the true one."""
+
+from math import nan
+
+import numpy as np
+
+from genvsdisc.core.arrays import Floats
+
+
+def estimation_errors(estimate: Floats, truth: Floats) -> dict[str, float]:
+    """Norms run over every entry, so a matrix's ℓ2 error is Frobenius. A matrix's support is its edges."""
+    gap = estimate - truth
+    l2_error, size = float(np.linalg.norm(gap)), float(np.linalg.norm(truth))
+    entries = np.triu_indices(len(truth), 1) if truth.ndim == 2 else slice(None)
+    chosen, real = estimate[entries] != 0, truth[entries] != 0
+    hits, picks, targets = int((chosen & real).sum()), int(chosen.sum()), int(real.sum())
+    return {
+        "linf_error": float(np.abs(gap).max()),
+        "l2_error": l2_error,
+        "relative_l2_error": l2_error / size if size else nan,
+        "true_positives": hits,
+        "false_positives": picks - hits,
+        "precision": hits / picks if picks else nan,
+        "recall": hits / targets if targets else nan,
+        "exact_support": int(hits == picks == targets),
+    }

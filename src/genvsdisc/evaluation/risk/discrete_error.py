@@ -1,0 +1,144 @@
+"""P(w·x + b > 0) for independent Bernoulli or Poisson features.
+
+With few weights, or few distinct sums, the values of w·x are listed and the answer is exact. Otherwise the
+characteristic function is inverted, and the answer is accepted only when it has settled and no atom lies on the
+boundary.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genvsdisc.core.arrays import Floats
+from genvsdisc.models.model import Model
+from genvsdisc.models.product import Bernoulli, Poisson
+
+Complexes = NDArray[np.complex128]
+
+# What the inversion must settle to.
+TOLERANCE = 2e-5
+# Sums this close, beside a largest weight of 1, are equal but for rounding.
+_TIE = 1e-11
+_NEGLIGIBLE_ATOM = 1e-16
+
+
+def chances_of_class_one(model: Model, weights: Floats, intercept: float) -> Floats | None:
+    """The chance of a positive decision in each class, or None. The largest weight must be 1 in size."""
+    if not isinstance(model, Bernoulli | Poisson):
+        return None
+    used = np.flatnonzero(weights)
+    used = used[np.argsort(-np.abs(weights[used]), kind="stable")]
+    attempts = _attempts(model.means[:, used], weights[used], intercept, isinstance(model, Bernoulli))
+    return next((np.clip(chances, 0, 1) for chances in attempts if chances is not None), None)
+
+
+def _attempts(means: Floats, weights: Floats, intercept: float, binary: bool) -> Iterator[Floats | None]:
+    """The ways to an answer, cheapest first."""
+    distinct = 1 + np.count_nonzero(np.diff(np.abs(weights)) < -_TIE)
+    if len(weights) <= (26 if binary else 5) or distinct <= 3:
+        yield _by_listing(means, weights, intercept, binary, most=2**14)
+    yield _by_inversion(means, weights, intercept, binary, side=48)
+    yield _by_inversion(means, weights, intercept, binary, side=160)
+    yield _by_listing(means, weights, intercept, binary, most=2**17)
+    yield _by_inversion(means, weights, intercept, binary, side=400)
+
+
+def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, most: int) -> Floats | None:
+    """List the sums over two halves of the features, and count the pairs whose total is positive."""
+    halves: list[tuple[Floats, Floats]] = []
+    sums, chances = np.zeros(1), np.ones((2, 1))
+    for column, weight in enumerate(weights):
+        values, masses = _marginal(means[:, column], binary)
+        if not halves and (len(sums) * len(values) > most or 2 * column >= len(weights)):
+            halves.append((sums, chances))
+            sums, chances = np.zeros(1), np.ones((2, 1))
+        if len(sums) * len(values) > most:
+            return None
+        sums, chances = _merged(
+            (weight * values[:, None] + sums).ravel(), (masses[:, :, None] * chances[:, None, :]).reshape(2, -1)
+        )
+    others, other_chances = halves[0] if halves else (np.zeros(1), np.ones((2, 1)))
+    at_least = np.column_stack([np.cumsum(chances[:, ::-1], axis=1)[:, ::-1], np.zeros(2)])
+    first_positive = np.searchsorted(sums, _TIE * (1 + abs(intercept)) - intercept - others, side="right")
+    return (other_chances * at_least[:, first_positive]).sum(axis=1)
+
+
+def _marginal(means: Floats, binary: bool) -> tuple[Floats, Floats]:
+    """One feature's values, and their chances in each class."""
+    if binary:
+        return np.array([0.0, 1.0]), np.column_stack([1 - means, means])
+    reach = 9 * np.sqrt(means) + 12
+    values = np.arange(max(np.floor((means - reach).min()), 0.0), (means + reach).max())
+    logs = np.cumsum(np.log(means[:, None] / np.maximum(values, 1)), axis=1)
+    masses = np.exp(logs - logs.max(axis=1, keepdims=True))
+    kept = masses.max(axis=0) > _NEGLIGIBLE_ATOM
+    return values[kept], masses[:, kept] / masses.sum(axis=1, keepdims=True)
+
+
+def _merged(sums: Floats, chances: Floats) -> tuple[Floats, Floats]:
+    """In rising order, with equal sums joined and negligible ones dropped."""
+    order = np.argsort(sums, kind="stable")
+    sums, chances = sums[order], chances.take(order, axis=1)
+    is_new = np.append(True, sums[1:] - sums[:-1] > _TIE)
+    if not is_new.all():
+        sums, chances = sums[is_new], np.add.reduceat(chances, np.flatnonzero(is_new), axis=1)
+    kept = chances[0] + chances[1] > _NEGLIGIBLE_ATOM
+    return sums[kept], chances.compress(kept, axis=1)
+
+
+def _by_inversion(means: Floats, weights: Floats, intercept: float, binary: bool, side: int) -> Floats | None:
+    """½ + Σ_k Im φ((k + ½) step) / (π (k + ½)) over side² terms, exact in the limit while |decision| < 2π / step."""
+    variances = (means * (1 - means) if binary else means) @ weights**2
+    # By Bernstein's inequality a decision strays further than this from its mean with chance below 2e^-18.
+    radius = 6 + np.sqrt(36 + 36 * variances)
+    centres = means @ weights + intercept
+    if (np.abs(centres) > radius).all():
+        return (centres > 0).astype(np.float64)
+    step = 2 * np.pi / (np.abs(centres) + radius).max()
+    # e^{i (k + ½) step w} for k = side·a + b is coarse[a] · fine[b], which spares most of the exponentials.
+    angles = step * np.append(weights, intercept)[:, None]
+    coarse, fine = _powers(angles * side, side), _powers(angles, side) * np.exp(0.5j * angles)
+    product = _bernoulli_product if binary else _poisson_product
+    phi = product(means, coarse[:-1], fine[:-1]) * np.outer(coarse[-1], fine[-1]).ravel()
+    terms = np.arange(side**2) + 0.5
+    series = phi.imag / (np.pi * terms)
+    full, half, quarter = (0.5 + series[:, : len(terms) // cut] @ _taper(len(terms) // cut) for cut in (1, 2, 4))
+    # An atom on the boundary would be split in two. Its mass is the mean of Re φ at high frequencies.
+    window = (terms * (len(terms) - terms)) ** 3
+    atom = phi.real @ window / window.sum()
+    return full if np.abs([full - half, (half - quarter) / 2, atom / 2]).max() <= TOLERANCE else None
+
+
+def _powers(angles: Floats, count: int) -> Complexes:
+    """e^{i k angle} for k below ``count``, a row for each angle."""
+    factors = np.repeat(np.exp(1j * angles), count, axis=1)
+    factors[:, 0] = 1
+    return np.cumprod(factors, axis=1)
+
+
+def _taper(count: int) -> Floats:
+    """Weights that fall smoothly from 1 to 0 over the second half, so that distant atoms do not ring."""
+    along = np.clip(np.linspace(-1, 1, count), 0, 1)
+    return 1 - along * along * (3 - 2 * along)
+
+
+def _poisson_product(means: Floats, coarse: Complexes, fine: Complexes) -> Complexes:
+    """exp Σ_j μ_j (e^{i t w_j} − 1), for each class."""
+    return np.exp(np.stack([((coarse.T * rates) @ fine).ravel() - rates.sum() for rates in means]))
+
+
+def _bernoulli_product(means: Floats, coarse: Complexes, fine: Complexes) -> Complexes:
+    """Π_j (1 − q_j + q_j e^{i t w_j}), for each class. No factor exceeds 1, so a faded frequency is dropped."""
+    side = fine.shape[1]
+    live, product = np.arange(side**2), np.ones((2, side**2), dtype=np.complex128)
+    start = 0
+    while start < len(fine) and len(live):
+        block = slice(start, start + max(2**14 // len(live), 2))
+        phases = coarse[block].take(live // side, axis=1) * fine[block].take(live % side, axis=1) - 1
+        product *= (1 + means[:, block, None] * phases).prod(axis=1)
+        kept = np.abs(product).max(axis=0) > 1e-7
+        live, product, start = live[kept], product.compress(kept, axis=1), block.stop
+    phi = np.zeros((2, side**2), dtype=np.complex128)
+    phi[:, live] = product
+    return phi

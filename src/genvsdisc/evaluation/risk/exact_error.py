@@ -1,0 +1,44 @@
+"""The 0-1 error of a rule under a model, without a test set."""
+
+from math import erfc, sqrt
+
+import numpy as np
+
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.evaluation.risk.discrete_error import chances_of_class_one
+from genvsdisc.models.model import GaussianModel, Model
+
+
+def exact_error(model: Model, rule: Rule) -> float | None:
+    """The chance that the rule mislabels a fresh row, or None where there is no formula. A tie goes to class 0."""
+    if (own := getattr(model, "error", None)) is not None and (error := own(rule)) is not None:
+        return float(error)
+    if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):
+        from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
+
+        return quadratic_rule_error(model, rule)
+    if not isinstance(rule, LinearRule) or np.shape(rule.weights) != (model.p,):
+        return None
+    weights, intercept = np.asarray(rule.weights, dtype=np.float64), float(np.squeeze(rule.intercept))
+    if not (np.isfinite(weights).all() and np.isfinite(intercept)):
+        return None
+    if not weights.any():
+        return 1 - model.prior if intercept > 0 else model.prior
+    largest = np.abs(weights).max()
+    weights, intercept = weights / largest, intercept / largest
+    if isinstance(model, GaussianModel):
+        return _gaussian_error(model, weights, intercept)
+    if (chances := chances_of_class_one(model, weights, intercept)) is None:
+        return None
+    return float((1 - model.prior) * chances[0] + model.prior * (1 - chances[1]))
+
+
+def _gaussian_error(model: GaussianModel, weights: Floats, intercept: float) -> float:
+    """π₀ Φ(m₀ / s₀) + π₁ Φ(−m₁ / s₁), where the decision has mean m_y and standard deviation s_y in class y."""
+    error = 0.0
+    for label, (share, sign) in enumerate([(1 - model.prior, -1), (model.prior, 1)]):
+        variance = weights @ (weights if model.covariances is None else model.covariances[label] @ weights)
+        mean = model.means[label] @ weights + intercept
+        error += share * (erfc(sign * mean / sqrt(2 * variance)) / 2 if variance > 0 else (mean > 0) != label)
+    return float(error)

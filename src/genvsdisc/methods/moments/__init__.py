@@ -1,0 +1,1 @@
+"""Estimates taken one feature at a time, which the generative methods share."""

@@ -1,0 +1,1 @@
+"""Covariances, precisions and rules, which the network methods share."""

@@ -1,0 +1,56 @@
+"""The same refit of slope and intercept for every method, so that no comparison hangs on a choice of intercept."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.core.sample import Sample
+from genvsdisc.methods.tuning.calibration import slope_and_intercept
+from genvsdisc.settings.errors import InputError
+
+
+@dataclass(frozen=True)
+class RescaledRule:
+    """``slope`` times another rule's decision, plus ``intercept``."""
+
+    rule: Rule
+    slope: float
+    intercept: float
+
+    def decision(self, X: Floats) -> Floats:
+        scores = self.rule.decision(X)
+        return self.intercept + (self.slope * scores if self.slope else np.zeros_like(scores))
+
+
+def refit(fit: Fit, sample: Sample) -> Fit:
+    """The fit with its rule passed through a logistic regression on the training rows; ``difference`` is untouched.
+
+    A sample that carries only means or scatter has no real rows to regress on, and its fit is returned as it is.
+    """
+    if fit.rule is None or sample.carries in ("means", "scatter"):
+        return fit
+    if sample.classes != 2:
+        raise InputError(f"the refit needs two classes, not {sample.classes}. Set refit: false.")
+    rule = fit.rule
+    if isinstance(rule, LinearRule | QuadraticRule):
+        rule = replace(rule, intercept=0.0)
+    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
+    scores = rule.decision(sample.X)
+    # A row that the rule is certain of stays so under any positive slope.
+    used = np.isfinite(scores) & (weights > 0)
+    if len(np.unique(sample.y[used])) < 2:
+        return fit
+    slope, intercept = slope_and_intercept(scores[used], sample.y[used], weights[used])
+    details = {name: value for name, value in fit.details.items() if name != "calibrated"}
+    return replace(fit, rule=_rescaled(rule, slope, intercept), details=details | {"refit_slope": slope})
+
+
+def _rescaled(rule: Rule, slope: float, intercept: float) -> Rule:
+    if isinstance(rule, LinearRule):
+        return replace(rule, weights=slope * rule.weights, intercept=intercept)
+    if isinstance(rule, QuadraticRule):
+        return QuadraticRule(slope * rule.matrix, intercept, None if rule.weights is None else slope * rule.weights)
+    return RescaledRule(rule, slope, intercept)

@@ -1,0 +1,1 @@
+"""The D-trace estimate of a difference between networks."""

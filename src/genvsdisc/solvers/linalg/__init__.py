@@ -1,0 +1,1 @@
+"""Small lassos and matrix products, which the solvers share."""

@@ -1,0 +1,78 @@
+"""Products with chosen rows of a matrix, in its own precision, without gathering the rows.
+
+Each loop works on several rows at once, so that a load serves several multiplications. A last group that is short
+repeats its final row.
+"""
+
+import numpy as np
+
+from genvsdisc.core.arrays import Ints
+from genvsdisc.solvers.compilation import kernel
+
+
+@kernel
+def four_from(chosen: Ints, start: int) -> tuple[int, int, int, int]:
+    last = len(chosen) - 1
+    return chosen[start], chosen[min(start + 1, last)], chosen[min(start + 2, last)], chosen[min(start + 3, last)]
+
+
+@kernel
+def dot_rows(rows: np.ndarray, chosen: Ints, vector: np.ndarray, out: np.ndarray) -> None:
+    """out[chosen] = rows[chosen] @ vector."""
+    for start in range(0, len(chosen), 4):
+        a, b, c, d = four_from(chosen, start)
+        sum_a = sum_b = sum_c = sum_d = rows.dtype.type(0)
+        for i in range(len(vector)):
+            sum_a += rows[a, i] * vector[i]
+            sum_b += rows[b, i] * vector[i]
+            sum_c += rows[c, i] * vector[i]
+            sum_d += rows[d, i] * vector[i]
+        out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
+
+
+@kernel
+def combine_rows(rows: np.ndarray, chosen: Ints, amounts: np.ndarray, out: np.ndarray) -> None:
+    """out = amounts[chosen] @ rows[chosen]."""
+    for i in range(len(out)):
+        out[i] = 0
+    for start in range(0, len(chosen), 4):
+        a, b, c, d = four_from(chosen, start)
+        of_a = rows.dtype.type(amounts[a])
+        of_b = rows.dtype.type(amounts[b] * (b != a))
+        of_c = rows.dtype.type(amounts[c] * (c != b))
+        of_d = rows.dtype.type(amounts[d] * (d != c))
+        for i in range(len(out)):
+            out[i] += of_a * rows[a, i] + of_b * rows[b, i] + of_c * rows[c, i] + of_d * rows[d, i]
+
+
+@kernel
+def cross_rows(left: np.ndarray, rows: np.ndarray, chosen: Ints, out: np.ndarray) -> None:
+    """out[:, chosen] = left @ rows[chosen].T, in tiles of three by four: twelve sums fill the vector registers."""
+    for start in range(0, len(chosen), 4):
+        a, b, c, d = four_from(chosen, start)
+        for u in range(0, len(left), 3):
+            v, w = min(u + 1, len(left) - 1), min(u + 2, len(left) - 1)
+            ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = rows.dtype.type(0)
+            for i in range(rows.shape[1]):
+                x, y, z = left[u, i], left[v, i], left[w, i]
+                ua, va, wa = ua + x * rows[a, i], va + y * rows[a, i], wa + z * rows[a, i]
+                ub, vb, wb = ub + x * rows[b, i], vb + y * rows[b, i], wb + z * rows[b, i]
+                uc, vc, wc = uc + x * rows[c, i], vc + y * rows[c, i], wc + z * rows[c, i]
+                ud, vd, wd = ud + x * rows[d, i], vd + y * rows[d, i], wd + z * rows[d, i]
+            out[u, a], out[u, b], out[u, c], out[u, d] = ua, ub, uc, ud
+            out[v, a], out[v, b], out[v, c], out[v, d] = va, vb, vc, vd
+            out[w, a], out[w, b], out[w, c], out[w, d] = wa, wb, wc, wd
+
+
+@kernel
+def copy_into(target: np.ndarray, source: np.ndarray) -> None:
+    """target[:] = source, which Numba would take seconds to compile."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel
+def add_multiple(target: np.ndarray, amount: float, source: np.ndarray) -> None:
+    factor = source.dtype.type(amount)
+    for i in range(len(target)):
+        target[i] += factor * source[i]

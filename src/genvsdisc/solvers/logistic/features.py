@@ -1,0 +1,157 @@
+"""The two kinds of design: the columns of X, and their products, which are never all formed."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.settings.errors import InputError
+from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.linalg.thin_products import thin_product
+
+RANK_TOLERANCE = 1e-14
+
+
+@kernel
+def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
+    """out = X[:, chosen].T for a C-ordered X, a cache line of the output at a time."""
+    whole = len(X) - len(X) % 8
+    for start in range(0, whole, 8):
+        for a in range(len(chosen)):
+            for i in range(8):
+                out[a, start + i] = X[start + i, chosen[a]]
+    for i in range(whole, len(X)):
+        for a in range(len(chosen)):
+            out[a, i] = X[i, chosen[a]]
+
+
+@kernel
+def multiply_pairs(columns: Floats, first: Ints, second: Ints, out: Floats) -> None:
+    for a in range(len(first)):
+        j, k = first[a], second[a]
+        for i in range(columns.shape[1]):
+            out[a, i] = columns[j, i] * columns[k, i]
+
+
+def read_only(array: Floats) -> Floats:
+    """A view that Numba sees as one type, whether or not the caller's array can be written."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class LinearFeatures:
+    def __init__(self, X: Floats) -> None:
+        self.X = read_only(X if X.flags.forc and X.flags.aligned else X.copy())
+        self.count = X.shape[1]
+
+    def form(self, chosen: Ints, out: Floats) -> None:
+        """Write the chosen features into the rows of ``out``."""
+        if self.X.flags.f_contiguous:
+            self.X.T.take(chosen, axis=0, out=out, mode="clip")
+        else:
+            gather_columns(self.X, chosen, out)
+
+    def correlate(self, residuals: Floats) -> Floats:
+        """The inner product of each row of ``residuals`` with each feature."""
+        return thin_product(residuals, self.X)
+
+    def combine(self, coefs: Floats) -> Floats:
+        """The scores of each row of ``coefs``."""
+        return coefs @ self.X.T
+
+    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """The rows, or their differences from the first, in an orthonormal basis of their span.
+
+        Also returns the map from coefficients in that basis to the features'. Directions that are only rounding are
+        left out, or an unpenalised fit would use them.
+        """
+        basis, triangle = np.linalg.qr((self.X - self.X[0] if about_first else self.X).T)
+        left, values, right = np.linalg.svd(triangle, full_matrices=False)
+        kept = values > RANK_TOLERANCE * values[0]
+        return right[kept].T * values[kept], lambda coefs: (coefs @ left[:, kept].T) @ basis.T
+
+
+class QuadraticFeatures:
+    """x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
+
+    def __init__(self, X: Floats) -> None:
+        self.columns = read_only(np.require(X.T, requirements=["C", "A"]))
+        self.X = self.columns.T
+        self.p = X.shape[1]
+        self.count = self.p * (self.p + 1) // 2
+
+    @cached_property
+    def upper(self) -> Ints:
+        return np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
+
+    def form(self, chosen: Ints, out: Floats) -> None:
+        multiply_pairs(self.columns, *pairs_of(chosen, self.p), out)
+
+    def correlate(self, residuals: Floats) -> Floats:
+        rows = np.ascontiguousarray(self.X)
+        return np.array([weighted_scatter(rows, residual).take(self.upper) for residual in residuals])
+
+    def combine(self, coefs: Floats) -> Floats:
+        out, triangle = np.empty((len(coefs), len(self.X))), np.zeros((self.p, self.p))
+        for coef, row in zip(coefs, out, strict=True):
+            triangle.put(self.upper, coef)
+            np.einsum("ij,ij->i", self.X @ triangle, self.X, out=row)
+        return out
+
+    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
+        """As for linear features. Too many products to form are known by the rows' inner products, less accurately."""
+        if self.count * len(self.X) <= 5_000_000:
+            return LinearFeatures(all_features(self)).row_space(about_first)
+        squares = self.X**2
+        inner = ((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2
+        floor = RANK_TOLERANCE * np.trace(inner)
+        if about_first:
+            inner = inner - inner[0] - inner[:, :1] + inner[0, 0]
+        values, vectors = np.linalg.eigh(inner)
+        roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
+
+        def expand(coefs: Floats) -> Floats:
+            amounts = (coefs / roots) @ vectors.T
+            amounts[:, 0] -= amounts.sum(axis=1) * about_first
+            return self.correlate(amounts)
+
+        return vectors * roots, expand
+
+
+Features = LinearFeatures | QuadraticFeatures
+
+
+def all_features(features: Features) -> Floats:
+    columns = np.empty((features.count, len(features.X)))
+    features.form(np.arange(features.count), columns)
+    return columns.T
+
+
+def weighted_scatter(rows: np.ndarray, weights: Floats) -> np.ndarray:
+    """X'diag(weights)X in the precision of X, as the difference of two symmetric products, which halves the work."""
+    order, negatives = np.argsort(weights >= 0, kind="stable"), np.count_nonzero(weights < 0)
+    scaled = rows.take(order, axis=0)
+    scaled *= np.sqrt(np.abs(weights[order])).astype(rows.dtype)[:, None]
+    minus, plus = scaled[:negatives], scaled[negatives:]
+    scatter = plus.T @ plus
+    scatter -= minus.T @ minus
+    return scatter
+
+
+def check_magnitude(features: Features, magnitude: float) -> None:
+    """Refuse X if a sum over it is not finite, which saves a pass that would only look for such values."""
+    if not magnitude < 1e140:
+        if np.isfinite(features.X).all():
+            raise InputError("X has values too large to square. Rescale its columns.")
+        row, column = np.argwhere(~np.isfinite(features.X))[0]
+        raise InputError(f"X has {features.X[row, column]} in column {column}. Impute or remove such values.")
+
+
+def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:
+    """The j and k of the given positions in ``np.triu_indices(p)``."""
+    rows = np.arange(p)
+    starts = rows * p - rows * (rows - 1) // 2
+    first = np.searchsorted(starts, products, side="right") - 1
+    return first, products - starts[first] + first

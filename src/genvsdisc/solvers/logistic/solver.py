@@ -1,0 +1,157 @@
+"""Penalised logistic regression along a path of penalties. The method is derived in docs/solvers.md."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.solvers.logistic.checks import check_settings, checked_data, checked_penalties
+from genvsdisc.solvers.logistic.features import Features, all_features, pairs_of
+from genvsdisc.solvers.logistic.loss import Labels, point_at
+from genvsdisc.solvers.logistic.path_following import Solutions, null_intercepts, solve_path, spread
+from genvsdisc.solvers.logistic.screening import null_pressure
+from genvsdisc.solvers.logistic.separation import classifies_all, is_separated
+
+SMALLEST_L1_RATIO = 1e-3
+"""No penalty zeroes a ridge fit, so ``largest_penalty`` treats smaller ratios as this one."""
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticPath:
+    """One solution for each of k penalties, in the order given.
+
+    Attributes
+    ----------
+    penalties : (k,).
+    intercepts : (k,), or (k, K) summing to zero for K > 2 classes.
+    kkt : (k,), the largest violation of the optimality conditions, in float64.
+    status : for each penalty ``ok`` (``kkt`` is at most ``tol``), ``not_converged``, or ``separated``: with no
+        penalty the loss has no minimum, so the fit predicts but its coefficients estimate nothing.
+    classes : the sorted labels. With two, a positive score favours the second.
+    support : the features, in order, whose coefficient is not zero somewhere on the path.
+    support_coefs : their coefficients, (k, len(support)) or (k, K, len(support)).
+    p : the number of columns of X.
+    features : ``linear`` or ``quadratic``.
+    """
+
+    penalties: Floats
+    intercepts: Floats
+    kkt: Floats
+    status: tuple[str, ...]
+    classes: np.ndarray
+    support: Ints
+    support_coefs: Floats
+    p: int
+    features: str
+
+    @cached_property
+    def coefs(self) -> Floats:
+        """(k, features), or (k, K, features). Products are in the order of ``np.triu_indices(p)``."""
+        count = self.p if self.features == "linear" else self.p * (self.p + 1) // 2
+        coefs = np.zeros((*self.support_coefs.shape[:-1], count))
+        coefs[..., self.support] = self.support_coefs
+        return coefs
+
+    def difference(self, index: int) -> Floats:
+        """The estimate of θ₁ − θ₀ at one penalty; beyond two classes, one for each class.
+
+        For linear features it is the coefficients. For quadratic ones it is the symmetric D of the score c − x'Dx/2.
+        """
+        values = self.support_coefs[index]
+        if self.features == "linear":
+            coefs = np.zeros((*values.shape[:-1], self.p))
+            coefs[..., self.support] = values
+            return coefs
+        first, second = pairs_of(self.support, self.p)
+        matrix = np.zeros((*values.shape[:-1], self.p, self.p))
+        matrix[..., first, second] -= values
+        matrix[..., second, first] -= values
+        return matrix
+
+
+def logistic_path(
+    X: ArrayLike,
+    y: ArrayLike,
+    penalties: ArrayLike,
+    tol: float = 1e-6,
+    *,
+    l1_ratio: float = 1.0,
+    weights: ArrayLike | None = None,
+    features: str = "linear",
+    fit_intercept: bool = True,
+    max_iter: int = 1000,
+) -> LogisticPath:
+    """Minimise weighted mean loss + penalty·(l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2), with a free intercept.
+
+    Parameters
+    ----------
+    X : (rows, p), in either memory order. It is neither rescaled nor changed.
+    y : a label for each row. More than two classes give the multinomial model.
+    penalties : numbers of 0 or more, in any order. They are solved from the largest down, each from the last.
+    tol : the KKT residual to reach.
+    l1_ratio : 1 is the lasso and 0 is ridge.
+    weights : how many observations each row stands for.
+    features : ``linear``, or ``quadratic`` for the products x_j·x_k with j ≤ k, all penalised alike.
+    fit_intercept : False holds the intercept at zero.
+    max_iter : the most Newton steps for one penalty.
+    """
+    check_settings(l1_ratio, tol, max_iter)
+    given = checked_penalties(penalties)
+    design, labels, classes = checked_data(X, y, weights, features)
+    solve = partial(solve_path, design, labels, len(classes), bool(fit_intercept), float(tol), int(max_iter))
+    values, l1_ratio = given.tolist(), float(l1_ratio)
+    descending = sorted(set(values), reverse=True)
+    positive = np.array([value for value in descending if value > 0])
+    parts = [solve(positive * l1_ratio, positive * (1 - l1_ratio))] if len(positive) else []
+    separated = False
+    if descending[-1] == 0:
+        parts.append(solve(np.zeros(1), np.zeros(1)))
+        separated = has_no_minimum(design, labels, parts[-1], bool(fit_intercept))
+        if len(classes) > 2:
+            parts[-1].coefs[:] -= parts[-1].coefs.mean(axis=1, keepdims=True)
+    support, coefs, intercepts, kkt = parts[0] if len(parts) == 1 else join(*parts)
+    if values != descending:
+        order = np.searchsorted(np.negative(descending), -given)
+        coefs, intercepts, kkt = coefs[order], intercepts[order], kkt[order]
+    status = tuple(
+        "separated" if separated and penalty == 0 else "ok" if residual <= tol else "not_converged"
+        for penalty, residual in zip(values, kkt.tolist(), strict=True)
+    )
+    if len(classes) == 2:
+        coefs, intercepts = coefs[:, 0], intercepts[:, 0]
+    else:
+        intercepts -= intercepts.mean(axis=1, keepdims=True)
+    return LogisticPath(given, intercepts, kkt, status, classes, support, coefs, design.X.shape[1], features)
+
+
+def largest_penalty(
+    X: ArrayLike,
+    y: ArrayLike,
+    *,
+    l1_ratio: float = 1.0,
+    weights: ArrayLike | None = None,
+    features: str = "linear",
+    fit_intercept: bool = True,
+) -> float:
+    """The smallest penalty at which every coefficient is zero. An ``l1_ratio`` under 0.001 counts as 0.001."""
+    check_settings(l1_ratio)
+    design, labels, _ = checked_data(X, y, weights, features)
+    scores = np.repeat(null_intercepts(labels)[:, None] * bool(fit_intercept), len(labels.codes), axis=1)
+    return null_pressure(design, point_at(scores, labels).residual)[1] / max(l1_ratio, SMALLEST_L1_RATIO)
+
+
+def join(first: Solutions, second: Solutions) -> Solutions:
+    support = np.union1d(first.chosen, second.chosen)
+    coefs = np.concatenate((spread(first, support), spread(second, support)))
+    return Solutions(support, coefs, np.r_[first.intercepts, second.intercepts], np.r_[first.kkt, second.kkt])
+
+
+def has_no_minimum(design: Features, labels: Labels, fit: Solutions, intercept: bool) -> bool:
+    """Whether the classes are separated, given the unpenalised fit."""
+    scores = design.combine(spread(fit, np.arange(design.count))[0]) + fit.intercepts[0][:, None]
+    if classifies_all(scores, labels.codes):
+        return True
+    columns = design.row_space(intercept)[0] if design.count > len(labels.codes) else all_features(design)
+    return is_separated(columns, scores, labels, intercept)

@@ -1,0 +1,78 @@
+"""Where a published file came from, in words."""
+
+import json
+from collections import Counter
+from contextlib import chdir
+from pathlib import Path
+from typing import Any
+
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.planning.plan import make_plan
+from genvsdisc.study.publishing.folder import is_unaltered, read_published
+
+
+def explain_file(file: Path) -> tuple[str, bool]:
+    """The explanation, and whether the file is as it was published."""
+    if not file.is_file():
+        raise InputError(f"there is no file {file}. Name a published one, such as results/figure2/metrics.csv.")
+    file = file.resolve()
+    for folder in file.parents[:2]:
+        name = str(file.relative_to(folder))
+        if (published := read_published(folder)["files"].get(name)) is not None:
+            break
+    else:
+        raise InputError(f"{file} is not a file that genvsdisc published here. Name one inside a study's folder.")
+    unaltered = file_checksum(file) == published
+    state = "as it was published" if unaltered else "ALTERED since it was published; run the workflow to restore it"
+    lines = [f"{file}", f"File:       {state} (sha256 {published})"]
+    if "provenance.json" not in read_published(folder)["files"]:
+        lines.append("Made from:  the published tables of the studies that it lists; explain one of those.")
+    elif not is_unaltered(folder, "provenance.json"):
+        raise InputError(f"{folder / 'provenance.json'} is missing or altered. Run the workflow to restore it.")
+    else:
+        record = json.loads((folder / "provenance.json").read_bytes())
+        lines += [f"Current:    {_currency(record, folder)}", *_origins(record)]
+    return "\n".join(lines), unaltered
+
+
+def _currency(record: dict[str, Any], folder: Path) -> str:
+    try:
+        with chdir(folder / record["directory"]):
+            project = load_project([Path(file) for file in record["config_files"]], record["overrides"])
+            study = project.studies.get(record["study"])
+            if study is None or study.folder.resolve() != folder:
+                return "NO: the config no longer publishes a study in this folder"
+            planned = make_plan(project, [study.name]).studies[study.name]
+    except (InputError, OSError) as error:
+        return f"unknown, since its config cannot be read: {error}"
+    if planned.up_to_date:
+        return "yes, the config, code and libraries are unchanged"
+    if planned.key == read_published(folder)["key"]:
+        return "NO: the config and code are unchanged, but cached cells or published files are not; run it again"
+    return "NO: the config, code or libraries now differ; `genvsdisc plan` says how"
+
+
+def _origins(record: dict[str, Any]) -> list[str]:
+    lines = [
+        f"Study:      {record['study']}, published {record['created']} by genvsdisc {record['version']}",
+        f"Config:     {', '.join(record['config_files'])}"
+        + "".join(f" --config {key}={value}" for key, value in record["overrides"].items()),
+        f"            {json.dumps(record['config'], ensure_ascii=False)}",
+    ]
+    for title, git in (("Commit:", record["git"]), ("Package:", record["package_git"])):
+        if git["commit"]:
+            lines.append(f"{title:12}{git['commit']}{', with uncommitted changes' * git['dirty']}")
+    libraries = ", ".join(f"{name} {version}" for name, version in record["libraries"].items())
+    lines.append(f"Libraries:  {libraries}; BLAS {record['blas']}")
+    lines.append(f"Code:       {len(record['code'])} modules, with their fingerprints in provenance.json")
+    lines += [f"Input:      {path} (sha256 {checksum})" for path, checksum in record["inputs"].items()]
+    cells: Counter[tuple[str, ...]] = Counter()
+    for piece in record["pieces"]:
+        what = " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
+        cells[piece["stage"], what, piece["created"][:10], piece["host"]] += piece["cells"]
+    return lines + [
+        f"{stage.capitalize() + ':':12}{count:,} cells ({what}), computed {day} on {host}"
+        for (stage, what, day, host), count in cells.items()
+    ]

@@ -1,0 +1,1 @@
+"""The store of computed cells, and the keys that name them."""

@@ -1,0 +1,164 @@
+"""Records as the columns of a piece: plain arrays, no pickles, and mostly-zero arrays kept sparse.
+
+A scalar field ``f`` is the array ``f``, with ``f:present`` where some record lacks it. An array field is
+``f:shapes`` (JSON), ``f:values`` and ``f:indices``, with ``f:counts`` saying how many of each belong to each record.
+"""
+
+import hashlib
+import io
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.cache.store import HEADER, Cells, Piece
+
+Record = dict[str, Any]
+
+
+class CacheChangedError(InputError):
+    def __init__(self, what: object) -> None:
+        super().__init__(f"{what} was damaged or removed during the run. Run the same command again to recompute it.")
+
+
+@dataclass(frozen=True)
+class _Packed:
+    shape: tuple[int, ...]
+    values: NDArray[Any]
+    indices: NDArray[np.int64]
+
+
+def _pack(array: NDArray[Any]) -> _Packed:
+    flat = array.ravel()
+    if flat.dtype.kind == "f" and np.count_nonzero(flat) < flat.size / 2:
+        indices = np.flatnonzero(flat)
+        return _Packed(array.shape, flat[indices], indices)
+    return _Packed(array.shape, flat.copy(), np.empty(0, np.int64))
+
+
+class RecordWriter:
+    """Collects the records of finished cells."""
+
+    def __init__(self) -> None:
+        self.cells: Cells = {}
+        self.array_bytes = 0
+        self._records: list[Record] = []
+
+    def add(self, n: int, seed: int, records: list[Record]) -> None:
+        packed = [
+            {name: _pack(value) if isinstance(value, np.ndarray) else value for name, value in record.items()}
+            for record in records
+        ]
+        self.array_bytes += sum(v.values.nbytes for row in packed for v in row.values() if isinstance(v, _Packed))
+        self._records += [record | {"n": n, "seed": seed} for record in packed]
+        self.cells[seed] = self.cells.get(seed, frozenset()) | {n}
+
+    def members(self) -> dict[str, bytes]:
+        # An interruption can come between a cell's records and its entry in `cells`.
+        records = [record for record in self._records if record["n"] in self.cells.get(record["seed"], ())]
+        arrays: dict[str, NDArray[Any]] = {"n": np.empty(0, np.int64), "seed": np.empty(0, np.int64)}
+        for name in dict.fromkeys(name for record in records for name in record):
+            arrays |= _columns(name, [record.get(name) for record in records])
+        return {f"{name}.npy": _npy(array) for name, array in arrays.items()}
+
+
+def _columns(name: str, values: list[Any]) -> dict[str, NDArray[Any]]:
+    present = np.array([value is not None for value in values])
+    given = [value for value in values if value is not None]
+    columns: dict[str, NDArray[Any]] = {} if present.all() else {f"{name}:present": present}
+    if given and all(isinstance(value, str) for value in given):
+        levels = {text: code for code, text in enumerate(dict.fromkeys(given))}
+        return columns | {
+            name: np.array([levels[text] for text in given], np.int32),
+            f"{name}:levels": _json([*levels]),
+        }
+    if not any(isinstance(value, _Packed) for value in given):
+        return columns | {name: np.array(given)}
+    packed = [value if isinstance(value, _Packed) else _pack(np.array(value)) for value in given]
+    return columns | {
+        f"{name}:shapes": _json([array.shape for array in packed]),
+        f"{name}:counts": np.array([(len(array.values), len(array.indices)) for array in packed]),
+        f"{name}:values": np.concatenate([array.values for array in packed]),
+        f"{name}:indices": np.concatenate([array.indices for array in packed]),
+    }
+
+
+def _json(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def _npy(array: NDArray[Any]) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, array, allow_pickle=False)
+    return buffer.getvalue()
+
+
+class RecordReader:
+    """The records of one piece, checked against its checksum as they are read."""
+
+    def __init__(self, piece: Piece) -> None:
+        try:
+            content = piece.path.read_bytes()
+        except FileNotFoundError:
+            raise CacheChangedError(piece.path) from None
+        if not hashlib.sha256(content).hexdigest().startswith(piece.path.stem):
+            raise CacheChangedError(piece.path)
+        with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+            self._arrays = {name: archive[name] for name in archive.files if name != HEADER}
+        self.n, self.seed = self._arrays["n"], self._arrays["seed"]
+        self._names = [*dict.fromkeys(name.partition(":")[0] for name in self._arrays)]
+
+    def column(self, name: str) -> NDArray[Any]:
+        """A scalar field of every record; NaN or None where one lacks it."""
+        values = self._arrays[name]
+        if f"{name}:levels" in self._arrays:
+            values = np.array(json.loads(self._arrays[f"{name}:levels"].tobytes()), dtype=object)[values]
+        if (present := self._arrays.get(f"{name}:present")) is None:
+            return values
+        filled = np.full(len(present), None if values.dtype == object else np.nan)
+        filled[present] = values
+        return filled
+
+    @property
+    def scalar_names(self) -> list[str]:
+        return [name for name in self._names if name in self._arrays]
+
+    def records(self, n: int, seed: int) -> list[Record]:
+        found = []
+        for row in np.flatnonzero((self.n == n) & (self.seed == seed)).tolist():
+            values = {name: self._value(name, field[row]) for name, field in self._fields.items() if row in field}
+            found.append(values)
+        return found
+
+    @cached_property
+    def _fields(self) -> dict[str, dict[int, Any]]:
+        """By field and row: a scalar, or the shape and slices of an array."""
+        fields = {}
+        for name in self._names[2:]:
+            present = self._arrays.get(f"{name}:present", np.ones(len(self.n), bool))
+            if name not in self._arrays:
+                counts = self._arrays[f"{name}:counts"]
+                ends = counts.cumsum(axis=0)
+                shapes = json.loads(self._arrays[f"{name}:shapes"].tobytes())
+                entries = list(zip(shapes, (ends - counts).tolist(), ends.tolist(), strict=True))
+            elif f"{name}:levels" in self._arrays:
+                entries = self.column(name)[present].tolist()
+            else:
+                entries = self._arrays[name].tolist()
+            fields[name] = dict(zip(np.flatnonzero(present).tolist(), entries, strict=True))
+        return fields
+
+    def _value(self, name: str, entry: Any) -> Any:
+        if name in self._arrays:
+            return entry
+        shape, starts, ends = entry
+        values = self._arrays[f"{name}:values"][starts[0] : ends[0]]
+        if len(values) == np.prod(shape):
+            return values.reshape(shape).copy() if shape else values.item()
+        dense = np.zeros(shape, values.dtype)
+        dense.flat[self._arrays[f"{name}:indices"][starts[1] : ends[1]]] = values
+        return dense if shape else dense.item()

@@ -1,0 +1,142 @@
+"""The cache on disk: ``<store>/<stage>/<lineage>/<block of seeds>/<checksum>.npz``.
+
+A piece holds some cells of one recipe, never changes, and is named by its own checksum. So a reader can tell any
+damage, and writers need not agree with one another. Nothing here imports NumPy, since planning reads it.
+"""
+
+import errno
+import json
+import os
+import socket
+import zipfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from genvsdisc.study.cache.recipe import FORMAT, Recipe, file_checksum
+
+BLOCK_SEEDS = 100
+HEADER = "header.json"
+_NAME_LENGTH = 32
+
+Cells = dict[int, frozenset[int]]
+"""The sizes n, by seed."""
+
+
+def count(cells: Cells) -> int:
+    return sum(map(len, cells.values()))
+
+
+def cells_to_json(cells: Cells) -> list[dict[str, list[int]]]:
+    seeds: dict[frozenset[int], list[int]] = {}
+    for seed, sizes in sorted(cells.items()):
+        seeds.setdefault(sizes, []).append(seed)
+    return [{"n": sorted(sizes), "seeds": members} for sizes, members in seeds.items()]
+
+
+def cells_from_json(groups: list[dict[str, list[int]]]) -> Cells:
+    return dict(
+        sorted(pair for group in groups for pair in dict.fromkeys(group["seeds"], frozenset(group["n"])).items())
+    )
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()
+
+
+@dataclass(eq=False)
+class Piece:
+    path: Path
+
+    @cached_property
+    def header(self) -> dict[str, Any]:
+        """Empty when it cannot be read, or when the piece was moved here from another lineage."""
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                header = json.loads(archive.read(HEADER))
+            return dict(header) if header["lineage"] == self.path.parent.parent.name else {}
+        except Exception as error:  # a damaged archive can raise nearly anything
+            if getattr(error, "errno", None) not in (None, errno.EINVAL, errno.ENOENT):
+                raise  # the file system's trouble, which is no reason to delete a piece
+            return {}
+
+    @cached_property
+    def cells(self) -> Cells:
+        return cells_from_json(self.header.get("cells", []))
+
+    @cached_property
+    def checksum(self) -> str:
+        try:
+            return file_checksum(self.path)
+        except FileNotFoundError:
+            return ""
+
+    @property
+    def intact(self) -> bool:
+        return bool(self.header) and self.checksum[:_NAME_LENGTH] == self.path.stem
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Which piece gives which of the cells that were asked for."""
+
+    found: dict[Piece, Cells]
+    missing: Cells
+    damaged: list[Piece]
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self._opened: dict[Path, Piece] = {}
+
+    def folder(self, recipe: Recipe) -> Path:
+        return self.root / recipe.stage / recipe.lineage
+
+    def block_folder(self, recipe: Recipe, seed: int) -> Path:
+        first = seed - seed % BLOCK_SEEDS
+        return self.folder(recipe) / f"{first}-{first + BLOCK_SEEDS - 1}"
+
+    def pieces(self, recipe: Recipe, seeds: Iterable[int]) -> list[Piece]:
+        """The pieces in these seeds' blocks, oldest first, so that a cell computed twice keeps one value."""
+        blocks = {seed - seed % BLOCK_SEEDS for seed in seeds}
+        paths = [path for first in blocks for path in self.block_folder(recipe, first).glob("*.npz")]
+        pieces = [self._opened.setdefault(path, Piece(path)) for path in paths]
+        return sorted(pieces, key=lambda piece: (piece.header.get("created", ""), piece.path))
+
+    def cover(self, recipe: Recipe, wanted: Cells) -> Coverage:
+        missing, found, damaged = dict(wanted), {}, []
+        for piece in self.pieces(recipe, wanted):
+            given = {seed: part for seed, sizes in piece.cells.items() if (part := sizes & missing.get(seed, set()))}
+            if not piece.header or (given and not piece.intact):
+                damaged.append(piece)
+            elif given:
+                found[piece] = given
+                missing |= {seed: missing[seed] - sizes for seed, sizes in given.items()}
+        return Coverage(found, {seed: sizes for seed, sizes in missing.items() if sizes}, damaged)
+
+    def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: dict[str, Any]) -> None:
+        """Add a piece, whole or not at all. Its cells lie in one block."""
+        header = {"format": FORMAT, "created": now(), "host": socket.gethostname(), **about}
+        header |= {"lineage": recipe.lineage, "recipe": recipe.describe()}
+        self._opened.pop(write_piece(self.block_folder(recipe, min(cells)), header, cells, members), None)
+
+
+def write_piece(folder: Path, header: dict[str, Any], cells: Cells, members: Mapping[str, bytes]) -> Path:
+    described = json.dumps(header | {"cells": cells_to_json(cells)}).encode()
+    folder.mkdir(parents=True, exist_ok=True)
+    partial = folder / f".{uuid4().hex}.partial"
+    try:
+        with partial.open("wb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                for name, content in {HEADER: described, **members}.items():
+                    archive.writestr(zipfile.ZipInfo(name), content)
+            file.flush()
+            os.fsync(file.fileno())
+        return partial.replace(folder / f"{file_checksum(partial)[:_NAME_LENGTH]}.npz")
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Turning one table into a study."""

@@ -1,0 +1,77 @@
+"""Write the config of the study that ``genvsdisc compare`` runs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from genvsdisc.analysis.differences.edges import network_columns
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.compare import defaults
+from genvsdisc.study.compare.preload import store_table
+from genvsdisc.tables.announcement import announcement
+from genvsdisc.tables.reading import read_table
+from genvsdisc.tables.splits import check_train_sizes
+from genvsdisc.tables.table import Table
+from genvsdisc.tables.words import listing
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user asked of the study. What is empty or None is chosen from the table's shape."""
+
+    sizes: list[int]
+    repeats: int | None
+    seed: int
+    metric: str | None
+    positive: str | None
+    margin: float | None
+
+
+def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
+    """Read the table, and write the config for it. The table is let go before the workflow starts."""
+
+    checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
+    table = read_table(options)
+    config = _write_config(out, {"seed": choices.seed, "studies": {"compare": _study(table, options, choices, say)}})
+    store_table(table, checksums, config)
+    return config
+
+
+def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[..., None]) -> dict[str, Any]:
+    """Say what the table holds, and plan for it."""
+
+    say(*announcement(table, options.preparation()))
+    sizes = choices.sizes or defaults.train_sizes(table)
+    check_train_sizes(table, sizes)
+    if options.network:
+        names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
+        say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
+    estimators, repeats = defaults.estimators(table), choices.repeats or defaults.repeats(table)
+    say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.", "")
+    return {
+        "title": f"{Path(options.path).name}, by {options.label}",
+        "output": ".",
+        "table": options.model_dump(exclude_defaults=True),
+        "train_size": sizes,
+        "seeds": repeats,
+        "estimators": estimators,
+    }
+
+
+def _write_config(out: Path, config: dict[str, Any]) -> Path:
+
+    path = out / "compare.yaml"
+    text = "# Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`.\n"
+    text += yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        if not path.exists() or path.read_bytes() != text.encode():
+            path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
+    return path

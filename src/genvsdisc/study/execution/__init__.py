@@ -1,0 +1,1 @@
+"""Running one job, and following a run."""

@@ -1,0 +1,1 @@
+"""Working out which cells are due, and packing them into jobs."""

@@ -1,0 +1,75 @@
+"""Compare what the config asks for with what the store and the published folders hold. Nothing is written."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.study.cache.recipe import ALL_STAGES
+from genvsdisc.study.cache.store import Cells, Coverage, Store
+from genvsdisc.study.config.loading import located
+from genvsdisc.study.config.project import Project, Study
+from genvsdisc.study.planning.preflight import preflight
+from genvsdisc.study.planning.tasks import Planner, Task
+from genvsdisc.study.publishing.folder import is_published, pieces_key
+from genvsdisc.study.publishing.publication import publication_key
+
+
+@dataclass(frozen=True)
+class TaskPlan:
+    """``to_compute`` leaves out the missing cells that an earlier task of the same run will provide."""
+
+    task: Task
+    coverage: Coverage
+    to_compute: Cells
+    forced: bool
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """``key`` hashes all that decides the published files, but for the pieces that they were made from."""
+
+    study: Study
+    tasks: list[TaskPlan]
+    key: str
+    up_to_date: bool
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    project: Project
+    store: Store
+    planner: Planner
+    studies: dict[str, StudyPlan]
+
+
+def make_plan(project: Project, names: Collection[str] = (), recompute: str | None = None) -> Plan:
+    """Plan the named studies, or all. ``recompute`` is the first stage whose cached cells are to be replaced."""
+    for name in names:
+        if name not in project.studies:
+            raise InputError(f"there is no study {name!r}. {suggest(name, project.studies)}")
+    if recompute is not None and recompute not in ALL_STAGES:
+        raise InputError(f"recompute takes a stage, not {recompute!r}. {suggest(recompute, ALL_STAGES)}")
+    forced = ALL_STAGES[ALL_STAGES.index(recompute) :] if recompute else ()
+    store, planner = Store(project.store), Planner(project.seed)
+    promised: dict[str, Cells] = {}
+    studies = {}
+    for name, study in project.studies.items():
+        if names and name not in names:
+            continue
+        tasks = [_plan_task(task, store, promised, task.recipe.stage in forced) for task in planner.tasks(study)]
+        with located(project.document):
+            notes = preflight(study, [plan.task for plan in tasks if plan.to_compute], store)
+        key = publication_key(study, [plan.task for plan in tasks], planner)
+        complete = not forced and not any(plan.coverage.missing for plan in tasks)
+        pieces = pieces_key(piece for plan in tasks for piece in plan.coverage.found)
+        studies[name] = StudyPlan(study, tasks, key, complete and is_published(study.folder, key, pieces), notes)
+    return Plan(project, store, planner, studies)
+
+
+def _plan_task(task: Task, store: Store, promised: dict[str, Cells], forced: bool) -> TaskPlan:
+    coverage = Coverage({}, task.cells, []) if forced else store.cover(task.recipe, task.cells)
+    earlier = promised.setdefault(task.recipe.lineage, {})
+    to_compute = {seed: rest for seed, sizes in coverage.missing.items() if (rest := sizes - earlier.get(seed, set()))}
+    earlier |= {seed: sizes | earlier.get(seed, set()) for seed, sizes in to_compute.items()}
+    return TaskPlan(task, coverage, to_compute, forced)

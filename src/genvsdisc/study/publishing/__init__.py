@@ -1,0 +1,1 @@
+"""Gathering a study's cells, and putting its files in place."""

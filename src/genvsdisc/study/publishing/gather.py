@@ -1,0 +1,82 @@
+"""Collect a study's cells from the store into tables."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.cache.records import CacheChangedError, RecordReader
+from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
+from genvsdisc.study.config import columns
+
+
+@dataclass(frozen=True)
+class Source:
+    """One task of a study, and the pieces that meet it."""
+
+    kind: str
+    recipe: Recipe
+    columns: dict[str, Any]
+    estimator: str | None
+    pieces: dict[Piece, Cells]
+
+
+def find_sources(tasks: list[dict[str, Any]], recipes: dict[str, Recipe], store: Store) -> list[Source]:
+    sources = []
+    for task in tasks:
+        recipe = recipes[task["lineage"]]
+        coverage = store.cover(recipe, cells_from_json(task["cells"]))
+        if coverage.missing:
+            raise CacheChangedError(f"A file in {store.folder(recipe)}")
+        sources.append(Source(task["kind"], recipe, task["columns"], task["estimator"], coverage.found))
+    return sources
+
+
+def gather(sources: list[Source], kind: str) -> pd.DataFrame:
+    """The records of one kind, led by the cell's columns, in the order of scenario, n, seed and estimator."""
+    scenarios: dict[str, list[Source]] = {}
+    for source in sources:
+        if source.kind == kind:
+            scenarios.setdefault(repr(source.columns), []).append(source)
+    frames = []
+    for members in scenarios.values():
+        if parts := [frame for source in members for frame in _frames(source) if len(frame)]:
+            frames.append(pd.concat(parts).sort_values(["n", "seed"], kind="stable"))
+    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+
+
+def _frames(source: Source) -> Iterator[pd.DataFrame]:
+    for piece, cells in source.pieces.items():
+        reader = RecordReader(piece)
+        wanted = [n in cells.get(seed, ()) for n, seed in zip(reader.n.tolist(), reader.seed.tolist(), strict=True)]
+        named = source.columns | {"n": reader.n, "seed": reader.seed}
+        named |= {} if source.estimator is None else {"estimator": source.estimator}
+        # A user's swept setting may share its name with one of the theory's constants, such as beta.
+        taken = source.columns.keys() - columns.SCENARIO
+        values = {
+            f"{source.kind}_{name}" if name in taken else name: reader.column(name) for name in reader.scalar_names
+        }
+        yield pd.DataFrame(named | values)[np.array(wanted, bool)]
+
+
+def metrics_table(sources: list[Source], swept: list[str], features: int | None) -> pd.DataFrame:
+    """metrics.csv. ``features`` is a table's p, and None for a simulation."""
+    frame = gather(sources, "metrics")
+    if features is None:
+        limit = ["limit_error"] if "limit_error" in frame else []
+        names = [*swept, *columns.CELL, *columns.METRICS, *columns.SIMULATION_METRICS, *limit]
+    else:
+        frame = frame.assign(p=features, train_size=frame["n"])
+        names = ["train_size", *columns.CELL, *columns.METRICS, *columns.TABLE_METRICS]
+    return frame.reindex(columns=[*columns.SCENARIO, *names, "message"])
+
+
+def bounds_table(sources: list[Source], swept: list[str]) -> pd.DataFrame:
+    """bounds.csv. The constants are sorted by name, since which cell first has one depends on the jobs."""
+    frame = gather(sources, "bounds")
+    leading = [*columns.SCENARIO, *swept, *columns.CELL, *columns.BOUNDS]
+    leading += [name for name in columns.BOUND_NOTES if name in frame]
+    return frame.reindex(columns=[*leading, *sorted(set(frame.columns) - set(leading))])

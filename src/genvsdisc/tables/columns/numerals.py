@@ -1,0 +1,99 @@
+"""Numbers as they are written, with either decimal mark and any grouping of thousands."""
+
+import re
+from collections.abc import Iterator, Sequence
+from math import nan
+
+import numpy as np
+
+from genvsdisc.core.arrays import Bools, Floats
+from genvsdisc.settings.errors import InputError
+from genvsdisc.tables.io.grid import Grid
+from genvsdisc.tables.words import means_missing, plain
+
+_OTHER = {".": ",", ",": "."}
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d+)?"
+    )
+    for mark, other in _OTHER.items()
+}
+
+
+def read_number(text: str, mark: str) -> float | None:
+    text = plain(text).replace("−", "-")
+    if match := _NUMBER[mark].fullmatch(text):
+        return float((text.replace(match[1], "") if match[1] else text).replace(",", "."))
+    return float(text) if text.lower().lstrip("+-") in ("inf", "infinity") else None
+
+
+def read_numbers(texts: list[str], mark: str, missing: Sequence[str]) -> tuple[Floats, Bools]:
+    """The values, NaN where there is none, and which cells hold a word that is neither a number nor missing."""
+    values, words = np.full(len(texts), nan), np.zeros(len(texts), dtype=bool)
+    joined = "\n".join(texts)
+    # Python's own float would take 1_2 for twelve.
+    if "_" not in joined and _OTHER[mark] not in joined and joined.count("\n") < len(texts):
+        pointed = texts if mark == "." else joined.replace(",", ".").split("\n")
+        try:
+            gaps = "" in texts or "NA" in joined
+            values[:] = (
+                [nan if text in ("", "NA") else float(text) for text in pointed] if gaps else list(map(float, pointed))
+            )
+            return _without_codes(values, mark, missing), words
+        except ValueError:
+            pass
+    known = {text: _read_cell(text, mark, missing) for text in set(texts)}
+    words[:] = [known[text] is None for text in texts]
+    values[:] = [nan if (value := known[text]) is None else value for text in texts]
+    return _without_codes(values, mark, missing), words
+
+
+def _read_cell(text: str, mark: str, missing: Sequence[str]) -> float | None:
+    number = read_number(text, mark)
+    return nan if number is None and (text.strip() in missing or means_missing(text, among_numbers=True)) else number
+
+
+def _without_codes(values: Floats, mark: str, missing: Sequence[str]) -> Floats:
+    for spelling in missing:
+        if (code := read_number(spelling, mark)) is not None:
+            values[values == code] = nan
+    return values
+
+
+def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
+    """The mark that the table's own numbers prove. 1,234 and 1.234 prove nothing."""
+    proof: dict[str, str] = {}
+    doubt: dict[str, str] = {}
+    unproved = list(_OTHER)
+    for i, j, sign, text in _marked_cells(grid, columns, unproved):
+        marks = [mark for mark in _OTHER if read_number(text, mark) is not None]
+        if len(marks) == 1:
+            proof.setdefault(marks[0], f"{text!r} at {grid.place(i, j)}")
+            unproved.remove(sign)
+        elif marks and sign not in doubt:
+            doubt[sign] = f"{text!r} at {grid.place(i, j)}"
+    if len(proof) == 2:
+        raise InputError(
+            f"{proof['.']} has a decimal point, but {proof[',']} has a decimal comma. Mend one of them; "
+            "if it is no number, name its column with --categorical or --drop."
+        )
+    # Semicolons go with the languages that write thousands with a point.
+    unsettled = doubt.get(",") or (doubt.get(".") if grid.delimiter == ";" else None)
+    if unsettled and not proof:
+        raise InputError(f"{unsettled} may be a fraction or thousands. Say which with --decimal . or --decimal ,")
+    mark = next(iter(proof), ".")
+    if mark == ",":
+        notes.append(f"Numbers have a decimal comma, as in {proof[mark]}.")
+    if _OTHER[mark] in doubt:
+        notes.append(f"Numbers such as {doubt[_OTHER[mark]]} were read as thousands.")
+    return mark
+
+
+def _marked_cells(grid: Grid, columns: Sequence[int], signs: list[str]) -> Iterator[tuple[int, int, str, str]]:
+    """The cells that hold one of the signs. The caller removes a sign once it has seen enough of it."""
+    for j in columns:
+        texts = grid.column(j)
+        joined = "".join(texts)
+        for sign in [sign for sign in signs if sign in joined]:
+            yield from ((i, j, sign, text) for i, text in enumerate(texts) if sign in text and sign in signs)

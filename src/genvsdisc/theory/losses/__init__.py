@@ -1,0 +1,1 @@
+"""The losses that the theorems speak of, each with its constants."""

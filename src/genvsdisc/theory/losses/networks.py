@@ -1,0 +1,164 @@
+"""Losses of a symmetric p by p matrix, flattened row by row, so that an edge counts twice.
+
+Their Hessians are Kronecker products, which are applied and sliced but never formed.
+"""
+
+from functools import lru_cache
+from math import inf, isqrt
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.settings.errors import InputError
+from genvsdisc.theory.losses.loss import QUADRATIC, Curvature, Loss, Separability, definite_inverse, row_sum_norm
+
+Factors = list[tuple[Floats, Floats]]
+
+
+def _square(theta: Floats) -> Floats:
+    return theta.reshape(isqrt(theta.size), -1)
+
+
+def _covariance(values: ArrayLike) -> Floats:
+    matrix = np.asarray(values, dtype=float)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not np.isfinite(matrix).all():
+        raise InputError(f"a covariance must be a finite square matrix; this one has shape {matrix.shape}.")
+    return matrix
+
+
+def _block(factors: Factors, rows: Ints, columns: Ints) -> Floats:
+    """Some rows and columns of the sum of the Kronecker products of ``factors``."""
+    p = len(factors[0][0])
+    first, second = np.ix_(rows // p, columns // p), np.ix_(rows % p, columns % p)
+    return np.sum([left[first] * right[second] for left, right in factors], axis=0)
+
+
+def _curvature(factors: Factors, support: Ints, weights: Floats) -> Curvature:
+    inverse = definite_inverse(_block(factors, support, support))
+    if inverse is None:
+        return Curvature(inf, inf, inf)
+    outside = np.delete(np.arange(len(weights)), support)
+    whole = penalised = 0.0
+    for rows in np.array_split(outside, len(factors[0][0])):
+        leak = _block(factors, rows, support) @ inverse
+        whole, penalised = max(whole, row_sum_norm(leak)), max(penalised, row_sum_norm(leak * weights[support]))
+    return Curvature(row_sum_norm(inverse), whole, penalised)
+
+
+# The truth is the same in every fit of a scenario, so what follows from it alone is kept. Bytes make it hashable.
+@lru_cache(maxsize=4)
+def _true_covariance(precision: bytes) -> Floats:
+    covariance = definite_inverse(_square(np.frombuffer(precision)))
+    if covariance is None:
+        raise InputError("the true precision matrix is not positive definite. Give the inverse of a covariance.")
+    return covariance
+
+
+@lru_cache(maxsize=4)
+def _gmrf_curvature(precision: bytes, support: bytes, weights: bytes) -> Curvature:
+    covariance = _true_covariance(precision)
+    return _curvature([(covariance, covariance)], np.frombuffer(support, np.int64), np.frombuffer(weights))
+
+
+class KroneckerLoss(Loss):
+    """A loss whose Hessian is a sum of Kronecker products of symmetric p by p matrices."""
+
+    analytic = True
+    p: int
+
+    def factors(self, theta: Floats) -> Factors:
+        raise NotImplementedError
+
+    def admissible(self, step: Floats) -> Floats:
+        return ((_square(step) + _square(step).T) / 2).ravel()
+
+    def hessian(self, theta: Floats) -> Floats:
+        """The whole p² by p² matrix, for the reference solver on small problems. No constant needs it."""
+        return self.hessian_columns(theta, np.arange(theta.size))
+
+    def hessian_columns(self, theta: Floats, columns: Ints) -> Floats:
+        return _block(self.factors(theta), np.arange(theta.size), columns)
+
+    def hessian_product(self, theta: Floats, step: Floats) -> Floats:
+        return np.sum([left @ _square(step) @ right for left, right in self.factors(theta)], axis=0).ravel()
+
+    def curvature(self, truth: Floats, support: Ints) -> Curvature:
+        return _curvature(self.factors(truth), support, self.penalty_weights(truth.size))
+
+    def cost(self, support: Ints) -> float:
+        # A support of most pairs would amount to the whole Hessian.
+        too_dense = len(support) > max(self.p**2 / 2, 256)
+        return inf if too_dense else float(self.p**2) * len(support) ** 2
+
+
+class GMRFLoss(KroneckerLoss):
+    """tr(Θ covariance) − log det Θ: twice the negative log-likelihood of a Gaussian Markov random field."""
+
+    name = "gmrf"
+
+    def __init__(self, covariance: ArrayLike, *, penalise_diagonal: bool = False) -> None:
+        self.covariance = _covariance(covariance)
+        self.p = len(self.covariance)
+        self.unpenalised = () if penalise_diagonal else tuple(range(0, self.p**2, self.p + 1))
+
+    def value(self, theta: Floats) -> float:
+        values = np.linalg.eigvalsh(_square(theta))
+        return float(theta @ self.covariance.ravel() - np.log(values).sum()) if values[0] > 0 else inf
+
+    def gradient(self, theta: Floats) -> Floats:
+        return (self.covariance - np.linalg.inv(_square(theta))).ravel()
+
+    def factors(self, theta: Floats) -> Factors:
+        inverse = np.asarray(np.linalg.inv(_square(theta)), dtype=float)
+        return [(inverse, inverse)]
+
+    def covariance_norm(self, truth: Floats) -> float:
+        """κ_Σ, the largest absolute row sum of the true covariance."""
+        return row_sum_norm(_true_covariance(truth.tobytes()))
+
+    def degree(self, support: Ints) -> int:
+        """d, the most entries of the support in one row, the diagonal included."""
+        return int(np.bincount(support // self.p).max())
+
+    def separability(self, truth: Floats, support: Ints) -> Separability:
+        degree, norm = self.degree(support), self.covariance_norm(truth)
+        return Separability(2, 2 / (3 * degree * norm**3), 1 / (3 * degree * norm), "lemma3")
+
+    def curvature(self, truth: Floats, support: Ints) -> Curvature:
+        if len(support) == truth.size:
+            return Curvature(row_sum_norm(_square(truth)) ** 2)
+        weights = self.penalty_weights(truth.size)
+        return _gmrf_curvature(truth.tobytes(), support.astype(np.int64).tobytes(), weights.tobytes())
+
+    def optimistic(self, truth: Floats, support: Ints) -> tuple[Curvature, Separability]:
+        variances = np.diag(_true_covariance(truth.tobytes()))
+        diagonal = variances[support // self.p] * variances[support % self.p]
+        return Curvature(1 / float(diagonal.min())), self.separability(truth, support)
+
+    def cost(self, support: Ints) -> float:
+        return 0.0 if len(support) == self.p**2 else super().cost(support)
+
+
+class DTraceLoss(KroneckerLoss):
+    """tr(Σ₀ D Σ₁ D)/2 − tr(D(Σ₀ − Σ₁)) for two sample covariances. It is quadratic, so its remainder is zero."""
+
+    name = "dtrace"
+
+    def __init__(self, covariance0: ArrayLike, covariance1: ArrayLike) -> None:
+        self.covariances = _covariance(covariance0), _covariance(covariance1)
+        self.p = len(self.covariances[0])
+        self.gap = (self.covariances[0] - self.covariances[1]).ravel()
+
+    def value(self, theta: Floats) -> float:
+        return float(theta @ (self.hessian_product(theta, theta) / 2 - self.gap))
+
+    def gradient(self, theta: Floats) -> Floats:
+        return self.hessian_product(theta, theta) - self.gap
+
+    def factors(self, theta: Floats) -> Factors:
+        first, second = self.covariances
+        return [(first / 2, second), (second / 2, first)]
+
+    def separability(self, truth: Floats, support: Ints) -> Separability:
+        return QUADRATIC

@@ -1,0 +1,164 @@
+"""The statistics over seeds, against SciPy, closed forms, and simulations whose truth is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from genvsdisc.analysis.comparisons import compare
+from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
+from genvsdisc.analysis.findings.milestones import burn_ins, crossings, default_target
+from genvsdisc.analysis.findings.scaling import collapses, rates
+from genvsdisc.analysis.summary import summarise
+
+SIZES = np.array([25, 50, 100, 200, 400, 800])
+LOG_N = np.log(SIZES)
+
+
+def scenario(*curves, metric="error", sizes=SIZES, p=64, s=4):
+    values = np.array(curves, dtype=float)
+    return Scenario(0, {"p": p, "s": s}, list("abc"[: len(curves)]), sizes[: values.shape[1]], {metric: values})
+
+
+def nested_noise(rng, seeds, sizes=6):
+    """Unit noise that is as dependent across n as the means of samples that double."""
+    steps = np.r_[1, 2.0 ** np.arange(sizes - 1)][:, None]
+    return np.cumsum(np.sqrt(steps) * rng.standard_normal((sizes, seeds)), axis=0) / np.sqrt(steps.cumsum(axis=0))
+
+
+def exact(curve, seeds=6):
+    return np.repeat(np.asarray(curve, dtype=float)[:, None], seeds, axis=1)
+
+
+def assert_share(hits, chance):
+    """Within three binomial standard errors."""
+    assert abs(np.mean(hits) - chance) <= 3 * np.sqrt(chance * (1 - chance) / len(hits))
+
+
+def test_the_summary_counts_the_fits_that_a_mean_leaves_out():
+    metrics = pd.DataFrame(
+        {
+            "status": ["ok", "ok", "separated", "failed"],
+            "error": [0.1, 0.2, 0.6, np.nan],
+            "l2_error": [1, 3, np.nan, np.nan],
+        }
+    ).assign(scenario=0, n=10, estimator="a")
+    summary = summarise(metrics).set_index("metric")
+    assert summary.loc["error", ["mean", "se"]].tolist() == pytest.approx([0.3, stats.sem([0.1, 0.2, 0.6])])
+    assert summary.loc["l2_error", ["mean", "count", "fits", "failed", "separated"]].tolist() == [2, 2, 4, 1, 1]
+
+
+def test_rows_are_paired_by_seed_whatever_their_order():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 10))
+    rows = pd.DataFrame({"estimator": ["a"] * 10 + ["b"] * 10, "seed": [*range(10)] * 2, "error": [*a, *b]})
+    rows = number_scenarios(rows.drop(index=3).sample(frac=1, random_state=0).assign(n=5, rho=None), ["rho"])
+    (row,) = compare(split_scenarios(rows, ["rho"], ["a", "b"], ["error"])).to_dict("records")
+    test = stats.ttest_rel(np.delete(a, 3), np.delete(b, 3))
+    assert row["count"] == 9
+    assert row["difference"] / row["se"] == pytest.approx(test.statistic)
+    low, high = test.confidence_interval(0.95)
+    widened = sorted([low - row["low"], row["high"] - high])
+    assert widened[0] == pytest.approx(0, abs=1e-12) and widened[1] > 0
+
+
+@pytest.mark.parametrize("seeds", [4, 10, 30])
+def test_equal_estimators_get_a_winner_anywhere_in_one_study_of_twenty(seeds):
+    rng = np.random.default_rng(seeds)
+    tables = [compare([scenario(*(nested_noise(rng, seeds) for _ in range(3)))]) for _ in range(400)]
+    assert_share([table["winner"].notna().any() for table in tables], 0.05)
+    uncorrected = [(table["difference"].abs() > stats.t.ppf(0.975, seeds - 1) * table["se"]).any() for table in tables]
+    assert np.mean(uncorrected) > 0.3
+
+
+def test_skewed_differences_name_no_more_false_winners():
+    rng = np.random.default_rng(0)
+    draws = rng.gamma(4, size=(300, 48, 20)) - 4
+    tables = [compare([scenario(difference, 0 * difference, sizes=np.arange(1, 49))]) for difference in draws]
+    assert_share([table["winner"].notna().any() for table in tables], 0.05)
+    assert (stats.ttest_1samp(draws, 0, axis=2).pvalue < 0.05 / 48).any(axis=1).mean() > 0.1
+
+
+def test_the_suggested_seeds_settle_a_comparison_four_times_in_five():
+    rng = np.random.default_rng(0)
+    pilot = stats.zscore(rng.standard_normal((1, 20)), axis=1, ddof=1) + 0.3
+    seeds = 20 + int(compare([scenario(pilot, 0 * pilot)])["more_seeds"].item())
+    draws = rng.normal(0.3, 1, (2000, seeds))
+    assert_share(stats.ttest_1samp(draws, 0, axis=1).pvalue < 0.05, 0.8)
+
+
+def test_rounding_error_and_a_few_equal_differences_name_no_winner():
+    errors = np.random.default_rng(0).uniform(0.1, 0.4, (1, 50))
+    assert compare([scenario(errors, errors * (1 + 1e-15))])["winner"].isna().all()
+    for seeds, wins in ((1, False), (3, False), (6, True)):
+        table = compare([scenario(exact([0.2], seeds), exact([0.5], seeds))])
+        assert (table["winner"] == "a").item() == wins
+
+
+def test_a_higher_auc_wins():
+    noise = nested_noise(np.random.default_rng(0), 10) / 100
+    assert set(compare([scenario(0.9 + noise, 0.7 - noise, metric="auc")])["winner"]) == {"a"}
+
+
+def test_splits_of_a_table_get_the_corrected_error_which_no_more_splits_remove():
+    difference = stats.zscore(np.random.default_rng(0).standard_normal((1, 200)), axis=1, ddof=1) + 0.5
+    independent = scenario(difference, 0 * difference)
+    (row,) = compare([replace(independent, split_rows=np.array([[40.0], [20.0]]))]).to_dict("records")
+    assert compare([independent])["winner"].item() == "b"
+    assert row["se"] == pytest.approx(np.sqrt(1 / 200 + 20 / 40))
+    assert pd.isna(row["winner"]) and row["more_seeds"] == np.inf
+
+
+def test_burn_in_is_the_last_descent_and_is_open_beyond_the_sizes():
+    curves = [0.5, 0.2, 0.3, 0.2, 0.1, 0.1], [0.2] * 6, [0.5] * 6
+    bouncing, early, late = burn_ins(scenario(*map(exact, curves)), 0.25)
+    assert bouncing["estimate"] == pytest.approx(np.sqrt(100 * 200))
+    assert (early["outcome"], early["low"], early["high"]) == ("below_range", 0, 25)
+    assert (late["outcome"], late["low"], late["high"]) == ("above_range", 800, np.inf)
+    assert np.isnan([early["estimate"], late["estimate"]]).all()
+
+
+def test_the_default_target_lies_between_the_best_and_the_worst():
+    assert default_target(stats.norm.cdf(-1), 0.5) == 0.25
+    assert 0.495 < default_target(0.495, 0.5) < 0.5
+
+
+@pytest.mark.parametrize("seeds", [5, 20])
+def test_intervals_cover_a_known_burn_in_crossing_and_exponent(seeds):
+    rng = np.random.default_rng(seeds)
+    falling = (0.25 - 0.05 * (LOG_N - np.log(140)))[:, None]
+    covered = {"burn_in": [], "crossing": [], "exponent": [], "constant": []}
+    for _ in range(300):
+        pair = scenario(falling + 0.01 * nested_noise(rng, seeds), 0.25 + 0.01 * nested_noise(rng, seeds))
+        power = 3 * np.sqrt(np.log(64) / SIZES)[:, None] * (1 + 0.2 * nested_noise(rng, seeds))
+        rows = [next(burn_ins(pair, 0.25)), *crossings(pair, compare([pair]))]
+        rows += rates(scenario(power, metric="linf_error"))
+        for row, truth in zip(rows, (140, 140, -0.5, 3), strict=True):
+            covered[row["finding"]].append(row["low"] <= truth <= row["high"])
+    for hits in covered.values():
+        assert_share(hits, 0.95)
+
+
+def test_a_crossing_needs_a_win_on_each_side():
+    wobble = 0.01 * stats.zscore(nested_noise(np.random.default_rng(0), 10), axis=1)
+    flat = exact([0.3] * 6, 10)
+
+    def found(gaps):
+        pair = scenario(flat + exact(gaps, 10) + wobble, flat)
+        return list(crossings(pair, compare([pair])))
+
+    (clear,) = found([-0.1, -0.1, -0.1, 0.1, 0.1, 0.1])
+    assert (clear["estimator"], clear["versus"], clear["outcome"]) == ("b", "a", "measured")
+    assert clear["estimate"] == pytest.approx(np.sqrt(100 * 200))
+    (faint,) = found([-0.1, -0.1, -0.1, -0.1, -0.1, 0.001])
+    assert (faint["outcome"], faint["high"]) == ("unresolved", np.inf)
+    assert found([-0.1] * 6) == []
+
+
+def test_curves_collapse_on_their_own_axis_alone():
+    group = [scenario(exact(np.sqrt(s * np.log(64) / SIZES)), metric="l2_error", s=s) for s in (2, 8)]
+    spread = {row["axis"]: row["estimate"] for row in collapses(group)}
+    assert spread["n / (s log p)"] == pytest.approx(0, abs=1e-6)
+    assert spread["n"] == pytest.approx(np.std(np.log([1, 2]), ddof=1))

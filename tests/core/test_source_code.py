@@ -1,0 +1,53 @@
+import ast
+import json
+import subprocess
+import sys
+
+import pytest
+
+from genvsdisc.core.source_code import PACKAGE, closure, fingerprint
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.models.registry import MODELS
+
+
+def test_only_what_runs_enters_a_fingerprint():
+    plain = fingerprint(b"def f(x):\n    return x + 1\n")
+    assert plain == fingerprint(b'"""Doc."""\n\ndef f(x):  # why\n    """Doc."""\n    return (x +\n 1)\n')
+    assert plain != fingerprint(b"def f(x):\n    return x + 1.0\n")
+
+
+def test_users_imports_are_followed(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "mine").mkdir()
+    files = {
+        "__init__": "from .method import fit",
+        "method": "from . import helper\ndef fit():\n    from genvsdisc import NaiveBayes",
+        "helper": "try:\n    import scipy.linalg\nexcept ImportError:\n    pass",
+        "unused": "",
+    }
+    for name, source in files.items():
+        (tmp_path / "mine" / f"{name}.py").write_text(source)
+    reached = closure(["mine"])
+    assert {"mine", "mine.method", "mine.helper", "genvsdisc.methods.naive_bayes"} <= set(reached.files)
+    assert not {"mine.unused", "genvsdisc.methods.logistic"} & set(reached.files)
+    assert {"scipy", "sklearn"} <= reached.packages
+
+
+@pytest.mark.parametrize("entry", [*METHODS.values(), *MODELS.values()], ids=lambda entry: entry.path)
+def test_a_closure_holds_all_that_is_loaded_and_no_other_method(entry):
+    module = entry.path.rpartition(".")[0]
+    files = "{name: getattr(module, '__file__', '') for name, module in sys.modules.items()}"
+    code = f"import json, sys, {module}; print(json.dumps({files}))"
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", code]))
+    ours = {name for name, file in loaded.items() if name.startswith("genvsdisc") and not file.endswith("__init__.py")}
+    reached = set(closure([module]).files)
+    assert ours - {"genvsdisc.core.lazy"} <= reached
+    assert reached & {method.path.rpartition(".")[0] for method in METHODS.values()} <= {module}
+    assert not {"sklearn", "pandas"} & set(loaded)
+
+
+def test_packages_only_export():
+    """Keys leave our __init__ files out, so nothing may be computed there."""
+    for path in PACKAGE.rglob("__init__.py"):
+        for node in ast.parse(path.read_text()).body[1:]:
+            assert ast.unparse(node).startswith(("from ", "if TYPE_CHECKING", "__all__", "__getattr__")), path

@@ -1,7 +1,6 @@
 """The page that links the studies and weighs the paper's claims against them."""
 
 import json
-import os
 from pathlib import Path
 from urllib.parse import quote
 
@@ -15,10 +14,13 @@ _NO_EVIDENCE = {"study": None, "verdict": UNRESOLVED, "evidence": "No study bear
 
 
 def write_index(studies: dict[str, Path], target: Path) -> None:
-    """Write the page ``target``, and claims.csv and claims.parquet beside it, from published study folders."""
+    """Write the page ``target``, and claims.csv and claims.parquet beside it, from published study folders.
+
+    The links are for a page that stands beside those folders, wherever it is written first.
+    """
     entries = [
         json.loads((folder / "headline.json").read_text("utf-8"))
-        | {"name": name, "link": quote(Path(os.path.relpath(folder / "report.html", target.parent)).as_posix())}
+        | {"name": name, "link": f"{quote(folder.name)}/report.html"}
         for name, folder in studies.items()
     ]
     claims = judged(

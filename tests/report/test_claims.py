@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.claims.verdicts import CLAIMS, judged
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report.claims import evidence
 from genvsdisc.report.text.sentences import headlines
-from genvsdisc.report.verdicts import CLAIMS, judged
 
 # The labels mislead on purpose.
 GEN, DISC = "logistic", "generative"
@@ -65,7 +65,7 @@ def world(made_up, claim, true, **changes):
 
 
 def verdicts(results):
-    return {claim["claim"]: claim["verdict"] for claim in judged(evidence(Analysis(results)))}
+    return {claim.claim: claim.verdict for claim in judged(evidence(Analysis(results)))}
 
 
 @pytest.mark.parametrize("claim", CLAIMS)
@@ -120,5 +120,5 @@ def test_the_headline_names_a_reversal_and_a_crossing(made_up):
     reversal = headlines(Analysis(world(made_up, "dense_networks", True)))[0]
     assert f"The order reverses: {GEN} leads at dense_rank = 0, and {DISC} at dense_rank = 10." in reversal
     (crossing,) = headlines(Analysis(world(made_up, "wrong_model_overtaken", True)))
-    assert f"{GEN} beats {DISC} in 3 of 5 cells and loses in 2" in crossing
+    assert f"{GEN} beats {DISC} in 3 of 5 points and loses in 2" in crossing
     assert f"{DISC} overtakes {GEN} at n = 141 (" in crossing

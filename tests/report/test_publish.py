@@ -177,11 +177,11 @@ def nothing(label, n, p, s):
 @pytest.mark.parametrize(
     ("design", "headline"),
     [
-        ({"seeds": 1, "n": (50,)}, "too close to call in the one cell"),
+        ({"seeds": 1, "n": (50,)}, "too close to call in the one point"),
         ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, f"At n = 9, {GEN} errs"),
         ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave an error"),
-        ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 cells"),
-        ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 cells"),
+        ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 points"),
+        ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 points"),
     ],
 )
 def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, headline):

@@ -14,6 +14,7 @@ from genvsdisc.analysis.findings import rows as findings
 from genvsdisc.analysis.findings.milestones import default_target
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.summary import measured, summarise
+from genvsdisc.analysis.wording import written
 from genvsdisc.theory.rates import Corollary, corollaries
 
 _RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
@@ -157,13 +158,6 @@ class Analysis:
         if self.is_table:
             table.insert(1, "train_size", table["n"])
         return pd.concat([settings, table], axis=1)
-
-
-def written(value: Any) -> str:
-    """A setting as a user would write it."""
-    if value is None or value is pd.NA or (isinstance(value, float) and np.isnan(value)):
-        return "none"
-    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def _with_verdict(table: pd.DataFrame, verdict: dict[str, Any]) -> pd.DataFrame:

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from genvsdisc.analysis.claims.verdicts import UNRESOLVED, judged
 from genvsdisc.report.pages import render
 from genvsdisc.report.table_files import write_table
-from genvsdisc.report.verdicts import UNRESOLVED, judged
 
 _NO_EVIDENCE = {"study": None, "verdict": UNRESOLVED, "evidence": "No study bears on it."}
 
@@ -27,12 +27,12 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         piece | {"study": entry["name"], "link": entry["link"]} for entry in entries for piece in entry["claims"]
     )
     rows = [
-        (claim["claim"], claim["statement"], claim["verdict"], piece["study"], piece["verdict"], piece["evidence"])
+        (claim.claim, claim.statement, claim.verdict, piece["study"], piece["verdict"], piece["evidence"])
         for claim in claims
-        for piece in claim["evidence"] or [_NO_EVIDENCE]
+        for piece in claim.evidence or [_NO_EVIDENCE]
     ]
     columns = ["claim", "statement", "verdict", "study", "evidence_verdict", "evidence"]
     target.parent.mkdir(parents=True, exist_ok=True)
     write_table(pd.DataFrame(rows, columns=columns), target.parent, "claims")
-    bearing = any(claim["evidence"] for claim in claims)
+    bearing = any(claim.evidence for claim in claims)
     target.write_text(render("index.html", studies=entries, claims=claims if bearing else []), "utf-8")

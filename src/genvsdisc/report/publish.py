@@ -10,9 +10,11 @@ from typing import Any
 
 import pandas as pd
 
+from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.claims.verdicts import judged
 from genvsdisc.analysis.results import StudyResults
-from genvsdisc.analysis.study import Analysis, written
-from genvsdisc.report import claims
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import written
 from genvsdisc.report.figures import bounds as bound_figures
 from genvsdisc.report.figures import curves as curve_figures
 from genvsdisc.report.figures import networks as network_figures
@@ -23,7 +25,6 @@ from genvsdisc.report.pages import render
 from genvsdisc.report.table_files import write_table
 from genvsdisc.report.text import page_tables, sentences
 from genvsdisc.report.text.latex import summary_table
-from genvsdisc.report.verdicts import judged
 from genvsdisc.tables.words import counted
 
 _BOUND_COLUMNS = ("n", "seed", "estimator", "statement", "state", "observed", "bound")
@@ -46,7 +47,7 @@ def write_study(results: StudyResults, folder: Path) -> None:
         "design": _design(analysis),
         "findings": sentences.headlines(analysis),
         "not_ok": int((results.metrics["status"] != "ok").sum()),
-        "claims": claims.evidence(analysis),
+        "claims": evidence(analysis),
     }
     _write_json(headline, folder / "headline.json")
     page = render(
@@ -54,7 +55,7 @@ def write_study(results: StudyResults, folder: Path) -> None:
         headline=headline,
         details=sentences.details(analysis),
         results=results,
-        claims=[claim for claim in judged(headline["claims"]) if claim["evidence"]],
+        claims=[claim for claim in judged(headline["claims"]) if claim.evidence],
         figures=figures,
         differences=list(page_tables.differences(analysis)),
         numbers=page_tables.numbers(analysis),

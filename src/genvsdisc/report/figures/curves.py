@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 
 from genvsdisc.analysis.findings.scaling import ROUNDING
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import capitalised, metric_name
 from genvsdisc.report.figures.panels import Layout, draw_curve, lay_out, log_y, mean_points, most_swept
 from genvsdisc.report.figures.style import DASHES, GREY, INK, Plate, estimator_styles, facet_grid
-from genvsdisc.report.text.wording import capitalised, metric_name
 from genvsdisc.tables.words import counted
 
 _BAYES: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.8}

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from genvsdisc.analysis.study import Analysis, written
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import written
 from genvsdisc.core.arrays import Floats
 from genvsdisc.report.figures.style import DIVERGING, GREY, PAGE_WIDTH, Plate, facet_grid, literal
 

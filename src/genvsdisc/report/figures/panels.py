@@ -10,7 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from genvsdisc.analysis.findings.scaling import ROUNDING
-from genvsdisc.analysis.study import Analysis, written
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import written
 from genvsdisc.report.figures.style import literal, log_axis
 
 _MOST_PANELS = 16

@@ -12,10 +12,10 @@ from matplotlib.colors import to_rgba
 from genvsdisc.analysis.curves import Scenario, moments
 from genvsdisc.analysis.findings.rows import TOO_CLOSE, grouped_apart_from
 from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, has_axes, rescaled_sizes
-from genvsdisc.analysis.study import Analysis, written
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import capitalised, metric_name, number, written
 from genvsdisc.report.figures.panels import log_y
 from genvsdisc.report.figures.style import GREY, MARKERS, Plate, estimator_styles, facet_grid, literal, log_axis, ramp
-from genvsdisc.report.text.wording import capitalised, metric_name, number
 
 _CLOSE = "#d9d9d9"
 _MOST_GROUPS, _MOST_MAPS = 3, 12

@@ -2,8 +2,8 @@
 
 import re
 
-from genvsdisc.analysis.study import Analysis, written
-from genvsdisc.report.text.wording import to_precision
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import to_precision, written
 
 _SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",

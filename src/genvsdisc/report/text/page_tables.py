@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.findings.rows import TOO_CLOSE
-from genvsdisc.analysis.study import Analysis, written
-from genvsdisc.report.text.wording import capitalised, metric_name, number, span, with_error, with_interval
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import capitalised, metric_name, number, span, with_error, with_interval, written
 
 MOST_ROWS = 150
 _LEADING = 15

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report.text.wording import capitalised, extent, listed, metric_name, number, span, with_interval
+from genvsdisc.analysis.wording import capitalised, extent, listed, metric_name, number, span, tally, with_interval
 from genvsdisc.tables.words import counted
 
 _MOST_PAIRS = 4
@@ -58,20 +58,6 @@ def _bounds(analysis: Analysis) -> list[str]:
     violations = [f"{statement} is violated in {count:,}" for statement, count in broken.items()]
     outcome = listed(violations, 6) if violations else "The bound holds in every one"
     return [f"{text}, for {listed(list(met['statement'].unique()), 6)}. {outcome}."]
-
-
-def tally(rows: pd.DataFrame, a: str, b: str) -> str:
-    """Such as ``a wins 40 of 48 cells, and 8 are too close to call``."""
-    wins = [(label, int((rows["winner"] == label).sum())) for label in (a, b)]
-    (leader, most), (other, fewer) = sorted(wins, key=lambda entry: -entry[1])
-    close, cells = len(rows) - most - fewer, counted(len(rows), "cell")
-    every = {1: "the one cell", 2: "both cells"}.get(len(rows), f"all {cells}")
-    if not most:
-        return f"{a} against {b} is too close to call in {every}"
-    if most == len(rows):
-        return f"{leader} beats {other} in {every}"
-    rest = [f"loses in {fewer}"] * bool(fewer) + [f"is too close to call in {close}"] * bool(close)
-    return listed([f"{leader} beats {other} in {most} of {cells}", *rest])
 
 
 def _place(analysis: Analysis, scenario: int, n: int) -> str:

@@ -6,13 +6,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.claims.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, Evidence, verdict_on_all
 from genvsdisc.analysis.findings.rows import grouped_apart_from
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import extent, listed, metric_name, tally, with_interval
 from genvsdisc.core.arrays import Floats
-from genvsdisc.report.text.sentences import tally
-from genvsdisc.report.text.wording import extent, listed, metric_name, with_interval
-from genvsdisc.report.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, verdict_on_all
 
 # Two quantities within this factor count as the same.
 SAME = 1.25
@@ -22,17 +21,17 @@ EXPONENT_SLACK, CONSTANT = 0.1, 2.0
 # against them only where the error is at most NEAR times the truth's size, and higher-order terms are within the slack.
 FOUND, NEAR = 0.9, 0.1
 
-Evidence = Iterator[tuple[str, str, str]]
+Pieces = Iterator[tuple[str, str, str]]
 
 
-def evidence(analysis: Analysis) -> list[dict[str, str]]:
+def evidence(analysis: Analysis) -> list[Evidence]:
     by_model = {
         "isotropic": (_always_better, _sparsity, _thresholding),
         "gmrf": (_networks,),
         "correlated": (_overtaken,),
     }
     return [
-        {"claim": claim, "verdict": verdict, "evidence": text}
+        Evidence(claim=claim, verdict=verdict, evidence=text)
         for source in (*by_model.get(analysis.results.model, ()), _rates)
         for claim, verdict, text in source(analysis)
     ]
@@ -47,7 +46,8 @@ def _is_thresholded(info: EstimatorInfo) -> bool:
 
 
 def _is_lasso(info: EstimatorInfo) -> bool:
-    return info.method == "logistic" and info.penalty != 0 and info.options.get("l1_ratio", 1) == 1
+    plain = info.options.get("l1_ratio", 1) == 1 and info.options.get("features") != "polynomial"
+    return info.method == "logistic" and info.penalty != 0 and plain
 
 
 def _duel(analysis: Analysis, a: str, b: str, metric: str = "error") -> pd.DataFrame:
@@ -68,7 +68,7 @@ def _opposed(analysis: Analysis) -> list[tuple[str, str]]:
     return [(a, b) for a, b in analysis.pairs if (approach[a], approach[b]) == ("generative", "discriminative")]
 
 
-def _always_better(analysis: Analysis) -> Evidence:
+def _always_better(analysis: Analysis) -> Pieces:
     infos = analysis.results.estimators
     for a, b in product(filter(_is_thresholded, infos), filter(_is_lasso, infos)):
         # Estimators tuned in different ways say little about the approaches.
@@ -80,7 +80,7 @@ def _always_better(analysis: Analysis) -> Evidence:
             yield "generative_always_better", _wins_all(rows, a.label, b.label), f"{text}."
 
 
-def _sparsity(analysis: Analysis) -> Evidence:
+def _sparsity(analysis: Analysis) -> Pieces:
     groups = [sorted(group, key=lambda s: s.settings["s"]) for group in grouped_apart_from(analysis.scenarios, "s")]
     ends = [(group[0].index, group[-1].index) for group in groups if len(group) > 1]
     for info in analysis.results.estimators:
@@ -110,7 +110,7 @@ def _sparsity(analysis: Analysis) -> Evidence:
         yield claim, verdict, f"The {what} of {info.label} is {listed(changes, 2)}."
 
 
-def _rates(analysis: Analysis) -> Evidence:
+def _rates(analysis: Analysis) -> Pieces:
     means = analysis.summary.set_index(["metric", "scenario", "estimator", "n"])["mean"].to_dict()
 
     def at_start(rows: pd.DataFrame, metric: str) -> Floats:
@@ -129,7 +129,7 @@ def _rates(analysis: Analysis) -> Evidence:
             verdict = verdict_on_all([*(rows["high"] <= limit), steady], list(slow & (distance <= NEAR)))
             text = f"{info.label} has exponent {_range(rows['estimate'])} and constant {_range(constants)}"
             if len(rows) < len(every):
-                text += f", in {len(rows)} of {len(every)} settings; the rest are in burn-in"
+                text += f", in {len(rows)} of {len(every)} scenarios; the rest are in burn-in"
             if verdict == UNRESOLVED and slow.any():
                 text += f". That is slower than predicted, but its relative error starts at {_range(distance[slow])}"
                 text += ", too far from the truth for the theory to apply"
@@ -141,7 +141,7 @@ def _range(values: pd.Series | Floats) -> str:
     return extent(values.min(), values.max())
 
 
-def _thresholding(analysis: Analysis) -> Evidence:
+def _thresholding(analysis: Analysis) -> Pieces:
     infos = analysis.results.estimators
     for a, b in product(filter(_is_thresholded, infos), filter(_is_raw, infos)):
         if a.form in ("number", "per_row"):
@@ -159,7 +159,7 @@ def _thresholding(analysis: Analysis) -> Evidence:
             yield "thresholding_repairs_l2", _wins_all(rows[inside], a.label, b.label), text
 
 
-def _networks(analysis: Analysis) -> Evidence:
+def _networks(analysis: Analysis) -> Pieces:
     dense = [
         scenario.index
         for scenario in analysis.scenarios
@@ -172,9 +172,9 @@ def _networks(analysis: Analysis) -> Evidence:
     fair = [pair for pair in _opposed(analysis) if tuned.issuperset(pair)]
     pairs = [(a, b) for a, b in fair if b in logistic] or fair
     for (a, b), metric in product(pairs, ("error", "l2_error")):
-        cells = _duel(analysis, a, b, metric)
-        is_dense = cells["scenario"].isin(dense)
-        sides = (("dense_networks", cells[is_dense], b, a), ("sparse_networks", cells[~is_dense], a, b))
+        points = _duel(analysis, a, b, metric)
+        is_dense = points["scenario"].isin(dense)
+        sides = (("dense_networks", points[is_dense], b, a), ("sparse_networks", points[~is_dense], a, b))
         for claim, rows, favoured, other in sides:
             if len(rows):
                 winners = frozenset(rows["winner"].dropna())
@@ -182,9 +182,11 @@ def _networks(analysis: Analysis) -> Evidence:
                 yield claim, verdict, f"In {metric_name(metric, 'gmrf')}, {tally(rows, a, b)}."
 
 
-def _overtaken(analysis: Analysis) -> Evidence:
+def _overtaken(analysis: Analysis) -> Pieces:
     limits = analysis.level("limit_error", "estimator")
-    for a, b in _opposed(analysis):
+    # Discriminant analysis models the correlations, so it is not the wrong model that the claim is about.
+    wrong = {info.label for info in analysis.results.estimators if info.method not in ("lda", "qda")}
+    for a, b in (pair for pair in _opposed(analysis) if pair[0] in wrong):
         # Where the generative limit is the Bayes error, the wrong model costs nothing and the claim is silent.
         harmful = [
             index

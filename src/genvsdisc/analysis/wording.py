@@ -1,8 +1,12 @@
-"""Metrics, numbers and intervals as readers see them."""
+"""Numbers, intervals and lists as readers see them: the one vocabulary of verdicts, claims, pages and figures."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
+
+import pandas as pd
+
+from genvsdisc.tables.words import counted
 
 _NAMES = {
     "error": "0-1 error",
@@ -25,6 +29,13 @@ def metric_name(metric: str, model: str) -> str:
 def capitalised(text: str) -> str:
     """With a capital, unless it starts with a symbol such as ℓ."""
     return text[0].upper() + text[1:] if text[:1].isascii() and text else text
+
+
+def written(value: Any) -> str:
+    """A setting as a user would write it."""
+    if value is None or value is pd.NA or (isinstance(value, float) and math.isnan(value)):
+        return "none"
+    return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -78,3 +89,17 @@ def listed(items: Sequence[str], most: int = 4) -> str:
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
     joint = "; " if any(", " in item for item in shown) else ", "
     return shown[0] if len(shown) == 1 else f"{joint.join(shown[:-1])} and {shown[-1]}"
+
+
+def tally(rows: pd.DataFrame, a: str, b: str) -> str:
+    """Such as ``a beats b in 40 of 48 points and is too close to call in 8``."""
+    wins = [(label, int((rows["winner"] == label).sum())) for label in (a, b)]
+    (leader, most), (other, fewer) = sorted(wins, key=lambda entry: -entry[1])
+    close, points = len(rows) - most - fewer, counted(len(rows), "point")
+    every = {1: "the one point", 2: "both points"}.get(len(rows), f"all {points}")
+    if not most:
+        return f"{a} against {b} is too close to call in {every}"
+    if most == len(rows):
+        return f"{leader} beats {other} in {every}"
+    rest = [f"loses in {fewer}"] * bool(fewer) + [f"is too close to call in {close}"] * bool(close)
+    return listed([f"{leader} beats {other} in {most} of {points}", *rest])

@@ -1,7 +1,7 @@
 """The paper's claims, and how pieces of evidence add up to a verdict on one."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import NamedTuple, NotRequired, TypedDict
 
 SUPPORTED, CONTRADICTED, UNRESOLVED = "supported", "contradicted", "unresolved"
 
@@ -21,12 +21,28 @@ CLAIMS = {
 }
 
 
+class Evidence(TypedDict):
+    """What one study says of one claim, as in headline.json. The index adds the study's name."""
+
+    claim: str
+    verdict: str
+    evidence: str
+    study: NotRequired[str]
+
+
+class Judgement(NamedTuple):
+    claim: str
+    statement: str
+    verdict: str
+    evidence: list[Evidence]
+
+
 def verdict_on_all(holds: Sequence[bool], fails: Sequence[bool]) -> str:
     """For a claim about every case, given in which cases it surely holds and in which it surely fails."""
     return CONTRADICTED if any(fails) else SUPPORTED if all(holds) else UNRESOLVED
 
 
-def judged(evidence: Iterable[dict[str, str]]) -> list[dict[str, Any]]:
+def judged(evidence: Iterable[Evidence]) -> list[Judgement]:
     """Every claim with its evidence. One contradiction outweighs any support, and no evidence leaves it unresolved."""
     pieces = list(evidence)
     claims = []
@@ -34,5 +50,5 @@ def judged(evidence: Iterable[dict[str, str]]) -> list[dict[str, Any]]:
         own = [piece for piece in pieces if piece["claim"] == claim]
         verdicts = {piece["verdict"] for piece in own}
         verdict = next((word for word in (CONTRADICTED, SUPPORTED) if word in verdicts), UNRESOLVED)
-        claims.append({"claim": claim, "statement": statement, "verdict": verdict, "evidence": own})
+        claims.append(Judgement(claim, statement, verdict, own))
     return claims

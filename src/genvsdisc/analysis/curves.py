@@ -1,14 +1,37 @@
 """A study's metrics as learning curves, with one slot per seed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.verdict.corrected import corrected_variance_factor
 from genvsdisc.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class RowNoise:
+    """How much a table's mean metrics owe to which rows it happens to hold.
+
+    Attributes
+    ----------
+    subjects : the table's independent units: its subjects, or its rows if it names none.
+    covariance : for each metric, what they give to the estimators' means, (sizes, estimators, estimators).
+    """
+
+    subjects: int
+    covariance: Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The mean training and test rows at each size of a table study, and what ``RowNoise`` holds if that is known."""
+
+    train_rows: Floats
+    test_rows: Floats
+    subjects: float = np.inf
+    covariance: Mapping[str, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -19,7 +42,7 @@ class Scenario:
     ----------
     index : its place in the study, and the ``scenario`` column of the tables made from it.
     values : for each metric an array (estimators, sizes, seeds), NaN where a fit gave no finite value.
-    split_rows : for a table, the mean training and test rows at each size, (2, sizes).
+    splits : None where the seeds are independent draws, and not splits of one table.
     """
 
     index: int
@@ -27,14 +50,32 @@ class Scenario:
     estimators: list[str]
     sizes: Ints
     values: dict[str, Floats]
-    split_rows: Floats | None = None
+    splits: Splits | None = None
 
-    def variance_factor(self, count: Any) -> Floats:
-        """What turns the variance between ``count`` seeds, (..., sizes), into the variance of their mean."""
-        count = np.maximum(count, 1)
-        if self.split_rows is None:
-            return 1 / count
-        return np.asarray(corrected_variance_factor(count, *self.split_rows))
+    def row_variance(self, metric: str, a: str, b: str | None = None) -> Floats:
+        """The variance that a table's rows give to a's mean, or to a's minus b's, at each size; NaN if unknown."""
+        if self.splits is None or metric not in self.splits.covariance:
+            return np.full(len(self.sizes), np.nan)
+        i, covariance = self.estimators.index(a), self.splits.covariance[metric]
+        if b is None:
+            return covariance[:, i, i]
+        j = self.estimators.index(b)
+        return np.maximum(covariance[:, i, i] + covariance[:, j, j] - 2 * covariance[:, i, j], 0)
+
+    def variance_factor(self, count: Any, variance: Any = np.nan, row_variance: Any = np.nan) -> Floats:
+        """What turns the ``variance`` between ``count`` seeds, (..., sizes), into the variance of their mean.
+
+        Splits of one table are not independent, and the plain ``1 / count`` would name winners on noise. Two
+        allowances each err on the safe side, so the smaller is used. Nadeau and Bengio's, test rows / training rows,
+        takes all variance to come from the test rows, and is far too large when few rows train. The other is
+        Hoeffding's bound for the training rows, of which two splits share only a part, plus the ``row_variance``.
+        """
+        independent = 1 / np.maximum(count, 1)
+        if self.splits is None:
+            return np.asarray(independent)
+        train, test = self.splits.train_rows, self.splits.test_rows
+        hoeffding = train / (train + test) + row_variance / np.where(variance > 0, variance, np.nan)
+        return np.asarray(independent + np.fmin(test / train, hoeffding))
 
 
 def number_scenarios(metrics: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
@@ -43,7 +84,11 @@ def number_scenarios(metrics: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame
 
 
 def split_scenarios(
-    metrics: pd.DataFrame, keys: Sequence[str], estimators: Sequence[str], names: Sequence[str]
+    metrics: pd.DataFrame,
+    keys: Sequence[str],
+    estimators: Sequence[str],
+    names: Sequence[str],
+    row_noise: RowNoise | None = None,
 ) -> list[Scenario]:
     """The metrics ``names`` of each numbered scenario. A seed has the same slot in all of them."""
     seeds = np.unique(metrics["seed"])
@@ -56,11 +101,12 @@ def split_scenarios(
             column = rows[name].to_numpy(float, na_value=np.nan)
             values[name] = np.full((len(estimators), len(sizes), len(seeds)), np.nan)
             values[name][slots] = np.where(np.isfinite(column), column, np.nan)
-        split_rows = None
+        splits = None
         if "test_rows" in rows and rows["test_rows"].notna().any():
-            split_rows = rows.groupby("n")[["train_rows", "test_rows"]].mean().to_numpy(float, na_value=np.nan).T
+            train, test = rows.groupby("n")[["train_rows", "test_rows"]].mean().to_numpy(float, na_value=np.nan).T
+            splits = Splits(train, test, row_noise.subjects, row_noise.covariance) if row_noise else Splits(train, test)
         settings = {key: rows[key].iloc[0] for key in keys}
-        scenarios.append(Scenario(int(index), settings, list(estimators), sizes, values, split_rows))
+        scenarios.append(Scenario(int(index), settings, list(estimators), sizes, values, splits))
     return scenarios
 
 

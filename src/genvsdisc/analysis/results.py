@@ -5,12 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.core.arrays import Floats
 
 
 @dataclass(frozen=True)
 class EstimatorInfo:
-    """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written."""
+    """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written.
+
+    In a table study, ``rule`` is linear or quadratic (None for a user's method), and ``family`` says in words which
+    distributions a naive Bayes fitted.
+    """
 
     label: str
     method: str
@@ -18,6 +23,8 @@ class EstimatorInfo:
     form: str
     penalty: Any
     options: dict[str, Any]
+    rule: str | None = None
+    family: str | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,8 @@ class StudyResults:
     verdict : the content of verdict.json, for a table.
     reading : what was read from the table, one sentence each.
     provenance : the content of provenance.json, less the checksums of the published files.
+    metric, margin : what the verdict and the findings go by, and the gap in it that counts as equivalent.
+    row_noise : for a table, what ``split_scenarios`` needs to give intervals that are about new rows.
     """
 
     name: str
@@ -60,3 +69,6 @@ class StudyResults:
     verdict: dict[str, Any] | None = None
     reading: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
+    metric: str = "error"
+    margin: float | None = None
+    row_noise: RowNoise | None = None

@@ -1,42 +1,73 @@
-"""How well a rule does on rows that it has not seen."""
+"""How well a rule does on rows that it has not seen.
+
+Each metric gives one value for each row. Their mean is the metric, and a row's distance from that mean is its influence
+on it, from which the analysis learns how much the metric would vary with other rows.
+"""
 
 from math import nan
 
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.lazy import load
+from genvsdisc.core.metrics import METRICS
 from genvsdisc.core.rules import log_probabilities, predicted_classes
 
 
 def held_out_metrics(decision: Floats, y: Ints, calibrated: bool) -> dict[str, float]:
-    """Error, balanced error, log-loss and AUC. Log-loss needs ``calibrated`` decisions, that is, log-odds.
+    """Every metric of held-out rows. Those of probabilities need ``calibrated`` decisions, that is, log-odds."""
+    return {name: float(values.mean()) for name, values in row_values(decision, y, calibrated).items()}
 
-    Beyond two classes the AUC is the mean over classes of one against the rest.
-    """
-    if np.isnan(decision).any():
-        return dict.fromkeys(("error", "balanced_error", "log_loss", "auc"), nan)
-    decision = np.clip(decision, -1e300, 1e300)
-    wrong = predicted_classes(decision) != y
+
+def row_values(decision: Floats, y: Ints, calibrated: bool) -> dict[str, Floats]:
+    """Every metric's value for each row; NaN where the decisions cannot give that metric."""
+    decision, values = np.clip(decision, -1e300, 1e300), {}
+    for metric in METRICS.values():
+        if metric.function:
+            known = not np.isnan(decision).any() and (calibrated or metric.needs != "probabilities")
+            values[metric.name] = load(metric.function)(decision, y, calibrated) if known else np.full(len(y), nan)
+    return values
+
+
+def error(decision: Floats, y: Ints, calibrated: bool) -> Floats:
+    return np.asarray(predicted_classes(decision) != y, float)
+
+
+def balanced_error(decision: Floats, y: Ints, calibrated: bool) -> Floats:
+    return _classes_weighed_equally(error(decision, y, calibrated), y)
+
+
+def log_loss(decision: Floats, y: Ints, calibrated: bool) -> Floats:
+    return -log_probabilities(decision)[np.arange(len(y)), y]
+
+
+def auc(decision: Floats, y: Ints, calibrated: bool) -> Floats:
+    """Beyond two classes it is the mean over classes of one against the rest."""
     present = np.unique(y)
-    logs = log_probabilities(decision)
     if len(present) < 2:
-        auc = nan
-    elif decision.ndim == 1:
-        auc = _auc(decision, y == 1)
-    else:
-        scores = logs if calibrated else decision
-        auc = float(np.mean([_auc(scores[:, label], y == label) for label in present]))
-    return {
-        "error": float(wrong.mean()),
-        "balanced_error": float(np.mean([wrong[y == label].mean() for label in present])),
-        "log_loss": float(-logs[np.arange(len(y)), y].mean()) if calibrated else nan,
-        "auc": auc,
-    }
+        return np.full(len(y), nan)
+    if decision.ndim == 1:
+        return _auc(decision, y == 1)
+    scores = log_probabilities(decision) if calibrated else decision
+    return np.mean([_auc(scores[:, label], y == label) for label in present], axis=0)
 
 
-def _auc(scores: Floats, positive: Bools) -> float:
-    """The chance that a positive outscores a negative, a tie counting half."""
-    negatives = np.sort(scores[~positive])
-    below = np.searchsorted(negatives, scores[positive], "left")
-    up_to = np.searchsorted(negatives, scores[positive], "right")
-    return float((below + up_to).mean() / (2 * len(negatives)))
+def _auc(scores: Floats, positive: Bools) -> Floats:
+    """From each row's placement: the share of the other class that it is rightly ordered with (DeLong's components)."""
+    placement = np.empty(len(scores))
+    placement[positive] = _share_below(scores[positive], scores[~positive])
+    placement[~positive] = 1 - _share_below(scores[~positive], scores[positive])
+    area = placement[positive].mean()
+    return area + (placement - area) / np.where(positive, positive.mean(), 1 - positive.mean())
+
+
+def _share_below(scores: Floats, others: Floats) -> Floats:
+    """A tie counts half."""
+    others = np.sort(others)
+    return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
+
+
+def _classes_weighed_equally(losses: Floats, y: Ints) -> Floats:
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    means = np.bincount(codes, losses) / counts
+    return means.mean() + (losses - means[codes]) * len(y) / (len(counts) * counts[codes])

@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from genvsdisc.analysis.verdict.corrected import corrected_variance_factor
 from genvsdisc.tables.table import Table
 
 LEVEL = 0.05
@@ -75,7 +74,7 @@ def _corrected_test(values: pd.Series, rows: pd.DataFrame, floor: float) -> Evid
     mean = float(values.mean()) if splits else None
     if mean is None or splits < 2:
         return {"difference": mean, "se": None, "interval": None, "p_value": None, "splits": splits}
-    factor = corrected_variance_factor(splits, rows["train_rows"].mean(), rows["test_rows"].mean())
+    factor = 1 / splits + rows["test_rows"].mean() / rows["train_rows"].mean()
     se = max(math.sqrt(factor * values.var()), floor)
     reach = float(stdtrit(splits - 1, 1 - LEVEL / 2)) * se
     p_value = float(2 * stdtr(splits - 1, -abs(mean) / se)) if se else 1.0

@@ -1,11 +1,14 @@
 """The shape of config.yaml: one definition for validation and for editors' JSON Schema."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
+from genvsdisc.core.metrics import DEFAULT_MARGIN, Kind, deciding_metrics
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
+from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole
 
@@ -15,6 +18,28 @@ Sparsities = Annotated[list[int], BeforeValidator(sweep(0)), WithJsonSchema(swee
 Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
+Margin = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+# A label column of 0 and 1 has the classes "0" and "1".
+ClassName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int | float) else name)]
+
+
+def metric_choice(kind: Kind) -> Callable[[Any], str]:
+    """A reader of the metric that this kind of study goes by."""
+
+    def read(name: Any) -> str:
+        if name not in (choices := deciding_metrics(kind)):
+            raise InputError(f"a {kind} cannot be judged by {name!r}. {suggest(str(name), choices)}")
+        return str(name)
+
+    return read
+
+
+def _metric_schema(kind: Kind) -> WithJsonSchema:
+    return WithJsonSchema({"type": "string", "enum": [*deciding_metrics(kind)]})
+
+
+SimulationMetric = Annotated[str, BeforeValidator(metric_choice("simulation")), _metric_schema("simulation")]
+TableMetric = Annotated[str, BeforeValidator(metric_choice("table")), _metric_schema("table")]
 
 
 class Section(BaseModel):
@@ -26,6 +51,7 @@ class EstimatorConfig(Section):
     penalty: Any = Field(None, description="A number, {rate: c}, {per_row: c}, cv, plugin or oracle.")
     options: Settings = Field({}, description="The method's own settings.")
     approach: Literal["generative", "discriminative"] | None = Field(None, description="For a method of your own.")
+    timeout_seconds: float | None = Field(None, gt=0, description="A fit that takes longer is stopped, and fails.")
     depends: Files = []
 
 
@@ -53,6 +79,8 @@ class SimulationConfig(StudyConfig):
     draw: Literal["rows", "statistics"] = Field("rows", description="Sufficient statistics cost the same at any n.")
     keep_samples: bool = Field(False, description="Keep the samples in the store, in place of redrawing them.")
     refit: bool | None = Field(None, description="Refit each rule's slope and intercept; by default, for gmrf.")
+    metric: SimulationMetric = Field("error", description="What the findings go by.")
+    margin: Margin | None = Field(None, description="A smaller gap in that metric counts as equivalent.")
     bounds: BoundsConfig = BoundsConfig()
     depends: Files = []
 
@@ -60,6 +88,9 @@ class SimulationConfig(StudyConfig):
 class TableConfig(StudyConfig):
     table: TableOptions
     train_size: Sizes = Field(description="Training rows in all.")
+    metric: TableMetric | None = Field(None, description="What the verdict and findings go by; by default, error.")
+    positive: ClassName | None = Field(None, description="The class of interest; by default, the smallest.")
+    margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
 
 
 class ProjectConfig(Section):

@@ -67,10 +67,10 @@ def metrics_table(sources: list[Source], swept: list[str], features: int | None)
     frame = gather(sources, "metrics")
     if features is None:
         limit = ["limit_error"] if "limit_error" in frame else []
-        names = [*swept, *columns.CELL, *columns.METRICS, *columns.SIMULATION_METRICS, *limit]
+        names = [*swept, *columns.CELL, *columns.measurements("simulation"), *limit]
     else:
         frame = frame.assign(p=features, train_size=frame["n"])
-        names = ["train_size", *columns.CELL, *columns.METRICS, *columns.TABLE_METRICS]
+        names = ["train_size", *columns.CELL, *columns.measurements("table")]
     return frame.reindex(columns=[*columns.SCENARIO, *names, "message"])
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from genvsdisc.analysis.comparisons import compare
-from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
+from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
 from genvsdisc.analysis.findings.milestones import burn_ins, crossings, default_target
 from genvsdisc.analysis.findings.scaling import collapses, rates
 from genvsdisc.analysis.summary import summarise
@@ -105,7 +105,7 @@ def test_a_higher_auc_wins():
 def test_splits_of_a_table_get_the_corrected_error_which_no_more_splits_remove():
     difference = stats.zscore(np.random.default_rng(0).standard_normal((1, 200)), axis=1, ddof=1) + 0.5
     independent = scenario(difference, 0 * difference)
-    (row,) = compare([replace(independent, split_rows=np.array([[40.0], [20.0]]))]).to_dict("records")
+    (row,) = compare([replace(independent, splits=Splits(np.array([40.0]), np.array([20.0])))]).to_dict("records")
     assert compare([independent])["winner"].item() == "b"
     assert row["se"] == pytest.approx(np.sqrt(1 / 200 + 20 / 40))
     assert pd.isna(row["winner"]) and row["more_seeds"] == np.inf

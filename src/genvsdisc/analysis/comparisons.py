@@ -23,9 +23,7 @@ POWER = 0.8
 _FEWEST_TO_WEIGHT = 15
 
 
-def compare(
-    scenarios: Sequence[Scenario], resolution: float = 0.0, *, margins: Mapping[str, float | None] | None = None
-) -> pd.DataFrame:
+def compare(scenarios: Sequence[Scenario], margins: Mapping[str, float | None] | None = None) -> pd.DataFrame:
     """One row per scenario, n, metric and pair of estimators.
 
     ``margins`` gives, by metric, the gap within which two estimators are ``equivalent``.
@@ -47,7 +45,9 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float
             labels += [(scenario.index, n, metric.name, a, b) for n in scenario.sizes]
             tests.append(mean_test(scenario, metric.name, a, b))
             endless = np.full(len(scenario.sizes), np.inf)
-            floors.append(scenario.variance_factor(endless, tests[-1].variance, scenario.row_variance(metric.name, a, b)))
+            floors.append(
+                scenario.variance_factor(endless, tests[-1].variance, scenario.row_variance(metric.name, a, b))
+            )
     test = MeanTest(*(np.concatenate([getattr(each, part.name) for each in tests]) for part in fields(MeanTest)))
     alpha = _per_comparison_alpha(test.standardised, test.count)
     low, high = test.interval(alpha)

@@ -65,16 +65,16 @@ class Analysis:
 
     @cached_property
     def scenarios(self) -> list[Scenario]:
-        return split_scenarios(self.metrics, self.keys, self.labels, measured(self.metrics))
+        return split_scenarios(self.metrics, self.keys, self.labels, measured(self.metrics), self.results.row_noise)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise(self.metrics)
+        return summarise(self.metrics, self.scenarios)
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         verdict = self.results.verdict or {}
-        table = comparisons.compare(self.scenarios, 1 / verdict.get("samples", np.inf))
+        table = comparisons.compare(self.scenarios, {self.results.metric: self.results.margin})
         return _with_verdict(table, verdict) if verdict.get("deciding") else table
 
     @cached_property

@@ -1,0 +1,110 @@
+"""The shape of verdict.json. Every difference is generative minus discriminative, in the metric's own units."""
+
+from typing import Literal, NotRequired, TypedDict
+
+Approach = Literal["generative", "discriminative"]
+Cause = Literal["correlation", "curvature", "sparsity", "counts", "fitting"]
+
+APPROACHES: tuple[Approach, Approach] = ("generative", "discriminative")
+LEVEL = 0.05
+
+
+class Lead(TypedDict):
+    """The contest between the approaches at one training size.
+
+    ``generative`` and ``discriminative`` label the estimators that speak for them, and ``interval`` is the 95% interval
+    of those two's ``difference``. ``winner`` also allows for having chosen them, so it can be None where the interval
+    excludes 0.
+    """
+
+    train_size: int
+    winner: Approach | None
+    generative: str
+    discriminative: str
+    difference: float
+    interval: list[float] | None
+    equivalent: bool
+
+
+class Pair(Lead):
+    """The contest at the largest training size among the estimators of one ``rule``: linear or quadratic."""
+
+    rule: str
+
+
+class Reason(TypedDict):
+    """Whether allowing for a cause helps: the best estimator that does, against the best like it that does not.
+
+    ``gain`` is positive where it helps. ``matters`` is a test that allows for the choice of the two.
+    """
+
+    cause: Cause
+    matters: bool
+    estimator: str
+    versus: str
+    gain: float
+    interval: list[float] | None
+
+
+class Crossing(TypedDict):
+    """Where two learning curves last change order. It is ``clear`` if each side has a significant lead somewhere."""
+
+    train_size: int
+    between: list[int]
+    below: Approach
+    above: Approach
+    clear: bool
+
+
+class Difference(TypedDict):
+    """One metric of two estimators: their means, and the test of their difference, not adjusted for any other."""
+
+    generative: float | None
+    discriminative: float | None
+    difference: float | None
+    se: float | None
+    interval: list[float] | None
+    p_value: float | None
+    splits: int
+
+
+class Threshold(TypedDict):
+    """A row is called ``positive`` when that class has at least this ``probability``, its share of the table."""
+
+    positive: str
+    probability: float
+
+
+# ``train_size``, the two labels under their approaches, and a Difference under each metric's name.
+Evidence = dict[str, int | str | Difference]
+# ``approach``, ``rule``, ``family``, the mean of each metric, ``sensitivity`` and ``specificity``.
+EstimatorSummary = dict[str, str | float | None]
+
+
+class Verdict(TypedDict):
+    """docs/your-table.md describes each key. ``sentence`` has a line for each finding, the verdict itself first."""
+
+    winner: Approach | None
+    sentence: str
+    warnings: list[str]
+    metric: str
+    margin: float
+    equivalent: bool
+    best: str | None
+    pairs: list[Pair]
+    leads: list[Lead]
+    reasons: list[Reason]
+    rows_to_settle: int | None
+    estimators: dict[str, EstimatorSummary]
+    threshold: Threshold | None
+    networks_differ: float | None
+    samples: int
+    features: int
+    classes: dict[str, int]
+    train_size: int
+    level: float
+    majority_error: float
+    deciding: Evidence | None
+    beats_guessing: NotRequired[dict[Approach, bool]]
+    crossing: Crossing | None
+    evidence: list[Evidence]

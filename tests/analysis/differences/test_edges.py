@@ -62,7 +62,9 @@ def test_the_adjustment_is_exact_over_edges_and_estimators(rng):
 
 def test_repeated_rows_of_a_subject_are_no_evidence(rng):
     X, y = np.repeat(rng.normal(size=(16, 4)), 25, axis=0), np.repeat([0, 1], 200)
-    assert edges(X, y)["p_adjusted"].min() < 0.05 < edges(X, y, np.arange(400) // 25)["p_adjusted"].min()
+    by_row, by_subject = edges(X, y), edges(X, y, np.arange(400) // 25)
+    for column in ("p_permutation", "p_adjusted"):
+        assert by_row[column].min() < 0.05 < by_subject[column].min()
 
 
 def test_features_are_chosen_without_the_labels(rng):
@@ -82,4 +84,5 @@ def test_inhibiting_mek_changes_its_edge_to_raf_most(public_data):
     found = pd.DataFrame(network.differing_edges(table, stream=[0], network=11, permutations=39))
     for _, rows in found.groupby("estimator"):
         top = rows.loc[rows["difference"].abs().idxmax()]
-        assert (top["feature_a"], top["feature_b"], top["p_adjusted"]) == ("Mek", "Raf", 1 / 40)
+        assert (top["feature_a"], top["feature_b"], top["p_permutation"]) == ("Mek", "Raf", 1 / 40)
+        assert top["p_adjusted"] < 0.001

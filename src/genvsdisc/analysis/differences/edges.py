@@ -1,15 +1,17 @@
 """Which edges differ between two classes' networks.
 
-Nothing that shapes the statistic looks at the labels: not the choice of features, the penalties or the edges' scales.
-So every permutation is treated as the real labels are.
+Permuting the labels tests only whether the networks differ at all; ``edge_tests`` says where. Nothing that shapes the
+permuted statistic looks at the labels: not the choice of features, the penalties or the edges' scales.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
+from genvsdisc.analysis.differences.edge_tests import edge_tests, no_tests
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.sample import Sample
@@ -29,6 +31,37 @@ _CLASS_PENALTY, _THRESHOLD, _DTRACE_PENALTY = 0.5, 2.0, 2.0
 _TOLERANCE = 1e-4
 
 
+class Edge(TypedDict):
+    """A row of edges.csv. The tests of an edge are the same for both estimators, except ``p_permutation``."""
+
+    feature_a: str
+    feature_b: str
+    estimator: str
+    difference: float
+    selection_frequency: float
+    p_adjusted: float
+    correlation_first: float
+    correlation_second: float
+    status: str
+    p_value: float
+    q_value: float
+    p_permutation: float
+    unpenalised_difference: float
+    unpenalised_se: float
+    rows_first: int
+    rows_second: int
+    untested: str
+
+
+class _Estimates(NamedTuple):
+    """Arrays of (estimators, edges), and each estimator's status."""
+
+    differences: Floats
+    frequency: Floats
+    p_permutation: Floats
+    statuses: list[str]
+
+
 def network_columns(table: Table, network: int, network_features: Sequence[str] = ()) -> Ints:
     """The named features, then those of the largest variance over all rows, in the table's order."""
     if len(table.class_names) != 2:
@@ -38,7 +71,7 @@ def network_columns(table: Table, network: int, network_features: Sequence[str] 
             raise InputError(f"the class {name!r} has {count} rows, and --network needs {FEWEST_ROWS}. Leave it out.")
     spread = np.where(np.fmax.reduce(table.X, axis=0) > np.fmin.reduce(table.X, axis=0), 1.0, 0.0)
     spread[list(table.levels)] = 0
-    # Imputing many values would distort a covariance.
+    # Every missing value costs the network a row.
     for label in (0, 1):
         spread[np.isnan(table.X)[table.y == label].mean(axis=0) > 0.2] = 0
     usable = np.flatnonzero(spread)
@@ -62,56 +95,75 @@ def differing_edges(
     network_features: Sequence[str] = (),
     permutations: int = 999,
     standardize: bool = True,
-) -> list[dict[str, Any]]:
+) -> list[Edge]:
     """The rows of edges.csv: every pair of the network's features for each estimator, the largest first.
 
+    Only rows that have all of those features are used: filling in means would weaken one class's links.
     The estimators always work on one pooled scale; without ``standardize`` the differences return to the table's units.
     """
     columns = network_columns(table, network, network_features)
-    X, scale = _residuals(table.X[:, columns], table.y)
-    sample = Sample(X, table.y, groups=table.groups)
     a, b = np.triu_indices(network, 1)
-    observed, statuses = _estimate(sample)
+    complete = Sample(table.X[:, columns], table.y, groups=table.groups)
+    complete = complete.subset(~np.isnan(complete.X).any(axis=1))
+    rows = np.bincount(complete.y, minlength=2)
+    if rows.min() < FEWEST_ROWS:
+        nothing = np.full((2, len(a)), np.nan)
+        found, correlations = _Estimates(nothing, nothing, nothing, ["too_few_rows"] * 2), nothing
+        reason = f"only {rows.min()} rows of one class have all {network} features. Lower --network"
+        tests, units = no_tests(network, reason), np.ones(len(a))
+    else:
+        X, scale = _residuals(complete.X, complete.y)
+        found = _penalised(replace(complete, X=X), stream, permutations)
+        correlations = np.array([_correlations(X[complete.y == label])[a, b] for label in (0, 1)])
+        tests = edge_tests(replace(complete, X=complete.X / scale))
+        units = np.ones(len(a)) if standardize else scale[a] * scale[b]
+    differences = found.differences / units
+    return [
+        Edge(
+            feature_a=table.feature_names[columns[a[edge]]],
+            feature_b=table.feature_names[columns[b[edge]]],
+            estimator=estimator,
+            difference=float(differences[which, edge]),
+            selection_frequency=float(found.frequency[which, edge]),
+            p_adjusted=float(tests.p_adjusted[edge]),
+            correlation_first=float(correlations[0, edge]),
+            correlation_second=float(correlations[1, edge]),
+            status=found.statuses[which],
+            p_value=float(tests.p_value[edge]),
+            q_value=float(tests.q_value[edge]),
+            p_permutation=float(found.p_permutation[which, edge]),
+            unpenalised_difference=float(tests.difference[edge] / units[edge]),
+            unpenalised_se=float(tests.se[edge] / units[edge]),
+            rows_first=int(rows[0]),
+            rows_second=int(rows[1]),
+            untested=tests.untested,
+        )
+        for which, estimator in enumerate(ESTIMATORS)
+        for edge in np.lexsort((-found.frequency[which], -np.abs(differences[which])))
+    ]
 
+
+def _penalised(sample: Sample, stream: list[int], permutations: int) -> _Estimates:
+    observed, statuses = _estimate(sample)
     shuffling, halving = (np.random.default_rng([*stream, part]) for part in (0, 1))
-    noise = _edge_scales(X)
+    noise = _edge_scales(sample.X)
     relabel = _relabelling(sample)
-    largest = [_largest(_estimate(Sample(X, relabel(shuffling)))[0] / noise) for _ in range(permutations)]
-    p_adjusted = _adjusted(np.abs(observed / noise), np.array([_largest(observed / noise), *largest]))
+    largest = [_largest(_estimate(Sample(sample.X, relabel(shuffling)))[0] / noise) for _ in range(permutations)]
+    p_permutation = _adjusted(np.abs(observed / noise), np.array([_largest(observed / noise), *largest]))
     halves = np.array([_estimate(sample.subset(_half(sample, halving)))[0] for _ in range(HALF_SAMPLES)])
     fitted = np.isfinite(halves).sum(axis=0)
     frequency = (np.abs(halves) > 0).sum(axis=0) / np.where(fitted > 0, fitted, np.nan)
-
     differences = _relaxed(sample, observed, seed=int(halving.integers(2**31)))
-    if not standardize:
-        differences /= scale[a] * scale[b]
-    correlations = [_correlations(X[table.y == label])[a, b] for label in (0, 1)]
-    return [
-        {
-            "feature_a": table.feature_names[columns[a[edge]]],
-            "feature_b": table.feature_names[columns[b[edge]]],
-            "estimator": estimator,
-            "difference": float(differences[which, edge]),
-            "selection_frequency": float(frequency[which, edge]),
-            "p_adjusted": float(p_adjusted[which, edge]),
-            "correlation_first": float(correlations[0][edge]),
-            "correlation_second": float(correlations[1][edge]),
-            "status": statuses[which],
-        }
-        for which, estimator in enumerate(ESTIMATORS)
-        for edge in np.lexsort((-frequency[which], -np.abs(differences[which])))
-    ]
+    return _Estimates(differences, frequency, p_permutation, statuses)
 
 
 def _residuals(X: Floats, y: Ints) -> tuple[Floats, Floats]:
     """Each class about its own mean, so that a shift is no edge, and both on one scale, which is also returned."""
     residuals = np.empty_like(X)
     for label in (0, 1):
-        part = X[y == label]
-        lowest = np.nanmin(part, axis=0)
-        centred = np.nan_to_num(part - lowest - np.nanmean(part - lowest, axis=0))
+        part = X[y == label] - X[y == label].min(axis=0)
         # Centring shrinks a small class more than a large one, which a permutation would take for a difference.
-        residuals[y == label] = centred * math.sqrt(len(part) / (len(part) - 1))
+        residuals[y == label] = (part - part.mean(axis=0)) * math.sqrt(len(part) / (len(part) - 1))
     scale = residuals.std(axis=0)
     scale[scale == 0] = 1
     return residuals / scale, scale

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
 from genvsdisc.core.arrays import Floats
 from genvsdisc.tables.table import Table
 
@@ -22,19 +23,23 @@ COLUMNS = [
     "kind",
     "position",
     "resamples",
+    "p_value",
+    "q_value",
 ]
 
 
-def rank_features(table: Table, differences: Mapping[str, Iterable[Floats | None]]) -> pd.DataFrame:
+def rank_features(
+    table: Table, differences: Mapping[str, Iterable[Floats | None]], tests: FeatureTests | None = None
+) -> pd.DataFrame:
     """The rows of features.csv, each estimator's features in order of their mean difference over the resamples."""
-    described = _describe(table)
+    described = _describe(table, tests or feature_tests(table))
     parts = [_summarise(table, described, label, resamples) for label, resamples in differences.items()]
     columns = [name for name in COLUMNS if name != "class" or len(table.class_names) > 2]
     found = [part for part in parts if part is not None]
     return pd.concat(found, ignore_index=True)[columns] if found else pd.DataFrame(columns=columns)
 
 
-def _describe(table: Table) -> pd.DataFrame:
+def _describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
     """What the whole table says of each feature, once for each class beyond two."""
     names, p = np.array(table.class_names, dtype=object), len(table.feature_names)
     frame = pd.DataFrame(table.X, copy=False)
@@ -54,6 +59,8 @@ def _describe(table: Table) -> pd.DataFrame:
             "higher_in": higher,
             "kind": kinds,
             "position": np.arange(1, p + 1) if table.positions is None else table.positions,
+            "p_value": tests.p_value,
+            "q_value": tests.q_value,
         }
     )
     parts = [features.assign(mean_difference=gap, **{"class": name}) for gap, name in zip(gaps, names, strict=False)]

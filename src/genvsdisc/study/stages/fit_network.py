@@ -12,4 +12,5 @@ if TYPE_CHECKING:
 
 def fit_edges(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     table = table_of(recipe, reader)
-    yield sizes[0], differing_edges(table, stream=stream_of(recipe, seed), **recipe.settings["network"])
+    edges = differing_edges(table, stream=stream_of(recipe, seed), **recipe.settings["network"])
+    yield sizes[0], [dict(edge) for edge in edges]

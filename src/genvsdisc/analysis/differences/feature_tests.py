@@ -1,0 +1,148 @@
+"""A test for each feature: are its means, or the shares of its levels, the same in every class?
+
+The statistic is Brown and Forsythe's F, on one mean for each subject and class, with a covariance summed over subjects.
+For two classes of one size that is Welch's t, and for subjects seen in both classes the paired t.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import fdtrc
+from scipy.stats import false_discovery_control
+
+from genvsdisc.analysis.differences.freedom import satterthwaite
+from genvsdisc.analysis.differences.moderation import fit_prior, moderate
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.table import Table
+
+# Variances are moderated where their own degrees of freedom are few, and enough features share one scale.
+FEW_FREEDOM = 30
+FEWEST_FEATURES = 50
+_WEAKEST_PRIOR = 1.0
+_BLOCK_CELLS = 1_000_000
+
+
+@dataclass(frozen=True)
+class FeatureTests:
+    """One p-value and q-value for each feature: 1 if it is constant, and NaN unless two classes have two values each.
+
+    ``prior_freedom`` is what moderation added to each variance's degrees of freedom; 0 if there was none.
+    """
+
+    p_value: Floats
+    q_value: Floats
+    prior_freedom: float
+
+
+class _MeanSquares(NamedTuple):
+    """For each column. ``planned_freedom`` is what ``within_freedom`` would be if the classes varied alike."""
+
+    between: Floats
+    within: Floats
+    between_freedom: Floats
+    within_freedom: Floats
+    planned_freedom: Floats
+    mean: Floats
+    discrete: Bools
+
+
+def feature_tests(table: Table) -> FeatureTests:
+    """A categorical feature is tested level by level, and the levels' p-values are combined by Simes's rule."""
+    subjects, holds = subjects_of(table.sample())
+    rows = np.arange(len(table.y))
+    summing = csr_array((np.ones(len(rows)), (subjects * holds.shape[1] + table.y, rows)), (holds.size, len(rows)))
+    sources, parts = [], []
+    for source, columns in _blocks(table, max(_BLOCK_CELLS // max(holds.size, len(rows)), 1)):
+        sources.append(source)
+        parts.append(_mean_squares(columns, summing, holds))
+    source, squares = np.concatenate(sources), _MeanSquares(*map(np.concatenate, zip(*parts, strict=True)))
+    within, gained, prior_freedom = _moderated(squares)
+    with np.errstate(invalid="ignore"):
+        by_column = fdtrc(squares.between_freedom, squares.within_freedom + gained, squares.between / within)
+
+    p_value = np.full(len(table.feature_names), np.nan)
+    p_value[source] = by_column
+    for feature in table.levels:
+        levels = by_column[(source == feature) & np.isfinite(by_column)]
+        p_value[feature] = false_discovery_control(levels).min() if len(levels) else np.nan
+    q_value, tested = np.full(len(p_value), np.nan), np.isfinite(p_value)
+    q_value[tested] = false_discovery_control(p_value[tested])
+    # A constant cannot be a false finding, so it does not count against the others.
+    constant = np.fmax.reduce(table.X, axis=0) == np.fmin.reduce(table.X, axis=0)
+    p_value[constant] = q_value[constant] = 1
+    return FeatureTests(p_value, q_value, prior_freedom)
+
+
+def _blocks(table: Table, width: int) -> Iterator[tuple[Ints, Floats]]:
+    """A few columns at a time, with the feature behind each: numbers as they are, and an indicator for each level."""
+    wanted = [(j, level) for j in range(table.X.shape[1]) for level in range(len(table.levels.get(j, [None])))]
+    for start in range(0, len(wanted), width):
+        source, level = np.array(wanted[start : start + width]).T
+        values = table.X[:, source]
+        yield source, np.where(np.isin(source, list(table.levels)) & ~np.isnan(values), values == level, values)
+
+
+def _mean_squares(columns: Floats, summing: csr_array, holds: Bools) -> _MeanSquares:
+    lowest, highest = np.fmin.reduce(columns, axis=0), np.fmax.reduce(columns, axis=0)
+    two_valued = ~((columns > lowest) & (columns < highest)).any(axis=0)
+    # Arrays are (columns, subjects, classes) from here on.
+    totals, counts = (
+        (summing @ part).T.reshape(-1, *holds.shape) for part in (np.nan_to_num(columns - lowest), ~np.isnan(columns))
+    )
+    observed = (counts > 0) & ((counts > 0).sum(axis=1, keepdims=True) > 1)
+    values = observed * totals / np.maximum(counts, 1)
+    sizes = observed.sum(axis=1)
+    used, n = sizes > 0, np.maximum(sizes, 2)
+    contrasts = np.where(used.sum(axis=1) > 1, used.sum(axis=1) - 1, np.nan)
+    shares = sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1)
+    means = values.sum(axis=1) / n
+    mean = (shares * means).sum(axis=1)
+    between = (sizes * (means - mean[:, None]) ** 2).sum(axis=1)
+
+    # Each subject's pull on the class means, and on their spread about the mean of all.
+    residuals = observed * (values - means[:, None])
+    pulls = residuals / np.sqrt(n * (n - 1))[:, None]
+    pulls = (pulls - pulls @ shares[:, :, None]) * np.sqrt(sizes)[:, None]
+    parts = (pulls**2).sum(axis=2)
+    covariance = pulls.transpose(0, 2, 1) @ pulls
+
+    # A small class of skewed values often misses its tail, and has both a low mean and a low variance. So the pooled
+    # variance is a floor. Two values can leave no variance within classes at all: their floor is that of all rows.
+    discrete = two_valued | (parts.sum(axis=1) <= 1e-20 * between)
+    squares = (residuals**2).sum(axis=1)
+    rest = np.maximum(sizes.sum(axis=1) - 1 - np.where(discrete, 0, contrasts), 1)
+    pooled = (squares.sum(axis=1) + discrete * between) / rest
+    lacking = np.maximum(pooled - ((1 - shares) * squares / (n - 1)).sum(axis=1) / contrasts, 0)
+    roots = np.sqrt(shares)
+    covariance += lacking[:, None, None] * (used[:, None] * np.eye(holds.shape[1]) - roots[:, None] * roots[..., None])
+
+    within = np.einsum("ckk->c", covariance)
+    within[~(within > 0)] = np.nan
+    planned = satterthwaite((observed * ((1 - shares) / n)[:, None]).sum(axis=2), holds, observed)
+    return _MeanSquares(
+        between=between / contrasts,
+        within=within / contrasts,
+        between_freedom=1 / ((covariance / within[:, None, None]) ** 2).sum(axis=(1, 2)),
+        within_freedom=np.minimum(satterthwaite(parts, holds, observed), planned),
+        planned_freedom=planned,
+        mean=mean + lowest,
+        discrete=discrete,
+    )
+
+
+def _moderated(squares: _MeanSquares) -> tuple[Floats, Floats, float]:
+    """The variances to divide by, the degrees of freedom that each has gained, and those of the prior."""
+    within, gained = squares.within.copy(), np.zeros(len(squares.within))
+    alike = np.isfinite(within) & ~squares.discrete
+    freedom = squares.planned_freedom[alike]
+    if alike.sum() < FEWEST_FEATURES or np.median(freedom).round(6) > FEW_FREEDOM:
+        return within, gained, 0.0
+    prior = fit_prior(within[alike], freedom, squares.mean[alike])
+    if prior.freedom < _WEAKEST_PRIOR:
+        return within, gained, 0.0
+    within[alike], gained[alike] = moderate(within[alike], freedom, prior)
+    return within, gained, float(gained.max())

@@ -183,7 +183,7 @@ def test_labels_stay_as_written(read, labels):
 def test_columns_that_describe_rows_are_left_out_by_name(read, name, values):
     table = read(column(values, name))
     assert table.feature_names == ["z"]
-    assert any(note.startswith("Left out") and repr(name) in note for note in table.notes)
+    assert any(note.startswith("Left out") and repr(name) in note for note in table.notes + table.warnings)
     assert read(column(values, name), categorical=name).feature_names == ["z", name]
 
 
@@ -195,14 +195,14 @@ def test_features_are_not_taken_for_identifiers(read, name):
 def test_a_row_with_only_its_label_is_a_sample_and_a_padded_footnote_is_not(read):
     table = read("label,x,y\na,1,2\nb,,\na,3,4\nb,5,6\nSource: clinic,,\n")
     assert table.class_counts == {"a": 2, "b": 2}
-    assert any("no class" in note and "line 6" in note for note in table.notes)
+    assert any("no class" in note and "line 6" in note for note in table.notes + table.warnings)
 
 
 def test_gene_symbols_turned_into_dates_stay_traceable(read):
     table = read("sample,1-Mar,1-Mar,2-Sep,TP53,label\ns1,1,2,3,4,a\ns2,5,6,7,8,b\n")
     assert table.feature_names == ["1-Mar (column 2)", "1-Mar (column 3)", "2-Sep", "TP53"]
     assert_array_equal(table.positions, [2, 3, 4, 5])
-    assert re.search("duplicate.*'1-Mar'.*dates.*'1-Mar', '2-Sep'", " ".join(table.notes))
+    assert re.search("Duplicate.*'1-Mar'.*dates.*'1-Mar', '2-Sep'", " ".join(table.warnings))
 
 
 def test_classes_are_picked_and_ordered_before_columns_are_typed(read):
@@ -225,11 +225,11 @@ def test_a_numeric_code_for_missing_matches_in_any_spelling(read):
 def test_subjects_are_groups_and_repeats_without_them_are_warned_of(read):
     content = column(["p1", "p1", "p2", "p2", "p3", "p3"], "patient")
     assert_array_equal(read(content, group="patient").groups, [0, 0, 1, 1, 2, 2])
-    assert any("--group" in note for note in read(content).notes)
+    assert any("--group" in note for note in read(content).warnings)
 
 
 def test_a_copy_of_the_label_is_warned_of(read):
-    assert any("label over again: 'x'" in note for note in read(column([0, 1] * 8)).notes)
+    assert any("label over again: 'x'" in note for note in read(column([0, 1] * 8)).warnings)
 
 
 def test_the_record_holds_the_whole_table(read):

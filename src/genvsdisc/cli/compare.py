@@ -26,10 +26,10 @@ Names = list[str] | None
 
 
 def compare(
-    table: Annotated[str, typer.Argument(help="CSV, TSV, Excel or Parquet, gzipped or not; or sklearn:breast_cancer.")],
+    table: Annotated[str, typer.Argument(help="CSV, TSV, Excel, Parquet, ARFF or libsvm; or sklearn:breast_cancer.")],
     label: Annotated[str, typer.Option(help="The column that holds the class.", metavar="COLUMN")],
     out: Annotated[Path, typer.Option(help="The folder for the report, its tables and the cache.", metavar="DIR")],
-    samples: Annotated[str | None, _flag(_DATA, "A sample sheet: identifiers first, and the label.", "SHEET")] = None,
+    samples: Annotated[str | None, _flag(_DATA, "A sample sheet: the samples' names, and the label.", "SHEET")] = None,
     classes: Annotated[Names, _flag(_DATA, "The classes to keep; differences are B minus A.", "A,B")] = None,
     drop: Annotated[Names, _flag(_DATA, "Columns or features to leave out.", "NAMES")] = None,
     group: Annotated[str | None, _flag(_DATA, "Keep each subject's rows together in splits.", "COLUMN")] = None,
@@ -57,11 +57,12 @@ def compare(
     encoding: Annotated[str | None, _flag(_READING, "The text encoding, such as cp1251 or shift_jis.")] = None,
     header_line: Annotated[int | None, _flag(_READING, "The line that holds the column names.")] = None,
     comment: Annotated[str | None, _flag(_READING, "Skip lines that start with this; none keeps rows.")] = None,
-    features_in: Annotated[str | None, _flag(_READING, "The layout, with a sample sheet.", "rows|columns")] = None,
+    features_in: Annotated[str | None, _flag(_READING, "Where the features are.", "rows|columns")] = None,
     id_column: Annotated[str | None, _flag(_READING, "The column of identifiers.", "COLUMN")] = None,
     categorical: Annotated[Names, _flag(_READING, "Features to read as categories.", "NAMES")] = None,
-    numeric: Annotated[Names, _flag(_READING, "Features that only look like identifiers.", "NAMES")] = None,
-    missing: Annotated[Names, _flag(_READING, "A further spelling of a missing value; may be repeated.")] = None,
+    numeric: Annotated[Names, _flag(_READING, "Features that only look like identifiers or codes.", "NAMES")] = None,
+    missing: Annotated[Names, _flag(_READING, "A mark of a missing value, as -999 or age=99; may be repeated.")] = None,
+    censored: Annotated[str | None, _flag(_READING, "Read <1.5 as half of 1.5, or as 1.5.", "half|limit")] = None,
     letter_case: Annotated[str | None, _flag(_READING, "Whether Aa and aa are one category.", "ignore|keep")] = None,
 ) -> None:
     """Which approach suits your table, and what differs between its classes."""

@@ -34,9 +34,7 @@ class TableOptions(BaseModel):
 
     path: str = Field(min_length=1, description="The table's file, or sklearn:breast_cancer, wine, iris or digits.")
     label: Name = Field(min_length=1, description="The column that holds the class.")
-    samples: str | None = Field(
-        default=None, description="A sample sheet: identifiers in its first column, and the label."
-    )
+    samples: str | None = Field(default=None, description="A sample sheet: the samples' names, and the label.")
     classes: Names = Field(default=[], description="The classes to keep. Differences are the second minus the first.")
     drop: Names = Field(default=[], description="Columns or features to leave out.")
     group: Name | None = Field(default=None, description="The column of subjects, whose rows stay together in splits.")
@@ -70,11 +68,14 @@ class TableOptions(BaseModel):
     encoding: str | None = Field(default=None, description="The text encoding, such as cp1251 or shift_jis.")
     header_line: int | None = Field(default=None, ge=1, description="The line that holds the column names.")
     comment: str | None = Field(default=None, description="Lines that start with this are skipped; none skips no line.")
-    features_in: Literal["rows", "columns"] | None = Field(default=None, description="The layout, with a sample sheet.")
+    features_in: Literal["rows", "columns"] | None = Field(default=None, description="Where the features are.")
     id_column: Name | None = Field(default=None, description="The column of identifiers, which is never a feature.")
     categorical: Names = Field(default=[], description="Features to read as categories.")
-    numeric: Names = Field(default=[], description="Features to read as numbers, though they look like identifiers.")
-    missing: Names = Field(default=[], description="Further spellings of a missing value, such as -999.")
+    numeric: Names = Field(default=[], description="Features whose numbers are measurements, whatever they look like.")
+    missing: Names = Field(default=[], description="Further marks of a missing value: -999, or age=99 for one column.")
+    censored: Literal["half", "limit"] | None = Field(
+        default=None, description="Read <1.5 as half of 1.5, or as 1.5. Either reads >200 as 200."
+    )
     letter_case: Literal["ignore", "keep"] | None = Field(
         default=None, description="Whether Aa and aa are one category."
     )
@@ -104,8 +105,6 @@ class TableOptions(BaseModel):
             raise ValueError(f"classes needs two or more different classes, not {self.classes}.")
         if self.log_offset is not None and not self.log:
             raise ValueError("log_offset does nothing without log. Set log, or remove the offset.")
-        if self.features_in == "rows" and self.samples is None:
-            raise ValueError("with features in rows, the labels come from a sample sheet. Name one with samples.")
         if len(self.network_features) > (self.network or 0):
             raise ValueError(f"network_features names {len(self.network_features)}. Set network to that or more.")
         return self

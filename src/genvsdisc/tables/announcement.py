@@ -3,10 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import WARNING, Table
 
 
 def announcement(table: Table, options: Mapping[str, Any]) -> list[str]:
+    """The warnings, and then the description."""
+    return [WARNING + warning for warning in table.warnings] + description(table, options)
+
+
+def description(table: Table, options: Mapping[str, Any]) -> list[str]:
     """What was read, and what each split will do to it."""
     lines = list(table.notes)
     if options["standardize"] and len(table.levels) < len(table.feature_names):

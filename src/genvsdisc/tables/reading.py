@@ -10,7 +10,7 @@ from genvsdisc.tables.columns.labels import read_groups, read_labels
 from genvsdisc.tables.columns.sample_sheet import SampleSheet, join
 from genvsdisc.tables.io.bundled import bundled_grid
 from genvsdisc.tables.io.grid import Grid, naming, read_grid
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import Table, sort_out
 from genvsdisc.tables.words import counted, find_name, listing
 
 
@@ -38,7 +38,8 @@ def read_table(options: TableOptions) -> Table:
     with naming(options.path):
         features = read_features(grid.keeping(kept), reserved, options, notes)
     table = Table(features.X, y, features.names, class_names, features.levels, features.positions, groups)
-    table.notes.extend([_overview(table, described.title(label)), *notes, *_content_notes(table, options)])
+    said = sort_out([_overview(table, described.title(label)), *notes, *_content_notes(table, options)])
+    table.notes[:], table.warnings[:] = said
     return table
 
 

@@ -10,6 +10,8 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sample import Family, Sample
 
+WARNING = "Warning: "
+
 
 @dataclass(frozen=True)
 class Table:
@@ -22,8 +24,10 @@ class Table:
     feature_names : all different; a repeated name carries its position.
     levels : the names of each categorical feature's codes, by the feature's index.
     positions : each feature's column in the file, or its line where features are in rows, counted from 1.
-    groups : a code for each row's subject.
+    groups : a code that rows share if they stay together in every split: a subject's rows, or copies of one row.
     notes : what was read, a sentence each.
+    warnings : what may have been misread, and the flag that settles it, a sentence each.
+    copies_only : whether the groups are only copies of rows, so that there are no subjects to speak of.
     """
 
     X: Floats
@@ -34,6 +38,13 @@ class Table:
     positions: Ints | None = None
     groups: Ints | None = None
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    copies_only: bool = False
+
+    @property
+    def unit(self) -> str:
+        """The word for what a split deals out."""
+        return "row" if self.groups is None else "distinct row" if self.copies_only else "subject"
 
     @property
     def families(self) -> Family | tuple[Family, ...]:
@@ -51,11 +62,19 @@ class Table:
     def to_record(self) -> dict[str, Any]:
         """Numeric arrays and one string, for the store."""
         arrays = {"X": self.X, "y": self.y, "positions": self.positions, "groups": self.groups}
-        text = [self.feature_names, self.class_names, list(self.levels.items()), self.notes]
+        said = [WARNING + warning for warning in self.warnings] + self.notes
+        text = [self.feature_names, self.class_names, list(self.levels.items()), said, self.copies_only]
         return {name: array for name, array in arrays.items() if array is not None} | {"text": json.dumps(text)}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Table":
-        features, classes, levels, notes = json.loads(str(record["text"]))
+        features, classes, levels, said, *copies_only = json.loads(str(record["text"]))
         positions, groups = record.get("positions"), record.get("groups")
-        return cls(record["X"], record["y"], features, classes, dict(levels), positions, groups, notes)
+        X, y = record["X"], record["y"]
+        return cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
+
+
+def sort_out(said: list[str]) -> tuple[list[str], list[str]]:
+    """The notes, and the warnings without their mark."""
+    warnings = [line.removeprefix(WARNING) for line in said if line.startswith(WARNING)]
+    return [line for line in said if not line.startswith(WARNING)], [line[0].upper() + line[1:] for line in warnings]

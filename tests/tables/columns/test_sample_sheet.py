@@ -46,8 +46,8 @@ def test_samples_are_joined_by_name(read, name):
 def test_unmatched_samples_are_listed_on_both_sides(read):
     table = read(GENES, SHEET.replace("d,case", "e,case"))
     assert table.class_counts == {"case": 1, "ctrl": 2}
-    assert "does not name them: 'd'" in " ".join(table.notes)
-    assert "not in the table: 'e'" in " ".join(table.notes)
+    assert "does not name them: 'd'" in " ".join(table.warnings)
+    assert "not in the table: 'e'" in " ".join(table.warnings)
 
 
 def test_both_axes_matching_is_refused_until_settled(read):

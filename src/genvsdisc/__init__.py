@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from genvsdisc.core.fit import Fit
     from genvsdisc.core.rules import LinearRule, QuadraticRule
     from genvsdisc.core.sample import Sample
+    from genvsdisc.estimators.discriminants import LinearDiscriminant, QuadraticDiscriminant
     from genvsdisc.estimators.dtrace import DTrace
     from genvsdisc.estimators.logistic import Logistic
     from genvsdisc.estimators.naive_bayes import NaiveBayes
@@ -15,16 +16,20 @@ if TYPE_CHECKING:
     from genvsdisc.estimators.thresholded_means import ThresholdedMeans
     from genvsdisc.estimators.thresholded_precisions import ThresholdedPrecisions
     from genvsdisc.models.model import Model
+    from genvsdisc.settings.errors import InputError
     from genvsdisc.settings.penalty import Penalty
 
 __all__ = [
     "DTrace",
     "Fit",
+    "InputError",
+    "LinearDiscriminant",
     "LinearRule",
     "Logistic",
     "Model",
     "NaiveBayes",
     "Penalty",
+    "QuadraticDiscriminant",
     "QuadraticRule",
     "Sample",
     "ShrunkenCentroids",

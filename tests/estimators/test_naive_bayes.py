@@ -4,9 +4,10 @@ import pytest
 from scipy import stats
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
+from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB, MultinomialNB
 
-from genvsdisc import Logistic, NaiveBayes
+from genvsdisc import Logistic, NaiveBayes, Penalty, Sample
+from genvsdisc.methods import naive_bayes
 from genvsdisc.settings.errors import InputError
 
 
@@ -161,3 +162,28 @@ def test_errors_on_public_tables_match_a_separate_implementation(public_data, na
             errors.append([np.mean(each.fit(X[train], y[train]).predict(X[test]) != y[test]) for each in fits])
     # The reference is a mean of 200 such splits.
     assert (np.abs(np.mean(errors, axis=0) - expected) < 4 * np.std(errors, axis=0) * np.sqrt(1 / 60 + 1 / 200)).all()
+
+
+def documents(classes):
+    rng, y = np.random.default_rng(0), np.arange(40) % classes
+    return rng.poisson(rng.gamma(0.3, 1, (classes, 200))[y] * rng.uniform(0.1, 1, (40, 1))).astype(float), y
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("count", [0.1, 1])
+def test_the_multinomial_family_is_scikit_learns(count, classes):
+    X, y = documents(classes)
+    ours, theirs = NaiveBayes(count, families="multinomial"), MultinomialNB(alpha=count)
+    ours.fit(X[:20], y[:20]), theirs.fit(X[:20], y[:20])
+    np.testing.assert_allclose(ours.predict_log_proba(X), theirs.predict_log_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("family", ["multinomial", "bernoulli"])
+def test_the_method_takes_its_family_as_an_option_and_reads_counts_as_presence(family):
+    X, y = documents(2)
+    X = X[:, X[:20].any(axis=0) & ~X[:20].all(axis=0)]
+    fit = naive_bayes.fit(Sample(X[:20], y[:20]), Penalty(value=1), families=family)
+    logs = (MultinomialNB() if family == "multinomial" else BernoulliNB()).fit(X[:20], y[:20]).predict_log_proba(X)
+    np.testing.assert_allclose(fit.rule.decision(X), logs[:, 1] - logs[:, 0], atol=1e-9)
+    with pytest.raises(InputError, match="egative value"):
+        naive_bayes.fit(Sample(X - X.mean(axis=0), y), Penalty(value=1), families=family)

@@ -8,10 +8,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
-from genvsdisc import Logistic, NaiveBayes, ShrunkenCentroids, ThresholdedMeans
+from genvsdisc import (
+    LinearDiscriminant,
+    Logistic,
+    NaiveBayes,
+    QuadraticDiscriminant,
+    ShrunkenCentroids,
+    ThresholdedMeans,
+)
 from genvsdisc.settings.errors import InputError
 
-CLASSES = [ThresholdedMeans, Logistic, NaiveBayes, ShrunkenCentroids]
+CLASSES = [ThresholdedMeans, Logistic, NaiveBayes, ShrunkenCentroids, LinearDiscriminant]
 
 
 @pytest.fixture
@@ -25,16 +32,25 @@ def table():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [*(cls() for cls in CLASSES), Logistic(0.01, features="quadratic"), NaiveBayes(variances="per_class")],
+    [
+        *(cls() for cls in CLASSES),
+        Logistic(0.01, features="quadratic"),
+        Logistic(0.01, features="polynomial"),
+        NaiveBayes(variances="per_class"),
+        NaiveBayes(families="multinomial"),
+        QuadraticDiscriminant(),
+    ],
     ids=repr,
 )
 def test_scikit_learns_checks_pass(estimator):
-    check_estimator(estimator)
+    counts = estimator.__sklearn_tags__().input_tags.positive_only
+    excused = {"check_decision_proba_consistency": "it ignores the tag, and fits negative values"} if counts else None
+    check_estimator(estimator, expected_failed_checks=excused)
     if getattr(estimator, "features", "linear") == "linear":
         check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
-@pytest.mark.parametrize("cls", CLASSES)
+@pytest.mark.parametrize("cls", CLASSES[:4])
 def test_a_grid_search_over_a_pipeline_takes_a_dataframe_and_text_labels(cls, table):
     grid = {f"{cls.__name__.lower()}__penalty": [100.0, 0.05]}
     search = GridSearchCV(make_pipeline(StandardScaler(), cls()), grid, cv=3, error_score="raise").fit(*table)

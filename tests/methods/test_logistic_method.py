@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+from genvsdisc import Logistic
 from genvsdisc.core.rules import log_probabilities
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
@@ -80,3 +82,29 @@ def test_constant_features_cross_validate_to_the_base_rate(l1_ratio):
 def test_unusable_options_are_named(shifted, options):
     with pytest.raises(InputError, match=next(iter(options))):
         logistic.fit(shifted((5, 5, 5)), Penalty(value=0.1), **options)
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(("sizes", "p"), [((30, 50), 4), ((30, 20, 25), 4), ((10, 8, 9), 8)])
+def test_polynomial_features_are_scikit_learns(shifted, sizes, p, standardize):
+    sample = shifted(sizes, p)
+    X, y = sample.X - 2, sample.y
+    steps = [StandardScaler()] * standardize + [PolynomialFeatures(2, include_bias=False)]
+    reference = LogisticRegression(C=1 / (0.05 * len(y)), solver="newton-cg", tol=1e-11)
+    expected = make_pipeline(*steps, reference).fit(X, y).predict_proba(X)
+    ours = Logistic(0.05, l1_ratio=0, features="polynomial", standardize=standardize, tol=1e-9).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), expected, atol=1e-6)
+    scores = PolynomialFeatures(2, include_bias=False).fit_transform(X) @ ours.coef_.T + ours.intercept_
+    np.testing.assert_allclose(scores.squeeze(), ours.decision_function(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("sizes", [(30, 50), (30, 20, 25)])
+@pytest.mark.parametrize("p", [4, 50])
+def test_the_polynomial_lasso_is_the_lasso_on_the_formed_products(shifted, sizes, p):
+    sample = shifted(sizes, p)
+    X, y = sample.X - 3, sample.y
+    formed = PolynomialFeatures(2, include_bias=False).fit_transform(X)
+    ours, plain = Logistic(0.08, features="polynomial", tol=1e-9).fit(X, y), Logistic(0.08, tol=1e-9).fit(formed, y)
+    np.testing.assert_allclose(ours.predict_proba(X), plain.predict_proba(formed), atol=1e-6)
+    used = PolynomialFeatures(2, include_bias=False).fit(X).powers_[plain.get_support()].any(axis=0)
+    np.testing.assert_array_equal(ours.get_support(), used)

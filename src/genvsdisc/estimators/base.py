@@ -85,8 +85,11 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def get_support(self, indices: bool = False) -> Bools | Ints:
         """Which features take part in the estimated difference: a mask, or their positions."""
         check_is_fitted(self, "rule_")
-        mask = np.count_nonzero(np.atleast_2d(np.asarray(self.difference_)), axis=0) > 0
+        mask = self._support()
         return np.flatnonzero(mask) if indices else mask
+
+    def _support(self) -> Bools:
+        return np.count_nonzero(np.asarray(self.difference_).reshape(-1, self.n_features_in_), axis=0) > 0
 
     def _sample(self, X: Any, y: Any) -> Sample:
         X, y = validate_data(self, X, y, dtype=np.float64)

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
+from genvsdisc.core.arrays import Bools
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.logistic import fit
+from genvsdisc.methods.quadratic_rules import ClassQuadraticRule
 
 
 class Logistic(MethodClassifier):
@@ -21,8 +23,10 @@ class Logistic(MethodClassifier):
     penalty : λ: a number, ``{"rate": c}``, ``{"per_row": c}`` or ``"cv"``.
     l1_ratio : 1 is the lasso and 0 is ridge.
     features : ``"quadratic"`` regresses two classes on the products x_j x_k, squares included, all penalised alike.
-        The rule is then ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted.
-    standardize : divide each feature by its standard deviation first. The fit is returned in the original units.
+        The rule is then ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted. ``"polynomial"`` regresses
+        any number of classes on the features and their products, in the order of scikit-learn's PolynomialFeatures.
+    standardize : divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is
+        returned in the original units.
     tol : the largest KKT residual accepted.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
     random_state : the seed of the folds.
@@ -31,6 +35,7 @@ class Logistic(MethodClassifier):
     ----------
     kkt_ : the KKT residual that was reached.
     coef_ : as in scikit-learn; for quadratic features, one for each product in the order of ``numpy.triu_indices``.
+        Polynomial features have the features' own before those.
     classes_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
     """
 
@@ -59,9 +64,20 @@ class Logistic(MethodClassifier):
     def _expose(self, fit: Fit) -> None:
         super()._expose(fit)
         self.kkt_ = float(fit.details["kkt"])
-        if isinstance(fit.rule, QuadraticRule):
-            rows, columns = np.triu_indices(self.n_features_in_)
-            self.coef_ = (np.where(rows == columns, -0.5, -1.0) * fit.rule.matrix[rows, columns])[None]
+        if not isinstance(fit.rule, QuadraticRule | ClassQuadraticRule):
+            return
+        rules = fit.rule.by_class() if isinstance(fit.rule, ClassQuadraticRule) else [fit.rule]
+        p = self.n_features_in_
+        rows, columns = np.triu_indices(p)
+        self.coef_ = np.array([np.where(rows == columns, -0.5, -1.0) * rule.matrix[rows, columns] for rule in rules])
+        self.intercept_ = np.array([rule.intercept for rule in rules])
+        if self.features == "polynomial":
+            weights = [np.zeros(p) if rule.weights is None else rule.weights for rule in rules]
+            self.coef_ = np.column_stack([np.array(weights), self.coef_])
+
+    def _support(self) -> Bools:
+        slopes = np.atleast_2d(self.details_.get("slopes", 0.0))
+        return super()._support() | slopes.any(axis=0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,7 +1,7 @@
 """Naive Bayes as a scikit-learn classifier, for tables that mix numbers, text and missing values."""
 
 from collections.abc import Mapping
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from genvsdisc.core.sample import Family, Sample
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.naive_bayes import fit
 from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.method_options import FAMILIES
 
 
 class NaiveBayes(MethodClassifier):
@@ -22,9 +23,10 @@ class NaiveBayes(MethodClassifier):
     Parameters
     ----------
     penalty : the conjugate prior's pseudo-count; 0 is maximum likelihood.
-    families : ``"gaussian"``, ``"bernoulli"``, ``"poisson"`` or ``"categorical"``: one for every column, a list with
-        one for each, or a dict by column name or position. Under ``"auto"``, and for columns that a dict leaves out,
-        text and categories are categorical, booleans are Bernoulli, and numbers are Gaussian.
+    families : ``"gaussian"``, ``"bernoulli"``, ``"poisson"``, ``"multinomial"`` or ``"categorical"``: one for every
+        column, a list with one for each, or a dict by column name or position. The multinomial columns are the counts
+        of one draw, such as a document's words. Under ``"auto"``, and for columns that a dict leaves out, text and
+        categories are categorical, booleans are Bernoulli, and numbers are Gaussian.
     variances : of Gaussian features: ``"unit"``, ``"pooled"``, or ``"per_class"``, which are shrunk towards the pooled
         one by ``penalty`` rows.
 
@@ -75,7 +77,7 @@ class NaiveBayes(MethodClassifier):
         asked = [asked] * len(names) if isinstance(asked, str) else list(asked)
         if len(asked) != len(names):
             raise InputError(f"families has {len(asked)} entries for {len(names)} columns. Give one for each.")
-        choices = ("auto", *get_args(Family))
+        choices = ("auto", *FAMILIES)
         for position, (family, dtype) in enumerate(zip(asked, table.dtypes, strict=True)):
             if family not in choices:
                 raise InputError(f"unknown family {family!r}. {suggest(family, choices)}")
@@ -121,6 +123,8 @@ class NaiveBayes(MethodClassifier):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        counts = isinstance(self.families, str) and self.families == "multinomial"
+        tags.input_tags.positive_only = tags.classifier_tags.poor_score = counts
         return tags
 
 

@@ -13,8 +13,8 @@ from genvsdisc.methods.networks.covariances import (
 )
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
 from genvsdisc.methods.tuning.search import tune
-from genvsdisc.methods.tuning.tolerance import check_tolerance
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.solvers.dtrace.solver import dtrace_path, largest_penalty
 
@@ -50,10 +50,6 @@ def fit(
 
     rows = about_class_means(sample, moments) if penalty.form == "cv" else sample
     return tune(rows, penalty, _grid(moments), path, fold_path=fold_path, rescale=1.0, block=5)
-
-
-def check_options(*, tol: float = 1e-6, **_: object) -> None:
-    check_tolerance(tol)
 
 
 def _grid(moments: ClassCovariances) -> Floats:

@@ -1,4 +1,4 @@
-"""Penalised logistic regression, on the features or on their products: the discriminative estimator."""
+"""Penalised logistic regression, on the features, their products or both: the discriminative estimator."""
 
 from dataclasses import replace
 from functools import partial
@@ -11,14 +11,16 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.moments.columns import overall_sd
+from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
 from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
-from genvsdisc.methods.tuning.tolerance import check_tolerance
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.solvers.logistic.solver import largest_penalty, logistic_path
 
-Features = Literal["linear", "quadratic"]
+Features = Literal["linear", "quadratic", "polynomial"]
 
+_DEGREES = {"linear": (1,), "quadratic": (2,), "polynomial": (1, 2)}
 # In the folds, the residual allowed as a share of the smallest penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.02
 _MESSAGES = {
@@ -32,7 +34,7 @@ def fit(
     penalty: Penalty,
     *,
     l1_ratio: float = 1.0,
-    features: Literal["linear", "quadratic"] = "linear",
+    features: Literal["linear", "quadratic", "polynomial"] = "linear",
     standardize: bool = False,
     tol: float = 1e-6,
 ) -> Fit:
@@ -42,12 +44,14 @@ def fit(
     ----------
     l1_ratio : 1 is the lasso and 0 is ridge.
     features : ``quadratic`` regresses two classes on the products x_j x_k, and estimates Θ₁ − Θ₀.
-    standardize : divide each feature by its standard deviation first. The fit is returned in the original units.
+        ``polynomial`` regresses any number of classes on the features and their products.
+    standardize : divide each feature by its standard deviation first, and centre it for ``polynomial``. The fit is
+        returned in the original units.
     tol : the largest KKT residual accepted.
     """
     check_options(l1_ratio=l1_ratio, features=features, tol=tol)
     if features == "quadratic" and sample.classes != 2:
-        raise InputError(f"quadratic features need two classes, not {sample.classes}. Compare them two at a time.")
+        raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")
     if penalty.form == "plugin":
         raise InputError("logistic regression has no plug-in penalty. Use cv, a number or {rate: c}.")
     path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize)
@@ -58,44 +62,45 @@ def fit(
         # Ridge has no threshold for the residual to be small beside.
         return path(train, penalties, tol=max(tol, _FOLD_TOLERANCE * l1_ratio * penalties.min()))
 
-    grid = _grid(_in_units(sample, standardize)[0], l1_ratio, features)
+    grid = _grid(_in_units(sample, features, standardize)[0], l1_ratio, features)
     # Ridge keeps every feature however hard it shrinks, so the plain log-loss costs it no accuracy.
     rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
     return tune(sample, penalty, grid, partial(path, tol=tol), fold_path=fold_path, rescale=rescale, block=10)
 
 
-def check_options(*, l1_ratio: float = 1.0, features: str = "linear", tol: float = 1e-6, **_: object) -> None:
-    if not 0 <= l1_ratio <= 1:
-        raise InputError(f"l1_ratio is {l1_ratio}. Choose a value from 0 (ridge) to 1 (lasso).")
-    if features not in ("linear", "quadratic"):
-        raise InputError(f"unknown features {features!r}. {suggest(features, ('linear', 'quadratic'))}")
-    check_tolerance(tol)
-
-
-def _in_units(sample: Sample, standardize: bool) -> tuple[Sample, Floats]:
+def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sample, Floats, Floats]:
+    """The standardised sample, with each feature's centre and unit."""
+    centre = np.zeros(sample.p)
     if not standardize:
-        return sample, np.ones(sample.p)
+        return sample, centre, np.ones(sample.p)
     unit = overall_sd(sample)
+    if features == "polynomial":
+        centre = np.where(unit > 0, np.average(sample.X, axis=0, weights=sample.weights), sample.X[0])
     # A constant column has no spread, but its products with the others still have units.
     unit = np.where(unit > 0, unit, np.abs(sample.X[0]))
     unit[unit == 0] = 1.0
-    return replace(sample, X=sample.X / unit), unit
+    return replace(sample, X=(sample.X - centre) / unit), centre, unit
+
+
+def _design(X: Floats, features: Features) -> tuple[Floats, str]:
+    """What the solver is given. The features themselves are their products with a column of ones."""
+    return (np.column_stack([X, np.ones(len(X))]), "quadratic") if features == "polynomial" else (X, features)
 
 
 def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
     """Falling penalties, from one that leaves next to nothing to one that hardly matters."""
-    rows, quadratic = sample.counts.sum(), features == "quadratic"
+    rows, (X, kind) = sample.counts.sum(), _design(sample.X, features)
     tops, bottoms = [], []
     if l1_ratio > 0:
-        largest = largest_penalty(sample.X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=features)
-        columns = sample.p * (sample.p + 1) // 2 if quadratic else sample.p
+        largest = largest_penalty(X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=kind)
+        columns = X.shape[1] * (X.shape[1] + 1) // 2 if kind == "quadratic" else sample.p
         tops.append(largest)
         bottoms.append(largest * l1_ratio * (1e-4 if rows > 2 * columns else 1e-2))
     # The ridge term has other units: it competes with the features' variances.
     if l1_ratio < 1 and (variances := overall_sd(sample) ** 2).any():
-        degree = 2 if quadratic else 1
-        tops.append(4 * variances.sum() ** degree / (1 - l1_ratio))
-        bottoms.append(0.01 * np.median(variances[variances > 0]) ** degree / rows)
+        degrees = _DEGREES[features]
+        tops.append(4 * sum(variances.sum() ** degree for degree in degrees) / (1 - l1_ratio))
+        bottoms.append(0.01 * min(np.median(variances[variances > 0]) ** degree for degree in degrees) / rows)
     if not tops or not min(tops) > 0:
         return np.ones(1)
     top, bottom, ratio = min(tops), min(bottoms), 0.75 if l1_ratio > 0 else 0.5
@@ -105,21 +110,26 @@ def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
 def _path(
     sample: Sample, penalties: Floats, *, l1_ratio: float, features: Features, standardize: bool, tol: float
 ) -> list[Fit]:
-    scaled, unit = _in_units(sample, standardize)
-    path = logistic_path(
-        scaled.X, sample.y, penalties, tol, l1_ratio=l1_ratio, weights=sample.weights, features=features
-    )
+    scaled, centre, unit = _in_units(sample, features, standardize)
+    X, kind = _design(scaled.X, features)
+    path = logistic_path(X, sample.y, penalties, tol, l1_ratio=l1_ratio, weights=sample.weights, features=kind)
     fits = []
     for index, status in enumerate(path.status):
         rule: Rule
-        if features == "quadratic":
+        kkt = float(path.kkt[index])
+        details: dict[str, float | Floats] = {"kkt": kkt}
+        if features == "linear":
+            difference = path.coefs[index] / unit
+            rule = LinearRule(difference.T, path.intercepts[index])
+        elif features == "quadratic":
             difference = path.difference(index) / np.outer(unit, unit)
             rule = QuadraticRule(difference, float(path.intercepts[index]))
         else:
-            weights = path.coefs[index] / unit
-            rule = LinearRule(weights.T, path.intercepts[index])
-            difference = weights
-        kkt = float(path.kkt[index])
+            bordered = path.difference(index)
+            difference = bordered[..., :-1, :-1] / np.outer(unit, unit)
+            slopes, heights = -bordered[..., -1, :-1] / unit, path.intercepts[index] - bordered[..., -1, -1] / 2
+            rule = (centred_rule if sample.classes == 2 else ClassQuadraticRule)(difference, heights, slopes, centre)
+            details["slopes"] = slopes
         message = _MESSAGES.get(status, "").format(kkt=kkt)
-        fits.append(Fit(rule, difference, float(penalties[index]), status, message, {"kkt": kkt}))
+        fits.append(Fit(rule, difference, float(penalties[index]), status, message, details))
     return fits

@@ -1,20 +1,21 @@
-"""Naive Bayes for Gaussian, Bernoulli, Poisson and categorical features, mixed freely."""
+"""Naive Bayes for Gaussian, Bernoulli, Poisson, multinomial and categorical features, mixed freely."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, cast
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule
-from genvsdisc.core.sample import Family, Sample
+from genvsdisc.core.rules import LinearRule, Rule
+from genvsdisc.core.sample import Sample
 from genvsdisc.methods.moments.columns import class_weights
-from genvsdisc.methods.moments.marginals import Evidence, bernoulli, categorical, gaussian, poisson
+from genvsdisc.methods.moments.marginals import Evidence, bernoulli, categorical, gaussian, multinomial, poisson
 from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.method_options import FAMILIES, check_options
 from genvsdisc.settings.penalty import Penalty
 
-_VARIANCES = ("unit", "pooled", "per_class")
+_OF_COUNTS = {"bernoulli": bernoulli, "poisson": poisson, "multinomial": multinomial}
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,24 @@ class NaiveBayesRule:
         return scores[:, 1] - scores[:, 0] if len(self.log_priors) == 2 else scores
 
 
-def fit(sample: Sample, penalty: Penalty, *, variances: Literal["unit", "pooled", "per_class"] = "pooled") -> Fit:
+@dataclass(frozen=True)
+class PresenceRule:
+    """Another rule, which sees of ``columns`` only whether they are above zero."""
+
+    rule: Rule
+    columns: Bools
+
+    def decision(self, X: Floats) -> Floats:
+        return self.rule.decision(_presence(X, self.columns))
+
+
+def fit(
+    sample: Sample,
+    penalty: Penalty,
+    *,
+    variances: Literal["unit", "pooled", "per_class"] = "pooled",
+    families: Literal["auto", "gaussian", "bernoulli", "poisson", "multinomial"] = "auto",
+) -> Fit:
     """Fit each feature by its own likelihood, with ``penalty`` as the conjugate prior's pseudo-count.
 
     A missing value, or a level never seen in training, is no evidence. For a categorical column ``difference`` is the
@@ -62,14 +80,26 @@ def fit(sample: Sample, penalty: Penalty, *, variances: Literal["unit", "pooled"
     Parameters
     ----------
     variances : of Gaussian features. ``per_class`` ones are shrunk towards the pooled one by ``penalty`` rows.
+    families : of every column that is not categorical; ``auto`` takes the sample's. ``bernoulli`` reads a count as
+        present or absent, and ``multinomial`` reads a row as the counts of one draw, such as a document's words.
     """
-    check_options(variances=variances)
+    check_options(variances=variances, families=families)
     if penalty.form != "number":
         raise InputError(f"naive Bayes takes a pseudo-count as its penalty, not {penalty.form}. Write a number.")
-    families = _families(sample)
+    by_column = _families(sample, families)
+    if families != "bernoulli" or sample.families == "bernoulli":
+        return _fit(sample, by_column, penalty.value, variances)
+    if sample.carries == "means":
+        raise InputError("means do not say how often a count is above zero. Use draw: rows.")
+    counted = by_column == "bernoulli"
+    fitted = _fit(replace(sample, X=_presence(sample.X, counted)), by_column, penalty.value, variances)
+    return replace(fitted, rule=PresenceRule(cast(Rule, fitted.rule), counted))
+
+
+def _fit(sample: Sample, families: np.ndarray, count: float, variances: str) -> Fit:
     if sample.carries == "scatter" or (sample.carries == "means" and "gaussian" in families and variances != "unit"):
         raise InputError("these statistics do not hold the variances. Use draw: rows, or variances: unit with means.")
-    members, count = class_weights(sample), penalty.value
+    members = class_weights(sample)
     numeric = Evidence.none(sample.classes, sample.p)
     for family in np.unique(families[families != "categorical"]):
         columns = np.flatnonzero(families == family)
@@ -77,7 +107,7 @@ def fit(sample: Sample, penalty: Penalty, *, variances: Literal["unit", "pooled"
         if family == "gaussian":
             numeric.place(columns, gaussian(X, members, count, variances))
         else:
-            numeric.place(columns, (bernoulli if family == "bernoulli" else poisson)(X, members, count))
+            numeric.place(columns, _OF_COUNTS[family](X, members, count))
     levels, effects, infinite = {}, numeric.natural - numeric.natural[0], numeric.infinite
     for column in np.flatnonzero(families == "categorical").tolist():
         levels[column], infinite[column] = categorical(sample.X[:, column], members, count)
@@ -99,16 +129,18 @@ def fit(sample: Sample, penalty: Penalty, *, variances: Literal["unit", "pooled"
     )
 
 
-def check_options(*, variances: str = "pooled") -> None:
-    if variances not in _VARIANCES:
-        raise InputError(f"unknown variances {variances!r}. {suggest(variances, _VARIANCES)}")
-
-
-def _families(sample: Sample) -> np.ndarray:
+def _families(sample: Sample, chosen: str) -> np.ndarray:
     for family in {sample.families} if isinstance(sample.families, str) else set(sample.families):
-        if family not in get_args(Family):
-            raise InputError(f"unknown family {family!r}. {suggest(family, get_args(Family))}")
-    return np.broadcast_to(sample.families, sample.p)
+        if family not in FAMILIES:
+            raise InputError(f"unknown family {family!r}. {suggest(family, FAMILIES)}")
+    own = np.broadcast_to(sample.families, sample.p)
+    return own if chosen == "auto" else np.where(own == "categorical", own, chosen)
+
+
+def _presence(X: Floats, columns: Bools) -> Floats:
+    if ((X < 0) & columns).any():
+        raise InputError("a Bernoulli feature has a negative value. Give counts, or 0 and 1, or make it Gaussian.")
+    return np.where(columns, np.sign(X), X)
 
 
 def _largest_log_odds_ratio(table: Floats) -> Floats:

@@ -4,15 +4,47 @@ Settings are read from the source of each signature without importing it: they a
 default and an annotation made of bool, int, float, str, None, Literal, list and dict.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from math import inf
+from typing import Any, Literal
 
 _FIXED = ("number", "rate", "per_row")
 _TUNED = (*_FIXED, "cv", "oracle")
+_SHRINKAGE = ("number", "cv", "plugin", "oracle")
+_FAMILY_WORDS = {"auto": "normal", "gaussian": "normal", "bernoulli": "Bernoulli", "poisson": "Poisson"}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What a method is, given its options.
+
+    Attributes
+    ----------
+    rule : the shape of the boundary that it can draw.
+    family : what a generative method takes a table's numeric features for, in words for a page.
+    raw : it needs values that are neither centred nor scaled, such as counts.
+    correlation : it allows for correlated features.
+    sparse : its penalty selects features.
+    """
+
+    rule: Literal["linear", "quadratic"] = "linear"
+    family: str | None = None
+    raw: bool = False
+    correlation: bool = False
+    sparse: bool = False
 
 
 @dataclass(frozen=True)
 class MethodEntry:
-    """``statistics`` are the draws it can fit besides rows; ``mixed`` means it takes level codes and NaN as such."""
+    """What is known of a method without importing it.
+
+    Attributes
+    ----------
+    statistics : the draws that it can fit besides rows.
+    mixed : it takes level codes and NaN as such.
+    traits : of the options as written, where defaults may be left out. Those of a user's method are None.
+    """
 
     path: str
     approach: str
@@ -20,19 +52,75 @@ class MethodEntry:
     statistics: tuple[str, ...]
     default_penalty: float | str = "cv"
     mixed: bool = False
+    largest_penalty: float = inf
+    traits: Callable[[Mapping[str, Any]], Traits | None] = lambda _: None
+
+
+def _logistic(options: Mapping[str, Any]) -> Traits:
+    linear = options.get("features", "linear") == "linear"
+    return Traits("linear" if linear else "quadratic", correlation=True, sparse=options.get("l1_ratio", 1) > 0)
+
+
+def _naive_bayes(options: Mapping[str, Any]) -> Traits:
+    family = options.get("families", "auto")
+    normal = family in ("auto", "gaussian")
+    curved = normal and options.get("variances") == "per_class"
+    return Traits("quadratic" if curved else "linear", _FAMILY_WORDS.get(family, family), raw=not normal)
 
 
 METHODS = {
     "thresholded_means": MethodEntry(
-        "genvsdisc.methods.thresholded_means.fit", "generative", (*_TUNED, "plugin"), ("means", "counts")
+        "genvsdisc.methods.thresholded_means.fit",
+        "generative",
+        (*_TUNED, "plugin"),
+        ("means", "counts"),
+        traits=lambda _: Traits("linear", "normal", sparse=True),
     ),
-    "logistic": MethodEntry("genvsdisc.methods.logistic.fit", "discriminative", _TUNED, ("counts",)),
+    "logistic": MethodEntry("genvsdisc.methods.logistic.fit", "discriminative", _TUNED, ("counts",), traits=_logistic),
     "naive_bayes": MethodEntry(
-        "genvsdisc.methods.naive_bayes.fit", "generative", ("number",), ("means", "counts"), 1.0, mixed=True
+        "genvsdisc.methods.naive_bayes.fit",
+        "generative",
+        ("number",),
+        ("means", "counts"),
+        default_penalty=1.0,
+        mixed=True,
+        traits=_naive_bayes,
     ),
-    "shrunken_centroids": MethodEntry("genvsdisc.methods.shrunken_centroids.fit", "generative", _TUNED, ("counts",)),
+    "shrunken_centroids": MethodEntry(
+        "genvsdisc.methods.shrunken_centroids.fit",
+        "generative",
+        _TUNED,
+        ("counts",),
+        traits=lambda _: Traits("linear", "normal", sparse=True),
+    ),
     "thresholded_precisions": MethodEntry(
-        "genvsdisc.methods.thresholded_precisions.fit", "generative", (*_TUNED, "plugin"), ("scatter", "counts")
+        "genvsdisc.methods.thresholded_precisions.fit",
+        "generative",
+        (*_TUNED, "plugin"),
+        ("scatter", "counts"),
+        traits=lambda _: Traits("quadratic", "normal", correlation=True, sparse=True),
     ),
-    "dtrace": MethodEntry("genvsdisc.methods.dtrace.fit", "discriminative", _TUNED, ("scatter", "counts")),
+    "dtrace": MethodEntry(
+        "genvsdisc.methods.dtrace.fit",
+        "discriminative",
+        _TUNED,
+        ("scatter", "counts"),
+        traits=lambda _: Traits("quadratic", correlation=True, sparse=True),
+    ),
+    "lda": MethodEntry(
+        "genvsdisc.methods.lda.fit",
+        "generative",
+        _SHRINKAGE,
+        ("counts",),
+        largest_penalty=1.0,
+        traits=lambda _: Traits("linear", "normal", correlation=True),
+    ),
+    "qda": MethodEntry(
+        "genvsdisc.methods.qda.fit",
+        "generative",
+        _SHRINKAGE,
+        ("counts",),
+        largest_penalty=1.0,
+        traits=lambda _: Traits("quadratic", "normal", correlation=True),
+    ),
 }

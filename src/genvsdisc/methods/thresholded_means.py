@@ -13,7 +13,7 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.methods.moments.columns import class_means, overall_sd, within_class_sd
 from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_grid
 from genvsdisc.methods.tuning.search import tune
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
 
@@ -34,13 +34,6 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
         return tune(sample, penalty, grid, path, rescale=1.0)
     threshold = _plugin(sample, penalty.level, standardize, sigma) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
-
-
-def check_options(*, standardize: bool = False, sigma: float | None = None) -> None:
-    if sigma is not None and not 0 < sigma < np.inf:
-        raise InputError(f"sigma is {sigma}. It is the noise's standard deviation: choose a positive number.")
-    if sigma is not None and standardize:
-        raise InputError("standardize estimates each feature's noise level, so sigma has no use. Remove one of them.")
 
 
 def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Floats]:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from numbers import Real
 from statistics import NormalDist
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -23,11 +22,9 @@ from genvsdisc.methods.networks.covariances import ClassCovariances, about_class
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
 from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.methods.tuning.search import tune
-from genvsdisc.methods.tuning.tolerance import check_tolerance
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty, parse_penalty
 
-CLASS_PENALTIES = ("auto", "rate", "likelihood", "joint")
 _TUNED = ("cv", "oracle")
 
 
@@ -71,21 +68,6 @@ def fit(
     if penalty.form in _TUNED:
         return problem.tune_threshold(penalties)
     return problem.threshold(fit_networks(problem.moments, penalties, tol), np.array([penalty.value]))[0]
-
-
-def check_options(*, class_penalty: Any = "auto", tol: float = 1e-6, **_: object) -> None:
-    if isinstance(class_penalty, str):
-        if class_penalty not in CLASS_PENALTIES:
-            raise InputError(f"unknown class_penalty {class_penalty!r}. {suggest(class_penalty, CLASS_PENALTIES)}")
-    else:
-        is_rate = isinstance(class_penalty, dict) and list(class_penalty) == ["rate"]
-        size = class_penalty["rate"] if is_rate else class_penalty
-        if isinstance(size, bool) or not (isinstance(size, Real) and 0 <= float(size) < np.inf):
-            raise InputError(
-                f"class_penalty is {class_penalty!r}. Choose a number, 0 or more, {{rate: c}}, or one of "
-                f"{', '.join(CLASS_PENALTIES)}."
-            )
-    check_tolerance(tol)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from genvsdisc.settings.errors import InputError
 
 # A spread this small beside a column's size is rounding error.
 ROUNDING = 1e-13
+# So is a spread within the classes this small beside the one between them, in data that were once single precision.
+_FLAT = 1e-6
 
 
 def class_weights(sample: Sample) -> Floats:
@@ -24,18 +26,36 @@ def class_means(sample: Sample) -> Floats:
 
 def within_class_sd(sample: Sample, means: Floats) -> Floats:
     """The pooled standard deviation about the class means, with divisor N − K."""
-    return _spread(sample, means[sample.y], max(sample.counts.sum() - sample.classes, 1.0))
+    total = sample.counts.sum()
+    within = class_variances(_mean_squares(sample, means[sample.y]), means, sample.counts[:, None])[0]
+    return np.sqrt(within * (total / max(total - sample.classes, 1.0)))
 
 
 def overall_sd(sample: Sample) -> Floats:
     """The standard deviation of all rows together, with divisor N."""
-    return _spread(sample, np.average(sample.X, axis=0, weights=sample.weights), sample.counts.sum())
+    centre = np.average(sample.X, axis=0, weights=sample.weights)
+    spread = np.sqrt(_mean_squares(sample, centre))
+    return np.where(spread > ROUNDING * np.abs(centre), spread, 0.0)
 
 
-def _spread(sample: Sample, centres: Floats, divisor: float) -> Floats:
+def class_variances(squares: Floats, means: Floats, counts: Floats) -> tuple[Floats, Floats]:
+    """The variances within the classes, zero where they are only rounding, and the variances between them.
+
+    ``squares`` are the mean squares about ``means``, of which ``counts``, (K, 1) or (K, p), are the observations.
+    """
+    shares, offsets = counts / np.maximum(counts.sum(axis=0), 1e-300), means - means[0]
+    between = (shares * (offsets - (shares * offsets).sum(axis=0)) ** 2).sum(axis=0)
+    rounding = (ROUNDING * np.abs(means).max(axis=0)) ** 2 + _FLAT**2 * between
+    return np.where(squares > rounding, squares, 0.0), between
+
+
+def require_rows(sample: Sample) -> None:
     if sample.carries in ("means", "scatter"):
         raise InputError("the spread of a feature cannot be told from these sufficient statistics. Use draw: rows.")
+
+
+def _mean_squares(sample: Sample, centres: Floats) -> Floats:
+    require_rows(sample)
     squares = sample.X - centres
     squares *= squares
-    spread = np.sqrt((squares.sum(axis=0) if sample.weights is None else sample.weights @ squares) / divisor)
-    return np.where(spread > ROUNDING * np.abs(sample.X[0]), spread, 0.0)
+    return (squares.sum(axis=0) if sample.weights is None else sample.weights @ squares) / sample.counts.sum()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.methods.moments.columns import ROUNDING
+from genvsdisc.methods.moments.columns import ROUNDING, class_variances
 from genvsdisc.settings.errors import InputError
 
 # Maximum likelihood can give a chance of zero. It is taken as the limit of a vanishing pseudo-count.
@@ -55,15 +55,15 @@ def gaussian(X: Floats, members: Floats, count: float, variances: str) -> Eviden
     totals, sizes = _totals(X, members)
     observed = np.maximum(sizes.sum(axis=0), 1e-300)
     centre = totals.sum(axis=0) / observed
-    rounding = ROUNDING * np.abs(centre)
     shifts = _ratio(totals, sizes, centre) - centre
-    shifts[:, (np.abs(shifts) <= rounding).all(axis=0)] = 0.0
+    shifts[:, (np.abs(shifts) <= ROUNDING * np.abs(centre)).all(axis=0)] = 0.0
     pooled, own = np.ones(X.shape[1]), None
     if variances != "unit":
         squares = _totals((X - centre - shifts[members.argmax(axis=0)]) ** 2, members)[0]
-        squares[squares <= sizes * rounding**2] = 0.0
+        within, between = class_variances(_ratio(squares, sizes, np.zeros(1)), centre + shifts, sizes)
+        squares[within == 0] = 0.0
         pooled = squares.sum(axis=0) / observed
-        pooled = np.where(pooled > 0, pooled, (sizes * shifts**2).sum(axis=0) / observed)
+        pooled = np.where(pooled > 0, pooled, between)
         pooled[pooled == 0] = 1.0
         if variances == "per_class":
             own = _ratio(squares + count * pooled, sizes + count, pooled)
@@ -94,6 +94,17 @@ def poisson(X: Floats, members: Floats, count: float) -> Evidence:
     overall = (totals.sum(axis=0) + max(count, _VANISHING_COUNT)) / np.maximum(sizes.sum(axis=0), 1.0)
     means = np.where(seen, _ratio(smoothed, sizes, overall), 1.0)
     return _linear(-means, np.log(means), seen & ((totals + count == 0) & (sizes > 0)).any(axis=0))
+
+
+def multinomial(X: Floats, members: Floats, count: float) -> Evidence:
+    """The columns are the counts of one draw: q = (total + count) / (all totals + count·columns)."""
+    if (X < 0).any():
+        raise InputError("Negative values in data for the multinomial family. Give counts that are not standardised.")
+    cells = _totals(X, members)[0] + count
+    seen = cells.any(axis=0)
+    smoothed = np.maximum(cells, _VANISHING_COUNT)
+    logs = np.log(smoothed / smoothed.sum(axis=1, keepdims=True)) * seen
+    return _linear(np.zeros_like(logs), logs, seen & (cells == 0).any(axis=0))
 
 
 def categorical(codes: Floats, members: Floats, count: float) -> tuple[Floats, bool]:

@@ -8,6 +8,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
+from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, centred_rule
 from genvsdisc.methods.tuning.calibration import slope_and_intercept
 from genvsdisc.settings.errors import InputError
 
@@ -34,9 +35,7 @@ def refit(fit: Fit, sample: Sample) -> Fit:
         return fit
     if sample.classes != 2:
         raise InputError(f"the refit needs two classes, not {sample.classes}. Set refit: false.")
-    rule = fit.rule
-    if isinstance(rule, LinearRule | QuadraticRule):
-        rule = replace(rule, intercept=0.0)
+    rule = _without_intercept(fit.rule)
     weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
     scores = rule.decision(sample.X)
     # A row that the rule is certain of stays so under any positive slope.
@@ -48,9 +47,20 @@ def refit(fit: Fit, sample: Sample) -> Fit:
     return replace(fit, rule=_rescaled(rule, slope, intercept), details=details | {"refit_slope": slope})
 
 
+def _without_intercept(rule: Rule) -> Rule:
+    """Left in, a large intercept would round away the scores. Other subclasses may use theirs in any way."""
+    if type(rule) is LinearRule or type(rule) is QuadraticRule:
+        return replace(rule, intercept=0.0)
+    if type(rule) is CentredQuadraticRule:
+        return centred_rule(rule.matrix, 0.0, rule.slope, rule.centre)
+    return rule
+
+
 def _rescaled(rule: Rule, slope: float, intercept: float) -> Rule:
-    if isinstance(rule, LinearRule):
-        return replace(rule, weights=slope * rule.weights, intercept=intercept)
-    if isinstance(rule, QuadraticRule):
+    if type(rule) is LinearRule:
+        return LinearRule(slope * rule.weights, intercept)
+    if type(rule) is QuadraticRule:
         return QuadraticRule(slope * rule.matrix, intercept, None if rule.weights is None else slope * rule.weights)
+    if type(rule) is CentredQuadraticRule:
+        return centred_rule(slope * rule.matrix, intercept, slope * rule.slope, rule.centre)
     return RescaledRule(rule, slope, intercept)

@@ -118,7 +118,7 @@ def _decisions(fits: list[Fit], X: Floats, classes: int, candidates: int) -> Flo
     decisions = np.full((classes, candidates, len(X)), np.nan)
     if classes == 2:
         decisions[0] = 0.0
-        linear = [fit.rule for fit in fits if isinstance(fit.rule, LinearRule)]
+        linear = [fit.rule for fit in fits if type(fit.rule) is LinearRule]
         if len(linear) == candidates:
             decisions[1] = np.array([rule.weights for rule in linear]) @ X.T + [[rule.intercept] for rule in linear]
             return decisions

@@ -9,8 +9,9 @@ from scipy import stats
 
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
-from genvsdisc.analysis.findings.milestones import burn_ins, crossings, default_target
+from genvsdisc.analysis.findings.milestones import burn_ins, crossings
 from genvsdisc.analysis.findings.scaling import collapses, rates
+from genvsdisc.analysis.findings.targets import default_target
 from genvsdisc.analysis.summary import summarise
 
 SIZES = np.array([25, 50, 100, 200, 400, 800])

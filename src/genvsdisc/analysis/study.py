@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis import comparisons
-from genvsdisc.analysis.curves import Scenario, moments, number_scenarios, split_scenarios
+from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
 from genvsdisc.analysis.findings import rows as findings
-from genvsdisc.analysis.findings.milestones import default_target
+from genvsdisc.analysis.findings.targets import Levels, Target, shared_target
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.analysis.wording import written
@@ -80,7 +80,7 @@ class Analysis:
     @cached_property
     def findings(self) -> pd.DataFrame:
         """With what the paper predicts beside each exponent and constant that it speaks of."""
-        table = findings.find(self.scenarios, self.comparisons, [self.target(s) for s in self.scenarios])
+        table = findings.find(self.scenarios, self.comparisons, self.target, self.results.metric)
         predictions = pd.DataFrame(
             [
                 (finding, info.label, c.metric, c.statement, c.rate, c.sample_size, predicted)
@@ -136,14 +136,16 @@ class Analysis:
     def bayes_errors(self) -> pd.Series:
         return self.level("bayes_error")
 
-    def target(self, scenario: Scenario) -> float:
-        if self.results.target_error is not None:
-            return self.results.target_error
+    @cached_property
+    def target(self) -> Target:
+        levels = [Levels(self._shares(s), self.bayes_errors.get(s.index, np.nan)) for s in self.scenarios]
+        return shared_target(self.scenarios, self.results.metric, levels, self.results.target_error)
+
+    def _shares(self, scenario: Scenario) -> list[float]:
+        if counts := (self.results.verdict or {}).get("classes"):
+            return [count / sum(counts.values()) for count in counts.values()]
         prior = self.setting(scenario, "prior", 0.5)
-        if scenario.index in self.bayes_errors and isinstance(prior, float):
-            return default_target(self.bayes_errors[scenario.index], min(prior, 1 - prior))
-        means = moments(scenario.values["error"])[0]
-        return default_target(np.nanmin(means), np.nanmax(means)) if np.isfinite(means).any() else np.nan
+        return [1 - prior, prior] if isinstance(prior, float) else [0.5, 0.5]
 
     def describe(self, scenario: int, without: tuple[str, ...] = ()) -> str:
         """The settings that tell a scenario from the others, such as ``s = 16``."""

@@ -87,6 +87,12 @@ def network_columns(table: Table, network: int, network_features: Sequence[str] 
     return np.sort(np.argsort(-spread, kind="stable")[:network])
 
 
+def complete_rows(table: Table, columns: Ints) -> Sample:
+    """The rows that have all these features. Filling in means would weaken the links of the class that lacks more."""
+    sample = Sample(table.X[:, columns], table.y, groups=table.groups)
+    return sample.subset(~np.isnan(sample.X).any(axis=1))
+
+
 def differing_edges(
     table: Table,
     *,
@@ -98,13 +104,11 @@ def differing_edges(
 ) -> list[Edge]:
     """The rows of edges.csv: every pair of the network's features for each estimator, the largest first.
 
-    Only rows that have all of those features are used: filling in means would weaken one class's links.
     The estimators always work on one pooled scale; without ``standardize`` the differences return to the table's units.
     """
     columns = network_columns(table, network, network_features)
     a, b = np.triu_indices(network, 1)
-    complete = Sample(table.X[:, columns], table.y, groups=table.groups)
-    complete = complete.subset(~np.isnan(complete.X).any(axis=1))
+    complete = complete_rows(table, columns)
     rows = np.bincount(complete.y, minlength=2)
     if rows.min() < FEWEST_ROWS:
         nothing = np.full((2, len(a)), np.nan)

@@ -1,49 +1,42 @@
-"""The sample sizes at which a learning curve reaches a target, or passes another. Curves are linear in log n."""
+"""The sample sizes at which a learning curve reaches a target, or passes another."""
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.comparisons import paired_difference
 from genvsdisc.analysis.curves import Scenario, moments
-from genvsdisc.analysis.resampling import interval, resampled_curves
+from genvsdisc.analysis.findings.interpolation import located
+from genvsdisc.analysis.findings.record import Finding
+from genvsdisc.analysis.paired import paired_difference
+from genvsdisc.analysis.resampling import resampled_curves
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.metrics import METRICS
 
 
-def default_target(best: float, worst: float) -> float:
-    """A quarter of the way from the best error to the worst, rounded up to two digits unless that moves it far."""
-    target = best + (worst - best) / 4
-    if not target > 0:
-        return target
-    step = 10.0 ** (np.floor(np.log10(target)) - 1)
-    rounded = round(float(np.ceil(target / step) * step), 12)
-    return rounded if rounded <= best + (worst - best) / 3 else target
-
-
-def burn_ins(scenario: Scenario, target: float) -> Iterator[dict[str, Any]]:
-    """For each estimator, the n from which its mean error stays at or below ``target``."""
-    for label, values in zip(scenario.estimators, scenario.values["error"], strict=True):
+def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterator[Finding]:
+    """For each estimator, the n from which its mean stays at least as good as ``target``."""
+    for label, values in zip(scenario.estimators, scenario.values.get(metric, ()), strict=False):
         known = np.isfinite(values).any(axis=1)
         sizes = scenario.sizes[known]
         if len(sizes) < 2 or np.isnan(target):
             continue
-        found = interval(_last_descent(np.log(sizes), resampled_curves(scenario, values)[:, known] - target))
-        outcome = {0.0: "below_range", np.inf: "above_range"}.get(found["estimate"], "measured")
-        yield {
-            "finding": "burn_in",
-            "metric": "error",
-            "estimator": label,
-            "outcome": outcome,
-            "estimate": found["estimate"] if outcome == "measured" else np.nan,
-            "low": np.minimum(found["low"], sizes[-1]),
-            "high": np.maximum(found["high"], sizes[0]),
-            "target": target,
-            "n_from": sizes[0],
-            "n_to": sizes[-1],
-        }
+        curves = resampled_curves(scenario, values, row_variance=scenario.row_variance(metric, label))[:, known]
+        estimate, low, high = located(_last_descent, np.log(sizes), METRICS[metric].sign * (curves - target))
+        outcome = {0.0: "below_range", np.inf: "above_range"}.get(estimate, "measured")
+        yield Finding(
+            finding="burn_in",
+            metric=metric,
+            estimator=label,
+            outcome=outcome,
+            estimate=estimate if outcome == "measured" else np.nan,
+            low=np.minimum(low, sizes[-1]),
+            high=np.maximum(high, sizes[0]),
+            target=target,
+            n_from=sizes[0],
+            n_to=sizes[-1],
+        )
 
 
 def _last_descent(log_n: Floats, gaps: Floats) -> Floats:
@@ -57,39 +50,43 @@ def _last_descent(log_n: Floats, gaps: Floats) -> Floats:
     return np.select([np.isnan(gaps).any(axis=1), above[:, -1], ~above.any(axis=1)], [np.nan, np.inf, 0], n)
 
 
-def crossings(scenario: Scenario, comparisons: pd.DataFrame) -> Iterator[dict[str, Any]]:
-    """Where ``estimator`` overtakes ``versus`` in error.
+def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "error") -> Iterator[Finding]:
+    """Where ``estimator`` overtakes ``versus``.
 
     A crossing is ``measured`` between two sizes with opposite winners. Without those, curves that end in the other
     order than they began give one that is ``unresolved``.
     """
-    rows = comparisons[(comparisons["scenario"] == scenario.index) & (comparisons["metric"] == "error")]
+    rows = comparisons[(comparisons["scenario"] == scenario.index) & (comparisons["metric"] == metric)]
     for (a, b), pair in rows.groupby(["estimator_a", "estimator_b"], sort=False):
-        difference = paired_difference(scenario, "error", a, b)
-        sign = np.sign(moments(difference)[0])
-        settled = np.flatnonzero(pair["winner"].notna())
+        difference = METRICS[metric].sign * paired_difference(scenario, metric, a, b)
+        known = np.isfinite(difference).any(axis=1)
+        sizes, sign = scenario.sizes[known], np.sign(moments(difference)[0][known])
+        settled = np.flatnonzero(pair["winner"].notna().to_numpy()[known])
         spans = [(i, j, "measured") for i, j in pairwise(settled) if sign[i] != sign[j]]
-        apart = np.flatnonzero(np.abs(sign) == 1)
+        apart = np.flatnonzero(sign)
         if not spans and len(apart) and sign[apart[0]] != sign[apart[-1]]:
             spans = [(apart[0], apart[-1], "unresolved")]
         for first, last, outcome in spans:
-            inside = first + np.flatnonzero(np.isfinite(sign[first : last + 1]))
-            lead = sign[first] * resampled_curves(scenario, difference)[:, inside]
-            found = interval(_end_of_lead(np.log(scenario.sizes[inside]), lead))
-            if outcome == "unresolved" and not np.isnan(found["low"]):
+            curves = resampled_curves(scenario, difference, row_variance=scenario.row_variance(metric, a, b))
+            lead = sign[first] * curves[:, known]
+            estimate, low, high = located(_end_of_lead, np.log(sizes), lead, slice(first, last + 1))
+            if outcome == "unresolved" and not np.isnan(low):
                 # An end that has no winner leaves the crossing free to lie beyond it.
-                found["low"] = found["low"] if (sign[settled] == sign[first]).any() else 0.0
-                found["high"] = found["high"] if (sign[settled] == sign[last]).any() else np.inf
+                low = low if (sign[settled] == sign[first]).any() else 0.0
+                high = high if (sign[settled] == sign[last]).any() else np.inf
             overtakes, overtaken = (a, b) if sign[first] > 0 else (b, a)
-            yield found | {
-                "finding": "crossing",
-                "metric": "error",
-                "estimator": overtakes,
-                "versus": overtaken,
-                "outcome": outcome,
-                "n_from": scenario.sizes[first],
-                "n_to": scenario.sizes[last],
-            }
+            yield Finding(
+                finding="crossing",
+                metric=metric,
+                estimator=overtakes,
+                versus=overtaken,
+                outcome=outcome,
+                estimate=estimate,
+                low=low,
+                high=high,
+                n_from=sizes[first],
+                n_to=sizes[last],
+            )
 
 
 def _end_of_lead(log_n: Floats, lead: Floats) -> Floats:

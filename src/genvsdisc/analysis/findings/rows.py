@@ -7,6 +7,7 @@ import pandas as pd
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings.milestones import burn_ins, crossings
 from genvsdisc.analysis.findings.scaling import collapses, has_axes, rates
+from genvsdisc.analysis.findings.targets import Target
 
 TOO_CLOSE = "too close to call"
 COLUMNS = (
@@ -27,17 +28,17 @@ def grouped_apart_from(scenarios: Iterable[Scenario], *free: str) -> list[list[S
     return list(groups.values())
 
 
-def find(scenarios: Sequence[Scenario], comparisons: pd.DataFrame, targets: Sequence[float]) -> pd.DataFrame:
-    """Every finding, given each scenario's target error. A collapse is filed under the first scenario that it spans."""
-    winners = comparisons[comparisons["metric"] == "error"].rename(
+def find(scenarios: Sequence[Scenario], comparisons: pd.DataFrame, target: Target, metric: str) -> pd.DataFrame:
+    """Winners and crossings go by ``metric``. A collapse is filed under the first scenario that it spans."""
+    winners = comparisons[comparisons["metric"] == metric].rename(
         columns={"estimator_a": "estimator", "estimator_b": "versus", "difference": "estimate"}
     )
     outcome = winners["winner"].fillna(TOO_CLOSE).where(winners["count"] > 0, "no paired fits")
     rows = winners.assign(finding="winner", outcome=outcome).to_dict("records")
-    for scenario, target in zip(scenarios, targets, strict=True):
-        found = [*burn_ins(scenario, target), *crossings(scenario, comparisons), *rates(scenario)]
-        rows += [row | {"scenario": scenario.index} for row in found]
+    for scenario in scenarios:
+        found = [*burn_ins(scenario, target.value, target.metric), *crossings(scenario, comparisons, metric)]
+        rows += [{**row, "scenario": scenario.index} for row in [*found, *rates(scenario)]]
     with_truth = [scenario for scenario in scenarios if "l2_error" in scenario.values and has_axes(scenario)]
     for group in grouped_apart_from(with_truth, "p", "s"):
-        rows += [row | {"scenario": group[0].index} for row in collapses(group)]
+        rows += [{**row, "scenario": group[0].index} for row in collapses(group)]
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(_TYPES)

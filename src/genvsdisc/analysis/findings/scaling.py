@@ -1,11 +1,11 @@
 """How errors scale: exponents in n, the constants of the predicted rates, and the collapse of curves on one axis."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from genvsdisc.analysis.curves import Scenario, moments
+from genvsdisc.analysis.findings.record import Finding, Kind
 from genvsdisc.analysis.resampling import interval, resampled_curves
 from genvsdisc.core.arrays import Floats
 
@@ -30,7 +30,7 @@ def rescaled_sizes(scenario: Scenario, axis: str) -> Floats:
     return scenario.sizes / AXES[axis](scenario.settings["p"], scenario.settings["s"])
 
 
-def rates(scenario: Scenario) -> Iterator[dict[str, Any]]:
+def rates(scenario: Scenario) -> Iterator[Finding]:
     """The slope of log mean error on log n, and the mean error over its predicted rate.
 
     Both use the upper half of the range of log n, and at least three sizes, since a rate describes large samples.
@@ -44,15 +44,14 @@ def rates(scenario: Scenario) -> Iterator[dict[str, Any]]:
                 continue
             curves, x = resampled_curves(scenario, values, log=True)[:, used], log_n[used] - log_n[used].mean()
             first, last = scenario.sizes[used][[0, -1]]
-            row = {"metric": metric, "estimator": label, "outcome": "measured", "n_from": first, "n_to": last}
-            yield row | {"finding": "exponent"} | interval(curves @ x / (x @ x))
+            yield _measured("exponent", metric, label, curves @ x / (x @ x)) | {"n_from": first, "n_to": last}
             if metric in PREDICTED_AXIS and has_axes(scenario):
                 axis = PREDICTED_AXIS[metric]
                 constant = np.exp((curves + np.log(rescaled_sizes(scenario, axis)[used]) / 2).mean(axis=1))
-                yield row | {"finding": "constant", "axis": axis} | interval(constant)
+                yield _measured("constant", metric, label, constant) | {"n_from": first, "n_to": last, "axis": axis}
 
 
-def collapses(scenarios: Sequence[Scenario]) -> Iterator[dict[str, Any]]:
+def collapses(scenarios: Sequence[Scenario]) -> Iterator[Finding]:
     """How far apart the curves of scenarios that differ in p and s lie on each axis. Zero is one curve.
 
     It is the root mean square, over the range where curves overlap, of the standard deviation between them: of the
@@ -66,8 +65,14 @@ def collapses(scenarios: Sequence[Scenario]) -> Iterator[dict[str, Any]]:
             for axis in AXES:
                 spread = _spread([np.log(rescaled_sizes(s, axis)) for s in scenarios], curves)
                 if spread is not None:
-                    row = {"finding": "collapse", "metric": metric, "estimator": label, "outcome": "measured"}
-                    yield row | {"axis": axis} | interval(spread)
+                    yield _measured("collapse", metric, label, spread) | {"axis": axis}
+
+
+def _measured(kind: Kind, metric: str, label: str, statistic: Floats) -> Finding:
+    estimate, low, high = interval(statistic).values()
+    return Finding(
+        finding=kind, metric=metric, estimator=label, outcome="measured", estimate=estimate, low=low, high=high
+    )
 
 
 def _spread(positions: list[Floats], curves: list[Floats]) -> Floats | None:

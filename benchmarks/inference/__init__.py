@@ -1,0 +1,1 @@
+"""The level, power and coverage of the tests and intervals of docs/inference.md."""

@@ -1,0 +1,61 @@
+"""Where a learning curve may run between the sizes that were studied."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from genvsdisc.analysis.resampling import interval
+from genvsdisc.core.arrays import Floats
+
+_PARTS = 8
+_STEP = 3
+# A curve bends most at its first sizes, and an end has a neighbour on one side only.
+_AT_THE_ENDS = 2.5
+
+
+def located(
+    locate: Callable[[Floats, Floats], Floats], log_n: Floats, curves: Floats, span: slice = slice(None)
+) -> tuple[float, float, float]:
+    """A size read off the mean curve, joined by straight lines, and an interval that allows for noise and for bends.
+
+    Parameters
+    ----------
+    locate : given log n and curves in rows, the size that each shows. It never falls when a curve rises.
+    curves : the rows of ``resampled_curves``.
+    span : the sizes to search. Those outside still show how the curve bends.
+    """
+    first, stop, _ = span.indices(len(log_n))
+    searched, x = curves[:, span], log_n[span]
+    least, most = (bend[first : stop - 1] for bend in _bends(log_n, curves[0]))
+    (fine, lowest), (_, highest) = _bent(x, searched, most), _bent(x, searched, least)
+    estimate = float(locate(x, searched[:1])[0])
+    return estimate, interval(locate(fine, lowest))["low"], interval(locate(fine, highest))["high"]
+
+
+def _bends(log_n: Floats, mean: Floats) -> tuple[Floats, Floats]:
+    """The least and the most second derivative to allow for between each two neighbouring sizes.
+
+    That is the mean of the second differences at the two sizes, give or take the sum of their magnitudes. A stretch
+    far steeper than those beside it is a step, which the grid cannot place: there any bend is allowed.
+    """
+    if len(log_n) == 2:
+        return np.array([-np.inf]), np.array([np.inf])
+    slopes = np.diff(mean) / np.diff(log_n)
+    second = 2 * np.diff(slopes) / (log_n[2:] - log_n[:-2])
+    start, end = (_AT_THE_ENDS * np.abs(near).max() for near in (second[:2], second[-2:]))
+    middle = np.r_[0, (second[1:] + second[:-1]) / 2, 0]
+    reach = np.r_[start, np.abs(second[1:]) + np.abs(second[:-1]), end]
+    beside = np.pad(np.abs(slopes), 1)
+    reach[np.abs(slopes) > _STEP * np.maximum(beside[:-2], beside[2:])] = np.inf
+    return middle - reach, middle + reach
+
+
+def _bent(log_n: Floats, curves: Floats, bends: Floats) -> tuple[Floats, Floats]:
+    """The curves on a finer grid, as parabolas with these second derivatives that stay between their two ends."""
+    # The outermost points lie next to the sizes, so that an unbounded bend spans the whole gap.
+    t = np.r_[1e-9, np.arange(1, _PARTS) / _PARTS, 1 - 1e-9]
+    widths, left, right = np.diff(log_n)[:, None], curves[:, :-1, None], curves[:, 1:, None]
+    parabolas = left + t * (right - left) - bends[:, None] * widths**2 * t * (1 - t) / 2
+    between = np.clip(parabolas, np.minimum(left, right), np.maximum(left, right)).reshape(len(curves), -1)
+    fine = (log_n[:-1, None] + t * widths).ravel()
+    return np.r_[log_n[0], fine, log_n[-1]], np.column_stack([curves[:, 0], between, curves[:, -1]])

@@ -6,45 +6,25 @@ import os
 import shutil
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+from genvsdisc.cli.project import CONFIG, ConfigFiles, Directory, Overrides, Studies, one_value_per_flag, open_project
 from genvsdisc.cli.workflow import run_snakemake, workflow_root
 from genvsdisc.settings.errors import InputError
-
-if TYPE_CHECKING:
-    from genvsdisc.study.config.project import Project
-
-ConfigFile = Annotated[Path | None, typer.Option("--configfile", help="In place of ./config.yaml.")]
-Directory = Annotated[Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="The project.")]
-Overrides = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="As given to the run.")]
-Studies = Annotated[list[str] | None, typer.Argument(help="Only these studies.", show_default=False)]
-_CONFIG = Path("config.yaml")
-
-
-def _project(configfile: Path | None, directory: Path, config: list[str] | None) -> "Project":
-    import yaml
-
-    from genvsdisc.study.config.loading import load_project
-
-    file = (configfile or directory / _CONFIG).absolute()
-    os.chdir(directory)
-    settings = (setting.partition("=") for setting in config or [])
-    try:
-        return load_project([file], {key: yaml.safe_load(value) for key, _, value in settings})
-    except yaml.YAMLError:
-        raise InputError(f"cannot read --config {config}. Write KEY=VALUE, such as seed=1.") from None
+from genvsdisc.settings.terminal import say
 
 
 def init(
     every_study: Annotated[bool, typer.Option("--all", help="Every shipped study, not only Figure 2.")] = False,
 ) -> None:
     """Write a commented config.yaml, and cluster profiles, into the current folder."""
-    if _CONFIG.exists():
+    if CONFIG.exists():
         raise InputError("there is a config.yaml here already. Move it, or start in another folder.")
     root = workflow_root()
-    shutil.copyfile(root / ("config.yaml" if every_study else "workflow/starter.yaml"), _CONFIG)
+    shutil.copyfile(root / ("config.yaml" if every_study else "workflow/starter.yaml"), CONFIG)
     for profile in (Path("profiles", name, "config.yaml") for name in ("slurm", "generic")):
         if not profile.exists():
             profile.parent.mkdir(parents=True, exist_ok=True)
@@ -52,34 +32,50 @@ def init(
     print("Wrote config.yaml and profiles/. Next: genvsdisc run --cores 2")
 
 
+class RunCommand(TyperCommand):
+    """Leaves the arguments as they were typed, ``--`` included."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        super().parse_args(ctx, ["--help"] if "--help" in args else [])
+        ctx.args = one_value_per_flag(args)
+        return ctx.args
+
+
 def run(context: typer.Context) -> None:
     """Run the workflow on ./config.yaml. Takes study names and any option of snakemake, such as --cores N or -n."""
     from genvsdisc.study.config.yaml_file import read_yaml
 
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_argument("--configfile", "--configfiles", nargs="+", type=Path)
+    end = context.args.index("--") if "--" in context.args else len(context.args)
+    parser = argparse.ArgumentParser(prog="genvsdisc run", usage=argparse.SUPPRESS, add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", action="append", type=Path, default=[])
+    parser.add_argument("--config", "-C", action="append", default=[])
     parser.add_argument("--directory", "-d", type=Path, default=Path())
-    given = parser.parse_known_args(context.args)[0]
+    given, others = parser.parse_known_args(context.args[:end])
     # Snakemake would run the shipped studies without a config, and give a traceback for a missing one.
-    for file in given.configfile or [given.directory / _CONFIG]:
+    for file in given.configfile or [given.directory / CONFIG]:
         read_yaml(file)
-    raise typer.Exit(run_snakemake(context.args))
+    # It also keeps only the last of a repeated flag.
+    for flag, values in (("--configfile", given.configfile), ("--config", given.config)):
+        others += [flag, *map(str, values)] if values else []
+    raise typer.Exit(run_snakemake([*others, f"--directory={given.directory}", *context.args[end:]]))
 
 
 def plan(
     studies: Studies = None,
-    configfile: ConfigFile = None,
+    configfile: ConfigFiles = None,
     directory: Directory = Path(),
     config: Overrides = None,
     as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
     from genvsdisc.cli.plan_table import plan_text
+    from genvsdisc.study.config.overrides import parse_overrides
     from genvsdisc.study.planning.plan import make_plan
     from genvsdisc.study.planning.reasons import plan_rows
 
-    planned = make_plan(_project(configfile, directory, config), studies or ())
-    print(json.dumps([asdict(row) for row in plan_rows(planned)], indent=1) if as_json else plan_text(planned))
+    recompute = parse_overrides(config or []).get("recompute")
+    planned = make_plan(open_project(configfile, directory, config), studies or (), recompute)
+    say(json.dumps([asdict(row) for row in plan_rows(planned)], indent=1) if as_json else plan_text(planned))
 
 
 def explain(file: Annotated[Path, typer.Argument(help="A published table, figure or page.")]) -> None:
@@ -87,7 +83,7 @@ def explain(file: Annotated[Path, typer.Argument(help="A published table, figure
     from genvsdisc.study.audit.explanation import explain_file
 
     text, unaltered = explain_file(file)
-    print(text)
+    say(text)
     raise typer.Exit(0 if unaltered else 1)
 
 
@@ -99,7 +95,7 @@ def export(
     seed: int = 0,
     param: Annotated[list[str] | None, typer.Option(help="NAME=VALUE of a swept setting.")] = None,
     out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
-    configfile: ConfigFile = None,
+    configfile: ConfigFiles = None,
     directory: Directory = Path(),
     config: Overrides = None,
 ) -> None:
@@ -109,15 +105,15 @@ def export(
     out = out.absolute()
     chosen = {name: str(value) for name, value in {"p": p, "s": s, "n": n}.items() if value is not None}
     chosen |= dict(setting.partition("=")[::2] for setting in param or [])
-    export_cell(_project(configfile, directory, config), study, chosen, seed, out)
-    print(f"Wrote {', '.join(sorted(path.name for path in out.iterdir()))} in {out}")
+    export_cell(open_project(configfile, directory, config), study, chosen, seed, out)
+    say(f"Wrote {', '.join(sorted(path.name for path in out.iterdir()))} in {out}")
 
 
 def verify(
     studies: Studies = None,
     cells: Annotated[int, typer.Option(min=1, help="Cells to recompute per study, stage and estimator.")] = 3,
     seed: Annotated[int | None, typer.Option(help="Picks the cells; by default they differ each time.")] = None,
-    configfile: ConfigFile = None,
+    configfile: ConfigFiles = None,
     directory: Directory = Path(),
     config: Overrides = None,
 ) -> None:
@@ -127,31 +123,29 @@ def verify(
     from genvsdisc.study.audit.verification import verify_cells
     from genvsdisc.study.planning.plan import make_plan
 
-    checked, problems = verify_cells(make_plan(_project(configfile, directory, config), studies or ()), cells, seed)
-    print(
-        *problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.", sep="\n"
-    )
+    checked, problems = verify_cells(make_plan(open_project(configfile, directory, config), studies or ()), cells, seed)
+    say(*problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.")
     raise typer.Exit(1 if problems else 0)
 
 
 def clean(
     dry_run: Annotated[bool, typer.Option("--dry-run", "-n", help="List the files, and remove nothing.")] = False,
     others_too: Annotated[bool, typer.Option("--others-too", help="Also what only other configs use.")] = False,
-    configfile: ConfigFile = None,
+    configfile: ConfigFiles = None,
     directory: Directory = Path(),
     config: Overrides = None,
 ) -> None:
     """Remove the cache files that the config no longer reaches. Published files stay."""
     from genvsdisc.study.audit.cleaning import other_claims, remove, unreached
 
-    project = _project(configfile, directory, config)
+    project = open_project(configfile, directory, config)
     claims = {} if others_too else other_claims(project)
     paths = list(unreached(project, set().union(*claims.values())))
     size = sum(path.stat().st_size for path in paths)
     for other in claims:
-        print(f"Keeping what {other} uses; --others-too would not.")
+        say(f"Keeping what {other} uses; --others-too would not.")
     if dry_run:
-        print("".join(f"{path}\n" for path in paths), end="")
+        say(*map(str, paths))
     else:
         remove(paths)
     print(f"{'Would remove' if dry_run else 'Removed'} {len(paths)} files, {size / 1e6:.1f} MB.")

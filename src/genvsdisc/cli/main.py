@@ -10,7 +10,9 @@ import typer
 
 from genvsdisc.cli import commands
 from genvsdisc.cli.compare import compare
+from genvsdisc.cli.project import ProjectCommand
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.terminal import say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -32,15 +34,15 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
         try:
             command(*arguments, **options)
         except (InputError, PermissionError, FileExistsError, NotADirectoryError) as error:
-            sys.exit(f"Error: {error}")
+            say(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)
 
     return guarded
 
 
 app.command()(_without_traceback(commands.init))
-app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
-    _without_traceback(commands.run)
-)
-for _command in (compare, commands.plan, commands.explain, commands.export, commands.verify, commands.clean):
-    app.command()(_without_traceback(_command))
+app.command(cls=commands.RunCommand)(_without_traceback(commands.run))
+app.command()(_without_traceback(compare))
+for _command in (commands.plan, commands.explain, commands.export, commands.verify, commands.clean):
+    app.command(cls=ProjectCommand)(_without_traceback(_command))
 app.command()(commands.schema)

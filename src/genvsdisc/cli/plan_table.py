@@ -1,14 +1,16 @@
 """The plan as text."""
 
+from genvsdisc.settings.terminal import printable
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.reasons import plan_rows
 
 _HEADINGS = ("study", "estimator", "cached", "to compute", "to evaluate", "why")
+_FIELDS = ("study", "estimator", "cached", "to_compute", "to_evaluate", "why")
 
 
 def plan_text(plan: Plan) -> str:
     rows = plan_rows(plan)
-    cells = [(r.study, r.estimator, *map(str, (r.cached, r.to_compute, r.to_evaluate)), r.why) for r in rows]
+    cells = [[printable(str(getattr(row, name))) for name in _FIELDS] for row in rows]
     widths = [max(map(len, column)) for column in zip(_HEADINGS, *cells, strict=True)]
     lines = [f"{name}: {note}" for name, study in plan.studies.items() for note in study.notes]
     for row in (_HEADINGS, *cells):

@@ -1,21 +1,20 @@
-"""Locks that die with their process, so that a killed job leaves none behind."""
+"""Locks that die with their process, so that a killed job leaves none to clear."""
 
-import fcntl
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import FileLock
 
-class Locks(AbstractContextManager["Locks"]):
-    """Numbered locks on a folder. They save repeated work; the store is safe without them."""
 
-    def __init__(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self._file = (folder / ".lock").open("ab")
-
-    def take(self, number: int = 0) -> None:
-        """Wait for the lock, or go ahead without it where the file system has none."""
-        with suppress(OSError):
-            fcntl.lockf(self._file, fcntl.LOCK_EX, 1, number)
-
-    def __exit__(self, *exception: object) -> None:
-        self._file.close()
+@contextmanager
+def locked(*paths: Path) -> Iterator[None]:
+    """Wait for each lock in turn. They only save repeated work, so a file system without locks goes ahead."""
+    with ExitStack() as held:
+        for path in paths:
+            with suppress(OSError, NotImplementedError):
+                # A soft lock would outlive a job that was killed on another node.
+                held.enter_context(FileLock(path, fallback_to_soft=False))
+                # Or the store would keep a file for every seed.
+                held.callback(path.unlink, missing_ok=True)
+        yield

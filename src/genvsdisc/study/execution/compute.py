@@ -6,7 +6,7 @@ from time import monotonic
 from typing import Any
 
 from genvsdisc.core.lazy import load
-from genvsdisc.study.cache.locks import Locks
+from genvsdisc.study.cache.locks import locked
 from genvsdisc.study.cache.machine import machine
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
@@ -36,10 +36,10 @@ class _Worker:
 
     def compute_block(self, recipe: Recipe, cells: Cells) -> None:
         function = load(recipe.function)
-        with Locks(self.store.folder(recipe)) as locks:
-            # Another project may be at work on the same cells: wait for it, and take what it made.
-            for seed in cells:
-                locks.take(seed)
+        # Another job may be at work on the same cells: wait for it, and take what it made.
+        # Only fits are worth a lock for each seed.
+        seeds = cells if recipe.stage == "fit" else [min(cells)]
+        with locked(*(self.store.folder(recipe) / f".{seed}.lock" for seed in seeds)):
             missing = self.store.cover(recipe, cells).missing
             self.done += count(cells) - count(missing)
             try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.cache.locks import Locks
+from genvsdisc.study.cache.locks import locked
 from genvsdisc.study.cache.recipe import FORMAT, digest, file_checksum
 from genvsdisc.study.cache.store import Piece
 
@@ -56,11 +56,10 @@ def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True) -> Ite
     Old and new files never stand together, and the checklist names whatever an interruption may leave. In a folder that
     is not ``ours`` alone, a file that we did not publish is never replaced.
     """
-    with Locks(folder) as locks:
-        locks.take()
+    with locked(folder / ".lock"):
         staging = folder / ".staging"
         shutil.rmtree(staging, ignore_errors=True)
-        staging.mkdir()
+        staging.mkdir(parents=True)
         try:
             yield staging
             files, old = checksums(staging), read_published(folder)["files"]

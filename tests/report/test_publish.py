@@ -64,12 +64,11 @@ def plates(results, *modules):
 
 
 def test_every_table_has_a_twin_and_every_figure_a_pdf_and_a_caption(folder):
-    tables = {"metrics", "summary", "comparisons", "findings", "bounds"}
+    tables = {"metrics", "summary", "comparisons", "findings"}
     assert {path.stem for path in folder.glob("*.csv")} == {path.stem for path in folder.glob("*.parquet")} == tables
     captions = json.loads((folder / "figures" / "captions.json").read_text("utf-8"))
     for ending in ("png", "pdf"):
         assert {path.stem for path in folder.glob(f"figures/*.{ending}")} == set(captions) >= {"error"}
-    assert pd.read_csv(folder / "bounds.csv").empty
 
 
 def test_the_same_results_give_the_same_bytes(results, folder, tmp_path, monkeypatch):
@@ -87,7 +86,7 @@ def test_failed_fits_are_counted_listed_and_flagged(folder):
     assert (folder / "summary.tex").read_text("utf-8").count(r"$^\dagger$") == 1
 
 
-def test_latex_escapes_labels_and_has_a_row_per_cell(folder):
+def test_latex_escapes_labels_and_has_a_row_per_point(folder):
     text = (folder / "summary.tex").read_text("utf-8")
     assert r"\_\$\textbackslash{}frac\{\$ 100\%" in text
     assert [line.count("&") for line in text.splitlines() if line.endswith(r"\\")] == [3] * 11
@@ -149,7 +148,7 @@ def test_curves_that_stay_apart_are_not_said_to_collapse(made_up):
     assert "sparse lie closest together against n / (s log p)" in text and "raw collapse on none" in text
 
 
-def test_the_map_colours_each_cell_by_its_winner(made_up):
+def test_the_map_colours_each_point_by_its_winner(made_up):
     def curves(label, n, p, s, dense_rank):
         return {"error": 0.3 if label == DISC else {0: 0.2, 5: 0.3, 10: 0.4}[dense_rank]}
 
@@ -178,7 +177,7 @@ def nothing(label, n, p, s):
     ("design", "headline"),
     [
         ({"seeds": 1, "n": (50,)}, "too close to call in the one point"),
-        ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, f"At n = 9, {GEN} errs"),
+        ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, "At n = 9, the 0-1 error is"),
         ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave an error"),
         ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 points"),
         ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 points"),
@@ -188,7 +187,7 @@ def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, head
     # Drawing without writing images keeps this quick.
     def draw(analysis, folder):
         plates(analysis.results, curve_figures, sweep_figures)["error"].figure.draw_without_rendering()
-        return [{"name": "error", "caption": "", "data": "", "size": (1, 1)}]
+        return [publish.Image("error", "", "", (1, 1))]
 
     monkeypatch.setattr(publish, "_write_figures", draw)
     publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | design), tmp_path)

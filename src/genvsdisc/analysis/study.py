@@ -15,6 +15,7 @@ from genvsdisc.analysis.findings.targets import Levels, Target, shared_target
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.analysis.wording import written
+from genvsdisc.core.metrics import METRICS
 from genvsdisc.theory.rates import Corollary, corollaries
 
 _RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
@@ -30,6 +31,33 @@ class Analysis:
     @property
     def is_table(self) -> bool:
         return self.results.model == "table"
+
+    @property
+    def is_network(self) -> bool:
+        """Whether the truth is a difference of precision matrices."""
+        return self.results.model == "gmrf"
+
+    @property
+    def metric(self) -> str:
+        """What the findings go by."""
+        return self.results.metric
+
+    @property
+    def leading_metrics(self) -> list[str]:
+        return [self.metric, "relative_l2_error"] if self.is_network else [self.metric]
+
+    @cached_property
+    def measures(self) -> list[str]:
+        """The metrics with a better and a worse that this study has, its own first."""
+        known = [name for name in measured(self.metrics) if METRICS[name].better]
+        return list(dict.fromkeys([self.metric, *known]))
+
+    def name(self, metric: str) -> str:
+        return (self.is_network and METRICS[metric].network_label) or METRICS[metric].label
+
+    @property
+    def repeat(self) -> str:
+        return "split" if self.is_table else "seed"
 
     @property
     def is_about_bounds(self) -> bool:
@@ -62,6 +90,11 @@ class Analysis:
     @cached_property
     def varying(self) -> list[str]:
         return [key for key in self.keys if self.settings[key].nunique(dropna=False) > 1]
+
+    @property
+    def by_levels(self) -> list[str]:
+        """The varying settings, the one with most values last."""
+        return sorted(self.varying, key=lambda key: self.settings[key].nunique(dropna=False))
 
     @cached_property
     def scenarios(self) -> list[Scenario]:
@@ -107,6 +140,9 @@ class Analysis:
             alike = [(a, b) for a, b in across if a.form == b.form or a.method == "naive_bayes"]
         return [(a.label, b.label) for a, b in alike or across or combinations(infos, 2)]
 
+    def means(self, metric: str) -> pd.DataFrame:
+        return self.summary[self.summary["metric"] == metric]
+
     def contest(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:
         """The comparisons of two estimators, turned so that the difference is a minus b."""
         rows = self.comparisons[self.comparisons["metric"] == metric]
@@ -147,10 +183,11 @@ class Analysis:
         prior = self.setting(scenario, "prior", 0.5)
         return [1 - prior, prior] if isinstance(prior, float) else [0.5, 0.5]
 
-    def describe(self, scenario: int, without: tuple[str, ...] = ()) -> str:
-        """The settings that tell a scenario from the others, such as ``s = 16``."""
+    def describe(self, scenario: int, without: tuple[str, ...] = (), n: int | None = None) -> str:
+        """The settings that tell a scenario or a point from the others, such as ``s = 16, n = 100``."""
         settings = self.scenarios[scenario].settings
-        return ", ".join(f"{key} = {written(settings[key])}" for key in self.varying if key not in without)
+        parts = [f"{key} = {written(settings[key])}" for key in self.varying if key not in without]
+        return ", ".join(parts if n is None else [*parts, f"n = {n:,}"])
 
     def spelled_out(self, table: pd.DataFrame) -> pd.DataFrame:
         settings = self.settings.loc[table["scenario"].astype(int)].reset_index(drop=True)

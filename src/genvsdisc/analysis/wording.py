@@ -6,24 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from genvsdisc.core.arrays import Floats
 from genvsdisc.tables.words import counted
-
-_NAMES = {
-    "error": "0-1 error",
-    "excess_error": "excess error",
-    "balanced_error": "balanced error",
-    "log_loss": "log-loss",
-    "auc": "AUC",
-    "linf_error": "ℓ∞ error",
-    "l2_error": "ℓ2 error",
-    "relative_l2_error": "relative ℓ2 error",
-    "exact_support": "exact recovery",
-}
-
-
-def metric_name(metric: str, model: str) -> str:
-    name = _NAMES.get(metric, metric.replace("_", " "))
-    return name.replace("ℓ2", "Frobenius").replace("ℓ∞", "entrywise") if model == "gmrf" else name
 
 
 def capitalised(text: str) -> str:
@@ -67,8 +51,9 @@ def span(low: float, high: float) -> str:
     return "–" if math.isnan(low) else f"{number(low)} to {number(high)}"
 
 
-def extent(low: float, high: float) -> str:
-    """A span, or one number if its ends look alike."""
+def extent(values: pd.Series | Floats) -> str:
+    """Their span, or one number if its ends look alike."""
+    low, high = values.min(), values.max()
     return number(low) if number(low) == number(high) else span(low, high)
 
 

@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from genvsdisc.analysis.claims.verdicts import UNRESOLVED, judged
+from genvsdisc.analysis.claims.verdicts import UNRESOLVED, Evidence, judged
 from genvsdisc.report.pages import render
 from genvsdisc.report.table_files import write_table
 
-_NO_EVIDENCE = {"study": None, "verdict": UNRESOLVED, "evidence": "No study bears on it."}
+_NO_EVIDENCE = Evidence(claim="", verdict=UNRESOLVED, evidence="No study bears on it.")
 
 
 def write_index(studies: dict[str, Path], target: Path) -> None:
@@ -27,7 +27,7 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         piece | {"study": entry["name"], "link": entry["link"]} for entry in entries for piece in entry["claims"]
     )
     rows = [
-        (claim.claim, claim.statement, claim.verdict, piece["study"], piece["verdict"], piece["evidence"])
+        (claim.claim, claim.statement, claim.verdict, piece.get("study"), piece["verdict"], piece["evidence"])
         for claim in claims
         for piece in claim.evidence or [_NO_EVIDENCE]
     ]

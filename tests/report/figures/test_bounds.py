@@ -4,10 +4,11 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.claims.premises import premises_begin
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.report.figures.bounds import figures, premises_begin
+from genvsdisc.report.figures.bounds import figures
 from genvsdisc.theory import Check
 from genvsdisc.theory.survey import survey
 

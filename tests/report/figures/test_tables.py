@@ -2,46 +2,71 @@ import io
 
 import numpy as np
 import pandas as pd
+import pytest
 from matplotlib.colors import to_hex
 
-from genvsdisc.analysis.differences.features import rank_features
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
-from genvsdisc.report.figures.style import VERMILLION, styled
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.report.figures.style import BLUE, VERMILLION, styled
 from genvsdisc.report.figures.tables import figures
-from genvsdisc.tables.table import Table
 
 NAMES = ["quiet", r"$\bad{$", "_under"]
 
 
 def plates(**tables):
-    info = EstimatorInfo("m", "logistic", "discriminative", "cv", "cv", {})
-    drawn = list(figures(StudyResults("s", "s", "table", {}, [], [info], pd.DataFrame(), tables=tables)))
+    infos = [EstimatorInfo(label, "logistic", "discriminative", "cv", "cv", {}) for label in ("m", "scores only")]
     with styled():
+        drawn = list(figures(Analysis(StudyResults("s", "s", "table", {}, [], infos, pd.DataFrame(), tables=tables))))
         for plate in drawn:
             plate.figure.savefig(io.BytesIO(), format="png", dpi=30)
     return drawn
 
 
-def test_features_are_drawn_largest_first_under_their_own_names():
-    table = Table(np.eye(4, 3), np.arange(4) % 2, NAMES, ["a", "b"])
-    (plate,) = plates(features=rank_features(table, {"m": [np.array([0, -3.0, 2]), np.array([0, -1.0, 0])]}))
+def test_features_are_drawn_largest_first_under_their_own_names_and_starred_by_q_value():
+    columns = {"difference": [0, -2.0, 1], "selection_frequency": [0, 1, 0.5], "q_value": [np.nan, 0.06, 0.04]}
+    (plate,) = plates(features=pd.DataFrame({"feature": NAMES, "estimator": "m", "difference_sd": 0.5, **columns}))
     sizes, frequencies = plate.figure.axes
-    assert [label.get_text() for label in sizes.get_yticklabels()] == [*NAMES[1:], NAMES[0]]
+    assert [label.get_text() for label in sizes.get_yticklabels()] == [NAMES[1], f"{NAMES[2]} *", NAMES[0]]
     assert list(sizes.lines[0].get_xdata()) == [-2, 1, 0]
+    assert list(sizes.collections[0].get_segments()[0][:, 0]) == [-2.5, -1.5]
     assert list(frequencies.lines[0].get_xdata()) == [1, 0.5, 0]
 
 
-def test_only_sure_or_steady_edges_are_drawn():
+@pytest.fixture
+def edges():
     columns = ["feature_a", "feature_b", "estimator", "difference", "selection_frequency", "p_adjusted", "status"]
     rows = [
         [NAMES[0], NAMES[1], "one", -2.0, 1.0, 0.01, "ok"],
         [NAMES[0], NAMES[2], "one", 0.3, 0.1, 0.8, "ok"],
+        [NAMES[1], NAMES[2], "one", 0.0, 0.0, 0.02, "ok"],
         [NAMES[0], NAMES[1], "two", np.nan, np.nan, np.nan, "unbounded"],
     ]
-    (plate,) = plates(edges=pd.DataFrame(rows, columns=columns))
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(p_value=table["p_adjusted"] / 3, p_permutation=0.001, unpenalised_difference=0.5, untested="")
+
+
+def test_only_sure_or_steady_edges_are_drawn_and_a_sure_one_survives_the_penalty(edges):
+    (plate,) = plates(edges=edges)
     one, two = plate.figure.axes
-    assert [to_hex(edge.get_edgecolor()) for edge in one.patches] == [VERMILLION.lower()]
+    assert [to_hex(edge.get_edgecolor()) for edge in one.patches] == [BLUE.lower(), VERMILLION.lower()]
     assert not two.patches and "No fit: unbounded" in [text.get_text() for text in two.texts]
+
+
+def test_untested_edges_are_dotted_and_the_caption_says_why(edges):
+    (plate,) = plates(edges=edges.assign(p_value=np.nan, p_adjusted=np.nan, untested="too few rows"))
+    assert [edge.get_linestyle() for edge in plate.figure.axes[0].patches] == [":"]
+    assert "too few rows" in plate.caption and "beyond chance" not in plate.caption
+
+
+def test_roc_and_calibration_have_a_panel_for_each_class_and_name_who_is_absent():
+    x, both = [0.0, 0.25, 1.0], {"estimator": "m", "class": np.repeat(["a", "b"], 3)}
+    roc = pd.DataFrame(both | {"false_positive_rate": x * 2, "sensitivity": [0, 0.5, 1, 0, 0.9, 1]})
+    bins = pd.DataFrame(both | {"predicted": x * 2, "observed": 0.4, "low": 0.3, "high": 0.6})
+    curves, calibration = plates(roc=roc, calibration=bins)
+    assert [ax.get_title() for ax in curves.figure.axes] == ["a against the rest", "b against the rest"]
+    assert curves.figure.axes[1].lines[0].get_xydata().tolist() == [[0, 0], [0.25, 0.9], [1, 1]]
+    assert calibration.figure.axes[0].collections[0].get_segments()[1].tolist() == [[0.25, 0.3], [0.25, 0.6]]
+    assert "No probabilities come from scores only" in calibration.caption
 
 
 def test_a_simulation_has_no_such_figures():

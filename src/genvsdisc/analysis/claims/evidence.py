@@ -10,7 +10,7 @@ from genvsdisc.analysis.claims.verdicts import CONTRADICTED, SUPPORTED, UNRESOLV
 from genvsdisc.analysis.findings.rows import grouped_apart_from
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import extent, listed, metric_name, tally, with_interval
+from genvsdisc.analysis.wording import extent, listed, tally, with_interval
 from genvsdisc.core.arrays import Floats
 
 # Two quantities within this factor count as the same.
@@ -127,18 +127,14 @@ def _rates(analysis: Analysis) -> Pieces:
             limit, distance = corollary.exponent + EXPONENT_SLACK, at_start(rows, "relative_l2_error")
             slow = (rows["low"] > limit).to_numpy()
             verdict = verdict_on_all([*(rows["high"] <= limit), steady], list(slow & (distance <= NEAR)))
-            text = f"{info.label} has exponent {_range(rows['estimate'])} and constant {_range(constants)}"
+            text = f"{info.label} has exponent {extent(rows['estimate'])} and constant {extent(constants)}"
             if len(rows) < len(every):
                 text += f", in {len(rows)} of {len(every)} scenarios; the rest are in burn-in"
             if verdict == UNRESOLVED and slow.any():
-                text += f". That is slower than predicted, but its relative error starts at {_range(distance[slow])}"
+                text += f". That is slower than predicted, but its relative error starts at {extent(distance[slow])}"
                 text += ", too far from the truth for the theory to apply"
             side = "discriminative" if info.method == "logistic" else "generative"
             yield f"{side}_{corollary.metric.replace('error', 'rate')}", verdict, f"{text}."
-
-
-def _range(values: pd.Series | Floats) -> str:
-    return extent(values.min(), values.max())
 
 
 def _thresholding(analysis: Analysis) -> Pieces:
@@ -179,7 +175,7 @@ def _networks(analysis: Analysis) -> Pieces:
             if len(rows):
                 winners = frozenset(rows["winner"].dropna())
                 verdict = {frozenset([favoured]): SUPPORTED, frozenset([other]): CONTRADICTED}.get(winners, UNRESOLVED)
-                yield claim, verdict, f"In {metric_name(metric, 'gmrf')}, {tally(rows, a, b)}."
+                yield claim, verdict, f"In {analysis.name(metric)}, {tally(rows, a, b)}."
 
 
 def _overtaken(analysis: Analysis) -> Pieces:

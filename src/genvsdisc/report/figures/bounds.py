@@ -1,13 +1,14 @@
 """Figures of the theory: errors beside their bounds, how separable each loss is, and the map behind Theorem 1."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from genvsdisc.analysis.claims.premises import BEGUN, is_reached, premises_begin
 from genvsdisc.analysis.results import StudyResults
+from genvsdisc.report.figures.grid import Grid, log_axis
 from genvsdisc.report.figures.style import (
     BLUE,
     GREEN,
@@ -19,14 +20,10 @@ from genvsdisc.report.figures.style import (
     SKY,
     VERMILLION,
     Plate,
-    facet_grid,
+    Style,
     literal,
-    log_axis,
-    styled,
 )
 
-# The share of seeds in which a premise has to hold, from some n onwards, for it to have begun there.
-BEGUN = 0.9
 MOST_PANELS = 12
 
 _STATEMENTS = {
@@ -38,7 +35,7 @@ _STATEMENTS = {
     "excess_risk": ("excess risk (conjectured)", INDIGO, "P"),
 }
 _MEASURES = {"lemma4": "ℓ2 error", "excess_risk": "excess error"}
-_LOSSES: dict[tuple[str, str], tuple[str, dict[str, Any]]] = {
+_LOSSES: dict[tuple[str, str], tuple[str, Style]] = {
     ("isotropic", "support"): ("isotropic (exactly 0)", {"color": GREEN, "marker": "o"}),
     ("gmrf", "support"): ("GMRF, chain (d = 3)", {"color": BLUE, "marker": "s"}),
     ("gmrf", "all"): ("GMRF, every pair free (d = p)", {"color": SKY, "marker": "D"}),
@@ -50,16 +47,7 @@ _ZERO = 1e-3
 
 def figures(results: StudyResults) -> Iterator[Plate]:
     """The plates that this study has something to show in."""
-    with styled():
-        plates = [_bounds(results), _separability(results), _fixed_point(results)]
-    yield from filter(None, plates)
-
-
-def premises_begin(rows: pd.DataFrame) -> float | None:
-    """The smallest n from which on one statement's premises hold in nearly every seed."""
-    shares = (rows["state"] != "premise_unmet").groupby(rows["n"]).mean()
-    begun = shares[::-1].cummin() >= BEGUN
-    return float(begun.index[begun].min()) if begun.any() else None
+    return filter(None, (draw(results) for draw in (_bounds, _separability, _fixed_point)))
 
 
 def _bounds(results: StudyResults) -> Plate | None:
@@ -73,19 +61,17 @@ def _bounds(results: StudyResults) -> Plate | None:
     panels = [
         (dict(zip(keys, values, strict=True)), rows)
         for values, rows in bounds.groupby(keys, sort=False, dropna=False, observed=True)
-        if (rows["observed"] > 0).any() and _is_reached(rows)
+        if (rows["observed"] > 0).any() and is_reached(rows)
     ]
     # The excess-risk bound has no premise to wait for, and Theorem 1 none on a quadratic loss: alone they say little.
     waited = [rows for _, rows in panels if (rows["measure"] == "ℓ∞ error").all() and rows["beta"].min() < np.inf]
-    penalised = [
-        rows for _, rows in panels if (rows["statement"] == "theorem2").any() and _is_reached(rows, "theorem2")
-    ]
+    penalised = [rows for _, rows in panels if is_reached(rows[rows["statement"] == "theorem2"])]
     if not (waited or penalised or (bounds["state"] == "violated").any()):
         return None
     shown = sorted(panels, key=lambda panel: not (panel[1]["state"] == "violated").any())[:MOST_PANELS]
     present = {statement for _, rows in shown for statement in rows["statement"]}
-    legend: dict[str, dict[str, Any]] = {"observed": {"color": INK}} | {
-        label: {"color": colour, "marker": marker, "markersize": 5}
+    legend = {"observed": Style(color=INK)} | {
+        label: Style(color=colour, marker=marker, markersize=5)
         for statement, (label, colour, marker) in _STATEMENTS.items()
         if statement in present
     }
@@ -93,7 +79,7 @@ def _bounds(results: StudyResults) -> Plate | None:
         ", ".join([literal(key["estimator"], 30), key["measure"], *(f"{k} = {literal(key[k], 16)}" for k in scenario)])
         for key, _ in shown
     ]
-    figure, axes = facet_grid(titles, "n (rows per class)", "error", legend=legend, sharey=False)
+    figure, axes = Grid("n (rows per class)", "error", sharey=False).figure(titles, legend)
     for ax, (_, rows) in zip(axes, shown, strict=True):
         _draw_bounds(ax, rows)
     caption = (
@@ -106,12 +92,6 @@ def _bounds(results: StudyResults) -> Plate | None:
     if len(panels) > len(shown):
         caption += f" {len(panels) - len(shown)} more panels are left out; bounds.csv has their numbers."
     return Plate("bounds", caption, figure)
-
-
-def _is_reached(rows: pd.DataFrame, statement: str | None = None) -> bool:
-    chosen = rows if statement is None else rows[rows["statement"] == statement]
-    violated = (chosen["state"] == "violated").any()
-    return violated or any(premises_begin(part) for _, part in chosen.groupby("statement", observed=True))
 
 
 def _draw_bounds(ax: Axes, rows: pd.DataFrame) -> None:
@@ -150,11 +130,11 @@ def _separability(results: StudyResults) -> Plate | None:
     if not views:
         return None
     legend = dict(_LOSSES.values()) | {
-        "proved: Lemmas 1 and 3": {"color": GREY, "linestyle": ":"},
-        "proved: Gram": {"color": GREY, "linestyle": "--"},
+        "proved: Lemmas 1 and 3": Style(color=GREY, linestyle=":"),
+        "proved: Gram": Style(color=GREY, linestyle="--"),
     }
     titles = [title for _, title, _ in views]
-    figure, axes = facet_grid(titles, "", "1/β (lower is more separable)", legend=legend, sharex=False, height=2.7)
+    figure, axes = Grid("", "1/β (lower is more separable)", sharex=False, height=2.7).figure(titles, legend)
     for ax, (size, _, rows) in zip(axes, views, strict=True):
         for (loss, steps), (_, style) in _LOSSES.items():
             own = rows[(rows["loss"] == loss) & (rows["steps"] == steps)].groupby(size).first()
@@ -186,7 +166,7 @@ def _fixed_point(results: StudyResults) -> Plate | None:
     if rows.empty:
         return None
     curves = {name: part.sort_values("point")[["x", "y"]].to_numpy().T for name, part in rows.groupby("curve")}
-    legend: dict[str, dict[str, Any]] = {
+    legend: dict[str, Style] = {
         "square of radius 2κg": {"color": GREY},
         "its image under F": {"color": BLUE, "linewidth": 0.6},
         "iterates": {"color": VERMILLION, "marker": "o", "linewidth": 0.7},
@@ -194,7 +174,7 @@ def _fixed_point(results: StudyResults) -> Plate | None:
         "the truth": {"color": INK, "marker": "+", "markersize": 7, "linestyle": "none"},
     }
     titles = ["the whole square", "close up"]
-    figure, axes = facet_grid(titles, "Δ₁", "Δ₂", legend=legend, sharex=False, sharey=False, height=2.8)
+    figure, axes = Grid("Δ₁", "Δ₂", sharex=False, sharey=False, height=2.8).figure(titles, legend)
     for ax in axes:
         for _, ring in rows[rows["curve"] == "image"].sort_values("point").groupby("ring"):
             ax.fill(ring["x"], ring["y"], facecolor=(BLUE, 0.12), edgecolor=BLUE, linewidth=0.6)

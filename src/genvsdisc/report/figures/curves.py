@@ -1,59 +1,87 @@
-"""Learning curves, paired differences and burn-in."""
+"""Any metric against any setting, paired differences, and burn-in."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
-from matplotlib.axes import Axes
+import pandas as pd
+from matplotlib.figure import Figure
 
 from genvsdisc.analysis.findings.scaling import ROUNDING
+from genvsdisc.analysis.leaders import contests
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised, metric_name
-from genvsdisc.report.figures.panels import Layout, draw_curve, lay_out, log_y, mean_points, most_swept
-from genvsdisc.report.figures.style import DASHES, GREY, INK, Plate, estimator_styles, facet_grid
+from genvsdisc.analysis.wording import capitalised, listed, number, written
+from genvsdisc.core.metrics import METRICS
+from genvsdisc.report.figures.chart import Chart, draw, plates
+from genvsdisc.report.figures.grid import Grid, log_axis
+from genvsdisc.report.figures.style import DASHES, GREY, INK, Plate, Style, estimator_styles, level_styles, literal
+from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.tables.words import counted
 
-_BAYES: dict[str, Any] = {"color": INK, "linestyle": "--", "linewidth": 0.8}
-_LIMIT: dict[str, Any] = {"linestyle": ":", "linewidth": 1.1}
-_HOLLOW: dict[str, Any] = {"linestyle": "none", "markerfacecolor": "white", "markersize": 4}
-_LOGARITHMIC = ("excess_error", "linf_error", "l2_error", "relative_l2_error")
-_MEANING = {
-    "excess_error": " It is the error less the Bayes error.",
-    "linf_error": " It is the largest error in any entry of the estimated difference.",
-    "l2_error": " It is the distance between the estimated difference and the true one.",
-    "relative_l2_error": " It is the distance from the true difference over that difference's size, so zero scores 1.",
-    "precision": " It is the share of selected entries that truly differ, among fits that select any.",
-    "recall": " It is the share of the entries that truly differ that are selected.",
-    "exact_support": " It is the share of fits that select the entries that truly differ, and no others.",
-}
+_BAYES = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
 
 
+def plot(
+    analysis: Analysis, metric: str, x: str | None = None, hue: str = "estimator", col: str | None = None
+) -> Figure:
+    """The means of a metric against a setting, with their standard errors. Call it inside ``styled()``.
+
+    ``x``, ``hue`` and ``col`` are each ``n``, ``estimator`` or a setting of the model. Whatever else varies gets
+    panels too, so that nothing is averaged but seeds. ``x`` is n, unless the study has one n and sweeps something else.
+    """
+    settings = ["n", "estimator", *analysis.keys]
+    asked = [("metric", metric, analysis.summary["metric"].unique())]
+    asked += [("setting", name, settings) for name in (x, hue, col) if name is not None]
+    for kind, name, known in asked:
+        if name not in known:
+            raise InputError(f"the study has no {kind} {name!r} to plot. {suggest(name, known)}")
+    return draw(_means(analysis, metric, x, hue, col))
+
+
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    layout = lay_out(analysis)
-    yield from _metric(analysis, layout, "error")
-    yield from _differences(analysis, layout, "error", "paired_error")
+    """The study's own metric comes first."""
+    apart = [analysis.metric, "error"] if analysis.is_table else _worth_drawing(analysis)
+    for metric in dict.fromkeys(apart):
+        caption = f"{capitalised(analysis.name(metric))}: {_bands(analysis, metric)} {METRICS[metric].meaning}"
+        yield from plates(_means(analysis, metric), metric, caption)
+        if metric in ("error", *analysis.leading_metrics):
+            yield from _differences(analysis, metric)
     if analysis.is_table:
-        yield from _table_metrics(analysis, layout)
-        return
-    network = analysis.results.model == "gmrf"
-    l2 = "relative_l2_error" if network and _informative(analysis, "relative_l2_error") else "l2_error"
-    for metric in ("excess_error", l2, "linf_error", "recall", "precision", "exact_support"):
-        if _informative(analysis, metric):
-            yield from _metric(analysis, layout, metric)
-        if network and metric == l2:
-            yield from _differences(analysis, layout, l2, f"paired_{l2}")
-    yield from _burn_in(analysis)
-
-
-def _informative(analysis: Analysis, metric: str) -> bool:
-    """Support recovery is drawn where the study is about it: on networks, or across p and s."""
-    means = analysis.summary.loc[analysis.summary["metric"] == metric, "mean"]
-    if metric == "exact_support":
-        wanted = {"p", "s"} <= set(analysis.varying)
+        yield from _side_by_side(analysis, [metric for metric in analysis.measures if metric not in apart])
     else:
-        wanted = metric in _LOGARITHMIC or analysis.results.model == "gmrf"
-    return wanted and bool((means > ROUNDING).any())
+        yield from _burn_in(analysis)
+
+
+def _worth_drawing(analysis: Analysis) -> list[str]:
+    """Every measure that is not all zero, but those of estimation that say little in this kind of study."""
+    drawn = [metric for metric in analysis.measures if (analysis.means(metric)["mean"].abs() > ROUNDING).any()]
+    dull = {"true_positives", "false_positives"}
+    if not analysis.is_network:
+        dull |= {"relative_l2_error", "precision", "recall"}
+    elif "relative_l2_error" in drawn:
+        dull.add("l2_error")
+    if not {"p", "s"} <= set(analysis.varying):
+        dull.add("exact_support")
+    return [analysis.metric, "error", *(metric for metric in drawn if metric not in dull)]
+
+
+def _default_x(analysis: Analysis) -> str:
+    return "n" if analysis.metrics["n"].nunique() > 1 or not analysis.varying else analysis.by_levels[-1]
+
+
+def _arranged(
+    analysis: Analysis, rows: pd.DataFrame, x: str | None, hue: str = "estimator", col: str | None = None
+) -> tuple[pd.DataFrame, Grid]:
+    """Rows of one of the study's tables with the columns ``x`` and ``panel``, and the grid that holds them."""
+    x = x or _default_x(analysis)
+    rows = rows.join(analysis.settings, on="scenario")
+    spare = ["estimator", *analysis.varying, *(["n"] if rows["n"].nunique() > 1 else [])]
+    facets = [key for key in spare if key not in (x, hue, col)] + ([col] if col else [])
+    titles = [rows[key] if key == "estimator" else f"{key} = " + rows[key].map(written) for key in facets]
+    rows = rows.assign(x=rows[x], panel=[", ".join(parts) for parts in zip(*titles, strict=True)] or "")
+    levels = rows[facets[-1]].nunique(dropna=False) if len(facets) > 1 else 0
+    xlabel = literal(x) if x != "n" else "Training rows" if analysis.is_table else "n (rows per class)"
+    return rows, Grid(xlabel, columns=levels if 2 <= levels <= 4 and rows["panel"].nunique() <= 4 * levels else None)
 
 
 def _one_scale(analysis: Analysis, metric: str) -> bool:
@@ -61,161 +89,125 @@ def _one_scale(analysis: Analysis, metric: str) -> bool:
     return metric != "error" or not analysis.bayes_errors.max() - analysis.bayes_errors.min() > 0.05
 
 
+def _means(
+    analysis: Analysis, metric: str, x: str | None = None, hue: str = "estimator", col: str | None = None
+) -> Chart:
+    rows, grid = _arranged(analysis, analysis.means(metric), x, hue, col)
+    mean, se = rows["mean"], rows["corrected_se"]
+    ends = (0, 1) if METRICS[metric].scale == "share" else (None, None)
+    rows = rows.assign(
+        y=mean, low=(mean - se).clip(*ends), high=(mean + se).clip(*ends), hollow=rows["count"] < rows["fits"]
+    )
+    if hue == "estimator":
+        rows, styles = rows.assign(hue=rows[hue]), estimator_styles(analysis.results.estimators)
+        points = rows.drop_duplicates(["panel", "x"])[["scenario", "panel", "x"]]
+        for name, (level, style) in _floors(analysis, metric, styles).items():
+            rows = pd.concat([rows, points.assign(hue=name, y=points["scenario"].map(level))], ignore_index=True)
+            styles[name] = style
+    else:
+        rows = rows.assign(hue=f"{hue} = " + rows[hue].map(written))
+        styles = level_styles(list(rows["hue"].unique()))
+    grid = replace(grid, ylabel=capitalised(analysis.name(metric)), sharey=_one_scale(analysis, metric))
+    log, whole = METRICS[metric].scale == "log", METRICS[metric].scale == "share" and METRICS[metric].needs == "truth"
+    # Rates are straight lines when both axes are logarithmic.
+    log_x = True if log and (x or _default_x(analysis)) == "n" else None
+    return Chart(rows, styles, grid, log_x=log_x, log_y=log, limits=(-0.04, 1.04) if whole else None)
+
+
+def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> dict[str, tuple[pd.Series, Style]]:
+    """The Bayes error, and each estimator's limit where that lies above it, by scenario."""
+    bayes = analysis.bayes_errors
+    if metric not in ("error", "excess_error") or bayes.empty:
+        return {}
+    floors = {"Bayes error": (bayes, _BAYES)} if metric == "error" else {}
+    for label, limit in analysis.level("limit_error", "estimator").groupby(level="estimator"):
+        excess = limit.droplevel("estimator") - bayes
+        if len(excess := excess[excess > 1e-9]):
+            style = Style(color=styles[label]["color"], linestyle=":", linewidth=1.1)
+            floors[f"limit of {label}"] = excess + bayes if metric == "error" else excess, style
+    return floors
+
+
 def _bands(analysis: Analysis, metric: str) -> str:
-    rows = analysis.summary[analysis.summary["metric"] == metric]
+    rows = analysis.means(metric)
     seeds = int(rows["fits"].max())
-    over = f"mean over {counted(seeds, 'split' if analysis.is_table else 'seed')}"
+    over = f"mean over {counted(seeds, analysis.repeat)}"
     text = f"{over}, with a band of one standard error." if seeds > 1 else f"{over}."
     if analysis.is_table and seeds > 1:
-        text += " The splits share rows, so the bands show only the noise of splitting this table."
+        text += " It allows for which rows the table happens to hold, and so speaks of new ones."
     if ((rows["count"] < rows["fits"]) & (rows["count"] > 0)).any():
         text += " A hollow marker is a mean that leaves out some fits."
-    if metric in _LOGARITHMIC and (rows["mean"] <= ROUNDING).any():
+    if METRICS[metric].scale == "log" and (rows["mean"] <= ROUNDING).any():
         text += " A mean of zero or less has no place on this logarithmic axis, and is left out."
     return text
 
 
-def _draw_means(ax: Axes, analysis: Analysis, layout: Layout, panel: int, metric: str) -> None:
-    points = layout.points(analysis.summary[analysis.summary["metric"] == metric], panel)
-    log = metric in _LOGARITHMIC
-    for label, style in estimator_styles(analysis.results.estimators).items():
-        rows = points[points["estimator"] == label]
-        if layout.categories:
-            style |= {"linestyle": "none"}
-        draw_curve(ax, mean_points(rows["x"], rows), style, log=log, bars=bool(layout.categories))
-        partial = rows[(rows["count"] < rows["fits"]) & (rows["mean"] > (ROUNDING if log else -np.inf))]
-        if len(partial):
-            ax.plot(partial["x"], partial["mean"], **(style | _HOLLOW))
-
-
-def _metric(analysis: Analysis, layout: Layout, metric: str) -> Iterator[Plate]:
-    styles = estimator_styles(analysis.results.estimators)
-    levels, legend = [], dict(styles)
-    if metric in ("error", "excess_error"):
-        bayes, limits = analysis.bayes_errors, analysis.level("limit_error", "estimator")
-        if metric == "error" and len(bayes):
-            levels.append((bayes, _BAYES))
-            legend["Bayes error"] = _BAYES
-        for label, own in limits.groupby(level="estimator"):
-            excess = own.droplevel("estimator") - bayes
-            if (excess > 1e-9).any():
-                level = (excess + bayes if metric == "error" else excess).where(excess > 1e-9)
-                levels.append((level, _LIMIT | {"color": styles[label]["color"]}))
-                legend[f"limit of {label}"] = levels[-1][1]
-    name = capitalised(metric_name(metric, analysis.results.model))
-    for file, panels in layout.pages(metric):
-        titles = [layout.titles[panel] for panel in panels]
-        figure, axes = facet_grid(
-            titles, layout.xlabel, name, columns=layout.columns, legend=legend, sharey=_one_scale(analysis, metric)
-        )
-        for ax, panel in zip(axes, panels, strict=True):
-            _draw_means(ax, analysis, layout, panel, metric)
-            for level, style in levels:
-                known = level.reindex(layout.members[panel]).dropna()
-                if layout.position:
-                    known = known.rename(layout.position).sort_index()
-                    ax.plot(known.index, known, **style)
-                elif len(known):
-                    ax.axhline(known.iloc[0], **style)
-                    ax.autoscale_view()
-        layout.finish(axes[0], log=metric in _LOGARITHMIC)
-        if metric in _LOGARITHMIC:
-            log_y(axes)
-        elif metric != "error":
-            axes[0].set_ylim(-0.04, 1.04)
-        yield Plate(file, f"{name}: {_bands(analysis, metric)}{_MEANING.get(metric, '')}", figure)
-
-
-def _table_metrics(analysis: Analysis, layout: Layout) -> Iterator[Plate]:
-    metrics = [name for name in ("balanced_error", "log_loss", "auc") if name in analysis.scenarios[0].values]
-    if metrics:
-        titles = [capitalised(metric_name(metric, "table")) for metric in metrics]
-        legend = estimator_styles(analysis.results.estimators)
-        figure, axes = facet_grid(titles, layout.xlabel, legend=legend, sharey=False, left=0.5)
-        for ax, metric in zip(axes, metrics, strict=True):
-            _draw_means(ax, analysis, layout, 0, metric)
-            if metric == "log_loss" and 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax:
-                log_y([ax])
-        layout.finish(axes[0])
-        caption = (
-            f"Other measures on the held-out rows: {_bands(analysis, metrics[0])} For AUC alone, higher is better."
-        )
-        yield Plate("other_metrics", caption, figure)
-
-
-def _differences(analysis: Analysis, layout: Layout, metric: str, name: str) -> Iterator[Plate]:
-    contests = {pair: analysis.contest(*pair, metric) for pair in analysis.pairs[:_MOST_PAIRS]}
-    contests = {pair: rows for pair, rows in contests.items() if rows["low"].notna().any()}
-    if not contests:
+def _side_by_side(analysis: Analysis, metrics: list[str]) -> Iterator[Plate]:
+    if not metrics:
         return
-    styles = estimator_styles(analysis.results.estimators)
-    firsts = list(dict.fromkeys(a for a, _ in contests))
-    legend: dict[str, dict[str, Any]] = {
-        f"{a} − {b}": styles[b] | {"linestyle": DASHES[firsts.index(a) % len(DASHES)]} for a, b in contests
-    }
-    measure = metric_name(metric, analysis.results.model)
+    charts = {capitalised(analysis.name(metric)): _means(analysis, metric) for metric in metrics}
+    first = next(iter(charts.values()))
+    rows = pd.concat([chart.rows.assign(panel=title) for title, chart in charts.items()])
+    figure = draw(Chart(rows, first.styles, replace(first.grid, ylabel="", sharey=False, left=0.5)))
+    for ax, metric in zip(figure.axes, metrics, strict=True):
+        if METRICS[metric].scale != "share" and 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax:
+            log_axis(ax, "y")
+    higher = [analysis.name(metric) for metric in metrics if METRICS[metric].better == "higher"]
+    direction = f"Lower is better, except for {listed(higher, 8)}." if higher else "Lower is better."
+    caption = f"Other measures on the held-out rows: {_bands(analysis, metrics[0])} {direction}"
+    yield Plate("other_metrics", caption, figure)
+
+
+def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
+    pairs = contests(analysis, metric, _MOST_PAIRS)
+    duels = {(a, b): rows for a, b in pairs if (rows := analysis.contest(a, b, metric))["low"].notna().any()}
+    if not duels:
+        return
+    own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in duels))
+    styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in duels}
+    rows = pd.concat([rows.assign(hue=hue) for hue, rows in zip(styles, duels.values(), strict=True)])
+    rows, grid = _arranged(analysis, rows.assign(y=rows["difference"], hollow=rows["winner"].isna()), None)
+    name = analysis.name(metric)
+    grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
+    chart = Chart(rows, styles, grid)
+    if analysis.is_table and len(duels) > 1:
+        chart = replace(chart, rows=rows.assign(panel=rows["hue"]), legend={})
     caption = (
-        f"Paired differences in {measure}; below zero, the first-named estimator is better. The bands are 95% "
-        "intervals that hold for all cells at once, and a hollow marker is too close to call."
+        f"Paired differences in {name}; {'above' if METRICS[metric].better == 'higher' else 'below'} zero, the "
+        "first-named estimator is better. The bands are 95% intervals that hold for all points at once, and a hollow "
+        "marker is too close to call."
     )
     if analysis.is_table:
-        caption += (
-            " They allow for the overlap of splits, which at small sizes may take them off the scale. The point that "
-            "the verdict rests on has its own interval."
-        )
-    for file, panels in layout.pages(name):
-        titles = [layout.titles[panel] for panel in panels]
-        ylabel = f"Difference in {measure}".replace("relative Frobenius", "relative")
-        figure, axes = facet_grid(
-            titles,
-            layout.xlabel,
-            ylabel,
-            columns=layout.columns,
-            legend=legend,
-            sharey=_one_scale(analysis, metric),
-            left=0.8,
-        )
-        for ax, panel in zip(axes, panels, strict=True):
-            ax.axhline(0, color=GREY, linewidth=0.8)
-            for contest, style in zip(contests.values(), legend.values(), strict=False):
-                rows = layout.points(contest, panel)
-                points = [rows[column] for column in ("x", "difference", "low", "high")]
-                draw_curve(ax, points, style, bars=bool(layout.categories))
-                close = rows[rows["winner"].isna()]
-                ax.plot(close["x"], close["difference"], **(style | _HOLLOW))
-        layout.finish(axes[0])
-        if analysis.is_table:
-            last = [rows[["low", "high"]].dropna().iloc[-1].abs().max() for rows in contests.values()]
-            reach = 1.5 * max(*last, *(rows["difference"].abs().max() for rows in contests.values()))
-            axes[0].set_ylim(-reach, reach)
-        yield Plate(file, caption, figure)
+        caption += " They allow for the overlap of splits. The point that the verdict rests on has its own interval."
+    if set(analysis.pairs) - set(pairs):
+        caption += " These are the pairs with the best estimators; comparisons.csv has all."
+    for plate in plates(chart, f"paired_{metric}", caption):
+        for ax in plate.figure.axes:
+            ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
+        yield plate
 
 
 def _burn_in(analysis: Analysis) -> Iterator[Plate]:
-    found = analysis.found("burn_in")
-    if not analysis.varying or (found["outcome"] == "measured").sum() < 3:
+    found = analysis.found("burn_in").astype({"n_from": float, "n_to": float})
+    measured = (found["outcome"] == "measured").sum()
+    if not analysis.varying or min(measured, analysis.settings[analysis.by_levels[-1]].nunique(dropna=False)) < 3:
         return
-    layout, styles = lay_out(analysis, most_swept(analysis)), estimator_styles(analysis.results.estimators)
-    if len(set(layout.position.values())) < 3:
-        return
-    targets = found["target"].unique()
-    goal = f"error {targets[0]:.3g}" if len(targets) == 1 else "the target error"
+    rows, grid = _arranged(analysis, found, analysis.by_levels[-1])
+    ends = {end: rows[end].clip(rows["n_from"], rows["n_to"]) for end in ("low", "high")}
+    parts = [rows.assign(hue=rows["estimator"], y=rows["estimate"], **ends)]
+    legend = estimator_styles(analysis.results.estimators)
+    styles = dict(legend)
+    for slot, (label, style) in enumerate(legend.items()):
+        for outcome, edge, marker in (("below_range", "n_from", "v"), ("above_range", "n_to", "^")):
+            off = rows[(rows["estimator"] == label) & (rows["outcome"] == outcome)]
+            parts.append(off.assign(hue=f"{label} {outcome}", y=off[edge]))
+            arrow = Style(marker=marker, linestyle="none", markerfacecolor="none", markersize=5 + 3 * slot)
+            styles[f"{label} {outcome}"] = arrow | Style(color=style["color"])
+    metric, target = found.iloc[0][["metric", "target"]]
+    goal = f"{analysis.name(metric)} {number(target)}"
     caption = (
-        f"Burn-in: the n from which the mean stays at or below {goal}, with 95% intervals. A hollow triangle marks a "
+        f"Burn-in: the n from which the mean stays at {goal} or better, with 95% intervals. A hollow triangle marks a "
         "burn-in beyond the sizes studied, in the direction that it points."
     )
-    for file, panels in layout.pages("burn_in"):
-        titles = [layout.titles[panel] for panel in panels]
-        figure, axes = facet_grid(titles, layout.xlabel, f"n for {goal}", columns=layout.columns, legend=styles)
-        for ax, panel in zip(axes, panels, strict=True):
-            for slot, (label, style) in enumerate(styles.items()):
-                rows = layout.points(found[found["estimator"] == label], panel)
-                edges = rows[["n_from", "n_to"]].astype(float)
-                ends = [rows[end].clip(edges["n_from"], edges["n_to"]) for end in ("low", "high")]
-                draw_curve(ax, (rows["x"], rows["estimate"], *ends), style, bars=True)
-                for outcome, edge, marker in (("below_range", "n_from", "v"), ("above_range", "n_to", "^")):
-                    off = rows["outcome"] == outcome
-                    ax.plot(rows["x"][off], edges[edge][off], marker, color=style["color"], mfc="none", ms=5 + 3 * slot)
-        layout.finish(axes[0])
-        log_y(axes)
-        yield Plate(file, caption, figure)
+    chart = Chart(pd.concat(parts), styles, replace(grid, ylabel=f"n for {goal}"), legend, log_y=True, bars=True)
+    yield from plates(chart, "burn_in", caption)

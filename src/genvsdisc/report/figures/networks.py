@@ -7,7 +7,8 @@ import numpy as np
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import written
 from genvsdisc.core.arrays import Floats
-from genvsdisc.report.figures.style import DIVERGING, GREY, PAGE_WIDTH, Plate, facet_grid, literal
+from genvsdisc.report.figures.grid import Grid
+from genvsdisc.report.figures.style import DIVERGING, GREY, PAGE_WIDTH, Plate
 
 _MOST_NETWORKS = 6
 _MOST_PIXELS = 200
@@ -23,12 +24,10 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
     for network in networks:
         setting = [f"{key} = {written(network.cell[key])}" for key in analysis.varying if key in network.cell]
         panels += [(", ".join(["Truth", *setting]), network.truth), *((x, network.estimates.get(x)) for x in labels)]
-    columns, titles = 1 + len(labels), [literal(title, 70) for title, _ in panels]
+    columns, titles = 1 + len(labels), [title for title, _ in panels]
     side = min(2.4, (max(PAGE_WIDTH, 1.5 * columns) - 1.2 - 0.16 * (columns - 1)) / columns)
     alike = len({len(network.truth) for network in networks}) == 1
-    figure, axes = facet_grid(
-        titles, "Node", "Node", columns=columns, sharex=alike, sharey=alike, height=side, left=0.55, right=0.65
-    )
+    figure, axes = Grid("Node", "Node", columns, alike, alike, height=side, left=0.55, right=0.65).figure(titles, {})
     limit = max(float(np.abs(network.truth).max()) for network in networks) or 1.0
     for ax, (_, matrix) in zip(axes, panels, strict=True):
         if matrix is None:

@@ -1,56 +1,53 @@
-"""summary.tex: the mean errors as a table for a paper."""
+"""summary.tex: the means of the study's metric as a table for a paper."""
 
 import re
+
+from pylatexenc.latexencode import (
+    RULE_DICT,
+    UnicodeToLatexConversionRule,
+    UnicodeToLatexEncoder,
+    get_builtin_uni2latex_dict,
+)
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import to_precision, written
 
-_SPECIAL = {character: f"\\{character}" for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    # After a line break or a rule, these would be read as its argument.
-    "[": "{[}",
-    "*": "{*}",
-    # These would join their neighbours in a ligature, or come out as a closing quotation mark.
-    "`": r"\textasciigrave{}",
-    '"': r"\texttt{\char34}",
+# LaTeX reads letters in UTF-8 itself, and pylatexenc's macros for them would need packages.
+_ESCAPES = {
+    code: latex
+    for code, latex in get_builtin_uni2latex_dict().items()
+    if code < 128 or latex.startswith(r"\ensuremath")
 }
-# Symbols that pdfLaTeX knows only in mathematics.
-_GREEK = (
-    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "
-    "omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega"
+# A line break would take [ or * for its argument, and the other two would come out as something else.
+_ESCAPES |= {ord(sign): f"{{{sign}}}" for sign in "[*"} | {ord("`"): r"\textasciigrave", ord("|"): r"\textbar"}
+_ENCODER = UnicodeToLatexEncoder(
+    conversion_rules=[UnicodeToLatexConversionRule(RULE_DICT, _ESCAPES)],
+    replacement_latex_protection="braces-after-macro",
+    unknown_char_warning=False,
 )
-_SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True))
-_SYMBOLS |= {"ℓ": "ell", "∞": "infty", "√": "surd", "≤": "leq", "≥": "geq", "≈": "approx", "≠": "neq"}
-_SPECIAL |= {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()} | {"−": "$-$"}
-_SPECIAL |= {symbol: f"$_{digit}$" for digit, symbol in enumerate("₀₁₂₃₄₅₆₇₈₉")}
 
 
 def escaped(text: str) -> str:
-    line = re.sub(r"[\s\x00-\x1f\x7f]+", " ", text).translate(str.maketrans(_SPECIAL))
+    line = _ENCODER.unicode_to_latex(re.sub(r"[\s\x00-\x1f\x7f]+", " ", text))
     return re.sub(r"-(?=-)", "-{}", line)
 
 
 def summary_table(analysis: Analysis) -> str:
-    """A ``tabular`` for booktabs: a row per cell and a column per estimator."""
+    """A ``tabular`` for booktabs: a row per point and a column per estimator."""
     labels, varying = analysis.labels, analysis.varying
     lines = [
-        "% Mean 0-1 error (standard error). A dagger marks a mean that leaves out some fits.",
+        f"% Mean {analysis.name(analysis.metric)} (standard error). A dagger marks a mean that leaves out some fits.",
         r"% Needs \usepackage{booktabs}. Labels in scripts other than Latin need LuaLaTeX and a font that has them.",
         rf"\begin{{tabular}}{{{'l' * len(varying)}{'r' * (1 + len(labels))}}}",
         r"\toprule",
         " & ".join([*map(escaped, varying), "$n$", *map(escaped, labels)]) + r" \\",
     ]
-    errors = analysis.summary[analysis.summary["metric"] == "error"]
-    for scenario, (_, rows) in zip(analysis.scenarios, errors.groupby("scenario"), strict=True):
+    means = analysis.means(analysis.metric)
+    for scenario, (_, rows) in zip(analysis.scenarios, means.groupby("scenario"), strict=True):
         settings = [escaped(written(scenario.settings[key])) for key in varying]
         entries = {}
         for row in rows.to_dict("records"):
-            mean, se = to_precision(row["mean"], row["se"])
+            mean, se = to_precision(row["mean"], row["corrected_se"])
             dagger = r"$^\dagger$" if 0 < row["count"] < row["fits"] else ""
             entries[row["n"], row["estimator"]] = (f"{mean} ({se})" if se else mean or "--") + dagger
         lines.append(r"\midrule")

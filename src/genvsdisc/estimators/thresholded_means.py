@@ -12,9 +12,9 @@ class ThresholdedMeans(MethodClassifier):
     Parameters
     ----------
     penalty : the threshold: a number, ``{"rate": c}``, ``"cv"`` or ``"plugin"``.
-    standardize : measure each feature in pooled within-class standard deviations. Without it the probabilities
-        assume unit variances.
-    sigma : the noise level behind the plug-in threshold; None estimates it.
+    standardize : measure each feature in pooled within-class standard deviations. Without it they share one standard
+        deviation, which the probabilities take to be 1 unless ``sigma`` is below ⅓ or above 3.
+    sigma : the noise's standard deviation; None estimates it.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
     random_state : the seed of the folds.
 

@@ -16,23 +16,29 @@ from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
+# The noise is taken to have the paper's standard deviation of 1 while the rows put it within this factor of that.
+_NEAR_ONE = 3.0
+
 
 def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: float | None = None) -> Fit:
     """w = ST(μ̂₁ − μ̂₀), with the boundary through the midpoint of the means and shifted by the prior log-odds.
 
-    Beyond two classes, each mean's distance from the mean of the means is thresholded.
+    Beyond two classes, each mean's distance from the mean of the means is thresholded. The rule divides w by the
+    noise's variance, which it takes to be 1 unless the features are plainly in other units.
 
     Parameters
     ----------
     standardize : measure each feature in pooled within-class standard deviations.
-    sigma : the noise level behind the plug-in threshold; None estimates it.
+    sigma : the noise's standard deviation; None estimates it.
     """
     check_options(standardize=standardize, sigma=sigma)
-    path = partial(_path, standardize=standardize)
+    noise = 1.0 if standardize else sigma or _noise_level(sample)
+    variance = 1.0 if noise == 0 or 1 / _NEAR_ONE <= noise <= _NEAR_ONE else noise**2
+    path = partial(_path, standardize=standardize, variance=variance)
     if penalty.form in ("cv", "oracle"):
         grid = threshold_grid(_contrasts(sample, standardize)[0], fine=penalty.form == "oracle")
         return tune(sample, penalty, grid, path, rescale=1.0)
-    threshold = _plugin(sample, penalty.level, standardize, sigma) if penalty.form == "plugin" else penalty.value
+    threshold = _plugin(sample, penalty.level, standardize, noise) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
 
 
@@ -51,19 +57,19 @@ def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Float
     return (offsets - offsets.mean(axis=0)) / unit, (means + means.mean(axis=0)) / 2, unit
 
 
-def _path(sample: Sample, thresholds: Floats, standardize: bool) -> list[Fit]:
+def _path(sample: Sample, thresholds: Floats, standardize: bool, variance: float) -> list[Fit]:
     contrasts, midpoints, unit = _contrasts(sample, standardize)
     log_priors = np.log(sample.counts / sample.counts.sum())
     prior = log_priors[1] - log_priors[0] if sample.classes == 2 else log_priors
     weights = soft_threshold(contrasts, thresholds.reshape(-1, *[1] * contrasts.ndim)) / unit
-    intercepts = prior - (weights * midpoints).sum(axis=-1)
+    intercepts = prior - (weights * midpoints).sum(axis=-1) / variance
     return [
-        Fit(LinearRule(w.T, b), w, float(threshold))
+        Fit(LinearRule(w.T / variance, b), w, float(threshold))
         for w, b, threshold in zip(weights, intercepts, thresholds, strict=True)
     ]
 
 
-def _plugin(sample: Sample, level: float, standardize: bool, sigma: float | None) -> float:
+def _plugin(sample: Sample, level: float, standardize: bool, noise: float) -> float:
     """The threshold that the noise exceeds in some coordinate with chance ``level`` (Šidák)."""
     classes, inverse = sample.classes, 1 / sample.counts
     if classes == 2:
@@ -76,7 +82,7 @@ def _plugin(sample: Sample, level: float, standardize: bool, sigma: float | None
         from scipy.special import stdtrit
 
         return -sqrt(variance) * float(stdtrit(max(sample.counts.sum() - classes, 1.0), tail))
-    return -(sigma or _noise_level(sample)) * sqrt(variance) * NormalDist().inv_cdf(tail)
+    return -noise * sqrt(variance) * NormalDist().inv_cdf(tail)
 
 
 def _noise_level(sample: Sample) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.methods.networks.covariances import ClassCovariances
+from genvsdisc.methods.quadratic_rules import centred_rule
 
 
 def mean_weights(moments: ClassCovariances, precisions: Sequence[Floats], shrink: bool = True) -> Floats:
@@ -40,9 +41,8 @@ def network_rule(
     if weights is None or not moments.means.any():
         return QuadraticRule(matrix, intercept)
     midpoint, shift = moments.means.mean(axis=0), moments.means[1] - moments.means[0]
-    pull = difference @ midpoint
-    intercept -= shift @ difference @ shift / 8 + midpoint @ (weights + pull / 2)
-    return QuadraticRule(matrix, float(intercept), (weights + pull) / moments.unit)
+    height = intercept - shift @ difference @ shift / 8
+    return centred_rule(matrix, height, weights / moments.unit, midpoint * moments.unit)
 
 
 def half_log_det_ratio(difference: Floats, covariances: Sequence[Floats]) -> float:

@@ -1,5 +1,6 @@
 """The kernel cache, through real processes and a two-module package."""
 
+import errno
 import os
 import shutil
 import subprocess
@@ -7,7 +8,7 @@ import sys
 
 import pytest
 
-from genvsdisc.solvers import compilation
+from genvsdisc.solvers import kernel_files
 
 CALLEE = """
 from genvsdisc.solvers.compilation import kernel
@@ -35,7 +36,7 @@ class Project:
         (self.source / "caller.py").write_text(CALLER)
 
     def start(self, code=CALL):
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(self.cache), "PYTHONDONTWRITEBYTECODE": "1"}
+        environment = os.environ | {"GENVSDISC_CACHE_DIR": str(self.cache), "PYTHONDONTWRITEBYTECODE": "1"}
         command, pipe = [sys.executable, "-c", code], subprocess.PIPE
         return subprocess.Popen(
             command, cwd=self.source, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True
@@ -79,8 +80,8 @@ def test_an_edit_after_import_does_not_poison_the_cache(project):
 
 def test_waiting_jobs_compile_once_after_the_first_is_killed(project):
     stuck = project.start(
-        "from genvsdisc.solvers import compilation\n"
-        "compilation.announce = lambda: (print('holding the lock', flush=True), input())\n" + CALL
+        "from genvsdisc.solvers import cached_kernel\n"
+        "cached_kernel.announce = lambda _: (print('holding the lock', flush=True), input())\n" + CALL
     )
     assert stuck.stdout.readline() == "holding the lock\n"
     jobs = [project.start() for _ in range(3)]
@@ -90,16 +91,17 @@ def test_waiting_jobs_compile_once_after_the_first_is_killed(project):
 
 
 def test_a_damaged_file_is_not_loaded(tmp_path):
-    compilation.write(tmp_path / "kernel", b"machine code")
-    assert compilation.read(tmp_path / "kernel") == b"machine code"
+    kernel_files.write(tmp_path / "kernel", b"machine code")
+    assert kernel_files.read(tmp_path / "kernel") == b"machine code"
     (tmp_path / "kernel").write_bytes((tmp_path / "kernel").read_bytes()[:-1])
-    assert compilation.read(tmp_path / "kernel") is None
+    assert kernel_files.read(tmp_path / "kernel") is None
 
 
 def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
-    find, blocked = compilation.cache_folder.__wrapped__, tmp_path / "a file"
+    find, blocked = kernel_files.cache_folder.__wrapped__, tmp_path / "a file"
     blocked.touch()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.delenv("GENVSDISC_CACHE_DIR", raising=False)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "numba"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
     assert find().is_relative_to(tmp_path / "numba")
@@ -111,3 +113,38 @@ def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
     assert private.stat().st_mode & 0o777 == 0o700
     private.chmod(0o777)
     assert find() is None
+
+
+@pytest.mark.parametrize("chosen", ["", "chosen"])
+def test_our_variable_keeps_numbas_from_moving_the_folder(chosen, tmp_path, monkeypatch):
+    monkeypatch.setenv("GENVSDISC_CACHE_DIR", chosen and str(tmp_path / chosen))
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "one job's"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
+    assert kernel_files.cache_folder.__wrapped__().is_relative_to(tmp_path / (chosen or "xdg"))
+
+
+@pytest.mark.filterwarnings("ignore:flock")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path, monkeypatch):
+    refusals = []
+
+    def refuse(*_):
+        refusals.append(code)
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setattr(kernel_files, "_PATIENCE", 0.2)
+    with kernel_files.locked(tmp_path / "kernel"):
+        kernel_files.write(tmp_path / "kernel", b"machine code")
+    assert refusals
+    assert kernel_files.read(tmp_path / "kernel") == b"machine code"
+
+
+def test_without_numbas_internals_kernels_are_compiled_in_memory_and_never_stale(project):
+    renamed = "import numba; del numba.core.compiler.CompileResult._rebuild; "
+    compiled = "; assert caller.outer.signatures"
+    assert project.run(renamed + CALL + compiled) == (4, True)
+    (project.source / "callee.py").write_text(CALLEE.replace("+ 1", "+ 2"))
+    assert project.run("import numba; del numba.core.codegen.JITCodeLibrary; " + CALL + compiled) == (6, True)
+    assert not project.cache.exists()
+    assert not list(project.source.rglob("*.nb[ic]"))

@@ -156,6 +156,7 @@ studies:
       l1 logistic: {method: logistic, penalty: cv}
 
   # With correlated features the curves cross, and each flattens at its closed-form limit.
+  # LDA is the generative model that is right, so what naive Bayes loses is not lost by being generative.
   misspecified:
     title: Naive Bayes is wrong
     model: correlated
@@ -166,14 +167,16 @@ studies:
     seeds: 30
     estimators:
       naive Bayes: {method: naive_bayes}
+      LDA: {method: lda, penalty: cv}
       ridge logistic: {method: logistic, penalty: cv, options: {l1_ratio: 0}}
 
   # A real table, which scikit-learn ships. For your own, give its path.
   real_data:
-    title: Naive Bayes against logistic regression on breast cancer biopsies
+    title: Naive Bayes and LDA against logistic regression on breast cancer biopsies
     table: {path: "sklearn:breast_cancer", label: diagnosis}
     train_size: [10, 20, 40, 80, 160, 320, 455]     # training rows in all
     seeds: 50
     estimators:
       naive Bayes: {method: naive_bayes}
+      LDA: {method: lda, penalty: cv}
       ridge logistic: {method: logistic, penalty: {per_row: 1}, options: {l1_ratio: 0}}

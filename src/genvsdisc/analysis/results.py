@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise
+from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
 
 
@@ -14,7 +15,7 @@ class EstimatorInfo:
     """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written.
 
     In a table study, ``rule`` is linear or quadratic (None for a user's method), and ``family`` says in words which
-    distributions a naive Bayes fitted.
+    distributions a generative method took the features to have.
     """
 
     label: str
@@ -66,7 +67,7 @@ class StudyResults:
     target_error: float | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
     networks: list[Network] = field(default_factory=list)
-    verdict: dict[str, Any] | None = None
+    verdict: Verdict | None = None
     reading: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
     metric: str = "error"

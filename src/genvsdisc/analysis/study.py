@@ -14,6 +14,7 @@ from genvsdisc.analysis.findings import rows as findings
 from genvsdisc.analysis.findings.targets import Levels, Target, shared_target
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.summary import measured, summarise
+from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import written
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.theory.rates import Corollary, corollaries
@@ -106,9 +107,9 @@ class Analysis:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        verdict = self.results.verdict or {}
+        verdict = self.results.verdict
         table = comparisons.compare(self.scenarios, {self.results.metric: self.results.margin})
-        return _with_verdict(table, verdict) if verdict.get("deciding") else table
+        return _with_verdict(table, verdict) if verdict and verdict["deciding"] else table
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -199,17 +200,18 @@ class Analysis:
         return pd.concat([settings, table], axis=1)
 
 
-def _with_verdict(table: pd.DataFrame, verdict: dict[str, Any]) -> pd.DataFrame:
+def _with_verdict(table: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
     """A table's verdict is one test, planned ahead, so the row that it rests on carries its interval and winner."""
-    deciding = verdict["deciding"]
-    pair = [deciding["generative"], deciding["discriminative"]]
-    chosen = (table["n"] == verdict["train_size"]) & (table["metric"] == "error")
+    final = verdict["leads"][-1]
+    pair = [final["generative"], final["discriminative"]]
+    chosen = (table["n"] == verdict["train_size"]) & (table["metric"] == verdict["metric"])
     (row,) = table.index[chosen & table["estimator_a"].isin(pair) & table["estimator_b"].isin(pair)]
     table = table.astype({"winner": object})
-    table.loc[row, "winner"] = deciding[verdict["winner"]] if verdict["winner"] else None
-    if verdict["winner"]:
+    table.loc[row, "winner"] = final[final["winner"]] if final["winner"] else None
+    table.loc[row, "equivalent"] = final["equivalent"]
+    if final["winner"]:
         table.loc[row, "more_seeds"] = np.nan
-    if ends := deciding["error"]["interval"]:
+    if ends := final["interval"]:
         sign = 1 if table.loc[row, "estimator_a"] == pair[0] else -1
         table.loc[row, ["low", "high", "alpha"]] = [*sorted(sign * end for end in ends), verdict["level"]]
     return table

@@ -9,6 +9,8 @@ from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.paired import mean_test
 from genvsdisc.core.metrics import METRICS
 
+# The statuses of fits whose predictions count.
+USABLE = ("ok", "separated", "not_converged")
 _POINT = ["scenario", "n", "estimator"]
 
 
@@ -27,7 +29,7 @@ def summarise(metrics: pd.DataFrame, scenarios: Sequence[Scenario] = ()) -> pd.D
     names, status = measured(metrics), metrics["status"]
     trouble = {
         "fits": 1,
-        "failed": ~status.isin(["ok", "separated", "not_converged"]),
+        "failed": ~status.isin(USABLE),
         "separated": status == "separated",
         "not_converged": status == "not_converged",
     }

@@ -22,6 +22,7 @@ class Preparation:
     level : the level that a column indicates; ``_MISSING`` for the missing level, ``_NUMERIC`` for no indicator.
     fill : what replaces a missing value; NaN leaves it missing.
     centre, gain : a column becomes ``(x − centre) · gain``. The gain is 0 where the training rows are constant.
+    unit : what puts a column's coefficient on the scale of the other estimators'; 1 unless the columns stay raw.
     """
 
     train: Sample
@@ -31,6 +32,7 @@ class Preparation:
     centre: Floats
     gain: Floats
     families: Family | tuple[Family, ...]
+    unit: Floats | float = 1.0
 
     @cached_property
     def sample(self) -> Sample:
@@ -53,7 +55,7 @@ class Preparation:
         shape = (len(self.source),) if self.train.classes == 2 else (self.train.classes, len(self.source))
         if difference is None or difference.shape != shape:
             return None
-        rows = np.atleast_2d(difference)
+        rows = np.atleast_2d(difference * self.unit)
         features = np.zeros((len(rows), self.train.p))
         features[:, self.source] = rows
         for feature in np.unique(self.source[self.level != _NUMERIC]):
@@ -66,11 +68,15 @@ def prepare(
     train: Sample,
     *,
     mixed: bool,
+    raw: bool = False,
     standardize: bool = True,
     top_features: int | None = None,
     top_features_by: str = "f_test",
 ) -> Preparation:
-    """Learn the preparation. A ``mixed`` method keeps level codes and missing values; others get numbers only."""
+    """Learn the preparation. A ``mixed`` method keeps level codes and missing values; others get numbers only.
+
+    A ``raw`` method, such as a model of counts, gets numeric features as they are, even those that look constant.
+    """
     categorical = np.broadcast_to(np.asarray(train.families) == "categorical", train.p)
     features = np.arange(train.p)
     if top_features is not None and top_features < train.p:
@@ -78,7 +84,11 @@ def prepare(
         scores = np.zeros(train.p)
         np.maximum.at(scores, coded.source, _column_scores(coded.sample, top_features_by))
         features = np.sort(np.argsort(-scores, kind="stable")[:top_features])
-    return _learn(train, features, categorical, mixed=mixed, standardize=standardize)
+    learnt = _learn(train, features, categorical, mixed=mixed, standardize=standardize)
+    if not raw:
+        return learnt
+    unit = np.divide(1, learnt.gain, out=np.zeros_like(learnt.gain), where=learnt.gain > 0)
+    return replace(learnt, centre=np.zeros_like(unit), gain=np.ones_like(unit), unit=unit)
 
 
 def _learn(train: Sample, features: Ints, categorical: Bools, *, mixed: bool, standardize: bool) -> Preparation:

@@ -8,6 +8,7 @@ from genvsdisc.core.arrays import Bools, Ints
 from genvsdisc.core.sample import Sample
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.table import Table
+from genvsdisc.tables.words import counted
 
 # Subjects of each class that every training set holds. One more is kept for testing.
 TRAINING_SUBJECTS = 2
@@ -24,11 +25,10 @@ def subjects_of(sample: Sample) -> tuple[Ints, Bools]:
 def train_size_range(table: Table) -> tuple[int, int]:
     """The fewest and the most training rows that a split of this table can have."""
     _, holds = subjects_of(table.sample())
-    unit = "row" if table.groups is None else "subject"
     for name, count in zip(table.class_names, holds.sum(axis=0), strict=True):
         if count <= TRAINING_SUBJECTS:
             raise InputError(
-                f"the class {name!r} has only {count} {unit}{'s' * int(count > 1)}, too few to split: each class needs "
+                f"the class {name!r} has only {counted(int(count), table.unit)}, too few to split: each class needs "
                 f"at least {TRAINING_SUBJECTS + 1}, {TRAINING_SUBJECTS} to train on and 1 to test. Correct the label "
                 "if it is a slip, or name the classes to keep with --classes."
             )

@@ -1,187 +1,155 @@
 """Which approach suits a table, if the table can tell."""
 
-import math
-from collections.abc import Mapping
-from itertools import pairwise, product
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
+from genvsdisc.analysis.curves import RowNoise, Scenario, moments, split_scenarios
+from genvsdisc.analysis.paired import mean_test
+from genvsdisc.analysis.verdict import evidence
+from genvsdisc.analysis.verdict.cautions import cautions
+from genvsdisc.analysis.verdict.contests import Contests
+from genvsdisc.analysis.verdict.diagnostics import Diagnostics
+from genvsdisc.analysis.verdict.projection import rows_to_settle
+from genvsdisc.analysis.verdict.reasons import reasons
+from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Approach, EstimatorSummary, Lead, Pair, Verdict
+from genvsdisc.analysis.verdict.sentences import sentence
+from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
+from genvsdisc.methods.registry import Traits
 from genvsdisc.tables.table import Table
 
-LEVEL = 0.05
-APPROACHES = ("generative", "discriminative")
-METRICS = ("error", "balanced_error", "log_loss", "auc")
-
-Evidence = dict[str, Any]
+_RULES = ("linear", "quadratic")
 
 
-def verdict(metrics: pd.DataFrame, approaches: Mapping[str, str | None], table: Table) -> dict[str, Any]:
-    """The content of verdict.json. Differences are generative minus discriminative.
+def verdict(
+    metrics: pd.DataFrame,
+    approaches: Mapping[str, str | None],
+    table: Table,
+    *,
+    metric: str = "error",
+    margin: float = DEFAULT_MARGIN,
+    traits: Mapping[str, Traits] | None = None,
+    row_noise: RowNoise | None = None,
+    diagnostics: Diagnostics | None = None,
+) -> Verdict:
+    """The content of verdict.json.
 
-    The verdict rests on one test, of the error at the largest training size. An approach wins if one of its estimators
-    beats every estimator of the other, at a level shared out among its estimators, and also beats guessing.
+    The winner rests on one test, planned ahead: of ``metric``, at the largest training size. An approach wins if one
+    of its estimators beats every estimator of the other, and also beats guessing. The smaller sizes share a level of
+    their own, and each kind of rule has one.
+
+    Parameters
+    ----------
+    approaches : by label, in the order of the estimators in ``row_noise``.
+    traits : of the estimators whose kind of rule is known.
     """
-    sides = {side: [label for label, approach in approaches.items() if approach == side] for side in APPROACHES}
-    by_size = {int(size): rows for size, rows in metrics.groupby("train_size")}
-    evidence = [
-        _compare(rows, size, pair, len(table.y)) for size, rows in by_size.items() for pair in product(*sides.values())
-    ]
-    largest = max(by_size)
-    final = [entry for entry in evidence if entry["train_size"] == largest and entry["error"]["difference"] is not None]
-    content = {
-        "winner": None,
-        "sentence": "",
-        "samples": len(table.y),
-        "features": len(table.feature_names),
-        "classes": table.class_counts,
-        "train_size": largest,
-        "level": LEVEL,
-        "majority_error": 1 - max(table.class_counts.values()) / len(table.y),
-        "deciding": None,
-        "crossing": None,
-        "evidence": evidence,
-    }
-    if absent := [side for side, labels in sides.items() if not labels]:
-        sentence = f"No verdict: the study has no {' and no '.join(absent)} estimator. Add one, or set its approach."
-        return content | {"sentence": sentence}
-    if not final:
-        return content | {"sentence": f"No verdict: the fits at {largest} training rows failed. See metrics.csv."}
-
-    winner, deciding = _decide(final, sides)
-    pair = [deciding[side] for side in APPROACHES]
-    informed = {side: _beats_guessing(by_size[largest], deciding[side], table) for side in APPROACHES}
-    crossing = _crossing([entry for entry in evidence if [entry[side] for side in APPROACHES] == pair])
-    sentences = [
-        _headline(winner, informed),
-        _errors(deciding),
-        *_caveats(deciding, by_size[largest]["seed"].nunique()),
-        *([_crossing_sentence(crossing)] if crossing and any(informed.values()) else []),
-    ]
-    return content | {
-        "winner": winner if winner and informed[winner] else None,
-        "sentence": " ".join(sentences),
-        "deciding": deciding,
-        "beats_guessing": informed,
-        "crossing": crossing,
-    }
-
-
-def _corrected_test(values: pd.Series, rows: pd.DataFrame, floor: float) -> Evidence:
-    """The corrected t test of a zero mean. ``floor`` keeps splits that all agree from claiming certainty."""
-    splits = len(values)
-    mean = float(values.mean()) if splits else None
-    if mean is None or splits < 2:
-        return {"difference": mean, "se": None, "interval": None, "p_value": None, "splits": splits}
-    factor = 1 / splits + rows["test_rows"].mean() / rows["train_rows"].mean()
-    se = max(math.sqrt(factor * values.var()), floor)
-    reach = float(stdtrit(splits - 1, 1 - LEVEL / 2)) * se
-    p_value = float(2 * stdtr(splits - 1, -abs(mean) / se)) if se else 1.0
-    return {
-        "difference": mean,
-        "se": se,
-        "interval": [mean - reach, mean + reach],
-        "p_value": p_value,
-        "splits": splits,
-    }
-
-
-def _compare(rows: pd.DataFrame, size: int, pair: tuple[str, ...], samples: int) -> Evidence:
-    labels = dict(zip(APPROACHES, pair, strict=True))
-    scores = {side: rows[rows["estimator"] == label].set_index("seed") for side, label in labels.items()}
-    entry: Evidence = {"train_size": size, **labels}
-    for metric in METRICS:
-        paired = pd.DataFrame({side: scores[side][metric] for side in APPROACHES}, dtype=float)
-        paired = paired[(paired.abs() < 1e150).all(axis=1)]
-        means = {side: float(paired[side].mean()) if len(paired) else None for side in APPROACHES}
-        # One row of the table changing sides moves an error by this much.
-        floor = 0.0 if metric == "log_loss" else 1 / samples
-        entry[metric] = means | _corrected_test(paired["generative"] - paired["discriminative"], rows, floor)
-    return entry
-
-
-def _leader(test: Evidence, level: float = LEVEL) -> str | None:
-    if test["p_value"] is None or test["p_value"] >= level:
-        return None
-    return APPROACHES[test["difference"] > 0]
-
-
-def _decide(final: list[Evidence], sides: dict[str, list[str]]) -> tuple[str | None, Evidence]:
-    """The winner and its closest contest, or else the contest between each side's best."""
-    for side, other in (APPROACHES, APPROACHES[::-1]):
-        # Of several that win, the one that errs least speaks for its approach.
-        for label in dict.fromkeys(entry[side] for entry in sorted(final, key=lambda entry: entry["error"][side])):
-            contests = [entry for entry in final if entry[side] == label]
-            won = [entry for entry in contests if _leader(entry["error"], level=LEVEL / len(sides[side])) == side]
-            if len(won) == len(sides[other]):
-                return side, min(won, key=lambda entry: entry["error"][other])
-    return None, min(final, key=lambda entry: sum(entry["error"][side] for side in APPROACHES))
-
-
-def _beats_guessing(rows: pd.DataFrame, label: str, table: Table) -> bool:
-    """Where labels are noise, always naming the larger class beats an overfitted rule; that is no reason to win."""
-    balanced = rows.loc[rows["estimator"] == label, "balanced_error"].dropna()
-    test = _corrected_test(balanced - (1 - 1 / len(table.class_names)), rows, 1 / len(table.y))
-    return test["p_value"] is not None and test["p_value"] < LEVEL and test["difference"] < 0
-
-
-def _crossing(curve: list[Evidence]) -> Evidence | None:
-    """Where the mean errors last change order, interpolated in log size. ``clear``: both leads are significant."""
-    curve = [entry for entry in curve if entry["error"]["difference"]]
-    for index, (before, after) in reversed(list(enumerate(pairwise(curve), 1))):
-        first, second = before["error"]["difference"], after["error"]["difference"]
-        if first * second < 0:
-            low, high = before["train_size"], after["train_size"]
-            below, above = APPROACHES[first > 0], APPROACHES[second > 0]
-            leads = [_leader(entry["error"]) for entry in curve]
-            return {
-                "train_size": round(low * (high / low) ** (first / (first - second))),
-                "between": [low, high],
-                "below": below,
-                "above": above,
-                "clear": below in leads[:index] and above in leads[index:],
-            }
-    return None
-
-
-def _headline(winner: str | None, informed: dict[str, bool]) -> str:
-    if not any(informed.values()):
-        return "Too close to call: neither approach clearly beats guessing."
-    if winner is None:
-        return "Too close to call."
-    if not informed[winner]:
-        return f"Too close to call: the {winner} approach errs less, but its balanced error is that of guessing."
-    return f"The {winner} approach wins."
-
-
-def _errors(entry: Evidence) -> str:
-    error = entry["error"]
-    generative, discriminative = (f"{entry[side]} ({side}) errs {error[side]:.3f}" for side in APPROACHES)
-    margin = (
-        "one split gives no standard error"
-        if error["se"] is None
-        else f"its corrected standard error is {error['se']:.3f} over {error['splits']} splits"
+    traits, labels = traits or {}, list(approaches)
+    points = metrics.assign(scenario=0, n=metrics["train_size"])
+    (scenario,) = split_scenarios(points, [], labels, deciding_metrics("table"), row_noise)
+    contests = Contests(scenario, metric)
+    judge = _Judge(contests, approaches, len(table.class_names), margin)
+    smaller = range(len(scenario.sizes) - 1)
+    final = judge.lead(labels)
+    leads = [*(judge.lead(labels, at, LEVEL / len(smaller)) for at in smaller), final]
+    pairs = {rule: judge.lead([label for label in traits if traits[label].rule == rule]) for rule in _RULES}
+    found = Verdict(
+        winner=final["winner"] if final else None,
+        sentence="",
+        warnings=list(cautions(metrics, contests, approaches, traits, table)),
+        metric=metric,
+        margin=margin,
+        equivalent=bool(final and final["equivalent"]),
+        best=next(iter(contests.ranked(labels)), None),
+        pairs=[Pair(rule=rule, **lead) for rule, lead in pairs.items() if lead],
+        leads=[lead for lead in leads if lead],
+        reasons=[],
+        rows_to_settle=None,
+        estimators={label: _summary(scenario, label, approaches[label], traits, diagnostics) for label in labels},
+        threshold=diagnostics.threshold if diagnostics else None,
+        differences=[],
+        networks_differ=None,
+        samples=len(table.y),
+        features=len(table.feature_names),
+        classes=table.class_counts,
+        train_size=int(scenario.sizes[-1]),
+        level=LEVEL,
+        majority_error=1 - max(table.class_counts.values()) / len(table.y),
+        deciding=None,
+        crossing=None,
+        evidence=evidence.evidence(scenario, *judge.sides(labels)),
     )
-    return (
-        f"With {entry['train_size']} training rows, {generative} and {discriminative}; "
-        f"the difference is {error['difference']:+.3f} and {margin}."
-    )
+    if final:
+        _add_deciding(found, final, judge)
+    if not final or any(found["beats_guessing"].values()):
+        found["reasons"] = list(reasons(contests, approaches, traits))
+    found["sentence"] = sentence(found, contests)
+    return found
 
 
-def _caveats(entry: Evidence, splits: int) -> list[str]:
-    caveats = []
-    if lost := splits - entry["error"]["splits"]:
-        caveats.append(f"{lost} of the {splits} splits are left out because a fit failed.")
-    balanced = _leader(entry["balanced_error"])
-    if balanced and balanced != APPROACHES[entry["error"]["difference"] > 0]:
-        caveats.append(f"Balanced error, which weighs the classes equally, favours the {balanced} approach.")
-    return caveats
+@dataclass(frozen=True)
+class _Judge:
+    contests: Contests
+    approaches: Mapping[str, str | None]
+    classes: int
+    margin: float
+
+    def sides(self, labels: Sequence[str]) -> tuple[list[str], list[str]]:
+        generative, discriminative = ([x for x in labels if self.approaches[x] == side] for side in APPROACHES)
+        return generative, discriminative
+
+    def lead(self, labels: Sequence[str], at: int = -1, alpha: float = LEVEL) -> Lead | None:
+        """The contest between the approaches among these estimators; None if one of them has no fit."""
+        sides = self.sides(labels)
+        if (gap := self.contests.gap(*sides, at, alpha)) is None:
+            return None
+        winner: Approach | None = None
+        if gap.leader is not None and self.beats_guessing((gap.first, gap.second)[gap.leader], at):
+            winner = APPROACHES[gap.leader]
+        return Lead(
+            train_size=int(self.contests.scenario.sizes[at]),
+            winner=winner,
+            generative=gap.first,
+            discriminative=gap.second,
+            difference=self.contests.metric.sign * gap.difference,
+            interval=self.contests.in_units(gap),
+            equivalent=self.contests.equivalent(*sides, self.margin, at, alpha),
+        )
+
+    def beats_guessing(self, label: str, at: int = -1, alpha: float = LEVEL) -> bool:
+        """Where labels are noise, always naming the larger class beats an overfitted rule; that is no reason to win.
+
+        A metric of the classes that are named is held to the balanced error of guessing, and any other to its AUC.
+        """
+        if self.contests.metric.name in ("error", "balanced_error"):
+            _, high = mean_test(self.contests.scenario, "balanced_error", label).interval(alpha)
+            return bool(high[at] < 1 - 1 / self.classes)
+        low, _ = mean_test(self.contests.scenario, "auc", label).interval(alpha)
+        return bool(low[at] > 0.5)
 
 
-def _crossing_sentence(crossing: Evidence) -> str:
-    doubt = "" if crossing["clear"] else ", though the leads are not both beyond noise"
-    return (
-        f"The curves cross near {crossing['train_size']} training rows, "
-        f"with the {crossing['below']} approach ahead below that{doubt}."
-    )
+def _add_deciding(found: Verdict, final: Lead, judge: _Judge) -> None:
+    """What concerns the two estimators that speak for the approaches."""
+    pair = final["generative"], final["discriminative"]
+    *_, found["deciding"] = (x for x in found["evidence"] if (x["generative"], x["discriminative"]) == pair)
+    found["crossing"] = evidence.crossing(judge.contests, *pair)
+    # The best of many guessers looks informed too often, unless they share the level. A winner has passed more.
+    shared = LEVEL / len(judge.approaches)
+    found["beats_guessing"] = {
+        side: side == final["winner"] or judge.beats_guessing(final[side], alpha=shared) for side in APPROACHES
+    }
+    if any(found["beats_guessing"].values()) and not final["winner"] and not final["equivalent"]:
+        test, sizes = judge.contests.test(*pair), judge.contests.scenario.sizes
+        found["rows_to_settle"] = rows_to_settle(test, sizes, found["samples"], judge.margin)
+
+
+def _summary(
+    scenario: Scenario, label: str, approach: str | None, traits: Mapping[str, Traits], diagnostics: Diagnostics | None
+) -> EstimatorSummary:
+    own, index = traits.get(label), scenario.estimators.index(label)
+    rates = (diagnostics.rates if diagnostics else {}).get(label, (np.nan, np.nan))
+    numbers = {name: moments(values[index])[0][-1] for name, values in scenario.values.items()}
+    numbers |= dict(zip(("sensitivity", "specificity"), rates, strict=True))
+    described = {"approach": approach, "rule": own.rule if own else None, "family": own.family if own else None}
+    return described | {name: evidence.known(value) for name, value in numbers.items()}

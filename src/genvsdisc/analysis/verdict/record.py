@@ -12,9 +12,9 @@ LEVEL = 0.05
 class Lead(TypedDict):
     """The contest between the approaches at one training size.
 
-    ``generative`` and ``discriminative`` label the estimators that speak for them, and ``interval`` is the 95% interval
-    of those two's ``difference``. ``winner`` also allows for having chosen them, so it can be None where the interval
-    excludes 0.
+    ``generative`` and ``discriminative`` label the estimators that speak for them, whose ``difference`` it is.
+    ``interval`` is for the gap between each approach's truly best estimator, and so allows for having chosen them.
+    There is a ``winner`` if it excludes 0 and the leader beats guessing.
     """
 
     train_size: int
@@ -97,6 +97,7 @@ class Verdict(TypedDict):
     rows_to_settle: int | None
     estimators: dict[str, EstimatorSummary]
     threshold: Threshold | None
+    differences: list[str]
     networks_differ: float | None
     samples: int
     features: int

@@ -1,6 +1,8 @@
-"""The study that suits a table, chosen from its shape and never from its results."""
+"""The study that suits a table, chosen from its shape and kinds of column, and never from its results."""
 
-from typing import Any
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
 
 from genvsdisc.tables.splits import train_size_range
 from genvsdisc.tables.table import Table
@@ -9,6 +11,18 @@ _TRAINING_SHARE = 0.8
 _MOST_SIZES = 6
 _LARGE_CELLS = 100_000
 _ROWS_PER_FEATURE = 8
+# A quadratic pair needs this many rows per column in each class, and a model and a design no larger than these.
+_CLASS_ROWS_PER_COLUMN = 2
+_MOST_COEFFICIENTS = 2_000
+_MOST_PRODUCTS = 30_000_000
+
+
+class Written(TypedDict):
+    """An estimator as a config has it."""
+
+    method: str
+    penalty: NotRequired[Any]
+    options: NotRequired[dict[str, Any]]
 
 
 def train_sizes(table: Table) -> list[int]:
@@ -22,23 +36,70 @@ def train_sizes(table: Table) -> list[int]:
 
 def repeats(table: Table) -> int:
     """Beyond 30 splits the corrected standard error hardly falls; more only steady the selection frequencies."""
-    return 30 if table.X.size > _LARGE_CELLS else 100
+    width = table.X.shape[1] if why_not_quadratic(table) else _products(table)
+    return 30 if len(table.y) * width > _LARGE_CELLS else 100
 
 
-def estimators(table: Table) -> dict[str, dict[str, Any]]:
-    """A pair that selects features, with the classical pair where rows abound or features are categories.
+def estimators(table: Table) -> dict[str, Written]:
+    """Matched pairs: sparse and dense linear rules, quadratic rules if they fit, and models of counts."""
+    return _linear(table) | ({} if why_not_quadratic(table) else _quadratic()) | _of_counts(table)
 
-    Otherwise shrunken centroids join them. Alone they would understate the generative side: their moderated variances
-    make them lean towards the larger class.
+
+def why_not_quadratic(table: Table) -> str | None:
+    """Why the table's shape does not allow quadratic rules; None if it does."""
+    columns, smallest, products = _columns(table), min(table.class_counts.values()), _products(table)
+    if smallest < _CLASS_ROWS_PER_COLUMN * columns:
+        return f"they need {_CLASS_ROWS_PER_COLUMN * columns:,} rows in each class, and the smallest has {smallest:,}"
+    if products * (len(table.class_names) - 1) > _MOST_COEFFICIENTS or products * len(table.y) > _MOST_PRODUCTS:
+        return f"{products:,} features and products would take too long"
+    return None
+
+
+def _linear(table: Table) -> dict[str, Written]:
+    """LDA is what lets the generative model be right; beside it, naive Bayes shows whether correlation matters.
+
+    On a wide numeric table, shrunken centroids take naive Bayes's place.
     """
     rows, p = table.X.shape
-    sparse: dict[str, dict[str, Any]] = {
+    wide = rows < _ROWS_PER_FEATURE * p and 2 * len(table.levels) < p
+    independent: dict[str, Written] = {"naive Bayes": {"method": "naive_bayes"}}
+    if wide:
+        independent = {"shrunken centroids": {"method": "shrunken_centroids", "penalty": "cv"}}
+    return {
         "thresholded means": {"method": "thresholded_means", "penalty": "cv", "options": {"standardize": True}},
+        **independent,
+        "LDA": {"method": "lda", "penalty": "cv"},
         "lasso logistic": {"method": "logistic", "penalty": "cv"},
+        "ridge logistic": {"method": "logistic", "penalty": "cv", "options": {"l1_ratio": 0.0}},
     }
-    if rows < _ROWS_PER_FEATURE * p and 2 * len(table.levels) < p:
-        return sparse | {"shrunken centroids": {"method": "shrunken_centroids", "penalty": "cv"}}
-    return sparse | {
-        "naive Bayes": {"method": "naive_bayes"},
-        "ridge logistic": {"method": "logistic", "penalty": {"per_row": 1}, "options": {"l1_ratio": 0.0}},
+
+
+def _quadratic() -> dict[str, Written]:
+    return {
+        "QDA": {"method": "qda", "penalty": "cv"},
+        "polynomial logistic": {"method": "logistic", "penalty": "cv", "options": {"features": "polynomial"}},
     }
+
+
+def _of_counts(table: Table) -> dict[str, Written]:
+    """Counts are whole numbers that reach down to zero. Where most are zero, presence alone may tell as much."""
+    values = table.X[~np.isnan(table.X)]
+    if table.levels or table.X.shape[1] < 2 or values.min() != 0 or (values % 1).any():
+        return {}
+    found: dict[str, Written] = {}
+    if values.max() > 1:
+        found["multinomial naive Bayes"] = {"method": "naive_bayes", "options": {"families": "multinomial"}}
+    if values.max() == 1 or np.mean(values == 0) > 0.5:
+        found["Bernoulli naive Bayes"] = {"method": "naive_bayes", "options": {"families": "bernoulli"}}
+    return found
+
+
+def _columns(table: Table) -> int:
+    """The features, where one with k levels counts k − 1 times."""
+    return table.X.shape[1] + sum(max(len(levels) - 2, 0) for levels in table.levels.values())
+
+
+def _products(table: Table) -> int:
+    """The columns of polynomial logistic regression, in which each level has its own."""
+    coded = _columns(table) + len(table.levels)
+    return coded * (coded + 3) // 2

@@ -1,5 +1,6 @@
 """Write the config of the study that ``genvsdisc compare`` runs."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,14 @@ from typing import Any
 import yaml
 
 from genvsdisc.analysis.differences.edges import network_columns
+from genvsdisc.analysis.verdict.classes import default_metric, positive_class, rare_class
+from genvsdisc.core.metrics import DEFAULT_MARGIN
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.preload import store_table
+from genvsdisc.study.config.schema import metric_choice
 from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.splits import check_train_sizes
@@ -34,7 +38,7 @@ class Choices:
 
 def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
     """Read the table, and write the config for it. The table is let go before the workflow starts."""
-
+    _check_choices(choices)
     checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
     table = read_table(options)
     config = _write_config(out, {"seed": choices.seed, "studies": {"compare": _study(table, options, choices, say)}})
@@ -42,29 +46,55 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     return config
 
 
+def _check_choices(choices: Choices) -> None:
+    if choices.metric is not None:
+        try:
+            metric_choice("table")(choices.metric)
+        except InputError as error:
+            raise InputError(f"--metric: {error}") from None
+    if choices.margin is not None and not 0 < choices.margin < math.inf:
+        raise InputError(f"--margin is {choices.margin:g}. Give the smallest gap that matters, above 0, such as 0.02.")
+
+
 def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[..., None]) -> dict[str, Any]:
     """Say what the table holds, and plan for it."""
-
     say(*announcement(table, options.preparation()))
     sizes = choices.sizes or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
+    positive = table.class_names[positive_class(table, choices.positive)]
     if options.network:
         names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
         say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
     estimators, repeats = defaults.estimators(table), choices.repeats or defaults.repeats(table)
-    say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.", "")
+    say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.")
+    if reason := defaults.why_not_quadratic(table):
+        say(f"Quadratic rules are left out: {reason}.")
+    if choices.metric is None:
+        say(_why_this_metric(table))
+    say("")
     return {
         "title": f"{Path(options.path).name}, by {options.label}",
         "output": ".",
         "table": options.model_dump(exclude_defaults=True),
         "train_size": sizes,
         "seeds": repeats,
+        "metric": choices.metric or default_metric(table),
+        "positive": positive,
+        "margin": choices.margin or DEFAULT_MARGIN,
         "estimators": estimators,
     }
 
 
-def _write_config(out: Path, config: dict[str, Any]) -> Path:
+def _why_this_metric(table: Table) -> str:
+    if (rare := rare_class(table)) is None:
+        return "The verdict goes by the error, since no class is rare. Choose another with --metric."
+    return (
+        f"The verdict goes by AUC, since the class {rare!r} is rare ({table.class_counts[rare] / len(table.y):.1%} of "
+        "the rows), and a rule that never names it would still have a low error. Choose another with --metric."
+    )
 
+
+def _write_config(out: Path, config: dict[str, Any]) -> Path:
     path = out / "compare.yaml"
     text = "# Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`.\n"
     text += yaml.safe_dump(config, sort_keys=False, default_flow_style=None)

@@ -204,6 +204,8 @@ def _estimator(
 def _check_penalty(penalty: Penalty, method: str, entry: MethodEntry, study: SimulationConfig | TableConfig) -> None:
     if penalty.form not in entry.penalties:
         raise InputError(f"{method} cannot take the penalty {penalty.form}. It takes: {', '.join(entry.penalties)}.")
+    if penalty.form == "number" and penalty.value > entry.largest_penalty:
+        raise InputError(f"{method} takes a penalty from 0 to {entry.largest_penalty:g}. Lower it, or use cv.")
     if isinstance(study, TableConfig):
         if penalty.form == "oracle":
             raise InputError("oracle needs the truth, which only a simulation has. Use cv.")

@@ -9,7 +9,7 @@ from genvsdisc.core.metrics import DEFAULT_MARGIN, Kind, deciding_metrics
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.settings.table_options import Name, TableOptions
 from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole
 
 Count = Annotated[int, BeforeValidator(whole(1))]
@@ -19,8 +19,6 @@ Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if writt
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
 Margin = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
-# A label column of 0 and 1 has the classes "0" and "1".
-ClassName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, int | float) else name)]
 
 
 def metric_choice(kind: Kind) -> Callable[[Any], str]:
@@ -51,7 +49,9 @@ class EstimatorConfig(Section):
     penalty: Any = Field(None, description="A number, {rate: c}, {per_row: c}, cv, plugin or oracle.")
     options: Settings = Field({}, description="The method's own settings.")
     approach: Literal["generative", "discriminative"] | None = Field(None, description="For a method of your own.")
-    timeout_seconds: float | None = Field(None, gt=0, description="A fit that takes longer is stopped, and fails.")
+    timeout_seconds: float | None = Field(
+        None, gt=0, allow_inf_nan=False, description="A fit that takes longer is stopped, and fails."
+    )
     depends: Files = []
 
 
@@ -88,8 +88,8 @@ class SimulationConfig(StudyConfig):
 class TableConfig(StudyConfig):
     table: TableOptions
     train_size: Sizes = Field(description="Training rows in all.")
-    metric: TableMetric | None = Field(None, description="What the verdict and findings go by; by default, error.")
-    positive: ClassName | None = Field(None, description="The class of interest; by default, the smallest.")
+    metric: TableMetric = Field("error", description="What the verdict and the findings go by.")
+    positive: Name | None = Field(None, description="The class of interest; by default a rare one, or else the last.")
     margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
 
 

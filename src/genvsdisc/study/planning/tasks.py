@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from genvsdisc.core.source_code import closure
+from genvsdisc.methods.registry import METHODS
 from genvsdisc.study.cache.libraries import library_versions
 from genvsdisc.study.cache.recipe import Recipe, file_checksum
 from genvsdisc.study.cache.store import Cells
@@ -80,7 +81,7 @@ class Planner:
         data = self._recipe("generate", "splits.record_checksums", {"seed": self.seed}, table=table)
         yield Task("data", data, cells, scenario)
         for estimator in study.estimators:
-            settings = _method(estimator) | {"preparation": config.table.preparation() | {"mixed": estimator.mixed}}
+            settings = _method(estimator) | {"preparation": config.table.preparation() | _inputs(estimator)}
             fits = self._recipe("fit", "fit_table.fit_cells", settings, estimator.files, data=data)
             yield Task("fits", fits, cells, scenario, estimator)
             metrics = self._recipe("evaluate", "evaluate_table.measure", {}, fits=fits)
@@ -113,6 +114,12 @@ class Planner:
         """The fingerprints and library versions behind some import paths."""
         reached = closure([*objects, *(path.rpartition(".")[0] for path in objects)])
         return reached.fingerprints, library_versions(reached.packages)
+
+
+def _inputs(estimator: Estimator) -> dict[str, bool]:
+    """How a method wants a table's columns."""
+    traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
+    return {"mixed": estimator.mixed} | ({"raw": True} if traits and traits.raw else {})
 
 
 def _method(estimator: Estimator) -> dict[str, Any]:

@@ -2,17 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from genvsdisc.analysis.differences.features import rank_features
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
-from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.core.arrays import Floats
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.reading import CellReader
@@ -22,8 +18,8 @@ from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing
 from genvsdisc.study.publishing.gather import Source, bounds_table, find_sources, gather, metrics_table
 from genvsdisc.study.publishing.provenance import provenance
+from genvsdisc.study.publishing.table_results import with_table
 from genvsdisc.study.stages.draws import model_of
-from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.table import Table
 
 _MOST_NETWORKS = 6
@@ -43,11 +39,13 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
         estimators=[EstimatorInfo(**estimator) for estimator in study["estimators"]],
         metrics=metrics_table(sources, study["swept"], tables[0].X.shape[1] if tables else None),
         target_error=config["target_error"],
+        metric=config["metric"],
+        margin=config["margin"],
         provenance=provenance(job, list(recipes.values()), sources),
     )
     _refuse_total_failure(results.metrics)
     if tables:
-        results = _with_table(results, tables[0], sources, reader, config)
+        results = with_table(results, tables[0], sources, reader, config)
     else:
         networks = _networks(sources, reader, config["n"][-1]) if study["quadratic"] else []
         bounds = bounds_table(sources, study["swept"])
@@ -69,25 +67,6 @@ def _refuse_total_failure(metrics: pd.DataFrame) -> None:
                 "(the fit job's log has the traceback). Mend it or remove it. If the cause lay outside its code and "
                 "options, try again with --config recompute=fit."
             )
-
-
-def _with_table(
-    results: StudyResults, table: Table, sources: list[Source], reader: CellReader, config: dict[str, Any]
-) -> StudyResults:
-    def differences(source: Source) -> Iterator[Floats]:
-        records = (reader.record(source.recipe, config["train_size"][-1], seed) for seed in range(config["seeds"]))
-        return (
-            record["difference"] for record in records if "difference" in record and record["status"] != "separated"
-        )
-
-    fits = {str(source.estimator): differences(source) for source in sources if source.kind == "fits"}
-    tables = {"features": rank_features(table, fits)}
-    for source in sources:
-        if source.kind == "edges":
-            tables["edges"] = pd.DataFrame(reader.records(source.recipe, 0, 0))
-    approaches = {estimator.label: estimator.approach for estimator in results.estimators}
-    reading = announcement(table, config["table"])
-    return replace(results, tables=tables, verdict=verdict(results.metrics, approaches, table), reading=reading)
 
 
 def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:

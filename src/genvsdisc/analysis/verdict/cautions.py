@@ -1,0 +1,78 @@
+"""What a reader should know before trusting a verdict: its ``warnings``."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from genvsdisc.analysis.summary import USABLE
+from genvsdisc.analysis.verdict.classes import rare_class
+from genvsdisc.analysis.verdict.contests import Contests
+from genvsdisc.analysis.wording import listed
+from genvsdisc.methods.registry import Traits
+from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.table import Table
+from genvsdisc.tables.words import counted
+
+_FEW_SUBJECTS = 10
+
+
+def cautions(
+    metrics: pd.DataFrame,
+    contests: Contests,
+    approaches: Mapping[str, str | None],
+    traits: Mapping[str, Traits],
+    table: Table,
+) -> Iterator[str]:
+    yield from table.warnings
+    yield from _classes(table, contests.metric.name)
+    if "status" in metrics:
+        yield from _fits(metrics, contests)
+    yield from _unmatched(approaches, traits)
+
+
+def _classes(table: Table, metric: str) -> Iterator[str]:
+    counts, rows = table.class_counts, len(table.y)
+    if metric == "error" and (rare := rare_class(table)) is not None:
+        yield (
+            f"The class {rare!r} is rare ({counts[rare] / rows:.1%} of the rows), so a rule that never names it can "
+            "still have a low error. Judge by AUC (metric: auc, or --metric auc) or by balanced_error."
+        )
+    subjects = subjects_of(table.sample())[1].sum(axis=0)
+    if subjects.min() < _FEW_SUBJECTS:
+        yield (
+            f"The class {table.class_names[subjects.argmin()]!r} has only {counted(int(subjects.min()), table.unit)}, "
+            "so every figure and interval is rough."
+        )
+
+
+def _fits(metrics: pd.DataFrame, contests: Contests) -> Iterator[str]:
+    for label, rows in metrics.groupby("estimator"):
+        if len(failed := rows[~rows["status"].isin(USABLE)]):
+            sizes = listed([f"{size:,}" for size in sorted(set(failed["train_size"]))], 6)
+            yield (
+                f"{len(failed):,} of the {len(rows):,} fits of {label} failed, with {sizes} training rows, and are "
+                f"left out. The first said: {str(failed['message'].iloc[0]).rstrip('.')}."
+            )
+        if len(failed) < len(rows) and np.isnan(contests.means[str(label)]).all():
+            lacks = "probabilities" if contests.metric.needs == "probabilities" else "rule"
+            yield f"{label} gives no {lacks}, so it has no {contests.metric.label} and no part in the verdict."
+
+
+def _unmatched(approaches: Mapping[str, str | None], traits: Mapping[str, Traits]) -> Iterator[str]:
+    """Where the sides differ in more than their approach. Nothing is said if a side has a method of unknown traits."""
+    generative, discriminative = (
+        [traits.get(label) for label in approaches if approaches[label] == side]
+        for side in ("generative", "discriminative")
+    )
+    if not generative or not discriminative or None in generative + discriminative:
+        return
+    if not any(own.correlation for own in generative if own):
+        yield (
+            "No generative estimator here allows for correlated features, so a discriminative lead may show only that "
+            "they are correlated. Add one with method: lda."
+        )
+    curved = [any(own.rule == "quadratic" for own in side if own) for side in (generative, discriminative)]
+    if curved[0] != curved[1]:
+        side, remedy = ("generative", "logistic with features: polynomial") if curved[0] else ("discriminative", "qda")
+        yield f"Only the {side} side has a quadratic rule, so its lead may show only that one is needed. Add {remedy}."

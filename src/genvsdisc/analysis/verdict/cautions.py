@@ -15,6 +15,10 @@ from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted
 
 _FEW_SUBJECTS = 10
+_TROUBLE = {
+    "separated": "separated the classes, so their predictions count and their infinite coefficients do not",
+    "not_converged": "stopped short of the solver's tolerance, and are counted as they stood",
+}
 
 
 def cautions(
@@ -54,6 +58,9 @@ def _fits(metrics: pd.DataFrame, contests: Contests) -> Iterator[str]:
                 f"{len(failed):,} of the {len(rows):,} fits of {label} failed, with {sizes} training rows, and are "
                 f"left out. The first said: {str(failed['message'].iloc[0]).rstrip('.')}."
             )
+        for status, trouble in _TROUBLE.items():
+            if count := int((rows["status"] == status).sum()):
+                yield f"{count:,} of the {len(rows):,} fits of {label} {trouble}."
         if len(failed) < len(rows) and np.isnan(contests.means[str(label)]).all():
             lacks = "probabilities" if contests.metric.needs == "probabilities" else "rule"
             yield f"{label} gives no {lacks}, so it has no {contests.metric.label} and no part in the verdict."

@@ -11,6 +11,8 @@ _TRAINING_SHARE = 0.8
 _MOST_SIZES = 6
 _LARGE_CELLS = 100_000
 _ROWS_PER_FEATURE = 8
+# The dense linear pair costs the cube of the table's shorter side, and beyond this is not cross-validated.
+_MOST_TO_TUNE = 1_000
 # A quadratic pair needs this many rows per column in each class, and a model and a design no larger than these.
 _CLASS_ROWS_PER_COLUMN = 2
 _MOST_COEFFICIENTS = 2_000
@@ -65,12 +67,15 @@ def _linear(table: Table) -> dict[str, Written]:
     independent: dict[str, Written] = {"naive Bayes": {"method": "naive_bayes"}}
     if wide:
         independent = {"shrunken centroids": {"method": "shrunken_centroids", "penalty": "cv"}}
+    tuned = min(rows, _columns(table)) <= _MOST_TO_TUNE
+    # Untuned, ridge takes the normal prior under which the log-odds of independent features have a deviation of 3.
+    ridge = "cv" if tuned else {"per_row": round(_columns(table) / 9)}
     return {
         "thresholded means": {"method": "thresholded_means", "penalty": "cv", "options": {"standardize": True}},
         **independent,
-        "LDA": {"method": "lda", "penalty": "cv"},
+        "LDA": {"method": "lda", "penalty": "cv" if tuned else "plugin"},
         "lasso logistic": {"method": "logistic", "penalty": "cv"},
-        "ridge logistic": {"method": "logistic", "penalty": "cv", "options": {"l1_ratio": 0.0}},
+        "ridge logistic": {"method": "logistic", "penalty": ridge, "options": {"l1_ratio": 0.0}},
     }
 
 

@@ -26,7 +26,7 @@ from genvsdisc.study.config.validation import MisplacedError, at, validate
 from genvsdisc.study.config.yaml_file import Document, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
-_RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure")
+_RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure", "study_file", "aggregate_elsewhere")
 _TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
 
 

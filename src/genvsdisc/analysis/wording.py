@@ -70,10 +70,10 @@ def with_interval(row: Any) -> str:
     return f"{number(row.estimate)} ({low} to {high})"
 
 
-def listed(items: Sequence[str], most: int = 4) -> str:
+def listed(items: Sequence[str], most: int = 4, last: str = "and") -> str:
     shown = [*items[:most], f"{len(items) - most} more"] if len(items) > most else list(items)
     joint = "; " if any(", " in item for item in shown) else ", "
-    return shown[0] if len(shown) == 1 else f"{joint.join(shown[:-1])} and {shown[-1]}"
+    return shown[0] if len(shown) == 1 else f"{joint.join(shown[:-1])} {last} {shown[-1]}"
 
 
 def tally(rows: pd.DataFrame, a: str, b: str) -> str:

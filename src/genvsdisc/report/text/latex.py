@@ -1,6 +1,7 @@
 """summary.tex: the means of the study's metric as a table for a paper."""
 
 import re
+from typing import Any
 
 from pylatexenc.latexencode import (
     RULE_DICT,
@@ -11,6 +12,7 @@ from pylatexenc.latexencode import (
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import to_precision, written
+from genvsdisc.report.text.page_tables import by_point
 
 # LaTeX reads letters in UTF-8 itself, and pylatexenc's macros for them would need packages.
 _ESCAPES = {
@@ -32,6 +34,11 @@ def escaped(text: str) -> str:
     return re.sub(r"-(?=-)", "-{}", line)
 
 
+def _entry(row: Any) -> str:
+    mean, se = to_precision(row["mean"], row["corrected_se"])
+    return (f"{mean} ({se})" if se else mean or "--") + (r"$^\dagger$" if 0 < row["count"] < row["fits"] else "")
+
+
 def summary_table(analysis: Analysis) -> str:
     """A ``tabular`` for booktabs: a row per point and a column per estimator."""
     labels, varying = analysis.labels, analysis.varying
@@ -42,15 +49,9 @@ def summary_table(analysis: Analysis) -> str:
         r"\toprule",
         " & ".join([*map(escaped, varying), "$n$", *map(escaped, labels)]) + r" \\",
     ]
-    means = analysis.means(analysis.metric)
-    for scenario, (_, rows) in zip(analysis.scenarios, means.groupby("scenario"), strict=True):
+    points = by_point(analysis, analysis.metric, _entry)
+    for scenario in analysis.scenarios:
         settings = [escaped(written(scenario.settings[key])) for key in varying]
-        entries = {}
-        for row in rows.to_dict("records"):
-            mean, se = to_precision(row["mean"], row["corrected_se"])
-            dagger = r"$^\dagger$" if 0 < row["count"] < row["fits"] else ""
-            entries[row["n"], row["estimator"]] = (f"{mean} ({se})" if se else mean or "--") + dagger
         lines.append(r"\midrule")
-        for n in scenario.sizes:
-            lines.append(" & ".join([*settings, str(n), *(entries.get((n, x), "--") for x in labels)]) + r" \\")
+        lines += [" & ".join([*settings, str(n), *points[scenario.index, n]]) + r" \\" for n in scenario.sizes]
     return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", ""])

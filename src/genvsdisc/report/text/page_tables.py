@@ -56,21 +56,24 @@ def numbers(analysis: Analysis) -> list[PageTable]:
 
 
 def _means(analysis: Analysis, metric: str) -> PageTable:
-    rows = analysis.means(metric)
-    points = rows.drop_duplicates(["scenario", "n"])
-    entries = {
-        (row["scenario"], row["n"], row["estimator"]): with_error(row["mean"], row["corrected_se"])
-        + (f", {row['count']} of {row['fits']} fits" if row["count"] < row["fits"] else "")
-        for row in rows.head(MOST_ROWS * len(analysis.labels)).to_dict("records")
-    }
+    def entry(row: Any) -> str:
+        partial = f", {row['count']} of {row['fits']} fits" if row["count"] < row["fits"] else ""
+        return with_error(row["mean"], row["corrected_se"]) + partial
+
+    points = by_point(analysis, metric, entry)
+    rows = [[*filter(None, [analysis.describe(index)]), f"{n:,}", *texts] for (index, n), texts in points.items()]
     note = f"Mean (standard error); {METRICS[metric].better} is better. {METRICS[metric].meaning}"
-    columns: Columns = {**_scenario(analysis), "n": lambda row: f"{row.n:,}"}
-    table = page_table(capitalised(analysis.name(metric)), note, "summary.csv", points, columns)
-    # Added apart, since an estimator may share its label with a heading.
-    table.header.extend(analysis.labels)
-    for texts, point in zip(table.rows, points.itertuples(), strict=False):
-        texts.extend(entries.get((point.scenario, point.n, label), "–") for label in analysis.labels)
-    return table
+    header = [*_scenario(analysis), "n", *analysis.labels]
+    return PageTable(capitalised(analysis.name(metric)), note, header, rows[:MOST_ROWS], len(rows), "summary.csv")
+
+
+def by_point(analysis: Analysis, metric: str, entry: Callable[[Any], str]) -> dict[tuple[int, int], list[str]]:
+    """For each scenario and n, the ``entry`` of each estimator's row of the summary."""
+    points: dict[tuple[int, int], list[str]] = {}
+    for row in analysis.means(metric).to_dict("records"):
+        texts = points.setdefault((row["scenario"], row["n"]), ["–"] * len(analysis.labels))
+        texts[analysis.labels.index(row["estimator"])] = entry(row)
+    return points
 
 
 def _winners(analysis: Analysis) -> PageTable:

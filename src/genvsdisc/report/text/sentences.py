@@ -50,7 +50,7 @@ def details(analysis: Analysis) -> list[str]:
 def warnings(analysis: Analysis) -> list[str]:
     """What a reader must know before trusting any number. A table's verdict gathers its own."""
     if verdict := analysis.results.verdict:
-        return verdict.get("warnings", [])
+        return verdict["warnings"]
     metrics = analysis.metrics
     troubled = metrics[metrics["status"] != "ok"]
     if troubled.empty:

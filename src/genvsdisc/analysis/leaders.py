@@ -50,18 +50,20 @@ def leads(analysis: Analysis, metric: str) -> dict[tuple[int, int], Lead]:
 
 
 def contests(analysis: Analysis, metric: str, most: int) -> list[tuple[str, str]]:
-    """The ``most`` pairs with the best estimators, and more if it takes more to include all that win anywhere."""
+    """The ``most`` pairs with the best estimators, or more, to hold a verdict's own and all that win anywhere."""
     if len(analysis.labels) < 2 or not (analysis.comparisons["metric"] == metric).any():
         return []
     order = ranking(analysis, metric)
     pairs = sorted(analysis.pairs, key=lambda pair: sorted(map(order.index, pair)))
     winners = {order[0], *(lead.winner for lead in leads(analysis, metric).values())}
     needed: list[tuple[str, str]] = []
+    if verdict := analysis.results.verdict:
+        needed = [(lead["generative"], lead["discriminative"]) for lead in (*verdict["leads"][-1:], *verdict["pairs"])]
     for label in filter(winners.__contains__, order):
         if not any(label in pair for pair in needed):
             strongest = min(rivals(analysis, label), key=order.index)
             needed.append(next((pair for pair in pairs if label in pair), (label, strongest)))
-    return list(dict.fromkeys([*needed, *pairs]))[: max(most, len(needed))]
+    return list(dict.fromkeys([*needed, *pairs]))[: max(most, len(set(needed)))]
 
 
 def leading_features(features: pd.DataFrame, most: int) -> pd.DataFrame:

@@ -19,6 +19,7 @@ from genvsdisc.tables.words import counted
 
 _BAYES = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
+_APPROACHES = "generative − discriminative"
 
 
 def plot(
@@ -159,28 +160,33 @@ def _side_by_side(analysis: Analysis, metrics: list[str]) -> Iterator[Plate]:
 
 
 def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
-    pairs = contests(analysis, metric, _MOST_PAIRS)
-    duels = {(a, b): rows for a, b in pairs if (rows := analysis.contest(a, b, metric))["low"].notna().any()}
-    if not duels:
-        return
-    own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in duels))
-    styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in duels}
-    rows = pd.concat([rows.assign(hue=hue) for hue, rows in zip(styles, duels.values(), strict=True)])
-    rows, grid = _arranged(analysis, rows.assign(y=rows["difference"], hollow=rows["winner"].isna()), None)
+    pairs = contests(analysis, metric, 2 if analysis.is_table else _MOST_PAIRS)
+    own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in pairs))
+    styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
+    duels = {f"{a} − {b}": analysis.contest(a, b, metric) for a, b in pairs}
     name = analysis.name(metric)
-    grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
-    chart = Chart(rows, styles, grid)
-    if analysis.is_table and len(duels) > 1:
-        chart = replace(chart, rows=rows.assign(panel=rows["hue"]), legend={})
     caption = (
         f"Paired differences in {name}; {'above' if METRICS[metric].better == 'higher' else 'below'} zero, the "
-        "first-named estimator is better. The bands are 95% intervals that hold for all points at once, and a hollow "
-        "marker is too close to call."
+        "first-named is better. A hollow marker is too close to call. The bands are 95% intervals"
     )
-    if analysis.is_table:
-        caption += " They allow for the overlap of splits. The point that the verdict rests on has its own interval."
+    joint = "that hold for all pairs and points at once"
+    if (verdict := analysis.results.verdict) and verdict["leads"] and metric == verdict["metric"]:
+        leads = pd.DataFrame(verdict["leads"]).rename(columns={"train_size": "n"}).assign(scenario=0)
+        leads[["low", "high"]] = [ends or [None, None] for ends in leads["interval"]]
+        duels = {_APPROACHES: leads} | (duels if len(own) > 2 else {})
+        styles[_APPROACHES] = Style(color=INK, marker="o")
+        caption += " for the best estimator of each approach at each size, as in the verdict"
+        caption += f". Named pairs have stricter ones, {joint}." if len(own) > 2 else "."
+    else:
+        caption += f" {joint}."
     if set(analysis.pairs) - set(pairs):
         caption += " These are the pairs with the best estimators; comparisons.csv has all."
+    if not (parts := [rows.assign(hue=hue) for hue, rows in duels.items() if rows["low"].notna().any()]):
+        return
+    rows, grid = _arranged(analysis, pd.concat(parts), None)
+    rows = rows.assign(y=rows["difference"], hollow=rows["winner"].isna())
+    grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
+    chart = Chart(rows.assign(panel=rows["hue"]), styles, grid, {}) if analysis.is_table else Chart(rows, styles, grid)
     for plate in plates(chart, f"paired_{metric}", caption):
         for ax in plate.figure.axes:
             ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)

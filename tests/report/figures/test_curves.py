@@ -14,7 +14,7 @@ from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.report.figures.chart import Chart, draw
 from genvsdisc.report.figures.curves import figures, plot
 from genvsdisc.report.figures.grid import Grid
-from genvsdisc.report.figures.style import Style, estimator_styles, styled
+from genvsdisc.report.figures.style import PALETTE, Style, estimator_styles, styled
 from genvsdisc.report.text import page_tables, sentences
 from genvsdisc.settings.errors import InputError
 
@@ -104,7 +104,12 @@ def test_a_field_of_eight_differs_in_marker_and_in_colour_or_dashes():
     field = [replace(info, label=method, method=method) for method in methods]
     for label, options in {"lasso": {}, "ridge": {"l1_ratio": 0}, "products": {"features": "polynomial"}}.items():
         field.append(replace(info, label=label, method="logistic", approach="discriminative", options=options))
+    # No two may be more alike than the closest two of Okabe and Ito's palette, which is made to be told apart.
+    least = min(distance(a, b) for a, b in combinations(PALETTE[:6], 2))
     for a, b in combinations(estimator_styles(field).values(), 2):
-        apart = np.linalg.norm(np.subtract(to_rgb(a["color"]), to_rgb(b["color"])))
         assert a["marker"] != b["marker"] and a["color"] != b["color"]
-        assert apart > 0.35 or a["dashes"] != b["dashes"]
+        assert distance(a["color"], b["color"]) >= least or a["dashes"] != b["dashes"]
+
+
+def distance(a, b):
+    return np.linalg.norm(np.subtract(to_rgb(a), to_rgb(b)))

@@ -14,7 +14,6 @@ import pytest
 
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves as curve_figures
 from genvsdisc.report.figures import networks as network_figures
@@ -84,6 +83,12 @@ def test_failed_fits_are_counted_listed_and_flagged(folder):
     page = (folder / "report.html").read_text("utf-8")
     assert "&lt;i&gt;It broke" in page and "leave out 2 fits" in page and "10 of 12 fits" in page
     assert (folder / "summary.tex").read_text("utf-8").count(r"$^\dagger$") == 1
+
+
+def test_failed_fits_are_a_warning_above_the_findings_and_on_the_index(folder):
+    page = (folder / "report.html").read_text("utf-8")
+    assert page.index("<b>Warning.</b> Not every fit succeeded") < page.index('class="finding"')
+    assert "Not every fit succeeded" in (folder.parent / "index.html").read_text("utf-8")
 
 
 def test_latex_escapes_labels_and_has_a_row_per_point(folder):
@@ -192,23 +197,6 @@ def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, head
     monkeypatch.setattr(publish, "_write_figures", draw)
     publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | design), tmp_path)
     assert headline in json.loads((tmp_path / "headline.json").read_text("utf-8"))["findings"][0]
-
-
-@pytest.mark.parametrize(("balanced_error", "winner"), [(0.2, GEN), (0.5, None)])
-def test_a_table_never_contradicts_its_verdict(made_up, balanced_error, winner):
-    def curves(label, n, p, s):
-        rows = {"train_size": n, "train_rows": n, "test_rows": 500 - n, "auc": 0.8, "log_loss": 0.5}
-        return errors(label, n, p, 40) | rows | {"balanced_error": balanced_error}
-
-    class Table:
-        y, feature_names, class_names, class_counts = np.zeros(500), "abc", "xy", dict.fromkeys("xy", 250)
-
-    results = made_up(dict(reversed(DUEL.items())), curves, model="table", s=(None,))
-    content = verdict(results.metrics, {GEN: "generative", DISC: "discriminative"}, Table)
-    row = Analysis(replace(results, verdict=content)).contest(GEN, DISC).iloc[-1]
-    assert row["winner"] == winner
-    assert [row["low"], row["high"]] == content["deciding"]["error"]["interval"]
-    assert row["se"] == pytest.approx(content["deciding"]["error"]["se"])
 
 
 def test_a_violated_bound_is_in_the_headline(results):

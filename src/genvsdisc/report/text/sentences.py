@@ -26,7 +26,9 @@ def design(analysis: Analysis) -> str:
         levels |= {key: [value] for key, value in results.params.items()}
         settings = [f"{key} = {', '.join(map(written, values))}" for key, values in levels.items()]
         parts = [f"Model {results.model}", *settings, f"n = {sizes} per class"]
-    families = [f"{info.label} takes the features as {info.family}" for info in results.estimators if info.family]
+    families = [
+        f"family of {x.label}: {x.family}" for x in results.estimators if x.method == "naive_bayes" and x.family
+    ]
     return " · ".join([*parts, counted(metrics["seed"].nunique(), analysis.repeat), *families])
 
 

@@ -60,16 +60,18 @@ def _contests(analysis: Analysis, found: Verdict) -> Iterator[PageTable]:
         "winner": outcome,
         **as_they_are("generative", "discriminative"),
         f"gap in {analysis.name(analysis.metric)}": "difference",
-        "95% interval": lambda row: row.interval and span(*row.interval),
+        "interval": lambda row: row.interval and span(*row.interval),
     }
     note = (
         "The approaches within each kind of boundary between the classes. The gap is generative minus discriminative, "
-        "and its interval says how large it could be. A winner must also allow for the choice of the two estimators, "
-        "so an interval can exclude 0 without one."
+        "and its 95% interval says how large it could be, allowing for the choice of each side's best estimator."
     )
     rows = pd.DataFrame(found["pairs"], dtype=object)
     yield page_table("Matched pairs", note, "verdict.json", rows, {"rule": "rule", **columns})
-    note = "The same contest among all estimators, at each size. The last row is the verdict."
+    note = (
+        "The same contest among all estimators, at each size. The last row is the verdict; the intervals of the "
+        "others hold together with chance 95%."
+    )
     rows = pd.DataFrame(found["leads"], dtype=object)
     yield page_table("Who leads at which size", note, "verdict.json", rows, {"training rows": "train_size", **columns})
 

@@ -1,0 +1,118 @@
+"""The page of a user's table, from made-up scores and the real verdict."""
+
+import html
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict.approaches import verdict
+from genvsdisc.analysis.verdict.diagnostics import Diagnostics
+from genvsdisc.methods.registry import Traits
+from genvsdisc.report import publish
+from genvsdisc.report.figures import curves
+from genvsdisc.report.figures.style import styled
+from genvsdisc.report.index import write_index
+from genvsdisc.tables.table import Table
+
+FIELD = {"bayes": "bayes", "lasso": "lasso_cv", "products": "lasso", "zqda": "precisions"}
+RULES = {"bayes": "linear", "lasso": "linear", "products": "quadratic", "zqda": "quadratic"}
+# The errors rank the estimators the other way round.
+AUC = {"bayes": 0.6, "lasso": 0.7, "products": 0.8, "zqda": 0.9}
+
+
+def judged(made_up, metric, balanced_error=0.2):
+    def scores(label, n, p, s):
+        rows = {"train_size": n, "train_rows": n, "test_rows": 500 - n, "log_loss": 0.5}
+        return rows | {"auc": AUC[label], "error": AUC[label] - 0.5, "balanced_error": balanced_error}
+
+    results = made_up(FIELD, scores, model="table", s=(None,), n=(100, 400), metric=metric)
+    results.metrics["auc"] += np.random.default_rng(1).normal(0, 0.002, len(results.metrics))
+    del results.metrics["bayes_error"]
+    y = (np.arange(500) < 50).astype(int)
+    table = Table(np.zeros((500, 3)), y, list("abc"), ["well", "ill"], warnings=["A <b>doubt</b> about the table."])
+    threshold = {"positive": "ill", "probability": 0.1}
+    found = verdict(
+        results.metrics,
+        {info.label: info.approach for info in results.estimators},
+        table,
+        metric=metric,
+        traits={label: Traits(rule) for label, rule in RULES.items()},
+        diagnostics=Diagnostics(threshold, dict.fromkeys(FIELD, (0.81, 0.72)), pd.DataFrame(), pd.DataFrame()),
+    )
+    infos = [replace(info, rule=RULES[info.label], family="multinomial") for info in results.estimators]
+    return replace(results, verdict=found, estimators=infos)
+
+
+@pytest.fixture(scope="module")
+def folder(made_up, tmp_path_factory):
+    results, folder = judged(made_up, "auc"), tmp_path_factory.mktemp("results") / "clinic"
+    results.verdict["differences"] = ["One feature differs."]
+    feature = {"feature": ["a"], "estimator": "lasso", "difference": 1.0, "p_value": 0.00123, "q_value": 0.0456}
+    edge = {"feature_a": ["a"], "feature_b": "b", "p_adjusted": 0.0321, "p_permutation": 0.777}
+    tables = {"features": pd.DataFrame(feature), "edges": pd.DataFrame(feature | edge).drop(columns="feature")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", "", (1, 1))])
+        publish.write_study(replace(results, tables=tables), folder)
+    write_index({"clinic": folder}, folder.parent / "index.html")
+    return folder
+
+
+def rows(folder, title):
+    section = (folder / "report.html").read_text("utf-8").split(f"<summary>{title}</summary>")[1].split("</details>")[0]
+    header, *body = (re.findall("<t[hd][^>]*>(.*?)</t[hd]>", row) for row in re.findall("<tr>(.*?)</tr>", section))
+    return [dict(zip(header, map(html.unescape, row), strict=True)) for row in body]
+
+
+@pytest.mark.parametrize("name", ["clinic/report.html", "index.html"])
+def test_every_page_has_the_family_then_the_warnings_then_the_verdict_and_the_estimator_to_use(folder, name):
+    page = (folder.parent / name).read_text("utf-8")
+    parts = ["family of bayes: multinomial", "A &lt;b&gt;doubt", "The generative approach wins", "Use zqda"]
+    places = [page.index(part) for part in parts]
+    assert places == sorted(places)
+
+
+def test_the_page_has_each_matched_pair_and_each_size_with_how_large_the_gap_could_be(folder):
+    linear, quadratic = rows(folder, "Matched pairs")
+    assert [linear[key] for key in ("rule", "winner", "generative")] == ["linear", "discriminative", "bayes"]
+    assert [quadratic[key] for key in ("rule", "winner", "generative")] == ["quadratic", "generative", "zqda"]
+    low, high = map(float, quadratic["interval"].split(" to "))
+    assert 0 < low < 0.1 < high and float(quadratic["gap in AUC"]) == pytest.approx(0.1, abs=0.005)
+    assert [row["training rows"] for row in rows(folder, "Who leads at which size")] == ["100", "400"]
+
+
+def test_estimators_are_ranked_by_the_chosen_metric_with_their_rates_and_threshold(folder):
+    field = rows(folder, "The estimators")
+    assert [row["estimator"] for row in field] == ["zqda (best)", "products", "lasso", "bayes"]
+    assert [field[0]["sensitivity"], field[0]["specificity"]] == ["0.81", "0.72"]
+    assert "at a probability of 0.1 or more" in (folder / "report.html").read_text("utf-8")
+    assert (folder / "summary.tex").read_text("utf-8").startswith("% Mean AUC")
+    assert "difference in AUC" in rows(folder, "Paired winners")[0]
+
+
+def test_features_and_edges_show_their_tests_but_not_the_permutation_p_value(folder):
+    (feature,), (edge,) = rows(folder, "Leading features: lasso"), rows(folder, "Leading edges: lasso")
+    assert [feature["p value"], feature["q value"], edge["p adjusted"]] == ["0.00123", "0.0456", "0.0321"]
+    assert "0.777" not in edge.values() and "One feature differs." in (folder / "report.html").read_text("utf-8")
+
+
+def test_figures_lead_with_the_chosen_metric_and_draw_the_verdicts_own_gaps(made_up):
+    results = judged(made_up, "auc")
+    with styled():
+        plates = {plate.name: plate for plate in curves.figures(Analysis(results))}
+    assert list(plates) == ["auc", "paired_auc", "error", "paired_error", "other_metrics"]
+    axes = plates["paired_auc"].figure.axes
+    assert [ax.get_title() for ax in axes] == ["generative − discriminative", "zqda − products", "bayes − lasso"]
+    assert list(axes[0].lines[0].get_ydata()) == [lead["difference"] for lead in results.verdict["leads"]]
+    assert "above zero, the first-named is better" in plates["paired_auc"].caption
+
+
+@pytest.mark.parametrize(("balanced_error", "winner"), [(0.2, "bayes"), (0.5, None)])
+def test_the_comparisons_never_contradict_the_verdict(made_up, balanced_error, winner):
+    results = judged(made_up, "error", balanced_error)
+    row = Analysis(results).contest("bayes", "lasso").iloc[-1]
+    assert row["winner"] == winner
+    assert [row["low"], row["high"]] == pytest.approx(results.verdict["leads"][-1]["interval"])

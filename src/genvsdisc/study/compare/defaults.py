@@ -38,8 +38,8 @@ def train_sizes(table: Table) -> list[int]:
 
 def repeats(table: Table) -> int:
     """Beyond 30 splits the corrected standard error hardly falls; more only steady the selection frequencies."""
-    width = table.X.shape[1] if why_not_quadratic(table) else _products(table)
-    return 30 if len(table.y) * width > _LARGE_CELLS else 100
+    coefficients = 0 if why_not_quadratic(table) else _products(table) * (len(table.class_names) - 1)
+    return 30 if max(table.X.size, len(table.y) * coefficients / 2) > _LARGE_CELLS else 100
 
 
 def estimators(table: Table) -> dict[str, Written]:
@@ -87,9 +87,9 @@ def _quadratic() -> dict[str, Written]:
 
 
 def _of_counts(table: Table) -> dict[str, Written]:
-    """Counts are whole numbers that reach down to zero. Where most are zero, presence alone may tell as much."""
-    values = table.X[~np.isnan(table.X)]
-    if table.levels or table.X.shape[1] < 2 or values.min() != 0 or (values % 1).any():
+    """Counts are whole numbers that often reach zero. Where most are zero, presence alone may tell as much."""
+    values, with_zeros = table.X[~np.isnan(table.X)], (table.X == 0).any(axis=0)
+    if table.levels or with_zeros.sum() < max(2, len(with_zeros) / 4) or values.min() < 0 or (values % 1).any():
         return {}
     found: dict[str, Written] = {}
     if values.max() > 1:

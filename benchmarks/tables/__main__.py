@@ -1,0 +1,38 @@
+"""Check what docs/benchmarks.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
+
+    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [scale] [--runs N] [--data FOLDER]
+
+The folder holds ionosphere.csv and pima.csv, which the project may not redistribute.
+"""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from benchmarks.tables import levels
+from benchmarks.tables.fair import fair
+from benchmarks.tables.scale import scale
+
+parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+parser.add_argument("checks", nargs="*", help="all by default")
+parser.add_argument("--runs", type=int, help="for each simulation, in place of its own number")
+parser.add_argument("--data", type=Path, default=os.environ.get("GENVSDISC_DATA"))
+parser.add_argument("--earlier", type=Path, help="the genvsdisc program of another installation, for scale")
+parser.add_argument("--cores", type=int, default=2, help="for scale")
+arguments = parser.parse_args()
+runs = {"runs": arguments.runs} if arguments.runs else {}
+checks = {
+    "fair": lambda: fair(arguments.data),
+    "shuffled": lambda: levels.shuffled(**runs),
+    "coverage": lambda: levels.coverage(**runs),
+    "power": lambda: levels.power(**runs),
+    "settling": lambda: levels.settling(**runs),
+    "scale": lambda: scale(arguments.earlier, arguments.cores),
+}
+if unknown := set(arguments.checks) - set(checks):
+    parser.error(f"there is no check {unknown.pop()!r}. Choose from: {', '.join(checks)}.")
+failed = [name for name in arguments.checks or checks if not checks[name]()]
+sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

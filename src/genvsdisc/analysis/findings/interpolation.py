@@ -8,7 +8,8 @@ from genvsdisc.analysis.resampling import interval
 from genvsdisc.core.arrays import Floats
 
 _PARTS = 8
-_STEP = 3
+# A grid is coarse from this factor between sizes, and a step is this much steeper than its neighbours.
+_COARSE, _STEP = 4, 3
 # A curve bends most at its first sizes, and an end has a neighbour on one side only.
 _AT_THE_ENDS = 2.5
 
@@ -35,8 +36,9 @@ def located(
 def _bends(log_n: Floats, mean: Floats) -> tuple[Floats, Floats]:
     """The least and the most second derivative to allow for between each two neighbouring sizes.
 
-    That is the mean of the second differences at the two sizes, give or take the sum of their magnitudes. A stretch
-    far steeper than those beside it is a step, which the grid cannot place: there any bend is allowed.
+    That is the mean of the second differences at the two sizes, give or take the sum of their magnitudes; less on a
+    finer grid, which measures the bend better, but never less than their distance. A straight line is always allowed.
+    A stretch far steeper than those beside it is a step, which the grid cannot place: there any bend is allowed.
     """
     if len(log_n) == 2:
         return np.array([-np.inf]), np.array([np.inf])
@@ -44,10 +46,11 @@ def _bends(log_n: Floats, mean: Floats) -> tuple[Floats, Floats]:
     second = 2 * np.diff(slopes) / (log_n[2:] - log_n[:-2])
     start, end = (_AT_THE_ENDS * np.abs(near).max() for near in (second[:2], second[-2:]))
     middle = np.r_[0, (second[1:] + second[:-1]) / 2, 0]
-    reach = np.r_[start, np.abs(second[1:]) + np.abs(second[:-1]), end]
+    doubt = (np.abs(second[1:]) + np.abs(second[:-1])) * np.minimum(np.diff(log_n)[1:-1] / np.log(_COARSE), 1)
+    reach = np.r_[start, np.maximum(doubt, np.abs(np.diff(second))), end]
     beside = np.pad(np.abs(slopes), 1)
     reach[np.abs(slopes) > _STEP * np.maximum(beside[:-2], beside[2:])] = np.inf
-    return middle - reach, middle + reach
+    return np.minimum(middle - reach, 0), np.maximum(middle + reach, 0)
 
 
 def _bent(log_n: Floats, curves: Floats, bends: Floats) -> tuple[Floats, Floats]:

@@ -33,9 +33,9 @@ def test_users_imports_are_followed(tmp_path, monkeypatch):
     assert {"scipy", "sklearn"} <= reached.packages
 
 
-@pytest.mark.parametrize("entry", [*METHODS.values(), *MODELS.values()], ids=lambda entry: entry.path)
-def test_a_closure_holds_all_that_is_loaded_and_no_other_method(entry):
-    module = entry.path.rpartition(".")[0]
+@pytest.mark.parametrize("path", [*(entry.path for entry in METHODS.values()), *MODELS.values()])
+def test_a_closure_holds_all_that_is_loaded_and_no_other_method(path):
+    module = path.rpartition(".")[0]
     files = "{name: getattr(module, '__file__', '') for name, module in sys.modules.items()}"
     code = f"import json, sys, {module}; print(json.dumps({files}))"
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code]))

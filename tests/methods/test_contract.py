@@ -14,19 +14,22 @@ from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.models.traits import traits_of
 from genvsdisc.settings.penalty import Penalty
 
 P, S, PRIOR = 8, 2, 0.4
 
 
 def build(model):
-    return resolve_name(MODELS[model].path)(P, S, prior=PRIOR)
+    return resolve_name(MODELS[model])(P, S, prior=PRIOR)
 
 
 def run(method, model, sample, penalty, **options):
     fit = resolve_name(METHODS[method].path)
     options |= {
-        name: value for name, value in MODELS[model].options.items() if name in inspect.signature(fit).parameters
+        name: value
+        for name, value in traits_of(model).implied_options.items()
+        if name in inspect.signature(fit).parameters
     }
     return fit(sample, penalty.resolved(sample.p, sample.n), **options)
 
@@ -35,8 +38,8 @@ def run(method, model, sample, penalty, **options):
 def test_a_models_bayes_rule_gives_the_true_odds_and_its_exact_error(name):
     model = build(name)
     (sample,) = draw_samples(model, [20_000], [0])
-    assert model.difference.shape == ((P, P) if MODELS[name].quadratic else (P,))
-    assert np.count_nonzero(np.triu(model.difference, 1) if MODELS[name].quadratic else model.difference) == S
+    assert model.difference.shape == ((P, P) if traits_of(name).quadratic else (P,))
+    assert np.count_nonzero(np.triu(model.difference, 1) if traits_of(name).quadratic else model.difference) == S
     decision = model.bayes_rule.decision(sample.X)
     residuals = sample.y - expit(decision)
     for probe in (np.ones(len(decision)), decision, *sample.X.T):
@@ -46,10 +49,10 @@ def test_a_models_bayes_rule_gives_the_true_odds_and_its_exact_error(name):
     assert np.mean(predicted_classes(decision) != sample.y) == pytest.approx(error, abs=4 * 0.5 / np.sqrt(40_000))
 
 
-@pytest.mark.parametrize("name", [name for name, entry in MODELS.items() if entry.statistics])
+@pytest.mark.parametrize("name", [name for name in MODELS if traits_of(name).statistics])
 def test_a_models_statistics_have_the_law_of_its_rows(name):
     model = build(name)
-    assert model.statistics == MODELS[name].statistics
+    assert model.statistics == traits_of(name).statistics
 
     def summaries(statistics):
         for seed in range(400):
@@ -98,7 +101,7 @@ def test_a_weight_counts_as_so_many_rows(method):
         (method, model)
         for method in METHODS
         for model in MODELS
-        if MODELS[model].statistics in METHODS[method].statistics
+        if traits_of(model).statistics in METHODS[method].statistics
     ],
 )
 def test_a_method_fits_the_statistics_that_it_claims(method, model):
@@ -111,7 +114,7 @@ def test_a_method_fits_the_statistics_that_it_claims(method, model):
         assert truth @ fit.difference.ravel() > 0.99 * np.linalg.norm(truth) * np.linalg.norm(fit.difference)
 
 
-@pytest.mark.parametrize("path", [entry.path for entry in (*MODELS.values(), *METHODS.values())])
+@pytest.mark.parametrize("path", [*MODELS.values(), *(entry.path for entry in METHODS.values())])
 def test_settings_are_keyword_only_with_a_literal_default(path):
     for setting in list(inspect.signature(resolve_name(path)).parameters.values())[2:]:
         assert setting.kind is setting.KEYWORD_ONLY

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.models.traits import traits_of
 
 KINDS = {
     "thresholded": ("thresholded_means", "generative", "rate", {"rate": 1}),
@@ -33,7 +34,14 @@ def made_up():
             fixed = {"status": "ok", "message": "", "penalty": 0.1, "fit_seconds": 0.001, "bayes_error": 0.15}
             rows.append(cell | fixed | means | noisy)
         infos = [EstimatorInfo(label, *KINDS[kind], {}) for label, kind in estimators.items()]
-        defaults = {"name": "study", "title": "A study", "model": model, "params": {}, "swept": list(sweep)}
+        defaults = {
+            "name": "study",
+            "title": "A study",
+            "model": model,
+            "traits": None if model == "table" else traits_of(model),
+            "params": {},
+            "swept": list(sweep),
+        }
         return StudyResults(**defaults | fields, estimators=infos, metrics=pd.DataFrame(rows))
 
     return build

@@ -8,6 +8,7 @@ import pandas as pd
 from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
+from genvsdisc.models.traits import ModelTraits
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class StudyResults:
     Attributes
     ----------
     model : the model's name or import path, or ``table``.
+    traits : what the model declares; None for a table.
     params : the model's settings that are the same in every cell.
     swept : the names of the swept settings, each a column of ``metrics``.
     metrics, bounds : the rows of metrics.csv and bounds.csv.
@@ -69,6 +71,7 @@ class StudyResults:
     networks: list[Network] = field(default_factory=list)
     verdict: Verdict | None = None
     reading: list[str] = field(default_factory=list)
+    traits: ModelTraits | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
     metric: str = "error"
     margin: float | None = None

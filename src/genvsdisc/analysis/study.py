@@ -17,6 +17,7 @@ from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import written
 from genvsdisc.core.metrics import METRICS
+from genvsdisc.models.traits import ModelTraits
 from genvsdisc.theory.rates import Corollary, corollaries
 
 _RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
@@ -31,12 +32,16 @@ class Analysis:
 
     @property
     def is_table(self) -> bool:
-        return self.results.model == "table"
+        return self.results.traits is None
+
+    @property
+    def traits(self) -> ModelTraits:
+        return self.results.traits or ModelTraits()
 
     @property
     def is_network(self) -> bool:
         """Whether the truth is a difference of precision matrices."""
-        return self.results.model == "gmrf"
+        return self.traits.quadratic
 
     @property
     def metric(self) -> str:
@@ -128,7 +133,7 @@ class Analysis:
         return table.astype(dict.fromkeys(on, str)).merge(predictions.astype(dict.fromkeys(on, str)), "left", on)
 
     def corollaries(self, info: EstimatorInfo) -> list[Corollary]:
-        return corollaries(self.results.model, info.method, info.form, info.penalty, info.options)
+        return corollaries(self.traits, info.method, info.form, info.penalty, info.options)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:

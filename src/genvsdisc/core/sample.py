@@ -8,7 +8,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 
-Family = Literal["gaussian", "bernoulli", "poisson", "categorical"]
+Family = Literal["gaussian", "bernoulli", "poisson", "categorical", "multinomial"]
 Carries = Literal["rows", "counts", "means", "scatter"]
 
 

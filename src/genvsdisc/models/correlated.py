@@ -23,6 +23,9 @@ class Correlated(GaussianModel):
     naive_rule : what naive Bayes converges to. Its weights are μ₁ − μ₀ = Σw, where the truth is w.
     """
 
+    holds_matrices = True
+    theory = "misspecified"
+
     def __init__(
         self,
         p: int,

@@ -1,7 +1,7 @@
 """Two Gaussian Markov random fields that differ in a few edges."""
 
 from math import floor, isfinite, log10, sqrt
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -36,6 +36,10 @@ class GMRF(GaussianModel):
     """
 
     statistics = "scatter"
+    quadratic = True
+    implied_options: ClassVar = {"features": "quadratic", "assume_centered": True}
+    holds_matrices = True
+    theory = "networks"
     difference: Floats
     covariances: tuple[Floats, Floats]
 

@@ -12,6 +12,7 @@ class Isotropic(GaussianModel):
     """N(centre ∓ v, I), where v is constant on the first s coordinates and the means lie ``distance`` apart."""
 
     statistics = "means"
+    theory = "means"
 
     def __init__(self, p: int, s: int, *, distance: float = 2.0, centre: float = 1.0, prior: float = 0.5) -> None:
         super().__init__(p, s, prior=prior)

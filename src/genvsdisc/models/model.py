@@ -1,11 +1,16 @@
 """What a simulated model is."""
 
+from typing import TYPE_CHECKING, Any, ClassVar
+
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import Rule
 from genvsdisc.core.sample import Carries, Family
 from genvsdisc.settings.errors import InputError
+
+if TYPE_CHECKING:
+    from genvsdisc.models.traits import Theory
 
 
 class Model:
@@ -20,6 +25,14 @@ class Model:
     difference : the true θ₁ − θ₀; without it there are no errors of estimation.
     bayes_rule : the best possible rule; without it there is no excess error.
     statistics : what the rows of ``draw_statistics`` carry, if it is defined.
+    quadratic : whether the classes differ in a network: ``difference`` is then (p, p), and s counts edges.
+    implied_options : the options that each built-in method gets, if it has them and the study does not set them.
+    holds_matrices : whether the model keeps p by p matrices, which a job needs memory for.
+    theory : which of the paper's results speak of it: those on isotropic ``means``, on ``networks``, on
+        ``independent`` features, or on a model that is ``misspecified`` for naive Bayes. Those on logistic regression
+        speak of all four.
+
+    The last four are read from the class, before any instance is built.
     """
 
     prior: float = 0.5
@@ -27,6 +40,10 @@ class Model:
     difference: Floats | None = None
     bayes_rule: Rule | None = None
     statistics: Carries | None = None
+    quadratic: ClassVar[bool] = False
+    implied_options: ClassVar[dict[str, Any]] = {}
+    holds_matrices: ClassVar[bool] = False
+    theory: "ClassVar[Theory | None]" = None
 
     def __init__(self, p: int, s: int, *, prior: float = 0.5) -> None:
         if not 0 < prior < 1:

@@ -23,6 +23,8 @@ class ProductModel(Model):
     means : A'(θ), (2, p).
     """
 
+    theory = "independent"
+
     def __init__(self, p: int, s: int, *, base: float, effect: float, prior: float) -> None:
         super().__init__(p, s, prior=prior)
         if not abs(effect) <= _LARGEST_EFFECT:

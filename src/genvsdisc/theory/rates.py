@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.models.traits import ModelTraits, traits_of
 
 _LOGISTIC = "κ² s² γₙ² νₙ⁴ log p"
 _ISOTROPIC = "log p"
@@ -40,9 +41,13 @@ class Corollary:
 
 
 def corollaries(
-    model_name: str, method: str, form: str, penalty: object = None, options: Mapping[str, object] | None = None
+    model_name: str | ModelTraits,
+    method: str,
+    form: str,
+    penalty: object = None,
+    options: Mapping[str, object] | None = None,
 ) -> list[Corollary]:
-    """The results that speak of this method on this model, given the form of its penalty.
+    """The results that speak of this method on a built-in model, or one with these traits, at this form of penalty.
 
     They need a penalty of order √(log p / n). Corollaries 4 and 5 are about the difference before thresholding, so
     they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4. None covers an elastic
@@ -52,12 +57,13 @@ def corollaries(
     class_penalty = options.get("class_penalty", 0)
     if options.get("l1_ratio", 1) != 1 or (isinstance(class_penalty, int | float) and class_penalty > 0):
         return []
+    theory = (traits_of(model_name) if isinstance(model_name, str) else model_name).theory
     scaled = form in ("rate", "plugin")
-    if method == "logistic" and scaled and model_name in ("isotropic", "gmrf", "bernoulli", "poisson", "correlated"):
+    if method == "logistic" and scaled and theory is not None:
         return [Corollary("corollary3", _LOGISTIC, "linf_error"), Corollary("corollary3", _LOGISTIC, "l2_error")]
-    if (model_name, method) == ("isotropic", "thresholded_means"):
+    if (theory, method) == ("means", "thresholded_means"):
         results = [Corollary("corollary4", _ISOTROPIC, "linf_error"), Corollary("lemma5", _ISOTROPIC, "l2_error")]
-    elif (model_name, method) == ("gmrf", "thresholded_precisions"):
+    elif (theory, method) == ("networks", "thresholded_precisions"):
         results = [Corollary("corollary5", _GMRF, "linf_error"), Corollary("lemma6", _GMRF, "l2_error")]
     else:
         return []

@@ -25,14 +25,14 @@ Pieces = Iterator[tuple[str, str, str]]
 
 
 def evidence(analysis: Analysis) -> list[Evidence]:
-    by_model = {
-        "isotropic": (_always_better, _sparsity, _thresholding),
-        "gmrf": (_networks,),
-        "correlated": (_overtaken,),
+    by_theory = {
+        "means": (_always_better, _sparsity, _thresholding),
+        "networks": (_networks,),
+        "misspecified": (_overtaken,),
     }
     return [
         Evidence(claim=claim, verdict=verdict, evidence=text)
-        for source in (*by_model.get(analysis.results.model, ()), _rates)
+        for source in (*by_theory.get(analysis.traits.theory or "", ()), _rates)
         for claim, verdict, text in source(analysis)
     ]
 

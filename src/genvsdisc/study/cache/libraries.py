@@ -11,8 +11,8 @@ ABSENT = "absent"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "PyYAML"}
 # Packages whose arithmetic another one uses without our importing them.
 _BENEATH = {"numba": ("llvmlite", "scipy", "numpy"), "sklearn": ("scipy", "numpy"), "scipy": ("numpy",)}
-# They check settings and compute nothing.
-_NOT_NUMERICAL = ("pydantic", "pydantic_core")
+# They check settings or find and lock files, and compute nothing.
+_NOT_NUMERICAL = ("pydantic", "pydantic_core", "filelock", "platformdirs")
 _PYTHON = "{}.{}".format(*sys.version_info)
 
 

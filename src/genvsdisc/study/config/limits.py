@@ -24,7 +24,7 @@ def cell_bytes(study: Study, scenario: Scenario, n: int) -> float:
         return 4.0 * sum(path.stat().st_size for path in study.files.values())
     p = scenario.columns["p"]
     rows = 2 * n if study.config.draw == "rows" else 2
-    matrices = 8 if study.quadratic or study.config.model == "correlated" else 0
+    matrices = 8 if study.traits and study.traits.holds_matrices else 0
     return 8.0 * p * (rows + matrices * p)
 
 

@@ -14,10 +14,13 @@ from typing import Any
 
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.methods.registry import METHODS, MethodEntry
-from genvsdisc.models.registry import MODELS, ModelEntry
+from genvsdisc.models.registry import MODELS
+from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import FORMS, Penalty, parse_penalty
 from genvsdisc.study.config.columns import RESERVED
+from genvsdisc.study.config.importing import model_traits
 from genvsdisc.study.config.limits import check_cells, check_memory
 from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Estimator, Project, Scenario, Study
 from genvsdisc.study.config.schema import EstimatorConfig, ProjectConfig, SimulationConfig, TableConfig
@@ -86,44 +89,33 @@ def _study_config(name: str, written: Any) -> SimulationConfig | TableConfig:
 def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]) -> Study:
     with at("studies", name):
         if isinstance(config, TableConfig):
-            model, sizes = None, config.train_size
+            path, model, sizes = None, None, config.train_size
             scenarios = [Scenario({"model": "table"}, {})]
             check_cells(len(sizes) * config.seeds * len(config.estimators), 1)
             with at("table"):
                 files = {role: _find_file(path, search) for role, path in config.table.files().items()}
         else:
+            files = _depends(config.depends, search)
             with at("model"):
-                model = MODELS.get(config.model) or ModelEntry(
-                    _import_path(config.model, "model", list(MODELS), search)
-                )
-            sizes, scenarios, files = config.n, _scenarios(config, model), _depends(config.depends, search)
+                path = MODELS.get(config.model) or _import_path(config.model, "model", list(MODELS), search)
+                model = model_traits(path, files.values())
+            sizes, scenarios = config.n, _scenarios(config, path, model)
         estimators = [
             _estimator(label, written, config, model, search) for label, written in sorted(config.estimators.items())
         ]
-        study = Study(
-            name,
-            config,
-            model.path if model else None,
-            bool(model and model.quadratic),
-            scenarios,
-            sizes,
-            estimators,
-            files,
-        )
+        study = Study(name, config, path, model, scenarios, sizes, estimators, files, search[0])
         check_memory(study)
     return study
 
 
-def _scenarios(config: SimulationConfig, model: ModelEntry) -> list[Scenario]:
+def _scenarios(config: SimulationConfig, path: str, model: ModelTraits) -> list[Scenario]:
     if not model.quadratic and config.s[-1] > config.p[0]:
         raise MisplacedError(
             ("s",), f"s = {config.s[-1]} exceeds p = {config.p[0]}. At most p features can differ: lower s, or raise p."
         )
-    if config.draw == "statistics" and config.model in MODELS and model.statistics is None:
-        raise MisplacedError(("draw",), f"the model {config.model} cannot draw sufficient statistics. Use rows.")
     if config.draw == "statistics" and config.refit and model.statistics != "counts":
         raise MisplacedError(("refit",), "the refit needs rows to regress on. Use draw: rows, or leave refit out.")
-    signature = read_signature(model.path)
+    signature = read_signature(path)
     with at("params"):
         grid = {name: _values(name, written, signature) for name, written in sorted(config.params.items())}
     swept = [name for name in grid if _is_sweep(name, config.params[name], signature)]
@@ -162,7 +154,7 @@ def _estimator(
     label: str,
     written: EstimatorConfig,
     study: SimulationConfig | TableConfig,
-    model: ModelEntry | None,
+    model: ModelTraits | None,
     search: list[Path],
 ) -> Estimator:
     with at("estimators", label):
@@ -175,17 +167,19 @@ def _estimator(
             )
         # A user's code may be a class or a function, so its options are checked once it is imported.
         signature = read_signature(entry.path) if built_in else Signature({}, {}, closed=False)
-        chosen = {name: value for name, value in (model.options if model else {}).items() if name in signature.types}
+        chosen = {
+            name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
+        }
         with at("options"):
             chosen |= {name: signature.read(name, value) for name, value in written.options.items()}
+            if built_in:
+                check_options(**signature.defaults | chosen)
         written_penalty = entry.default_penalty if written.penalty is None else written.penalty
         with at("penalty"):
             penalty = parse_penalty(written_penalty)
             _check_penalty(penalty, written.method, entry, study)
         if isinstance(study, SimulationConfig) and model is not None:
             penalty = replace(penalty, refit=model.quadratic if study.refit is None else study.refit)
-            if study.draw == "statistics" and built_in and model.statistics not in (None, *entry.statistics):
-                raise InputError(f"{written.method} cannot be fitted to the {model.statistics} alone. Use draw: rows.")
         return Estimator(
             label=label,
             method=written.method,
@@ -195,9 +189,10 @@ def _estimator(
             mixed=entry.mixed,
             written_penalty=written_penalty,
             penalty=penalty,
-            options=signature.without_defaults(chosen),
+            options=dict(sorted(signature.without_defaults(chosen).items())),
             defaults=signature.defaults,
             files=_depends(written.depends, search),
+            timeout=written.timeout_seconds,
         )
 
 

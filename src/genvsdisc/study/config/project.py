@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 from genvsdisc.study.config.yaml_file import Document
@@ -37,20 +38,32 @@ class Estimator:
     options: dict[str, Any]
     defaults: dict[str, Any]
     files: dict[str, Path]
+    timeout: float | None
 
 
 @dataclass(frozen=True)
 class Study:
-    """``model`` is an import path, or None for a table; ``files`` are the table's, or what a user's model reads."""
+    """
+    Attributes
+    ----------
+    model, traits : the model's import path, and what its class declares. None for a table.
+    files : the table's, or what a user's model reads.
+    home : the config's folder.
+    """
 
     name: str
     config: SimulationConfig | TableConfig
     model: str | None
-    quadratic: bool
+    traits: ModelTraits | None
     scenarios: list[Scenario]
     sizes: list[int]
     estimators: list[Estimator]
     files: dict[str, Path]
+    home: Path
+
+    @property
+    def quadratic(self) -> bool:
+        return self.traits is not None and self.traits.quadratic
 
     @property
     def folder(self) -> Path:

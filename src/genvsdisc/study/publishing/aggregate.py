@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
+from genvsdisc.core.lazy import load
+from genvsdisc.models.traits import traits_of
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.reading import CellReader
@@ -47,9 +49,10 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
     if tables:
         results = with_table(results, tables[0], sources, reader, config)
     else:
-        networks = _networks(sources, reader, config["n"][-1]) if study["quadratic"] else []
+        traits = traits_of(load(sources[0].recipe.settings["path"]))
+        networks = _networks(sources, reader, config["n"][-1]) if traits.quadratic else []
         bounds = bounds_table(sources, study["swept"])
-        results = replace(results, bounds=bounds, tables=_survey_tables(sources), networks=networks)
+        results = replace(results, bounds=bounds, tables=_survey_tables(sources), networks=networks, traits=traits)
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
     with publishing(Path(study["folder"]), study["key"], pieces, ours=config["output"] is None) as staging:
         write_study(results, staging)

@@ -28,6 +28,11 @@ def test_every_table_option_is_a_flag():
         ({"classes": ["a", "b"], "network": 2}, "only 1 features"),
         ({"network": 1}, "--network: "),
         ({"repeats": 1}, "--repeats"),
+        ({"metric": "acu"}, "--metric: .*Did you mean 'auc'"),
+        ({"metric": "l2_error"}, "--metric: a table cannot"),
+        ({"margin": 0.0}, "--margin"),
+        ({"margin": float("nan")}, "--margin"),
+        ({"classes": ["a,b"], "positive": "c"}, "no class 'c' for positive"),
         ({"encoding": "klingon"}, "--encoding: unknown"),
     ],
 )
@@ -51,6 +56,7 @@ def test_a_whole_run_finds_the_planted_gene_and_keeps_names_as_text(tmp_path):
     genes.to_csv(tmp_path / "my $(genes) {x}.csv", sep=";", decimal=",")
     pd.DataFrame({"id": samples, "$(touch touched)": labels})[::-1].to_csv(tmp_path / "sheet.csv", index=False)
     flags = ["--samples", "sheet.csv", "--repeats", "4", "--network", "5", "--permutations", "19", "--cores", "1"]
+    flags += ["--metric", "auc", "--positive", "NO", "--margin", "0.2"]
     program = Path(sys.executable).with_name("genvsdisc")
     command = [program, "compare", "my $(genes) {x}.csv", "--label", "$(touch touched)", "--out", "an out", *flags]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
@@ -59,10 +65,14 @@ def test_a_whole_run_finds_the_planted_gene_and_keeps_names_as_text(tmp_path):
     verdict = json.loads((out / "verdict.json").read_text())
     assert run.stdout.startswith("Read 30 samples and 5 features") and verdict["sentence"] in run.stdout
     assert (verdict["winner"], verdict["classes"]) == (None, {"no": 15, "{yes}": 15})
+    assert (verdict["metric"], verdict["margin"], verdict["threshold"]["positive"]) == ("auc", 0.2, "no")
+    assert verdict["equivalent"] and [pair["rule"] for pair in verdict["pairs"]] == ["linear", "quadratic"]
+    assert verdict["estimators"][verdict["best"]]["sensitivity"] > 0.9 and 0 < verdict["networks_differ"] <= 1
+    assert set(pd.read_csv(out / "roc.csv")["estimator"]) == set(verdict["estimators"])
     features = pd.read_parquet(out / "features.parquet")
     assert set(features["feature"]) == set(NAMES)
-    leading = features[features["rank"] == 1]
-    assert leading[["feature", "higher_in", "selection_frequency"]].values.tolist() == [["007", "{yes}", 1]] * 3
+    leading = features[features["rank"] == 1].drop_duplicates(["feature", "higher_in", "selection_frequency"])
+    assert leading[["feature", "higher_in", "selection_frequency"]].values.tolist() == [["007", "{yes}", 1]]
     assert len(pd.read_csv(out / "edges.csv")) == 20
     assert not pd.read_csv(out / "features.csv")["feature"].str.startswith("=", na=False).any()
     assert NAMES[1] not in (out / "report.html").read_text()

@@ -89,3 +89,10 @@ def test_errors_on_public_tables_match_scikit_learn(public_data, name, size, gen
     for method, penalty, expected in ((naive_bayes, 1, generative), (logistic, 1 / size, discriminative)):
         mean, se = mean_error(sample, size, method, penalty, 100)
         assert mean == pytest.approx(expected, abs=3 * se * np.sqrt(1 + 100 / 200) + 0.0005)
+
+
+def test_a_raw_method_gets_the_counts_themselves_and_its_coefficients_go_per_deviation():
+    X = np.array([[0.0, 0, 2], [4, 0, 2], [0, 0, 2], [4, 0, 2]])
+    prepared = prepare(Sample(X, np.array([0, 0, 1, 1])), mixed=True, raw=True)
+    assert (prepared.sample.X == X).all() and (prepared.transform(X + 1) == X + 1).all()
+    assert prepared.feature_difference(np.ones(3)).tolist() == [2, 0, 0]

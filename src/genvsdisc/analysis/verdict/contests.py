@@ -81,7 +81,7 @@ class Contests:
     def equivalent(self, first: Sequence[str], second: Sequence[str], margin: float, at: int, alpha: float) -> bool:
         """By two one-sided tests: the interval that misses with twice that chance lies inside ± margin."""
         gap = self.gap(first, second, at, 2 * alpha)
-        return gap is not None and -margin < gap.low and gap.high < margin
+        return bool(gap and -margin < gap.low and gap.high < margin)
 
     def in_units(self, gap: Gap) -> list[float] | None:
         """A gap's interval as a difference in the metric itself."""

@@ -1,10 +1,9 @@
 """What made the difference. Each cause is tested between estimators that differ in it, and in little else."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from genvsdisc.analysis.verdict.contests import Contests
-from genvsdisc.analysis.verdict.record import Cause, Reason
+from genvsdisc.analysis.verdict.record import APPROACHES, Cause, Reason
 from genvsdisc.methods.registry import Traits
 
 
@@ -45,10 +44,11 @@ def _sides(
         "sparsity": (having(sparse=True, **normal), having(sparse=False, **normal)),
         "counts": (having("generative", rule="linear", raw=True), having("generative", **normal)),
     }
-    # The way of fitting is all that is left where both sides choose from the best kind of rule with every feature,
-    # and the generative side may allow for correlation.
+    # The way of fitting is all that is left where both sides choose from the best kind of rule, the generative side may
+    # allow for correlation, and neither selects features. A side with only selecting estimators fields those.
     for best in contests.ranked(list(traits))[:1]:
-        dense: dict[str, Any] = {"rule": traits[best].rule, "sparse": False}
-        if having("generative", correlation=True, **dense):
-            sides["fitting"] = having("generative", **dense), having("discriminative", **dense)
+        rule = traits[best].rule
+        if having("generative", rule=rule, correlation=True):
+            first, second = (having(side, rule=rule, sparse=False) or having(side, rule=rule) for side in APPROACHES)
+            sides["fitting"] = first, second
     return sides

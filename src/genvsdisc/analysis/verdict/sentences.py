@@ -138,7 +138,7 @@ def _best(found: Verdict, contests: Contests) -> str:
     if found["metric"] == "error" and contests.means[best][-1] >= found["majority_error"]:
         line += f" Always naming the largest class does as well, with {_number(found['majority_error'])}."
     if close:
-        line += f" It is not clearly better than {_either(close)}, and being picked flatters it a little."
+        line += f" It is not clearly better than {listed(close, last='or')}, and being picked flatters it a little."
     return line
 
 
@@ -156,17 +156,15 @@ def _threshold(found: Verdict) -> str:
 
 def _reasons(found: Verdict) -> str:
     clear = sorted((reason for reason in found["reasons"] if reason["matters"]), key=lambda reason: -reason["gain"])
-    parts = [f"What made the difference: {listed([_CAUSES[reason['cause']][0] for reason in clear])}."] if clear else []
+    parts = (
+        [f"What made the difference: {listed([_CAUSES[x['cause']][0] for x in clear], len(clear))}."] if clear else []
+    )
     for reason in clear:
         how = _CAUSES[reason["cause"]][1].format(approach=found["estimators"][reason["estimator"]]["approach"])
         parts.append(f"{how} gains {_number(reason['gain'])} ({reason['estimator']} against {reason['versus']}).")
     if unclear := [_CAUSES[reason["cause"]][0] for reason in found["reasons"] if not reason["matters"]]:
-        parts.append(f"There is no clear gain from {_either(unclear)}.")
+        parts.append(f"There is no clear gain from {listed(unclear, len(unclear), 'or')}.")
     return " ".join(parts)
-
-
-def _either(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} or {items[-1]}"
 
 
 def _outcome(lead: Lead, verb: str) -> str:

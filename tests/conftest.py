@@ -1,4 +1,5 @@
 import os
+from itertools import product
 from pathlib import Path
 
 # Tests run side by side, one to a core.
@@ -21,3 +22,48 @@ def public_data():
     if not (folder / "pima.csv").exists():
         pytest.skip("the public tables are absent: set GENVSDISC_DATA to their folder")
     return folder
+
+
+KINDS = {
+    "thresholded": ("thresholded_means", "generative", "rate", {"rate": 1}),
+    "raw": ("thresholded_means", "generative", "number", 0),
+    "lasso": ("logistic", "discriminative", "rate", {"rate": 1}),
+    "lasso_cv": ("logistic", "discriminative", "cv", "cv"),
+    "precisions": ("thresholded_precisions", "generative", "cv", "cv"),
+    "bayes": ("naive_bayes", "generative", "number", 1.0),
+}
+
+
+@pytest.fixture(scope="session")
+def made_up():
+    """Build a study whose true curves are known: ``curves(label, n, p, s, **swept)`` gives a point's mean metrics."""
+    import numpy as np
+    import pandas as pd
+
+    from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+    from genvsdisc.models.traits import traits_of
+
+    def build(estimators, curves, *, n=(25, 50, 100, 200, 400), p=(512,), s=(4,), seeds=12, sweep=None, **fields):
+        rng, rows, sweep = np.random.default_rng(0), [], sweep or {}
+        model = fields.pop("model", "isotropic")
+        for features, sparsity, *values, size, seed, label in product(
+            p, s, *sweep.values(), n, range(seeds), estimators
+        ):
+            swept = dict(zip(sweep, values, strict=True))
+            cell = {"model": model, "p": features, "s": sparsity, **swept, "n": size, "seed": seed, "estimator": label}
+            means = curves(label, size, features, sparsity, **swept)
+            noisy = {name: mean * rng.normal(1, 0.01) for name, mean in means.items() if name.endswith("error")}
+            fixed = {"status": "ok", "message": "", "penalty": 0.1, "fit_seconds": 0.001, "bayes_error": 0.15}
+            rows.append(cell | fixed | means | noisy)
+        infos = [EstimatorInfo(label, *KINDS[kind], {}) for label, kind in estimators.items()]
+        defaults = {
+            "name": "study",
+            "title": "A study",
+            "model": model,
+            "traits": None if model == "table" else traits_of(model),
+            "params": {},
+            "swept": list(sweep),
+        }
+        return StudyResults(**defaults | fields, estimators=infos, metrics=pd.DataFrame(rows))
+
+    return build

@@ -12,8 +12,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from genvsdisc.analysis.claims.evidence import evidence
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.models.gmrf import GMRF
+from genvsdisc.models.traits import traits_of
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves as curve_figures
 from genvsdisc.report.figures import networks as network_figures
@@ -21,7 +24,7 @@ from genvsdisc.report.figures import sweeps as sweep_figures
 from genvsdisc.report.figures.style import estimator_styles, styled
 from genvsdisc.report.index import write_index
 from genvsdisc.report.text.latex import summary_table
-from genvsdisc.report.text.sentences import headlines
+from genvsdisc.report.text.sentences import design, headlines
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
 DUEL = {GEN: "thresholded", DISC: "lasso"}
@@ -144,6 +147,38 @@ def test_naive_bayes_is_compared_even_where_others_are_tuned_alike(made_up):
     assert Analysis(results).pairs == [("nb", "lasso"), ("nb", "tuned"), ("means", "lasso")]
 
 
+def test_the_headline_names_a_reversal_and_a_crossing(made_up):
+    def curves(label, n, p, s):
+        return {"error": 0.2 if (label == GEN) == {1: True, 2: n <= 100, 3: False}[s] else 0.3}
+
+    (text,) = headlines(Analysis(made_up(DUEL, curves, s=(1, 2, 3))))
+    assert f"{GEN} beats {DISC} in 8 of 15 points and loses in 7" in text
+    assert f"The order reverses: {GEN} leads at s = 1, and {DISC} at s = 3." in text
+    low, high = re.match(r"\d+ \((\d+) to (\d+)\) for s = 2", text.split(f"{DISC} overtakes {GEN} at n = ")[1]).groups()
+    assert 100 <= int(low) <= np.sqrt(100 * 200) <= int(high) <= 200
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "family"),
+    [("isotropic", {}, "normal"), ("poisson", {}, "Poisson"), ("poisson", {"families": "multinomial"}, "multinomial")],
+)
+def test_a_simulation_names_the_family_of_its_naive_bayes(made_up, model, options, family):
+    results = made_up({"nb": "bayes"}, errors, model=model, seeds=1)
+    results = replace(results, estimators=[replace(results.estimators[0], options=options)])
+    assert design(Analysis(results)).endswith(f"family of nb: {family}")
+
+
+def test_a_subclass_of_gmrf_gets_the_figures_and_claims_of_gmrf(made_up):
+    class Mine(GMRF):
+        pass
+
+    results = made_up({GEN: "precisions", DISC: "lasso_cv"}, everything, model="gmrf", n=(25, 50))
+    mine = replace(results, model="mine.Mine", traits=traits_of(Mine))
+    captions = [{name: plate.caption for name, plate in plates(x, curve_figures).items()} for x in (results, mine)]
+    assert captions[0] == captions[1] and "Frobenius" in captions[1]["paired_relative_l2_error"]
+    assert evidence(Analysis(mine)) == evidence(Analysis(results)) != []
+
+
 def test_curves_that_stay_apart_are_not_said_to_collapse(made_up):
     def curves(label, n, p, s):
         return {"error": 0.2, "l2_error": np.sqrt((s * np.log(p) if label == "sparse" else p) / n)}
@@ -179,7 +214,7 @@ def nothing(label, n, p, s):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
 @pytest.mark.parametrize(
-    ("design", "headline"),
+    ("changes", "headline"),
     [
         ({"seeds": 1, "n": (50,)}, "too close to call in the one point"),
         ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, "At n = 9, the 0-1 error is"),
@@ -188,14 +223,14 @@ def nothing(label, n, p, s):
         ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 points"),
     ],
 )
-def test_thin_results_are_published(made_up, tmp_path, monkeypatch, design, headline):
+def test_thin_results_are_published(made_up, tmp_path, monkeypatch, changes, headline):
     # Drawing without writing images keeps this quick.
     def draw(analysis, folder):
         plates(analysis.results, curve_figures, sweep_figures)["error"].figure.draw_without_rendering()
         return [publish.Image("error", "", "", (1, 1))]
 
     monkeypatch.setattr(publish, "_write_figures", draw)
-    publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | design), tmp_path)
+    publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | changes), tmp_path)
     assert headline in json.loads((tmp_path / "headline.json").read_text("utf-8"))["findings"][0]
 
 

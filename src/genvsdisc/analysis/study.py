@@ -17,6 +17,7 @@ from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import written
 from genvsdisc.core.metrics import METRICS
+from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.theory.rates import Corollary, corollaries
 
@@ -60,6 +61,14 @@ class Analysis:
 
     def name(self, metric: str) -> str:
         return (self.is_network and METRICS[metric].network_label) or METRICS[metric].label
+
+    def family(self, info: EstimatorInfo) -> str | None:
+        """In words, what a naive Bayes took the features for. In a simulation, ``auto`` is the model's family."""
+        if info.method != "naive_bayes":
+            return None
+        chosen = info.options.get("families", "auto")
+        traits = METHODS[info.method].traits({"families": self.traits.family if chosen == "auto" else chosen})
+        return info.family or (traits.family if traits else None)
 
     @property
     def repeat(self) -> str:

@@ -58,7 +58,7 @@ def test_untested_edges_are_dotted_and_the_caption_says_why(edges):
     assert "too few rows" in plate.caption and "beyond chance" not in plate.caption
 
 
-def test_roc_and_calibration_have_a_panel_for_each_class_and_name_who_is_absent():
+def test_roc_and_calibration_show_each_class_and_name_who_is_absent():
     x, both = [0.0, 0.25, 1.0], {"estimator": "m", "class": np.repeat(["a", "b"], 3)}
     roc = pd.DataFrame(both | {"false_positive_rate": x * 2, "sensitivity": [0, 0.5, 1, 0, 0.9, 1]})
     bins = pd.DataFrame(both | {"predicted": x * 2, "observed": 0.4, "low": 0.3, "high": 0.6})

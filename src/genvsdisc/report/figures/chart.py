@@ -81,7 +81,7 @@ def draw(chart: Chart) -> Figure:
                 **({"linewidth": 0} if categories else {}),
             )
         for hue, curve in panel.sort_values("x").groupby("hue", sort=False):
-            _annotate(ax, curve, chart.styles[hue], chart.bars or bool(categories), chart.sideways)
+            _annotate(ax, curve, chart.styles[hue], chart, bool(categories))
         _scale_x(ax, chart, np.unique((rows if chart.grid.sharex else panel)["x"].dropna()), categories)
     if chart.log_y and (rows["y"] > 0).any():
         for ax in axes[:1] if chart.grid.sharey else axes:
@@ -111,7 +111,7 @@ def _placed(chart: Chart) -> tuple[pd.DataFrame, list[str]]:
     return rows.assign(stretch=ordered["y"].isna().groupby([ordered["panel"], ordered["hue"]]).cumsum()), categories
 
 
-def _annotate(ax: Axes, curve: pd.DataFrame, style: Style, bars: bool, sideways: bool) -> None:
+def _annotate(ax: Axes, curve: pd.DataFrame, style: Style, chart: Chart, categorical: bool) -> None:
     """What seaborn does not draw: reference lines, given intervals and hollow markers."""
     x, y, low, high = (curve[column].to_numpy() for column in ("x", "y", "low", "high"))
     if "marker" not in style and (y == y[0]).all():
@@ -119,10 +119,11 @@ def _annotate(ax: Axes, curve: pd.DataFrame, style: Style, bars: bool, sideways:
         ax.autoscale_view()
     elif "linestyle" in style:
         ax.plot(x, y, **style)
-    elif np.isfinite(low).any() and (bars or np.isfinite(y).sum() == 1):
-        (ax.hlines if sideways else ax.vlines)(x, low, high, color=style["color"], linewidth=0.8)
+    elif np.isfinite(low).any() and (chart.bars or categorical or np.isfinite(y).sum() == 1):
+        (ax.hlines if chart.sideways else ax.vlines)(x, low, high, color=style["color"], linewidth=0.8)
     elif np.isfinite(low).any():
-        ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
+        # Many bands would add up to mud.
+        ax.fill_between(x, low, high, color=style["color"], alpha=0.2 if len(chart.styles) < 6 else 0.07, linewidth=0)
     if "hollow" in curve and (hollow := curve["hollow"].eq(True).to_numpy()).any():
         ax.plot(x[hollow], y[hollow], style["marker"], color=style["color"], markerfacecolor="white", markersize=4)
 

@@ -43,7 +43,7 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
     """The study's own metric comes first."""
     apart = [analysis.metric, "error"] if analysis.is_table else _worth_drawing(analysis)
     for metric in dict.fromkeys(apart):
-        caption = f"{capitalised(analysis.name(metric))}: {_bands(analysis, metric)} {METRICS[metric].meaning}"
+        caption = f"{capitalised(analysis.name(metric))}. {METRICS[metric].meaning} {_bands(analysis, metric)}"
         yield from plates(_means(analysis, metric), metric, caption)
         if metric in ("error", *analysis.leading_metrics):
             yield from _differences(analysis, metric)
@@ -109,6 +109,8 @@ def _means(
         rows = rows.assign(hue=f"{hue} = " + rows[hue].map(written))
         styles = level_styles(list(rows["hue"].unique()))
     grid = replace(grid, ylabel=capitalised(analysis.name(metric)), sharey=_one_scale(analysis, metric))
+    if len(styles) > 4 and rows["panel"].nunique() == 1:
+        grid = replace(grid, height=2.6)
     log, whole = METRICS[metric].scale == "log", METRICS[metric].scale == "share" and METRICS[metric].needs == "truth"
     # Rates are straight lines when both axes are logarithmic.
     log_x = True if log and (x or _default_x(analysis)) == "n" else None
@@ -116,8 +118,10 @@ def _means(
 
 
 def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> dict[str, tuple[pd.Series, Style]]:
-    """The Bayes error, and each estimator's limit where that lies above it, by scenario."""
-    bayes = analysis.bayes_errors
+    """By scenario: the Bayes error and each estimator's limit above it, or the error of guessing where it is near."""
+    bayes, verdict = analysis.bayes_errors, analysis.results.verdict
+    if metric == "error" and verdict and verdict["majority_error"] < 1.5 * analysis.means(metric)["mean"].max():
+        return {"always the largest class": (pd.Series([verdict["majority_error"]]), _BAYES)}
     if metric not in ("error", "excess_error") or bayes.empty:
         return {}
     floors = {"Bayes error": (bayes, _BAYES)} if metric == "error" else {}
@@ -132,10 +136,10 @@ def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> dict[s
 def _bands(analysis: Analysis, metric: str) -> str:
     rows = analysis.means(metric)
     seeds = int(rows["fits"].max())
-    over = f"mean over {counted(seeds, analysis.repeat)}"
+    over = f"Each marker is the mean over {counted(seeds, analysis.repeat)}"
     text = f"{over}, with a band of one standard error." if seeds > 1 else f"{over}."
     if analysis.is_table and seeds > 1:
-        text += " It allows for which rows the table happens to hold, and so speaks of new ones."
+        text += " The band allows for which rows the table happens to hold, and so speaks of new ones."
     if ((rows["count"] < rows["fits"]) & (rows["count"] > 0)).any():
         text += " A hollow marker is a mean that leaves out some fits."
     if METRICS[metric].scale == "log" and (rows["mean"] <= ROUNDING).any():
@@ -149,13 +153,13 @@ def _side_by_side(analysis: Analysis, metrics: list[str]) -> Iterator[Plate]:
     charts = {capitalised(analysis.name(metric)): _means(analysis, metric) for metric in metrics}
     first = next(iter(charts.values()))
     rows = pd.concat([chart.rows.assign(panel=title) for title, chart in charts.items()])
-    figure = draw(Chart(rows, first.styles, replace(first.grid, ylabel="", sharey=False, left=0.5)))
+    figure = draw(Chart(rows, first.styles, replace(first.grid, ylabel="", sharey=False, left=0.55)))
     for ax, metric in zip(figure.axes, metrics, strict=True):
         if METRICS[metric].scale != "share" and 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax:
             log_axis(ax, "y")
     higher = [analysis.name(metric) for metric in metrics if METRICS[metric].better == "higher"]
     direction = f"Lower is better, except for {listed(higher, 8)}." if higher else "Lower is better."
-    caption = f"Other measures on the held-out rows: {_bands(analysis, metrics[0])} {direction}"
+    caption = f"Other measures on the held-out rows. {direction} {_bands(analysis, metrics[0])}"
     yield Plate("other_metrics", caption, figure)
 
 

@@ -31,7 +31,7 @@ class Grid:
         count = len(titles)
         columns = min(count, self.columns or (2 if count == 4 else 4 if count > 9 or count in (7, 8) else 3))
         rows = math.ceil(count / columns)
-        width = max(PAGE_WIDTH if columns > 1 or len(legend) > 4 else 4.4, 1.5 * columns)
+        width = max(PAGE_WIDTH if columns > 1 else 4.4, 1.5 * columns)
         across = 0.16 if self.sharey else 0.6
         panel = (width - self.left - self.right - across * (columns - 1)) / columns
         titles = [_wrapped(literal(title, 90), int(panel * 15.5)) for title in titles]

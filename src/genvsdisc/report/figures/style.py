@@ -109,8 +109,9 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, Style]:
         wishes = [family[(shade + step) % len(family)] for step in range(len(family))]
         colour = next(colour for colour in (*wishes, *free) if colour in free)
         free.remove(colour)
-        # The last of each family is the least distinct in colour, and beyond the palette colours repeat.
-        dashes = DASHES[(2 * (index // len(PALETTE)) + (colour in (TEAL, OLIVE))) % len(DASHES)]
+        # Dashes mark a quadratic rule, the least distinct colour of each family, and colours that repeat.
+        pattern = (info.rule == "quadratic") + 2 * (colour in (TEAL, OLIVE)) + index // len(PALETTE)
+        dashes = DASHES[pattern % len(DASHES)]
         styles[info.label] = Style(color=colour, marker=MARKERS[PALETTE.index(colour)], dashes=dashes)
     return {info.label: styles[info.label] for info in estimators}
 

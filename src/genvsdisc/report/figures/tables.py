@@ -1,6 +1,7 @@
 """A table's own figures: ROC and calibration curves, the leading features, and the network of differing edges."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,17 @@ from genvsdisc.analysis.verdict.record import LEVEL
 from genvsdisc.analysis.wording import listed
 from genvsdisc.report.figures.chart import Chart, draw, plates
 from genvsdisc.report.figures.grid import Grid
-from genvsdisc.report.figures.style import BLUE, GREY, INK, VERMILLION, Plate, Style, estimator_styles, literal
+from genvsdisc.report.figures.style import (
+    BLUE,
+    GREY,
+    INK,
+    VERMILLION,
+    Plate,
+    Style,
+    estimator_styles,
+    level_styles,
+    literal,
+)
 
 _EDGES = 40
 _NODES = 30
@@ -38,12 +49,8 @@ def _classes(analysis: Analysis) -> list[str]:
     return list((analysis.results.verdict or {}).get("classes", ())) or ["the first class", "the second class"]
 
 
-def _against_diagonal(
-    analysis: Analysis, rows: pd.DataFrame, name: str, caption: str, x: str, y: str
-) -> Iterator[Plate]:
-    rows = rows.assign(hue=rows["estimator"], panel=rows["class"].astype(str) + " against the rest")
-    grid = Grid(x, y, height=3.0 if rows["panel"].nunique() == 1 else 2.2)
-    chart = Chart(rows, _styles(analysis, rows), grid, log_x=False, bars=True, limits=(-0.03, 1.03))
+def _against_diagonal(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
+    chart = replace(chart, log_x=False, bars=True, limits=(-0.03, 1.03))
     for plate in plates(chart, name, caption):
         for ax in plate.figure.axes:
             ax.axline((0, 0), slope=1, color=GREY, linewidth=0.7, zorder=1)
@@ -57,8 +64,10 @@ def _roc(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
         "falls, a curve shows the share of the class that is found against the share of other rows that are mistaken "
         "for it. Higher is better, and the diagonal is guessing."
     )
-    rows = rows.assign(x=rows["false_positive_rate"], y=rows["sensitivity"])
-    return _against_diagonal(analysis, rows, "roc", caption, "1 − specificity", "Sensitivity")
+    panels = rows["class"].astype(str) + " against the rest"
+    rows = rows.assign(x=rows["false_positive_rate"], y=rows["sensitivity"], hue=rows["estimator"], panel=panels)
+    grid = Grid("1 − specificity", "Sensitivity", height=3.2 if panels.nunique() == 1 else 2.2)
+    return _against_diagonal(Chart(rows, _styles(analysis, rows), grid), "roc", caption)
 
 
 def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
@@ -69,8 +78,9 @@ def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
     )
     if absent := [label for label in analysis.labels if label not in set(rows["estimator"])]:
         caption += f" No probabilities come from {listed(absent, len(absent))}."
-    rows = rows.assign(x=rows["predicted"], y=rows["observed"])
-    return _against_diagonal(analysis, rows, "calibration", caption, "Predicted probability", "Observed share")
+    rows = rows.assign(x=rows["predicted"], y=rows["observed"], hue=rows["class"], panel=rows["estimator"])
+    grid = Grid("Predicted probability", "Observed share", height=1.5)
+    return _against_diagonal(Chart(rows, level_styles(list(rows["class"].unique())), grid), "calibration", caption)
 
 
 def _features(analysis: Analysis, features: pd.DataFrame) -> Iterator[Plate]:

@@ -149,7 +149,7 @@ def as_they_are(*names: str) -> Columns:
 def _estimators(analysis: Analysis) -> PageTable:
     seconds = analysis.metrics["fit_seconds"].astype(float).groupby(analysis.metrics["estimator"]).median()
     columns: Columns = {
-        **as_they_are("label", "method", "approach", "family"),
+        **as_they_are("label", "method", "approach"),
         "penalty": lambda row: str(row.info.penalty).replace("'", ""),
         "options": lambda row: ", ".join(f"{key} = {value}" for key, value in row.options.items()) or None,
         "median seconds per fit": lambda row: number(seconds.get(row.label, np.nan), 2),

@@ -26,9 +26,7 @@ def design(analysis: Analysis) -> str:
         levels |= {key: [value] for key, value in results.params.items()}
         settings = [f"{key} = {', '.join(map(written, values))}" for key, values in levels.items()]
         parts = [f"Model {results.model}", *settings, f"n = {sizes} per class"]
-    families = [
-        f"family of {x.label}: {x.family}" for x in results.estimators if x.method == "naive_bayes" and x.family
-    ]
+    families = [f"family of {info.label}: {family}" for info in results.estimators if (family := analysis.family(info))]
     return " · ".join([*parts, counted(metrics["seed"].nunique(), analysis.repeat), *families])
 
 

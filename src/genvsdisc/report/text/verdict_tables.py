@@ -15,12 +15,17 @@ from genvsdisc.report.text.page_tables import Columns, PageTable, as_they_are, p
 
 _LEADING = 15
 _NOTES = {
-    "features": "The p-value tests whether the feature, taken alone, differs between the classes; it does not test the "
+    "features": "The difference is the estimator's coefficient, and the mean difference is in the table's units. "
+    "The p-value tests whether the feature, taken alone, differs between the classes; it does not test the "
     "coefficient. Of the features with a q-value below 0.05, about 5% or fewer are expected to be false.",
-    "edges": "An adjusted p below 0.05 keeps the chance of any false edge under 5%; a q-value below 0.05 keeps their "
+    "edges": "The difference is the penalised estimate for the precision matrix; the tests use no penalty. "
+    "An adjusted p below 0.05 keeps the chance of any false edge under 5%; a q-value below 0.05 keeps their "
     "expected share under 5%.",
 }
-_HIDDEN = {"estimator", "p_permutation", "unpenalised_se", "rows_first", "rows_second", "untested"}
+_SHOWN = (
+    *("feature", "in_class", "feature_a", "feature_b", "difference", "p_value", "p_adjusted", "q_value"),
+    *("selection_frequency", "higher_in", "mean_difference", "correlation_first", "correlation_second"),
+)
 
 
 def verdict(analysis: Analysis) -> list[PageTable]:
@@ -88,5 +93,5 @@ def differences(analysis: Analysis) -> Iterator[PageTable]:
                 rows = rows.sort_values("p_value", kind="stable")
             # A column named "class" cannot be an attribute of a row.
             rows = rows.rename(columns={"class": "in_class"})
-            columns = as_they_are(*(column for column in rows if column not in _HIDDEN))
+            columns = as_they_are(*(column for column in _SHOWN if column in rows))
             yield page_table(f"Leading {name}: {label}", note, f"{name}.csv", rows, columns, _LEADING)

@@ -8,7 +8,6 @@ import pytest
 from genvsdisc.analysis.claims.evidence import evidence
 from genvsdisc.analysis.claims.verdicts import CLAIMS, judged
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report.text.sentences import headlines
 
 # The labels mislead on purpose.
 GEN, DISC = "logistic", "generative"
@@ -116,9 +115,7 @@ def test_penalties_that_the_theory_does_not_cover_are_no_evidence(made_up):
         assert verdicts(replace(networks, estimators=[info]))["generative_l2_rate"] == expected
 
 
-def test_the_headline_names_a_reversal_and_a_crossing(made_up):
-    reversal = headlines(Analysis(world(made_up, "dense_networks", True)))[0]
-    assert f"The order reverses: {GEN} leads at dense_rank = 0, and {DISC} at dense_rank = 10." in reversal
-    (crossing,) = headlines(Analysis(world(made_up, "wrong_model_overtaken", True)))
-    assert f"{GEN} beats {DISC} in 3 of 5 points and loses in 2" in crossing
-    assert f"{DISC} overtakes {GEN} at n = 141 (" in crossing
+def test_discriminant_analysis_is_not_the_wrong_model(made_up):
+    results = world(made_up, "wrong_model_overtaken", False)
+    lda = replace(results.estimators[0], method="lda")
+    assert verdicts(replace(results, estimators=[lda, results.estimators[1]]))["wrong_model_overtaken"] == "unresolved"

@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from functools import wraps
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -17,17 +19,32 @@ from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
 from genvsdisc.core.sample import Sample
+from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, ClassQuadraticRule
 from genvsdisc.methods.registry import METHODS
+from genvsdisc.methods.tuning.folds import SplitSample
 from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty, parse_penalty
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _warn_of_positional_groups(fit: Method) -> Method:
+    @wraps(fit)
+    def warning_fit(self: Any, *args: Any, **named: Any) -> Any:
+        if len(args) > 2 and args[2] is not None:
+            message = "the third argument of fit is groups, not weights. Name it: groups=... or sample_weight=..."
+            warnings.warn(f"{type(self).__name__}: {message}", UserWarning, stacklevel=2)
+        return fit(self, *args, **named)
+
+    return cast(Method, warning_fit)
 
 
 class MethodClassifier(ClassifierMixin, BaseEstimator):
     """A method as a scikit-learn classifier.
 
     A subclass sets ``_method`` to the method's ``fit`` and ``_name`` to its name in the registry. Its constructor
-    takes ``penalty``, optionally ``refit`` and ``random_state``, and the method's options under their own names.
+    takes ``penalty``, optionally ``refit``, ``cv`` and ``random_state``, and the method's options under their names.
 
     Attributes
     ----------
@@ -37,19 +54,33 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     status_ : ``ok``, or the trouble that ``fit`` warned of.
     rule_, details_ : the method's decision rule and its other results.
     coef_, intercept_ : shaped as in scikit-learn. ``coef_`` exists where the rule is linear.
+    feature_importances_ : the length of each feature's coefficients, in the features' own units.
     """
 
     _method: ClassVar[Callable[..., Fit]]
     _name: ClassVar[str]
     penalty: Any
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to rows X and labels y. Rows that share a value of ``groups`` stay together in cross-validation."""
+    @_warn_of_positional_groups
+    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
+        """Fit to rows X and labels y.
+
+        Parameters
+        ----------
+        groups : rows that share a value stay together in cross-validation.
+        sample_weight : how many observations each row stands for.
+        """
         sample = self._sample(X, y)
         if groups is not None:
             check_consistent_length(sample.y, groups)
             sample = replace(sample, groups=np.unique(np.asarray(groups), return_inverse=True)[1].ravel())
+        if getattr(self, "cv", None) is not None:
+            sample = self._with_folds(sample)
+        if sample_weight is not None:
+            sample = self._weighted(sample, sample_weight)
         penalty = self._penalty(sample)
+        if penalty.form == "cv":
+            self._warn_of_lone_classes(sample)
         fit = type(self)._method(sample, penalty, **self._options())
         if penalty.refit:
             fit = refit(fit, sample)
@@ -61,7 +92,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
             self.__dict__.pop(stale, None)
         self._expose(fit)
         if fit.status != "ok":
-            warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=2)
+            warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=3)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -85,11 +116,57 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def get_support(self, indices: bool = False) -> Bools | Ints:
         """Which features take part in the estimated difference: a mask, or their positions."""
         check_is_fitted(self, "rule_")
-        mask = self._support()
+        mask = self._estimates().any(axis=0)
         return np.flatnonzero(mask) if indices else mask
 
-    def _support(self) -> Bools:
-        return np.count_nonzero(np.asarray(self.difference_).reshape(-1, self.n_features_in_), axis=0) > 0
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self, "rule_")
+        coefficients = [self._estimates()]
+        # The difference of two precisions leaves out what the means contribute.
+        if isinstance(self.rule_, CentredQuadraticRule):
+            coefficients.append(self.rule_.slope[None])
+        elif isinstance(self.rule_, ClassQuadraticRule):
+            coefficients.append(self.rule_.slopes)
+        return np.linalg.norm(np.vstack(coefficients), axis=0)
+
+    def _estimates(self) -> Floats:
+        """The estimated difference, with a column for each feature."""
+        return np.asarray(self.difference_).reshape(-1, self.n_features_in_)
+
+    def _with_folds(self, sample: Sample) -> Sample:
+        splits = check_cv(self.cv, sample.y, classifier=True).split(sample.X, sample.y, sample.groups)
+        rows = np.arange(len(sample.y))
+        folds = tuple((rows[train], rows[held]) for train, held in splits)
+        return SplitSample(sample.X, sample.y, families=sample.families, groups=sample.groups, splits=folds)
+
+    def _weighted(self, sample: Sample, sample_weight: Any) -> Sample:
+        """A row without weight is removed, and so is a class that has no other."""
+        given = np.full(len(sample.y), sample_weight) if isinstance(sample_weight, Real) else sample_weight
+        weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        if weights.shape != sample.y.shape:
+            raise InputError(f"sample_weight has shape {weights.shape} for {len(sample.y)} rows. Give one per row.")
+        if (weights < 0).any() or not weights.any():
+            raise InputError("sample_weight is negative, or zero for every row. Give each row's count, 0 or more.")
+        kept = weights > 0
+        sample = replace(sample, weights=weights).subset(kept)
+        if isinstance(sample, SplitSample):
+            position = np.cumsum(kept) - 1
+            splits = tuple((position[train[kept[train]]], position[held[kept[held]]]) for train, held in sample.splits)
+            sample = replace(sample, splits=splits)
+        return replace(sample, y=self._class_codes(self.classes_[sample.y]))
+
+    def _warn_of_lone_classes(self, sample: Sample) -> None:
+        subjects = np.arange(len(sample.y)) if sample.groups is None else sample.groups
+        lone = [name for code, name in enumerate(self.classes_.tolist()) if not np.ptp(subjects[sample.y == code])]
+        if lone:
+            unit = "row" if sample.groups is None else "group"
+            warnings.warn(
+                f"{type(self).__name__}: the class {lone[0]!r} has only one {unit}, which cross-validation cannot "
+                "hold out, so the penalty is tuned without it. Give the penalty as a number, or add to that class.",
+                UserWarning,
+                stacklevel=4,
+            )
 
     def _sample(self, X: Any, y: Any) -> Sample:
         X, y = validate_data(self, X, y, dtype=np.float64)
@@ -121,7 +198,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return replace(penalty, seed=seed, refit=bool(getattr(self, "refit", False)))
 
     def _options(self) -> dict[str, Any]:
-        shared = ("penalty", "refit", "random_state")
+        shared = ("penalty", "refit", "cv", "random_state")
         return {name: value for name, value in self.get_params(deep=False).items() if name not in shared}
 
     def _expose(self, fit: Fit) -> None:

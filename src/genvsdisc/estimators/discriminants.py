@@ -17,6 +17,7 @@ class LinearDiscriminant(MethodClassifier):
     ----------
     penalty : γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -27,9 +28,10 @@ class LinearDiscriminant(MethodClassifier):
     _method = lda.fit
     _name = "lda"
 
-    def __init__(self, penalty: Any = "cv", *, refit: bool = False, random_state: Any = 0) -> None:
+    def __init__(self, penalty: Any = "cv", *, refit: bool = False, cv: Any = None, random_state: Any = 0) -> None:
         self.penalty = penalty
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state
 
 
@@ -42,6 +44,7 @@ class QuadraticDiscriminant(MethodClassifier):
     pooling : a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
     assume_centered : take every mean to be zero, so that the rule has no linear term.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -60,12 +63,14 @@ class QuadraticDiscriminant(MethodClassifier):
         pooling: float = 0.0,
         assume_centered: bool = False,
         refit: bool = False,
+        cv: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
         self.pooling = pooling
         self.assume_centered = assume_centered
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state
 
     def __sklearn_tags__(self) -> Tags:

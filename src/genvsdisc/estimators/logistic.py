@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Tags
 
-from genvsdisc.core.arrays import Bools
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.estimators.base import MethodClassifier
@@ -29,6 +29,7 @@ class Logistic(MethodClassifier):
         returned in the original units.
     tol : the largest KKT residual accepted.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -51,6 +52,7 @@ class Logistic(MethodClassifier):
         standardize: bool = False,
         tol: float = 1e-6,
         refit: bool = False,
+        cv: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
@@ -59,6 +61,7 @@ class Logistic(MethodClassifier):
         self.standardize = standardize
         self.tol = tol
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state
 
     def _expose(self, fit: Fit) -> None:
@@ -75,9 +78,9 @@ class Logistic(MethodClassifier):
             weights = [np.zeros(p) if rule.weights is None else rule.weights for rule in rules]
             self.coef_ = np.column_stack([np.array(weights), self.coef_])
 
-    def _support(self) -> Bools:
-        slopes = np.atleast_2d(self.details_.get("slopes", 0.0))
-        return super()._support() | slopes.any(axis=0)
+    def _estimates(self) -> Floats:
+        slopes = self.details_.get("slopes")
+        return super()._estimates() if slopes is None else np.vstack([super()._estimates(), slopes])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

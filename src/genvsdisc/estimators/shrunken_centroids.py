@@ -17,6 +17,7 @@ class ShrunkenCentroids(MethodClassifier):
     penalty : the threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
     standardize : divide each feature by its standard deviation first, for features in different units.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -32,11 +33,18 @@ class ShrunkenCentroids(MethodClassifier):
     _name = "shrunken_centroids"
 
     def __init__(
-        self, penalty: Any = "cv", *, standardize: bool = False, refit: bool = False, random_state: Any = 0
+        self,
+        penalty: Any = "cv",
+        *,
+        standardize: bool = False,
+        refit: bool = False,
+        cv: Any = None,
+        random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
         self.standardize = standardize
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state
 
     def _expose(self, fit: Fit) -> None:

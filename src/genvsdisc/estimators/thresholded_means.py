@@ -16,6 +16,7 @@ class ThresholdedMeans(MethodClassifier):
         deviation, which the probabilities take to be 1 unless ``sigma`` is below ⅓ or above 3.
     sigma : the noise's standard deviation; None estimates it.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -33,10 +34,12 @@ class ThresholdedMeans(MethodClassifier):
         standardize: bool = False,
         sigma: float | None = None,
         refit: bool = False,
+        cv: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
         self.standardize = standardize
         self.sigma = sigma
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state

@@ -26,6 +26,7 @@ class ThresholdedPrecisions(MethodClassifier):
     assume_centered : take both means to be zero, so that the rule has no linear term.
     tol : the largest KKT residual accepted.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
     random_state : the seed of the folds.
 
     Attributes
@@ -50,6 +51,7 @@ class ThresholdedPrecisions(MethodClassifier):
         assume_centered: bool = False,
         tol: float = 1e-6,
         refit: bool = False,
+        cv: Any = None,
         random_state: Any = 0,
     ) -> None:
         self.penalty = penalty
@@ -59,6 +61,7 @@ class ThresholdedPrecisions(MethodClassifier):
         self.assume_centered = assume_centered
         self.tol = tol
         self.refit = refit
+        self.cv = cv
         self.random_state = random_state
 
     def _expose(self, fit: Fit) -> None:

@@ -1,6 +1,6 @@
 """Stratified folds for cross-validation."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,12 +12,21 @@ NEVER_HELD_OUT = -1
 _HYPERGEOMETRIC_LIMIT = 10**9
 
 
+@dataclass(frozen=True)
+class SplitSample(Sample):
+    """A sample that brings its own folds: the positions of the training rows and of the held-out ones."""
+
+    splits: tuple[tuple[Ints, Ints], ...] = ()
+
+
 def split_folds(sample: Sample, folds: int, seed: int) -> list[tuple[Sample, Sample]]:
     """Pairs of training and held-out rows. Every training part has every class, so a tiny sample gets fewer pairs."""
     if sample.carries in ("means", "scatter"):
         raise InputError("cross-validation needs rows to hold out. Use draw: rows, or a penalty other than cv.")
     rng = np.random.default_rng(seed)
-    if sample.carries == "counts" and sample.weights is not None:
+    if isinstance(sample, SplitSample):
+        pairs = [(sample.subset(train), sample.subset(held)) for train, held in sample.splits]
+    elif sample.carries == "counts" and sample.weights is not None:
         shares = _share_counts(sample.y, sample.weights, folds, rng)
         pairs = [(_reweighted(sample, sample.weights - share), _reweighted(sample, share)) for share in shares]
     else:

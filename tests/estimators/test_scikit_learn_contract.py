@@ -3,18 +3,22 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from genvsdisc import (
+    DTrace,
     LinearDiscriminant,
     Logistic,
     NaiveBayes,
     QuadraticDiscriminant,
     ShrunkenCentroids,
     ThresholdedMeans,
+    ThresholdedPrecisions,
 )
 from genvsdisc.settings.errors import InputError
 
@@ -122,3 +126,47 @@ def test_quadratic_coefficients_go_with_the_products(table):
 def test_a_penalty_that_cannot_be_used_is_refused(estimator, table):
     with pytest.raises(InputError, match="penalty"):
         estimator.fit(*table)
+
+
+EVERY_CLASS = [*CLASSES, QuadraticDiscriminant, ThresholdedPrecisions, DTrace]
+
+
+@pytest.mark.parametrize("cls", EVERY_CLASS)
+def test_features_can_be_selected_and_eliminated(cls, table):
+    for selector in (SelectFromModel(cls(), max_features=1), RFE(cls(), n_features_to_select=1)):
+        assert selector.fit(*table).get_feature_names_out().tolist() == ["b"]
+
+
+def test_polynomial_features_are_selected_by_their_importances(table):
+    selector = RFE(Logistic(features="polynomial"), n_features_to_select=1, importance_getter="feature_importances_")
+    assert selector.fit(*table).get_feature_names_out().tolist() == ["b"]
+
+
+def test_weights_are_scikit_learns(table):
+    (X, y), weights = table, np.random.default_rng(1).uniform(0, 3, 90).round(1)
+    theirs = LogisticRegression(C=2, tol=1e-10).fit(X, y, sample_weight=weights)
+    ours = Logistic({"per_row": 0.5}, l1_ratio=0).fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-4)
+    with pytest.raises(InputError, match="negative"):
+        ours.fit(X, y, sample_weight=weights - 1)
+
+
+def test_groups_in_the_third_position_are_still_groups_and_warn(table):
+    groups = np.arange(90) // 9
+    with pytest.warns(UserWarning, match="is groups, not weights"):
+        positional = ThresholdedMeans().fit(*table, groups)
+    named, without = ThresholdedMeans().fit(*table, groups=groups), ThresholdedMeans().fit(*table)
+    assert positional.details_["cv_loss"] == named.details_["cv_loss"] != without.details_["cv_loss"]
+
+
+def test_given_folds_are_the_ones_used(table):
+    (X, y), folds = table, KFold(3)
+    tuned = LinearDiscriminant({"cv": {"loss": "error"}}, cv=folds).fit(X, y)
+    accuracy = cross_val_score(LinearDiscriminant(tuned.penalty_), X, y, cv=folds).mean()
+    assert tuned.details_["cv_loss"] == pytest.approx(1 - accuracy)
+    assert accuracy < 1
+
+
+def test_a_class_of_one_row_is_named_under_cross_validation(table):
+    with pytest.warns(UserWarning, match="the class 'rare' has only one row"):
+        Logistic().fit(table[0], ["rare", *table[1][1:]])

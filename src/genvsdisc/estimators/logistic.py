@@ -1,5 +1,6 @@
 """Penalised logistic regression as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,33 @@ from sklearn.utils import Tags
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import QuadraticRule
+from genvsdisc.core.sample import Sample
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.logistic import fit
 from genvsdisc.methods.quadratic_rules import ClassQuadraticRule
+from genvsdisc.settings.penalty import Penalty
+
+
+def _fit_to_distinct_rows(sample: Sample, penalty: Penalty, **options: Any) -> Fit:
+    """A weight of 2 then gives what two copies give to the last digits, as scikit-learn asks, and not only to tol."""
+    distinct = _distinct_rows(sample)
+    if distinct is sample or penalty.form != "cv":
+        return fit(distinct, penalty, **options)
+    tuned = fit(sample, penalty, **options)
+    if tuned.rule is None:
+        return tuned
+    final = fit(distinct, Penalty(value=tuned.penalty), **options)
+    return replace(final, details=tuned.details | final.details)
+
+
+def _distinct_rows(sample: Sample) -> Sample:
+    """Copies merged, in an order that depends on the values alone; the sample itself if it has no copy or weight."""
+    keys = np.einsum("ij,j->i", sample.X, np.sin(np.arange(1, sample.p + 1)))
+    if sample.weights is None and len(np.unique(keys)) == len(keys):
+        return sample
+    ordered = sample.subset(np.lexsort((keys, sample.y)))
+    first = np.r_[True, (ordered.X[1:] != ordered.X[:-1]).any(axis=1) | (np.diff(ordered.y) != 0)]
+    return Sample(ordered.X[first], ordered.y[first], np.bincount(first.cumsum() - 1, ordered.weights).astype(float))
 
 
 class Logistic(MethodClassifier):
@@ -40,7 +65,7 @@ class Logistic(MethodClassifier):
     classes_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
     """
 
-    _method = fit
+    _method = _fit_to_distinct_rows
     _name = "logistic"
 
     def __init__(

@@ -7,11 +7,15 @@ from scipy.special import log_softmax
 from sklearn.metrics import log_loss, zero_one_loss
 
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, log_probabilities
+from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities
 from genvsdisc.core.sample import Sample
+from genvsdisc.evaluation.oracle import judge as true_loss
 from genvsdisc.methods.tuning.calibration import rescaled_log_loss
 from genvsdisc.methods.tuning.folds import split_folds
 from genvsdisc.methods.tuning.search import tune
+from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.models.isotropic import Isotropic
+from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 
@@ -139,3 +143,33 @@ def test_what_cannot_be_tuned_says_why():
         tune(numbered([1, 1], carries="means"), Penalty("cv"), [1.0], scaled_means)
     with pytest.raises(InputError, match="simulation"):
         tune(numbered([3, 3]), Penalty("oracle"), [1.0], scaled_means)
+
+
+class SecondFeatureLinear(LinearRule):
+    def decision(self, X):
+        return super().decision(X[:, ::-1])
+
+
+class SecondFeatureQuadratic(QuadraticRule):
+    def decision(self, X):
+        return super().decision(X[:, ::-1])
+
+
+@pytest.mark.parametrize("refit", [False, True])
+@pytest.mark.parametrize("form", ["cv", "oracle"])
+@pytest.mark.parametrize("quadratic", [False, True])
+def test_a_subclass_is_scored_by_its_own_decision(quadratic, form, refit):
+    """Only feature 0 differs, and these rules read the features backwards: by their coefficients, 0 would win."""
+
+    def path(_, features):
+        weights = [np.eye(2)[feature] for feature in features]
+        rules = [
+            SecondFeatureQuadratic(np.zeros((2, 2)), -1.0, w) if quadratic else SecondFeatureLinear(w, -1.0)
+            for w in weights
+        ]
+        return [Fit(rule, penalty=feature) for rule, feature in zip(rules, features, strict=True)]
+
+    model = Isotropic(2, 1)
+    (sample,) = draw_samples(model, [50], [0])
+    penalty = Penalty(form, refit=refit, judge=true_loss("error", FreshRows(model, [0])))
+    assert tune(sample, penalty, [0, 1], path).penalty == 1

@@ -8,7 +8,7 @@ from genvsdisc.settings.errors import InputError
 
 # A spread this small beside a column's size is rounding error.
 ROUNDING = 1e-13
-# So is a spread within the classes this small beside the one between them, in data that were once single precision.
+# So is a class's spread this small beside the column's, in data that were once single precision.
 _FLAT = 1e-6
 
 
@@ -41,11 +41,11 @@ def overall_sd(sample: Sample) -> Floats:
 def class_variances(squares: Floats, means: Floats, counts: Floats) -> tuple[Floats, Floats]:
     """The variances within the classes, zero where they are only rounding, and the variances between them.
 
-    ``squares`` are the mean squares about ``means``, of which ``counts``, (K, 1) or (K, p), are the observations.
+    ``squares`` are mean squares about ``means``, pooled or by class; ``counts`` are (K, 1) or (K, p) observations.
     """
     shares, offsets = counts / np.maximum(counts.sum(axis=0), 1e-300), means - means[0]
     between = (shares * (offsets - (shares * offsets).sum(axis=0)) ** 2).sum(axis=0)
-    rounding = (ROUNDING * np.abs(means).max(axis=0)) ** 2 + _FLAT**2 * between
+    rounding = (ROUNDING * np.abs(means).max(axis=0)) ** 2 + _FLAT**2 * (between + np.atleast_2d(squares).max(axis=0))
     return np.where(squares > rounding, squares, 0.0), between
 
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.moments.columns import ROUNDING, class_means
+from genvsdisc.methods.moments.columns import ROUNDING, class_means, class_variances
 from genvsdisc.settings.errors import InputError
 
 
@@ -19,13 +19,15 @@ class ClassCovariances:
     matrices : (2, p, p), each divided by its class's count.
     means : (2, p); zero if the data are assumed centred.
     unit : (p,), one scale for both classes, since a scale for each would change the difference.
-    note : what was done about features without variance.
+    constant : (2, p), the features without variance in each class.
+    note : what was done about them.
     """
 
     matrices: Floats
     means: Floats
     counts: Floats
     unit: Floats
+    constant: Bools
     note: str
 
     def in_original_units(self, precision: Floats) -> Floats:
@@ -41,7 +43,7 @@ def class_covariances(sample: Sample, *, standardize: bool, assume_centered: boo
     means = np.zeros((2, sample.p)) if assume_centered else class_means(sample)
     matrices = np.stack([scatter(sample, label, means[label]) / sample.counts[label] for label in (0, 1)])
     variances = np.einsum("yjj->yj", matrices)
-    constant = variances <= (ROUNDING * means) ** 2
+    constant = class_variances(variances, means, sample.counts[:, None])[0] == 0
     matrices *= ~(constant[:, :, None] | constant[:, None, :])
     pooled = sample.counts @ variances / sample.counts.sum()
     # Constant in both classes: the gap between the means sets the scale, if there is one.
@@ -51,7 +53,7 @@ def class_covariances(sample: Sample, *, standardize: bool, assume_centered: boo
     unit = np.sqrt(pooled) if standardize else np.ones(sample.p)
     count = constant.any(axis=0).sum()
     note = f"{count} of {sample.p} features are constant within a class, and took the pooled variance." if count else ""
-    return ClassCovariances(matrices / np.outer(unit, unit), means / unit, sample.counts, unit, note)
+    return ClassCovariances(matrices / np.outer(unit, unit), means / unit, sample.counts, unit, constant, note)
 
 
 def about_class_means(sample: Sample, moments: ClassCovariances) -> Sample:
@@ -60,7 +62,8 @@ def about_class_means(sample: Sample, moments: ClassCovariances) -> Sample:
         return sample
     centres = (moments.means * moments.unit)[sample.y]
     deviations = sample.X - centres
-    return replace(sample, X=np.where(np.abs(deviations) > ROUNDING * np.abs(centres), deviations, 0.0))
+    real = (np.abs(deviations) > ROUNDING * np.abs(centres)) & ~moments.constant[sample.y]
+    return replace(sample, X=np.where(real, deviations, 0.0))
 
 
 def scatter(sample: Sample, label: int, centre: Floats) -> Floats:

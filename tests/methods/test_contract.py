@@ -8,9 +8,13 @@ from pkgutil import resolve_name
 import numpy as np
 import pytest
 from scipy.special import expit
+from sklearn.datasets import load_iris
 
-from genvsdisc.core.rules import predicted_classes
+from genvsdisc.core.fit import Fit
+from genvsdisc.core.rules import LinearRule, log_probabilities, predicted_classes
+from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.methods import thresholded_means
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.models.sampling import draw_samples
@@ -20,8 +24,8 @@ from genvsdisc.settings.penalty import Penalty
 P, S, PRIOR = 8, 2, 0.4
 
 
-def build(model):
-    return resolve_name(MODELS[model])(P, S, prior=PRIOR)
+def build(model, prior=PRIOR):
+    return resolve_name(MODELS[model])(P, S, prior=prior)
 
 
 def run(method, model, sample, penalty, **options):
@@ -81,6 +85,122 @@ def test_a_method_fits_every_model_under_each_of_its_penalties(method, form, mod
     assert decision.shape == (80,)
     assert np.isfinite(decision).all()
     np.testing.assert_array_equal(again.rule.decision(sample.X), decision)
+
+
+def check_that_it_learns(fit, model):
+    """On fresh rows it closes three quarters of the gap between naming the larger class and the Bayes rule."""
+    (train,), (test,) = (draw_samples(model, [n], [seed]) for n, seed in ((600, 0), (5000, 1)))
+
+    def error(rule, rows=test):
+        return np.mean(predicted_classes(rule.decision(rows.X)) != rows.y)
+
+    (judged,) = draw_samples(model, [500], [2])
+    fitted = fit(train, lambda candidate: error(candidate.rule, judged))
+    assert error(fitted.rule) < 0.75 * error(model.bayes_rule) + 0.25 * model.prior, "the method learnt too little"
+
+
+@pytest.mark.parametrize(
+    ("method", "form", "model"),
+    [
+        (method, form, model)
+        for method, entry in METHODS.items()
+        for form in entry.penalties
+        for model in MODELS
+        if entry.traits(traits_of(model).implied_options).rule == "quadratic" or not traits_of(model).quadratic
+    ],
+)
+def test_a_method_learns_every_model_that_its_rule_can_follow(method, form, model):
+    def fit(sample, judge):
+        return run(method, model, sample, Penalty(form, 0.01, folds=3, judge=judge))
+
+    # The published rule of shrunken centroids gives the priors four times their due, and is held to equal classes.
+    check_that_it_learns(fit, build(model, 0.5 if method == "shrunken_centroids" else PRIOR))
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("flaw", ["names the larger class", "tosses a coin", "learns from the wrong labels"])
+def test_the_contract_fails_a_method_that_learns_nothing(flaw, model):
+    def fit(sample, _):
+        if flaw == "learns from the wrong labels":
+            return run("qda", model, replace(sample, y=np.random.default_rng(0).permutation(sample.y)), Penalty())
+        weights = np.eye(P)[-1] * (flaw == "tosses a coin")
+        return Fit(LinearRule(weights, -sample.X.mean(axis=0) @ weights))
+
+    with pytest.raises(AssertionError, match="learnt too little"):
+        check_that_it_learns(fit, build(model))
+
+
+VARIANTS = [
+    *((method, {}) for method in METHODS),
+    ("logistic", {"features": "polynomial", "standardize": True}),
+    ("naive_bayes", {"variances": "per_class"}),
+]
+
+
+def unequal_classes():
+    """They differ in size, mean and correlation. The values are short enough to survive a shift of 1e9."""
+    X, y = np.random.default_rng(0).normal(size=(150, 4)), (np.arange(150) % 3 > 0).astype(np.int64)
+    X[:, 0] += 1.2 * y
+    X[:, 1] += (2 * y - 1) * X[:, 2]
+    return np.round(1024 * X) / 1024, y
+
+
+def fit_by_default(method, X, y, options):
+    default = METHODS[method].default_penalty
+    penalty = Penalty(default) if isinstance(default, str) else Penalty(value=default)
+    fit = resolve_name(METHODS[method].path)(Sample(X, y), penalty, **options)
+    assert fit.status == "ok"
+    return fit
+
+
+def standardising(method):
+    return (
+        {"standardize": True}
+        if "standardize" in inspect.signature(resolve_name(METHODS[method].path)).parameters
+        else {}
+    )
+
+
+@pytest.mark.parametrize(("method", "options"), VARIANTS)
+@pytest.mark.parametrize("change", ["a shift", "one unit for all", "a unit for each"])
+def test_shifts_and_units_do_not_change_the_probabilities(change, method, options):
+    X, y = unequal_classes()
+    # Thresholded means take a noise level near 1 to be 1, so neither of the common units is near it.
+    pair = {
+        "a shift": (X, X + 1e9),
+        "one unit for all": (100 * X, 1e-12 * X),
+        "a unit for each": (X, X * [1e-9, 1e6, 1, 30]),
+    }[change]
+    options = options | standardising(method) if change == "a unit for each" else options
+    first, second = (log_probabilities(fit_by_default(method, rows, y, options).rule.decision(rows)) for rows in pair)
+    assert np.ptp(np.exp(first[:, 1])) > 0.2
+    np.testing.assert_allclose(np.exp(second), np.exp(first), atol=1e-4)
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(20, None)], ids=["equal classes", "unequal classes"])
+def test_thresholded_means_tell_irises_apart_in_tiny_units(rows):
+    X, y = (part[rows] for part in load_iris(return_X_y=True))
+    rule = thresholded_means.fit(Sample(1e-12 * X, y), Penalty("cv")).rule
+    assert np.mean(predicted_classes(rule.decision(1e-12 * X)) == y) > 0.9
+
+
+@pytest.mark.parametrize(("method", "options"), VARIANTS)
+@pytest.mark.parametrize("noise", [0, 1e-16, 1e-9])
+def test_a_column_that_is_all_but_constant_in_each_class_gets_a_modest_weight(noise, method, options):
+    rng, y = np.random.default_rng(0), np.arange(14) % 2
+    X = rng.normal(size=(14, 3))
+    X[:, 0] = 0.7 * (2 * y - 1) + noise * X[:, 0]
+    fit = fit_by_default(method, X, y, options | standardising(method))
+    assert np.abs(fit.difference).max() < 1e3
+    np.testing.assert_array_equal(predicted_classes(fit.rule.decision(X)), y)
+
+
+@pytest.mark.parametrize(("method", "options"), VARIANTS)
+def test_a_method_draws_the_rule_that_it_declares(method, options):
+    X, y = unequal_classes()
+    decision = fit_by_default(method, X, y, options).rule.decision
+    straight = np.allclose(decision(X) + decision(-X), 2 * decision(0 * X))
+    assert METHODS[method].traits(options).rule == ("linear" if straight else "quadratic")
 
 
 @pytest.mark.parametrize("method", METHODS)

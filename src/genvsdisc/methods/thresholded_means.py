@@ -17,7 +17,7 @@ from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
 # The noise is taken to have the paper's standard deviation of 1 while the rows put it within this factor of that.
-_NEAR_ONE = 3.0
+_NEAR_ONE = 1.5
 
 
 def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: float | None = None) -> Fit:

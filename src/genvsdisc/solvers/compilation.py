@@ -14,7 +14,7 @@ except ImportError:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-OPTIONS = {
+OPTIONS: dict[str, Any] = {
     "nopython": True,
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz"},

@@ -116,7 +116,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def get_support(self, indices: bool = False) -> Bools | Ints:
         """Which features take part in the estimated difference: a mask, or their positions."""
         check_is_fitted(self, "rule_")
-        mask = self._estimates().any(axis=0)
+        mask = np.count_nonzero(self._estimates(), axis=0) > 0
         return np.flatnonzero(mask) if indices else mask
 
     @property

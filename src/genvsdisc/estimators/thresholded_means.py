@@ -13,7 +13,7 @@ class ThresholdedMeans(MethodClassifier):
     ----------
     penalty : the threshold: a number, ``{"rate": c}``, ``"cv"`` or ``"plugin"``.
     standardize : measure each feature in pooled within-class standard deviations. Without it they share one standard
-        deviation, which the probabilities take to be 1 unless ``sigma`` is below ⅔ or above 1.5.
+        deviation, which the probabilities take to be 1 unless it is plainly not.
     sigma : the noise's standard deviation; None estimates it.
     refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
     cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.

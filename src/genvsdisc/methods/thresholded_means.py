@@ -1,7 +1,7 @@
 """The paper's generative estimator for isotropic Gaussians: soft-threshold the difference of the class means."""
 
 from functools import partial
-from math import expm1, log1p, sqrt
+from math import expm1, log, log1p, sqrt
 from statistics import NormalDist
 
 import numpy as np
@@ -15,9 +15,6 @@ from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_g
 from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-
-# The noise is taken to have the paper's standard deviation of 1 while the rows put it within this factor of that.
-_NEAR_ONE = 1.5
 
 
 def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: float | None = None) -> Fit:
@@ -33,13 +30,18 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
     """
     check_options(standardize=standardize, sigma=sigma)
     noise = 1.0 if standardize else sigma or _noise_level(sample)
-    variance = 1.0 if noise == 0 or 1 / _NEAR_ONE <= noise <= _NEAR_ONE else noise**2
-    path = partial(_path, standardize=standardize, variance=variance)
+    path = partial(_path, standardize=standardize, variance=_variance(sample, noise))
     if penalty.form in ("cv", "oracle"):
         grid = threshold_grid(_contrasts(sample, standardize)[0], fine=penalty.form == "oracle")
         return tune(sample, penalty, grid, path, rescale=1.0)
     threshold = _plugin(sample, penalty.level, standardize, noise) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
+
+
+def _variance(sample: Sample, noise: float) -> float:
+    """The paper's 1, unless the noise level is off by a factor of 1.5 and about three of its standard errors."""
+    allowed = log(1.5) + 2 / sqrt(max(sample.counts.sum() - sample.classes, 1.0))
+    return noise**2 if noise > 0 and abs(log(noise)) > allowed else 1.0
 
 
 def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Floats]:

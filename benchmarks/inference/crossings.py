@@ -31,7 +31,7 @@ SHAPES = {
 # Real fits: the model, the grid, a fine grid about each truth, and the target.
 MODEL = Correlated(20, 5, rho=0.3)
 COARSE, TARGET = np.array([8, 32, 128, 512]), 0.2
-FINE = np.array([40, 48, 57, 68, 81, 96, 114])
+FINE = np.array([57, 64, 72, 81, 91, 102, 114])
 
 
 def _findings(sizes, errors, target):
@@ -77,20 +77,20 @@ def _closed_forms(runs):
 
 
 def _fitted_errors(sizes, seeds, stream):
-    """(estimators, sizes, seeds): exact errors of the `misspecified` study's ridge logistic and naive Bayes."""
+    """(estimators, sizes, seeds): exact errors of unpenalised logistic regression and naive Bayes."""
     errors = np.empty((2, len(sizes), seeds))
     for seed in range(seeds):
         for slot, sample in enumerate(draw_samples(MODEL, sizes, [stream, seed])):
-            fits = logistic.fit(sample, Penalty("cv", seed=seed), l1_ratio=0), naive_bayes.fit(sample, Penalty(value=1))
+            fits = logistic.fit(sample, Penalty(value=0)), naive_bayes.fit(sample, Penalty(value=1))
             errors[:, slot, seed] = [exact_error(MODEL, fit.rule) for fit in fits]
     return errors
 
 
 def _real_fits(runs):
     """Runs of 20 seeds share none. Runs of 200 are drawn with replacement from all of those seeds."""
-    late, early = _fitted_errors(FINE, 10 * runs, stream=1).mean(axis=2)
+    late, early = _fitted_errors(FINE, 20 * runs, stream=1).mean(axis=2)
     truths = [np.exp(np.interp(0, -gap, np.log(FINE), np.nan, np.nan)) for gap in (late - early, late - TARGET)]
-    name = "Ridge logistic and naive Bayes on `correlated`: crossing at {:.0f}, burn-in at {:.0f}".format(*truths)
+    name = "Logistic and naive Bayes on `correlated`: crossing at {:.0f}, burn-in at {:.0f}".format(*truths)
     pool, rng = _fitted_errors(COARSE, 20 * runs, stream=2), np.random.default_rng(0)
     for slots in (np.arange(20 * runs).reshape(runs, 20), rng.integers(20 * runs, size=(runs, 200))):
         yield _row(name, "4", slots.shape[1], [_findings(COARSE, pool[..., run], TARGET) for run in slots], truths)

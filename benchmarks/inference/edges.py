@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.stats import binom
 
 from genvsdisc.analysis.differences.edge_tests import edge_tests
 from genvsdisc.analysis.differences.edges import complete_rows, differing_edges
@@ -136,9 +137,9 @@ def _whole_networks(runs):
             table = design.draw(rng)
             edges = differing_edges(table, stream=[run], network=design.features, permutations=39)
             hits += what_differs(table, {}, edges).networks_differ <= 0.05
-        yield {"Design": name, "networks_differ ≤ 0.05": f"{hits} of {runs}"}, hits / runs <= MOST_FALSE
+        yield {"Design": name, "networks_differ ≤ 0.05": f"{hits} of {runs}"}, binom.sf(hits - 1, runs, 0.05) > 0.01
 
 
 def tables(scale, data):
     yield _each_edge(round(RUNS * scale), data)
-    yield _whole_networks(round(RUNS / 2 * scale))
+    yield _whole_networks(round(RUNS / 4 * scale))

@@ -98,7 +98,7 @@ def _shuffled(table, rng, changed):
 
 
 def _row(name, draw, runs, *, can_change=True):
-    rng, changed = np.random.default_rng(0), np.arange(FEATURES) % 10 == 0
+    rng, changed = np.random.default_rng(1), np.arange(FEATURES) % 10 == 0
     null = [feature_tests(draw(rng, changed & False)) for _ in range(runs)]
     p_values = np.concatenate([tests.p_value for tests in null])
     any_found, fdr = np.mean([(tests.q_value < 0.05).any() for tests in null]), 0

@@ -10,8 +10,9 @@ from scipy import stats
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
 from genvsdisc.analysis.findings.milestones import burn_ins, crossings
+from genvsdisc.analysis.findings.rows import find
 from genvsdisc.analysis.findings.scaling import collapses, rates
-from genvsdisc.analysis.findings.targets import default_target
+from genvsdisc.analysis.findings.targets import Levels, default_target, guessing, shared_target
 from genvsdisc.analysis.summary import summarise
 
 SIZES = np.array([25, 50, 100, 200, 400, 800])
@@ -140,6 +141,60 @@ def test_intervals_cover_a_known_burn_in_crossing_and_exponent(seeds):
             covered[row["finding"]].append(row["low"] <= truth <= row["high"])
     for hits in covered.values():
         assert_share(hits, 0.95)
+
+
+CURVES = {
+    "power": lambda n: 0.1 + 0.15 * (n / 100) ** -0.8,
+    "sigmoid": lambda n: 0.15 + 0.3 / (1 + 2 * (n / 100) ** 2),
+    "concave": lambda n: 0.5 * 2 ** -((n / 100) ** 0.6),
+}
+
+
+@pytest.mark.parametrize("shape", CURVES)
+@pytest.mark.parametrize(("factor", "widest"), [(4, 2.5), (2**0.5, 1.1)])
+def test_intervals_cover_on_a_coarse_grid_and_are_narrow_on_a_fine_one(shape, factor, widest):
+    """Each curve passes 0.25 at n = 100, which falls anywhere between two sizes."""
+    rng, rows = np.random.default_rng(0), []
+    for offset in np.linspace(0, 1, 60, endpoint=False):
+        sizes = np.round(6 * factor ** (np.arange(np.log(300) / np.log(factor)) + offset)).astype(int)
+        noise = 0.01 * rng.standard_normal((len(sizes), 100))
+        pair = scenario(CURVES[shape](sizes)[:, None] + noise, 0.25 + 0 * noise, sizes=sizes)
+        rows += [next(burn_ins(pair, 0.25)), *crossings(pair, compare([pair]))]
+    low, high = np.array([(row["low"], row["high"]) for row in rows]).T
+    assert len(rows) == 120 and np.mean((low <= 100) & (high >= 100)) >= 0.9
+    assert np.median(high / low) < widest
+
+
+def test_two_sizes_say_only_that_the_burn_in_lies_between_them():
+    (row,) = burn_ins(scenario(exact([0.4, 0.2])), 0.25)
+    assert (row["low"], row["high"]) == pytest.approx((25, 50))
+
+
+def test_findings_by_auc_mirror_those_by_error():
+    errors = exact([0.45, 0.4, 0.3, 0.2, 0.12, 0.1], 10), exact([0.35, 0.3, 0.27, 0.25, 0.24, 0.24], 10)
+    errors += 0.01 * np.random.default_rng(0).standard_normal((2, 6, 10))
+    tables = []
+    for metric, values in (("error", errors), ("auc", 1 - errors)):
+        pair = [scenario(*values, metric=metric)]
+        tables.append(find(pair, compare(pair), shared_target(pair, metric, [Levels([0.5, 0.5])]), metric))
+    by_error, by_auc = (table[table["finding"] != "winner"] for table in tables)
+    assert set(tables[1]["metric"]) == {"auc"} and tables[0]["outcome"].equals(tables[1]["outcome"])
+    assert by_auc["outcome"].tolist() == ["measured", "above_range", "measured"]
+    pd.testing.assert_frame_equal(*(t[["estimator", "estimate", "low", "high"]] for t in (by_error, by_auc)))
+    assert by_auc["target"].iloc[0] == pytest.approx(1 - by_error["target"].iloc[0])
+
+
+def test_the_target_beats_naming_the_majority():
+    rare = [Levels([0.9, 0.1])]
+    assert 0.08 < shared_target([scenario(exact([0.45, 0.2, 0.08]))], "error", rare).value < 0.1
+    assert np.isnan(shared_target([scenario(exact([0.45, 0.2, 0.11]))], "error", rare).value)
+    assert shared_target([scenario(exact([0.6, 0.8]), metric="auc")], "auc", rare, 0.3) == ("error", 0.3)
+    assert guessing("log_loss", [0.9, 0.1]) == pytest.approx(stats.entropy([0.9, 0.1]))
+
+
+def test_the_hardest_scenario_that_can_learn_sets_the_one_target():
+    levels = [Levels([0.5, 0.5], bayes_error) for bayes_error in (0.05, 0.3, 0.5)]
+    assert shared_target([scenario(exact([0.5, 0.5]))] * 3, "error", levels).value == pytest.approx(0.35)
 
 
 def test_a_crossing_needs_a_win_on_each_side():

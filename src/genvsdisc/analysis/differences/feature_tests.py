@@ -1,7 +1,8 @@
 """A test for each feature: are its means, or the shares of its levels, the same in every class?
 
 The statistic is Brown and Forsythe's F, on one mean for each subject and class, with a covariance summed over subjects.
-For two classes of one size that is Welch's t, and for subjects seen in both classes the paired t.
+For two classes of one size that is Welch's t, and for subjects seen in both classes the paired t. A feature with
+two values, of which each subject has one, makes a table of counts and gets Fisher's exact test.
 """
 
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import fdtrc
-from scipy.stats import false_discovery_control
+from scipy.stats import false_discovery_control, hypergeom
 
 from genvsdisc.analysis.differences.freedom import satterthwaite
 from genvsdisc.analysis.differences.moderation import fit_prior, moderate
@@ -39,15 +40,24 @@ class FeatureTests:
 
 
 class _MeanSquares(NamedTuple):
-    """For each column. ``planned_freedom`` is what ``within_freedom`` would be if the classes varied alike."""
+    """One value for each column.
+
+    Attributes
+    ----------
+    unfloored : ``within`` before it was raised to the pooled variance.
+    planned_freedom : what ``within_freedom`` would be if the classes varied alike.
+    exact : the exact p-value, or NaN where there is none.
+    """
 
     between: Floats
     within: Floats
+    unfloored: Floats
     between_freedom: Floats
     within_freedom: Floats
     planned_freedom: Floats
     mean: Floats
     discrete: Bools
+    exact: Floats
 
 
 def feature_tests(table: Table) -> FeatureTests:
@@ -60,9 +70,9 @@ def feature_tests(table: Table) -> FeatureTests:
         sources.append(source)
         parts.append(_mean_squares(columns, summing, holds))
     source, squares = np.concatenate(sources), _MeanSquares(*map(np.concatenate, zip(*parts, strict=True)))
-    within, gained, prior_freedom = _moderated(squares)
-    with np.errstate(invalid="ignore"):
-        by_column = fdtrc(squares.between_freedom, squares.within_freedom + gained, squares.between / within)
+    squares, prior_freedom = _moderated(squares)
+    by_column = fdtrc(squares.between_freedom, squares.within_freedom, squares.between / squares.within)
+    by_column = np.where(np.isnan(squares.exact), by_column, squares.exact)
 
     p_value = np.full(len(table.feature_names), np.nan)
     p_value[source] = by_column
@@ -121,28 +131,54 @@ def _mean_squares(columns: Floats, summing: csr_array, holds: Bools) -> _MeanSqu
     covariance += lacking[:, None, None] * (used[:, None] * np.eye(holds.shape[1]) - roots[:, None] * roots[..., None])
 
     within = np.einsum("ckk->c", covariance)
-    within[~(within > 0)] = np.nan
+    varies = within > 0
+    within[~varies] = np.nan
+    # Scaled by its largest eigenvalue, a χ² keeps the far tail that false discovery rates rest on.
+    largest = np.linalg.eigvalsh(np.nan_to_num(covariance))[:, -1]
+    counted = varies & two_valued & (observed.sum(axis=2) <= 1).all(axis=1)
+    counted &= ((values == 0) | np.isclose(values, (highest - lowest)[:, None, None], 1e-9, 0)).all(axis=(1, 2))
+    exact = np.full(len(within), np.nan)
+    exact[counted] = _fisher((values[counted] > 0).sum(axis=1), sizes[counted])
     planned = satterthwaite((observed * ((1 - shares) / n)[:, None]).sum(axis=2), holds, observed)
     return _MeanSquares(
         between=between / contrasts,
         within=within / contrasts,
-        between_freedom=1 / ((covariance / within[:, None, None]) ** 2).sum(axis=(1, 2)),
+        unfloored=parts.sum(axis=1) / contrasts,
+        between_freedom=within / np.where(varies, largest, 1),
         within_freedom=np.minimum(satterthwaite(parts, holds, observed), planned),
         planned_freedom=planned,
         mean=mean + lowest,
         discrete=discrete,
+        exact=exact,
     )
 
 
-def _moderated(squares: _MeanSquares) -> tuple[Floats, Floats, float]:
-    """The variances to divide by, the degrees of freedom that each has gained, and those of the prior."""
-    within, gained = squares.within.copy(), np.zeros(len(squares.within))
-    alike = np.isfinite(within) & ~squares.discrete
-    freedom = squares.planned_freedom[alike]
+def _fisher(hits: Ints, sizes: Ints) -> Floats:
+    """Twice the smaller tail of each class against the rest, combined by Simes's rule. Both are (columns, classes)."""
+    tables = np.broadcast_arrays(hits, sizes.sum(axis=1, keepdims=True), hits.sum(axis=1, keepdims=True), sizes)
+    # The tails are slow to compute, and most tables recur.
+    (hit, *margins), slots = np.unique(np.reshape(tables, (4, hits.size)), axis=1, return_inverse=True)
+    tails = np.minimum(hypergeom.cdf(hit, *margins), hypergeom.sf(hit - 1, *margins))[slots].reshape(hits.shape)
+    return (np.sort(np.minimum(2 * tails, 1)) * hits.shape[1] / np.arange(1, hits.shape[1] + 1)).min(axis=1)
+
+
+def _moderated(squares: _MeanSquares) -> tuple[_MeanSquares, float]:
+    """The mean squares after borrowing from each other, and the degrees of freedom that this adds."""
+    alike = np.isfinite(squares.within) & ~squares.discrete
+    freedom, means = squares.planned_freedom[alike], squares.mean[alike]
     if alike.sum() < FEWEST_FEATURES or np.median(freedom).round(6) > FEW_FREEDOM:
-        return within, gained, 0.0
-    prior = fit_prior(within[alike], freedom, squares.mean[alike])
+        return squares, 0.0
+    prior = fit_prior(squares.within[alike], freedom, means)
+    # The floor makes variances look more alike than they are.
+    prior = prior._replace(freedom=min(prior.freedom, fit_prior(squares.unfloored[alike], freedom, means).freedom))
     if prior.freedom < _WEAKEST_PRIOR:
-        return within, gained, 0.0
+        return squares, 0.0
+    within, gained = squares.within.copy(), np.zeros(len(alike))
     within[alike], gained[alike] = moderate(within[alike], freedom, prior)
-    return within, gained, float(gained.max())
+    # A variance that is low by chance hides how unequal the classes are, which the typical feature shows.
+    between_freedom, within_freedom = (
+        np.where(alike, np.minimum(own, np.median(own[alike])), own)
+        for own in (squares.between_freedom, squares.within_freedom)
+    )
+    moderated = squares._replace(within=within, between_freedom=between_freedom, within_freedom=within_freedom + gained)
+    return moderated, float(gained.max())

@@ -90,7 +90,7 @@ def network_columns(table: Table, network: int, network_features: Sequence[str] 
 def complete_rows(table: Table, columns: Ints) -> Sample:
     """The rows that have all these features. Filling in means would weaken the links of the class that lacks more."""
     sample = Sample(table.X[:, columns], table.y, groups=table.groups)
-    return sample.subset(~np.isnan(sample.X).any(axis=1))
+    return sample.subset(np.flatnonzero(~np.isnan(sample.X).any(axis=1)))
 
 
 def differing_edges(

@@ -18,7 +18,7 @@ def satterthwaite(parts: Floats, holds: Bools, observed: Bools) -> Floats:
     """
     sizes = observed.sum(axis=1)
     sizes = np.where(sizes > 1, sizes, np.inf)
-    present = observed.any(axis=2)
+    present = observed.max(axis=2)
     kinds, kind_of = np.unique(holds, axis=0, return_inverse=True)
     uncertainty = np.zeros(len(parts))
     for index, kind in enumerate(kinds):

@@ -48,7 +48,7 @@ def _differ(count: int, total: int, noun: str) -> str:
 
 def _feature_notes(table: Table, tests: FeatureTests) -> Iterator[str]:
     untested = int(np.isnan(tests.q_value).sum())
-    unit = "rows" if table.groups is None else "subjects"
+    unit = f"{table.unit}s"
     yield (
         f"Taken one at a time, {_differ(int((tests.q_value < LEVEL).sum()), len(tests.q_value) - untested, 'feature')} "
         f"between the classes, at a false discovery rate of {LEVEL:.0%} (q_value below {LEVEL})."

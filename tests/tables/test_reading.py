@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import re
 
@@ -13,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.io import streams
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
@@ -43,6 +45,7 @@ def column(values, name="x"):
     return f"label;z;{name}\n" + "".join(f"{'ab'[i % 2]};{i % 3};{value}\n" for i, value in enumerate(values))
 
 
+MARKS = ("NA", "n/a", "NaN", "?", ".", "-", "#N/A", ".a", "._", "#NULL!", ":", "..", "(X)", "[Not Available]")
 SAME = {
     "clean": CLEAN,
     "tabs": CLEAN.replace(",", "\t"),
@@ -84,7 +87,7 @@ SAME = {
     "gzipped xlsx": gzip.compress(workbook({"data": FRAME})),
     "parquet": FRAME.to_parquet(),
     "parquet with an index": FRAME.astype({"label": "category"}).set_axis([9, 4, 7, 20, 1, 3]).to_parquet(),
-    **{f"missing {word}": CLEAN.replace(",,", f",{word},") for word in ("NA", "n/a", "NaN", "?", ".", "-", "#N/A")},
+    **{f"missing {word}": CLEAN.replace(",,", f",{word},") for word in MARKS},
 }
 
 
@@ -171,6 +174,7 @@ def test_labels_stay_as_written(read, labels):
     ("name", "values"),
     [
         ("PatientID", [907, 112, 530, 218, 774, 601]),
+        ("donor_nbr", [907, 112, 530, 218, 774, 601]),
         ("sample no.", [907, 112, 530, 218, 774, 601]),
         ("sample", [1.1, 1.2, 2.1, 2.2, 3.1, 3.2]),
         ("X", [1, 2, 3, 4, 5, 6]),
@@ -190,6 +194,20 @@ def test_columns_that_describe_rows_are_left_out_by_name(read, name, values):
 @pytest.mark.parametrize("name", ["ID1", "BID", "lipid", "NO2", "body mass index"])
 def test_features_are_not_taken_for_identifiers(read, name):
     assert read(column([907, 112, 530, 218, 774, 601], name)).feature_names == ["z", name]
+
+
+def test_a_whole_number_is_one_label_with_or_without_its_point(read):
+    content = "label,x\n1,0.1\n1.0,0.2\n2.00,0.3\n-9.0,0.4\n1,0.5\n"
+    assert read(content, missing=-9).class_counts == {"1": 3, "2.00": 1}
+    assert read(content, classes=[2, 1]).y.tolist() == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("tick", ["x", "✓", "Yes", "1"])
+def test_ticks_and_blanks_are_two_levels(read, tick):
+    content = column([tick, "", "", tick, "", ""])
+    table = read(content)
+    assert (table.levels, table.X[:, 1].tolist()) == ({1: ["(blank)", tick]}, [1, 0, 0, 1, 0, 0])
+    assert read(content, label="x").class_counts == {"(blank)": 4, tick: 2}
 
 
 def test_a_row_with_only_its_label_is_a_sample_and_a_padded_footnote_is_not(read):
@@ -237,6 +255,17 @@ def test_the_record_holds_the_whole_table(read):
     again = Table.from_record(table.to_record())
     for name, value in vars(table).items():
         np.testing.assert_equal(getattr(again, name), value)
+
+
+def test_a_record_without_warnings_or_copies_opens():
+    text = json.dumps([["x"], ["a", "b"], [], ["Read 2 samples.", "Warning: left out 1 row."]])
+    table = Table.from_record({"X": np.eye(2, 1), "y": np.arange(2), "groups": np.arange(2), "text": np.array(text)})
+    assert (table.notes, table.warnings, table.unit) == (["Read 2 samples."], ["Left out 1 row."], "subject")
+
+
+def test_warnings_are_announced_first(read):
+    lines = announcement(read(column([0, 1] * 8)), {"standardize": True, "top_features": None})
+    assert lines[0].startswith("Warning: The label over again") and lines[1].startswith("Read 16 samples")
 
 
 def test_a_bundled_table_equals_scikit_learns():

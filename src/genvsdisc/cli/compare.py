@@ -2,19 +2,21 @@
 
 import csv
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from genvsdisc.core.metrics import deciding_metrics
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.terminal import say
 
 if TYPE_CHECKING:
     from genvsdisc.settings.table_options import TableOptions
 
 _LISTS = ("classes", "drop", "categorical", "numeric", "network_features")
-_WRITTEN = ("metrics", "summary", "comparisons", "features", "edges")
+_WRITTEN = ("metrics", "summary", "comparisons", "features", "edges", "roc", "calibration")
+_METRIC = f"One of {', '.join(deciding_metrics('table'))}. Default: auc if a class is rare, else error."
 
 
 def _flag(panel: str, description: str, metavar: str | None = None) -> Any:
@@ -44,10 +46,14 @@ def compare(
     top_features_by: Annotated[str, _flag(_STUDY, "What ranks them. Default: f_test.", "f_test|variance")] = "f_test",
     network: Annotated[int | None, _flag(_STUDY, "Compare networks on the K most variable features.", "K")] = None,
     network_features: Annotated[Names, _flag(_STUDY, "Features that the network must hold.", "NAMES")] = None,
-    permutations: Annotated[int | None, _flag(_STUDY, "Permutations behind the edges' p-values. Default: 999.")] = None,
-    metric: Annotated[str | None, _flag(_STUDY, "What the verdict goes by. Default: by the class shares.")] = None,
-    positive: Annotated[str | None, _flag(_STUDY, "The class of interest.", "CLASS")] = None,
-    margin: Annotated[float | None, _flag(_STUDY, "A smaller gap counts as equivalent.", "X")] = None,
+    permutations: Annotated[
+        int | None, _flag(_STUDY, "Permutations that test whether the networks differ at all. Default: 999.")
+    ] = None,
+    metric: Annotated[str | None, _flag(_STUDY, f"What the verdict goes by. {_METRIC}")] = None,
+    positive: Annotated[
+        str | None, _flag(_STUDY, "The class of interest. Default: a rare one, or else the last.", "CLASS")
+    ] = None,
+    margin: Annotated[float | None, _flag(_STUDY, "A smaller gap counts as equivalent. Default: 0.01.", "X")] = None,
     seed: Annotated[int, _flag(_STUDY, "The root of every random stream. Default: 0.")] = 0,
     cores: Annotated[int | None, _flag(_STUDY, "Cores to use. Default: all that are available.")] = None,
     profile: Annotated[str | None, _flag(_STUDY, "A Snakemake profile, to run on a cluster.", "DIR")] = None,
@@ -76,10 +82,12 @@ def compare(
     from genvsdisc.cli.workflow import run_comparison
     from genvsdisc.study.compare.setup import Choices, prepare
 
-    config = prepare(options, Choices(_sizes(train_size), repeats, seed, metric, positive, margin), out, _say)
+    config = prepare(options, Choices(_sizes(train_size), repeats, seed, metric, positive, margin), out, say)
     if status := run_comparison(config, cores, profile):
         raise typer.Exit(status)
-    _say("", json.loads((out / "verdict.json").read_text(encoding="utf-8"))["sentence"], f"See {out / 'report.html'}")
+    verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
+    warnings = [f"Warning: {warning}" for warning in verdict["warnings"]]
+    say("", verdict["sentence"], *verdict["differences"], *warnings, f"See {out / 'report.html'}")
 
 
 def _table_options(flags: dict[str, Any]) -> "TableOptions":
@@ -115,10 +123,3 @@ def _protect_inputs(options: "TableOptions", out: Path) -> None:
     for path in options.files().values():
         if Path(path).resolve() in written:
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
-
-
-def _say(*lines: str) -> None:
-    """Print whatever the terminal's encoding."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)

@@ -60,7 +60,9 @@ class TableOptions(BaseModel):
     network_features: Names = Field(
         default=[], description="Features that the network must hold; the most variable fill it."
     )
-    permutations: int = Field(default=999, ge=19, description="Permutations behind the edges' p-values.")
+    permutations: int = Field(
+        default=999, ge=19, description="Permutations that test whether the networks differ at all."
+    )
 
     sheet: Name | None = Field(default=None, description="The worksheet's name.")
     delimiter: str | None = Field(default=None, description="The character between fields, or tab or space.")

@@ -4,12 +4,23 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from string import ascii_lowercase
 
 from genvsdisc.settings.errors import InputError, suggest
 
-_MISSING = ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "?", ".", "missing")
+ERROR_CELLS = {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#SPILL!", "#CALC!"}
+_MISSING = {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "null", "\\n", "?", ".", "missing"}
+_MISSING |= {"#null!", "._", *(f".{letter}" for letter in ascii_lowercase)}  # SPSS, SAS and Stata
+_MISSING |= {error.lower() for error in ERROR_CELLS}
 # Among words, these may well be categories.
-_MISSING_NUMBER = ("none", "nil", "-", "--", "–", "—", "..")
+_MISSING_NUMBER = {"none", "nil", "nat", "-", "--", "---", "–", "—", "n.a", "1.#ind", "-1.#ind", "1.#qnan", "<null>"}
+_MISSING_NUMBER |= {"..", "...", ":", "(x)", "(na)", "'--"}  # The World Bank, the UN, Eurostat, the US Census and GDC
+_MISSING_NUMBER |= {  # TCGA and the sequence archives
+    form.format(word)
+    for word in ("applicable", "available", "collected", "evaluated", "provided", "reported")
+    for form in ("not {}", "[not {}]", "missing: not {}")
+}
+BLANK = "(blank)"
 _LISTED = 8
 
 
@@ -18,13 +29,19 @@ def plain(text: str) -> str:
     return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\ufeff", "")).split())
 
 
-def name_key(text: str) -> str:
-    return plain(text).casefold()
+def name_key(text: str, keep_case: bool = False) -> str:
+    """What spellings of one name share. A column that once had a gap writes 1 as 1.0."""
+    key = plain(text) if keep_case else plain(text).casefold()
+    return re.sub(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", key) if key.endswith("0") else key
 
 
-def means_missing(text: str, among_numbers: bool = False) -> bool:
+def means_missing(text: str, marks: Sequence[str] = (), among_numbers: bool = False) -> bool:
     key = name_key(text)
-    return key in _MISSING or (among_numbers and key in _MISSING_NUMBER)
+    return key in _MISSING or (among_numbers and key in _MISSING_NUMBER) or is_one_of(text, marks)
+
+
+def is_one_of(text: str, marks: Sequence[str]) -> bool:
+    return any(name_key(text, keep_case=True) == name_key(mark, keep_case=True) for mark in marks)
 
 
 def find_name(wanted: str, names: Sequence[str]) -> list[int]:
@@ -52,10 +69,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def common_spellings(values: Iterable[str], column: str, letter_case: str | None, notes: list[str]) -> dict[str, str]:
-    """Each value's most common spelling, among those that differ only in spaces, letter case or a final stop."""
+    """Each value's most common spelling, among those that differ only in spaces, letter case, a final stop or .0."""
     spellings = defaultdict(list)
     for value, _ in Counter(values).most_common():
-        key = plain(value) if letter_case == "keep" else name_key(value)
+        key = name_key(value, keep_case=letter_case == "keep")
         spellings[re.sub(r"(?<=[^\W\d])\.$", "", key)].append(value)
     for key, alike in spellings.items():
         if len(alike) == 1:
@@ -66,9 +83,8 @@ def common_spellings(values: Iterable[str], column: str, letter_case: str | None
                 f"the column {column!r} has {listing(alike)}, which may be one category or several. "
                 "Say which with --letter-case ignore or --letter-case keep."
             )
-        notes.append(
-            f"In {column!r}, {listing(alike[1:])} was read as {alike[0]!r} (--letter-case keep tells cases apart)."
-        )
+        remedy = " (--letter-case keep tells cases apart)" if key.islower() else ""
+        notes.append(f"In {column!r}, {listing(alike[1:])} was read as {alike[0]!r}{remedy}.")
     return {value: alike[0] for alike in spellings.values() for value in alike}
 
 

@@ -30,6 +30,9 @@ SAME = {
     "QIIME": ("# Constructed from biom file\n" + TABS.replace("gene", "#OTU ID"), SHEET),
     "title": ("Counts,May\n\n" + GENES, "Samples\n" + SHEET.replace(",", ";")),
     "labels in the table too": (GENES + "label,x,x,y,y\n", SHEET),
+    "names in a later column": (GENES, "label,age,donor,run\ncase,1,p,c\nctrl,2,q,a\ncase,8,r,d\nctrl,9,s,b\n"),
+    "names after row numbers": (GENES, "no,id,label\n1,c,case\n2,a,ctrl\n5,d,case\n4,b,ctrl\n"),
+    "paths": (GENES.replace("a,b,c,d", r"C:\runs\a.raw,/data/b.mzML,c.d,d.CEL.gz"), SHEET),
     "totals": (GENES + "Total,6,7,12,15\n", SHEET),
     "parquet index": (pd.read_csv(io.StringIO(GENES), index_col=0).to_parquet(), SHEET),
 }
@@ -61,6 +64,8 @@ def test_both_axes_matching_is_refused_until_settled(read):
     ("table", "sheet", "message"),
     [
         (GENES.replace("a,b,c,d", "p,q,r,s"), SHEET, "neither"),
+        (GENES, "n,label,id,twin\nw,x,a,b\nx,y,b,a\ny,x,c,d\nz,y,d,c\n", "both 'id' and 'twin'"),
+        ("n,G\n1,5\n2,7\n3,6\n", "id,label,order\np,x,2\nq,y,1\nr,x,3\n", "neither"),
         (GENES, SHEET + "a,case\n", "sheet: the sample 'a' appears more than once, at line 3 and line 6"),
         (GENES.replace("a,b", "a,a"), SHEET, "table: the sample 'a' .* column 2 and column 3"),
         (GENES.replace("4", "low"), SHEET, r"line 3, column 4 \('G2'\) holds 'low'"),

@@ -1,83 +1,108 @@
-"""Columns of text into features: numbers, categories, or neither."""
+"""Columns of cells into features: numbers, categories, or neither."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns import identifiers
-from genvsdisc.tables.columns.numerals import decimal_mark, read_numbers
-from genvsdisc.tables.io.grid import Grid
-from genvsdisc.tables.words import common_spellings, counted, in_order, listing, means_missing, require_name
+from genvsdisc.tables.columns.numerals import decimal_mark, read_number, read_numbers
+from genvsdisc.tables.io.grid import CATEGORIES, Grid
+from genvsdisc.tables.words import BLANK, common_spellings, counted, in_order, listing, means_missing, require_name
 
 _QUANTITY = re.compile(
-    r"[<>≤≥~$€£¥] ?-?[\d.,' ]+|[-+]?[\d.,' ]+ ?[%€°].?|[-+]?[\d.,]+ [^\d ]{1,8}|[-+]?\d+[.,]\d+\D{1,8}"
+    r"(?:[<>]=?|[≤≥~$€£¥]) ?-?[\d.,' ]+|[-+]?[\d.,' ]+ ?[%€°].?|[-+]?[\d.,]+ [^\d ]{1,8}|[-+]?\d+[.,]\d+\D{1,8}"
 )
+_CENSORED = re.compile(r"(?:([<≤])|[>≥])=? ?(.+)")
 
 
 @dataclass(frozen=True)
 class Features:
+    """The features of a grid.
+
+    Attributes
+    ----------
+    columns : the grid's column behind each column of ``X``.
+    left_out : what each other column holds, unless it was reserved or dropped.
+    declared : the columns whose type the user gave.
+    mark : the decimal mark.
+    """
+
+    grid: Grid
     X: Floats
-    names: list[str]
+    columns: list[int]
     levels: dict[int, list[str]]
-    positions: Ints
+    left_out: dict[int, str]
+    declared: set[int]
+    mark: str
+
+    @cached_property
+    def numeric(self) -> Bools:
+        return ~np.isin(np.arange(len(self.columns)), list(self.levels))
 
 
 def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: list[str]) -> Features:
     """Every column but the ``reserved`` ones becomes a feature, or is named in the notes with the reason why not."""
     dropped, categorical, numeric = (
-        {j for name in getattr(options, option) for j in require_name(name, grid.names, "feature", f"--{option}")}
-        for option in ("drop", "categorical", "numeric")
+        {j for name in names for j in require_name(name, grid.names, "feature", flag)}
+        for names, flag in (
+            (options.drop, "--drop"),
+            (options.categorical, "--categorical"),
+            (options.numeric, "--numeric"),
+        )
     )
     if dropped:
         notes.append(f"Dropped as asked: {listing(map(grid.title, sorted(dropped)))}.")
     reserved, declared = reserved | dropped, categorical | numeric
     candidates = [j for j in range(len(grid.names)) if j not in reserved]
-    named = {j for j in candidates if j not in declared and _is_named_identifier(grid, j)}
-    mark = options.decimal or decimal_mark(
-        grid, [j for j in candidates if j not in named and j not in categorical], notes
-    )
+    said = {j: grid.kinds[grid.names[j]] for j in candidates if grid.names[j] in grid.kinds and j not in declared}
+    named = {j for j in candidates if j not in declared and not grid.turned and _named_like_identifier(grid, j)}
+    no_proof = {*said, *categorical, *(j for j in named if identifiers.surely_named_so(grid.names[j] or "id"))}
+    mark = options.decimal or decimal_mark(grid, [j for j in candidates if j not in no_proof], notes)
+    among_counts = bool(named) and _mostly_counts(grid, [j for j in candidates if j not in named][:100], mark)
 
     X = np.empty((len(grid.rows), len(candidates)))
     kept: list[int] = []
     levels: dict[int, list[str]] = {}
-    left_out: dict[str, list[int]] = defaultdict(list)
-    for j in candidates:
-        values, words = read_numbers(grid.column(j), mark, options.missing)
-        if reason := "identifiers" if j in named else None if j in declared else _unusable(grid, j, values, words):
-            left_out[reason].append(j)
-            continue
-        if j in categorical or (words.any() and j not in numeric and _are_categories(grid, j, values, words)):
-            values, levels[len(kept)] = _code_categories(grid, j, options, notes)
-        elif (stray := words | np.isinf(values)).any():
-            raise _stray_word(grid, int(stray.argmax()), j)
-        X[:, len(kept)] = values
-        kept.append(j)
+    left_out = {j: kind for j, kind in said.items() if kind != CATEGORIES}
+    for j in (j for j in candidates if j not in left_out):
+        values, words = read_numbers(grid, j, mark, options.missing)
+        if j in said:
+            values, words = np.full(len(values), np.nan), words | ~np.isnan(values)
+        name = grid.names[j]
+        if j in named and (not name or identifiers.could_identify(name, grid.texts(j), values, among_counts)):
+            left_out[j] = "identifiers"
+        elif j not in declared and (reason := _unusable(grid, j, values, words)):
+            left_out[j] = reason
+        else:
+            if j in categorical or j in said or (j not in numeric and _are_categories(grid, j, values, words)):
+                values, levels[len(kept)] = _code_categories(grid, j, options, notes)
+            elif words.any() or np.isinf(values).any():
+                _read_censored(grid, j, values, words, mark, options.censored, notes)
+            X[:, len(kept)] = values
+            kept.append(j)
 
-    _note_left_out(grid, left_out, options, notes)
+    for reason in dict.fromkeys(left_out.values()):
+        titles = listing(grid.title(j) for j in sorted(left_out) if left_out[j] == reason)
+        remedy = "" if reason.startswith(("no ", "one ")) else " (--numeric or --categorical makes one a feature)"
+        notes.append(f"Left out for holding {reason}: {titles}{remedy}.")
     if not kept:
         raise InputError(f"no feature is left. {' '.join(notes)} Check --delimiter and --drop.")
-    X = np.ascontiguousarray(X[:, : len(kept)])
-    undeclared_first = kept[0] == candidates[0] and kept[0] not in declared and 0 not in levels
-    if undeclared_first and not (options.id_column or options.samples) and identifiers.first_may_identify(X):
-        raise InputError(
-            f"{grid.column_place(kept[0])} ({grid.title(kept[0])!r}) holds whole numbers that are all different, as "
-            "identifiers are. Say what it is with --id-column or --numeric."
-        )
-    if options.log:
-        _take_logs(X, grid, kept, levels, options.log_offset, notes)
-    return Features(X, _distinct_names(grid, kept, notes), levels, grid.column_places[kept])
+    return Features(grid, np.ascontiguousarray(X[:, : len(kept)]), kept, levels, left_out, declared, mark)
 
 
-def _is_named_identifier(grid: Grid, j: int) -> bool:
-    name = grid.names[j]
-    if grid.turned or not (identifiers.named_like_identifier(name) or (j == 0 and not name)):
-        return False
-    return not name or identifiers.could_identify(name, grid.texts(j))
+def _named_like_identifier(grid: Grid, j: int) -> bool:
+    return identifiers.named_like_identifier(grid.names[j]) or (j == 0 and not grid.names[j])
+
+
+def _mostly_counts(grid: Grid, columns: list[int], mark: str) -> bool:
+    numbers = [values for values, words in (read_numbers(grid, j, mark, ()) for j in columns) if not words.any()]
+    return sum(bool((values == abs(values).round()).all()) for values in numbers) >= 0.8 * len(numbers)
 
 
 def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
@@ -90,7 +115,7 @@ def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
     if not words.any():
         if grid.turned or numbers < len(values) or (values % 1).any():
             return None
-        return "row numbers" if identifiers.numbers_rows(values, grid.texts(j)) else None
+        return "row numbers" if identifiers.numbers_rows(values, grid.written(j)) else None
     texts = [text for text, word in zip(grid.texts(j), words, strict=True) if word]
     if numbers > len(texts) / 4 or sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts) / 2:
         return None
@@ -98,69 +123,71 @@ def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
 
 
 def _are_categories(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
-    """Words with at most a number or two among them, as in stages 0, I and II; not numbers with their units."""
+    """Ones and blanks, or words with a number or two among them, as in stages 0, I and II; not numbers with units."""
     numbers = values[~np.isnan(values)]
+    if not words.any():
+        return not grid.turned and len(numbers) < len(values) and (numbers == 1).all() and "" in grid.texts(j)
     quantities = {text for text in grid.texts(j) if _QUANTITY.fullmatch(text)}
-    return len(numbers) < words.sum() and len(np.unique(numbers)) + len(quantities) <= 2
+    below_limit = len(numbers) > 0 and any(map(_CENSORED.match, quantities)) and (numbers % 1).any()
+    return len(numbers) < words.sum() and len(np.unique(numbers)) + len(quantities) <= 2 and not below_limit
 
 
-def _stray_word(grid: Grid, i: int, j: int) -> InputError:
-    return InputError(
-        f"{grid.place(i, j)} holds {grid.texts(j)[i][:80]!r}, which is not a finite number. Correct the cell, or name "
-        "its text with --missing if there is no value; or name the feature with --categorical or --drop."
-    )
+def _read_censored(
+    grid: Grid, j: int, values: Floats, words: Bools, mark: str, censored: str | None, notes: list[str]
+) -> None:
+    """Put values such as <1.5 among the numbers, as ``censored`` says. Any other word is refused."""
+    texts, read = grid.texts(j), {}
+    for i in np.flatnonzero(words | np.isinf(values)).tolist():
+        found = f"{grid.place(i, j)} holds {texts[i][:80]!r}"
+        match = _CENSORED.fullmatch(texts[i])
+        if not match or (limit := read_number(match[2], mark)) is None or np.isinf(limit):
+            raise InputError(
+                f"{found}, which is not a finite number. Correct the cell, or name its text with --missing if there "
+                "is no value; or name the feature with --categorical or --drop."
+            )
+        if censored is None:
+            raise InputError(
+                f"{found}, a value beyond what could be measured. --censored half reads <x as half of x, and "
+                "--censored limit as x; both read >x as x. If these are ranges, name the feature with --categorical."
+            )
+        values[i] = read[texts[i]] = limit / 2 if match[1] and censored == "half" and limit > 0 else limit
+    stated = ", ".join(f"{text!r} as {value:g}" for text, value in list(read.items())[:8])
+    notes.append(f"In {grid.title(j)!r}, --censored read {counted(int(words.sum()), 'value')}: {stated}.")
 
 
 def _code_categories(grid: Grid, j: int, options: TableOptions, notes: list[str]) -> tuple[Floats, list[str]]:
-    texts = grid.texts(j)
-    absent = {text for text in set(texts) if means_missing(text) or text in options.missing}
+    texts, missing = grid.texts(j), grid.missing_marks(j, options.missing)
+    absent = {text for text in set(texts) if means_missing(text, missing)}
     spelling = common_spellings((t for t in texts if t not in absent), grid.title(j), options.letter_case, notes)
     levels = in_order(spelling.values())
+    if len(levels) == 1 and "" in absent and "" not in missing:
+        levels, spelling[""] = [BLANK, *levels], BLANK
     code = {level: float(index) for index, level in enumerate(levels)}
-    return np.array([np.nan if text in absent else code[spelling[text]] for text in texts]), levels
+    return np.array([code[spelling[text]] if text in spelling else np.nan for text in texts]), levels
 
 
-def _note_left_out(grid: Grid, left_out: dict[str, list[int]], options: TableOptions, notes: list[str]) -> None:
-    for reason, columns in left_out.items():
-        remedy = (
-            ""
-            if reason in ("no values", "one word throughout")
-            else " (--numeric or --categorical makes one a feature)"
-        )
-        notes.append(f"Left out for holding {reason}: {listing(map(grid.title, columns))}{remedy}.")
-        for j in columns if reason.startswith("identifiers") and options.group is None else ():
-            given = [text for text in grid.texts(j) if not means_missing(text)]
-            if repeats := len(given) - len(set(given)):
-                notes.append(
-                    f"Warning: {grid.title(j)!r} repeats itself in {counted(repeats, 'row')}. If such rows come from "
-                    "one subject, name the column with --group, or the errors will be too low."
-                )
-
-
-def _take_logs(
-    X: Floats, grid: Grid, kept: list[int], levels: dict[int, list[str]], offset: float | None, notes: list[str]
-) -> None:
-    numeric = ~np.isin(np.arange(len(kept)), list(levels))
+def take_logs(features: Features, offset: float | None, notes: list[str]) -> None:
+    X, numeric = features.X, features.numeric
     if offset is None:
         offset = float(((X == 0) & numeric).any() and not (X < 0).any())
     if (outside := (-offset >= X) & numeric).any():
-        i, j = divmod(int(np.where(outside, X, np.inf).argmin()), len(kept))
+        i, k = divmod(int(np.where(outside, X, np.inf).argmin()), X.shape[1])
         raise InputError(
-            f"{grid.place(i, kept[j])} holds {X[i, j]:g}, which has no logarithm. "
-            "Leave out --log if the table is logged already, or raise --log-offset."
+            f"{features.grid.place(i, features.columns[k])} holds {X[i, k]:g}, which has no logarithm. Name a code "
+            "with --missing, leave out --log if the table is logged already, or raise --log-offset."
         )
     np.add(X, offset, out=X, where=numeric)
     np.log2(X, out=X, where=numeric)
     notes.append(f"Numeric features were replaced by log2({f'x + {offset:g}' if offset else 'x'}).")
 
 
-def _distinct_names(grid: Grid, kept: list[int], notes: list[str]) -> list[str]:
+def distinct_names(grid: Grid, kept: list[int], notes: list[str]) -> list[str]:
     counts = Counter(grid.names[j] for j in kept)
     if repeated := [name for name, count in counts.items() if name and count > 1]:
         notes.append(f"Warning: duplicate feature names, each kept with its position: {listing(repeated)}.")
     if "" in counts:
         notes.append(f"Warning: {counted(counts[''], 'feature')} had no name and took that of the position.")
-    if dates := [name for name in counts if identifiers.named_like_date(name)]:
+    if dates := [name for name in counts if identifiers.DATE_NAME.fullmatch(name)]:
         notes.append(
             f"Warning: feature names that look like dates, kept as written: {listing(dates)}. "
             "A spreadsheet may have made them from gene symbols."

@@ -7,16 +7,19 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.tables.words import name_key
 
-_THINGS = "sample|subject|subj|patient|participant|person|individual|specimen|donor|animal|mouse|case|record|row|obs"
+_THINGS = (
+    "sample|subject|subj|patient|participant|person|individual|specimen|donor|animal|mouse|case|record|row|obs"
+    "|observation"
+)
+_NUMBER = r"ids?|names?|no\.?|nr\.?|nbr|num|number|code|code number|key|#"
 _ID_NAME = re.compile(
-    rf"(?:(?:{_THINGS}|observation)[ _.-]?(?:ids?|names?|no\.?|nr\.?|num|number|code|code number|#)?"
-    r"|(?:.*[ _.-])?(?:id|identifier|barcode|accession)|id[ _.-]\D+"
-    r"|name|index|idx|no\.?|nr\.?|#|mrn|seqn|eid|ptid|usubjid|subjid|unnamed: \d+|\.\.\.1|__index_level_\d+__)"
+    rf"(?:{_THINGS})[ _.-]?(?:{_NUMBER})?|(?:.*[ _.-])?(?:id|identifier|barcode|accession)|id[ _.-]\D+"
+    r"|name|index|idx|no\.?|nr\.?|#|mrn|seqn|eid|ptid|usubjid|subjid|unnamed: \d+|\.\.\.1|__index_level_\d+__"
 )
 _SURE_ID_NAME = re.compile(r"sample|subject|patient|(?:.*[ _.-])?id$")
 _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:\d\d){1,2})(?:[ T][\d:.+Z-]+)?")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
-_DATE_NAME = re.compile(rf"\d\d?[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d?|{_DATE.pattern}", re.IGNORECASE)
+DATE_NAME = re.compile(rf"\d\d?[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d?|{_DATE.pattern}", re.IGNORECASE)
 _PARTS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
 _MOST_LEVELS = 100
 _FEWEST_ROWS = 6
@@ -26,15 +29,36 @@ def named_like_identifier(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name_key(name)) or re.search(r"[a-z]I[Dd]$", name))
 
 
-def named_like_date(name: str) -> bool:
-    return bool(_DATE_NAME.fullmatch(name))
+def surely_named_so(name: str) -> bool:
+    return named_like_identifier(name) and bool(_SURE_ID_NAME.match(name_key(name)))
 
 
-def could_identify(name: str, texts: list[str]) -> bool:
-    """A few categories identify nothing. Nor do fractions, unless the name leaves no doubt: samples 1.1 and 1.2."""
-    fractions = sum(bool(re.fullmatch(r"[-+]?\d*[.,]\d*[1-9]\d*", text)) for text in texts)
-    few = len(set(texts)) <= 3 and len(texts) > 12
-    return not few and (2 * fractions < len(texts) or bool(_SURE_ID_NAME.match(name_key(name))))
+def could_identify(name: str, texts: list[str], values: Floats, among_counts: bool) -> bool:
+    """Whether the cells bear out a name such as ``case``. A few categories, fractions and counts identify nothing."""
+    if len(set(texts)) <= 3 and len(texts) > 12:
+        return False
+    values = values[np.isfinite(values)]
+    if 2 * len(values) <= len(texts):
+        return True
+    if np.mean(values == 0) > 1 / 3 and not _in_blocks(values):
+        return False
+    if np.mean(values % 1 > 0) >= 1 / 2 or 0 < np.min(values, where=values > 0, initial=1) < 1:
+        # Samples may be numbered 1.1 and 1.2.
+        return surely_named_so(name) and values.min() >= 1 and bool((values == values.round(2)).all())
+    return not (among_counts and _like_counts(values))
+
+
+def _like_counts(values: Floats) -> bool:
+    """Counts are spread as Poisson's or lean towards zero. Subjects' numbers come in blocks or equally often."""
+    repeats = np.unique(values, return_counts=True)[1]
+    if _in_blocks(values) or repeats.min() == repeats.max() or len(repeats) > 0.8 * len(values):
+        return False
+    poisson = values.mean() / 4 <= values.var() <= 2 * values.mean()
+    return bool(poisson or values.min() == 0 or np.median(values) < values.max() / 3)
+
+
+def _in_blocks(values: Floats) -> bool:
+    return len(np.unique(values)) > max(int(np.count_nonzero(np.diff(values))), 2)
 
 
 def numbers_rows(values: Floats, texts: list[str]) -> bool:
@@ -42,21 +66,7 @@ def numbers_rows(values: Floats, texts: list[str]) -> bool:
     if len(values) < _FEWEST_ROWS or (values % 1).any() or len(np.unique(values)) < len(values):
         return False
     counts = np.ptp(values) == len(values) - 1 and (values.min() <= 1 or (np.diff(values) == 1).all())
-    return bool(counts) or any(re.fullmatch(r"0\d+", text) for text in texts)
-
-
-def first_may_identify(X: Floats) -> bool:
-    """Whether the first column's whole numbers rise throughout, or are long and distinct unlike its neighbours'."""
-
-    def serial(values: Floats) -> bool:
-        return not (values % 1).any() and values.min() >= 1000 and len(np.unique(values)) == len(values)
-
-    first = X[:, 0]
-    if len(first) < 2 * _FEWEST_ROWS or (first % 1).any():
-        return False
-    others = X[:, 1:101]
-    counts = 2 * (~(others % 1).any(axis=0) & (others > 100).any(axis=0)).sum() > others.shape[1]
-    return bool((np.diff(first) > 0).all()) or (serial(first) and first.max() < 10 * first.min() and not counts)
+    return bool(counts) or any(re.fullmatch(r"0\d+", text.strip()) for text in texts)
 
 
 def unusable_words(words: list[str], rows: int) -> str | None:

@@ -7,12 +7,15 @@ import numpy as np
 from genvsdisc.core.arrays import Ints
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.columns.doubts import CODE
 from genvsdisc.tables.io.grid import Grid
 from genvsdisc.tables.words import (
+    BLANK,
     common_spellings,
     counted,
     find_name,
     in_order,
+    is_one_of,
     listing,
     means_missing,
     name_key,
@@ -22,6 +25,7 @@ from genvsdisc.tables.words import (
 
 MOST_CLASSES = 50
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_TICKS = {"x", "×", "✓", "✔", "√", "☑", "✗", "*", "+", "1", "y", "yes", "true", "checked"}
 # A word for missing that labels this many rows could be split as a class.
 _CLASS_SIZE = 3
 
@@ -29,7 +33,10 @@ _CLASS_SIZE = 3
 def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> tuple[list[bool], Ints, list[str]]:
     """Which rows to keep, their class codes, and the classes' names."""
     title, texts = grid.title(column), grid.texts(column)
-    unlabelled = _words_for_no_label(grid, column, options, notes)
+    if len(marks := set(map(name_key, texts))) == 2 and "" in marks and marks & _TICKS:
+        notes.append(f"{title!r} holds ticks and blanks, which are the two classes.")
+        texts = [text or BLANK for text in texts]
+    unlabelled = _words_for_no_label(grid, column, texts, options, notes)
     if lost := [i for i, text in enumerate(texts) if text in unlabelled]:
         places = ", ".join(map(grid.row_place, lost[:8])) + (" and more" if len(lost) > 8 else "")
         notes.append(f"Warning: left out {counted(len(lost), 'row')} with no class in {title!r}: {places}.")
@@ -46,15 +53,30 @@ def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]
             f"the column {title!r} has {len(names):,} different values, such as {listing(names[:3])}, and the limit is "
             f"{MOST_CLASSES} classes. Name a column of classes with --label, or choose some with --classes."
         )
+    if not options.classes and len(names) > 2 and (odd := _code_among_classes(names)):
+        notes.append(
+            f"Warning: {odd} was read as a class of {title!r}, but may be a code for having none. If so, add "
+            f"--missing {odd}; if not, list the --classes."
+        )
     code = {name: index for index, name in enumerate(dict.fromkeys(names))}
     codes = np.array([code.get(spelling.get(text, ""), -1) for text in texts])
     return (codes >= 0).tolist(), codes[codes >= 0], list(code)
 
 
-def _words_for_no_label(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> set[str]:
-    texts = grid.texts(column)
-    counts = Counter(texts)
-    unlabelled = {"", *options.missing}
+def _code_among_classes(names: list[str]) -> str | None:
+    """A class such as -9 or 99, beside words or far from the other numbers."""
+    numbers = {name: float(key) for name in names if (key := name_key(name)).removeprefix("-").isdecimal()}
+    codes = [name for name, number in numbers.items() if abs(number) > 1 and CODE.fullmatch(name_key(name))]
+    highest = max((abs(number) for name, number in numbers.items() if name not in codes), default=0)
+    return next((name for name in codes if abs(numbers[name]) > 2 * highest), None)
+
+
+def _words_for_no_label(grid: Grid, column: int, texts: list[str], options: TableOptions, notes: list[str]) -> set[str]:
+    counts, marks = Counter(texts), grid.missing_marks(column, options.missing)
+    unlabelled = {"", *(text for text in counts if is_one_of(text, marks))}
+    if len(set(map(name_key, counts.keys() - unlabelled))) < 2:
+        # --missing 0 is about the features where the classes are 0 and 1.
+        unlabelled = {text for text in unlabelled if name_key(text) != "0"}
     if name_key(texts[-1]) in _SUMMARIES and counts[texts[-1]] == 1:
         unlabelled.add(texts[-1])
     alone = [i for i, text in enumerate(texts) if counts[text] == 1][:MOST_CLASSES]
@@ -77,7 +99,8 @@ def _words_for_no_label(grid: Grid, column: int, options: TableOptions, notes: l
 
 
 def _is_footnote(grid: Grid, i: int) -> bool:
-    return sum(bool(text.strip()) for text in grid.cells[grid.rows[i]].tolist()) == 1
+    stored = 0 if grid.numbers is None else (~np.isnan(grid.numbers[grid.rows[i]])).sum()
+    return stored + sum(bool(text.strip()) for text in grid.cells[grid.rows[i]].tolist()) == 1
 
 
 def read_groups(grid: Grid, column: int, notes: list[str]) -> Ints:
@@ -89,7 +112,7 @@ def read_groups(grid: Grid, column: int, notes: list[str]) -> Ints:
     groups = np.array([code.setdefault(name_key(text), len(code)) for text in texts])
     merged = len(set(map(plain, texts))) > len(code)
     notes.append(
-        f"{grid.title(column)!r} names {counted(len(code), 'subject')}{', in any letter case' if merged else ''}; "
+        f"{grid.title(column)!r} names {counted(len(code), 'subject')}{', however spelt' if merged else ''}; "
         "each one's rows stay together in every split."
     )
     return groups

@@ -5,158 +5,158 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-import numpy as np
-
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.io.grid import Grid, naming, read_grid
+from genvsdisc.tables.io.files import read_grid
+from genvsdisc.tables.io.grid import Grid
+from genvsdisc.tables.io.records import Record
 from genvsdisc.tables.words import counted, find_name, listing, name_key
 
-# What htseq-count, STAR and spreadsheets put among the genes.
-_SUMMARY = re.compile(r"__\w+|n_(unmapped|multimapping|nofeature|ambiguous)|(grand )?totals?:?|sum")
-_ALIGNMENT = re.compile(r"([._]?Aligned.*|[._](sorted|markdup|dedup)\b.*)?\.(bam|sam|cram)$")
-_ANNOTATION = {"chr", "start", "end", "strand", "length", "description", "gene_name", "symbol", "gene_symbol"}
+_FILE_ENDING = re.compile(
+    r"(?:[._]?Aligned.*|[._](?:sorted|markdup|dedup)\b.*)?\.(?:bam|sam|cram)$"
+    r"|\.(?i:raw|d|dia|wiff|mzml|mzxml|cel|fcs|fastq|fq)(?:\.gz|\.dia)?$"
+)
+_ANNOTATION = re.compile(
+    r"chr|start|end|strand|length|description|symbol|genes?"
+    r"|(?:gene|protein|first.protein)[ _.](?:names?|symbol|ids|description)"
+)
 
 
-class SampleSheet:
-    """The sheet's rows, found by identifier. ``column`` is where the identifiers are."""
+class Key:
+    """A column of the sheet, by which its rows are found."""
 
-    def __init__(self, path: str, options: TableOptions, notes: list[str]) -> None:
-        own: list[str] = []
-        settings = TableOptions(path=path, label=options.label, comment=options.comment)
-        with naming(path):
-            try:
-                grid = read_grid(path, settings, own, label=options.label)
-            except InputError:
-                if options.encoding is None:
-                    raise
-                settings = settings.model_copy(update={"encoding": options.encoding})
-                grid = read_grid(path, settings, own, label=options.label)
-            self.label = grid.find(options.label, "--label")
-            self.group = None if options.group is None else grid.find(options.group, "--group")
-            self.column = int(_numbered_by_r(grid) and self.label > 1)
-            if self.label == self.column:
-                raise InputError("the first column of a sample sheet holds the identifiers, not the label. Move it.")
-            self.grid = grid.keeping([bool(text) for text in grid.texts(self.column)])
-            self.identifiers = self.grid.texts(self.column)
-            _refuse_repeats(self.identifiers, self.grid)
-        notes += [f"Sample sheet: {note[0].lower()}{note[1:]}" for note in own]
-        if unnamed := len(grid.rows) - len(self.grid.rows):
-            notes.append(f"Sample sheet: left out {counted(unnamed, 'row')} with no identifier.")
-        if unused := [grid.title(j) for j in range(len(grid.names)) if j not in (self.column, self.label, self.group)]:
-            notes.append(f"Sample sheet: these columns are not used: {listing(unused)}.")
-        self._exact = {identifier: row for row, identifier in enumerate(self.identifiers)}
-        self._alike = defaultdict(list)
-        for identifier, row in self._exact.items():
+    def __init__(self, sheet: Grid, column: int) -> None:
+        self.column, self.title = column, sheet.title(column)
+        self.grid = sheet.keeping([bool(text) for text in sheet.texts(column)])
+        self.identifiers = self.grid.texts(column)
+        self.numeric = _all_numerals(self.identifiers)
+        self.exact = {identifier: row for row, identifier in enumerate(self.identifiers)}
+        self.alike = defaultdict(list)
+        for identifier, row in self.exact.items():
             for spelling in {_file_stem(identifier), _r_name(identifier)}:
-                self._alike[spelling].append(row)
+                self.alike[spelling].append(row)
 
     def rows_of(self, names: Iterable[str]) -> list[int | None]:
-        """Each name's row: as written, or else as featureCounts or R would have rewritten one identifier."""
-        return [self._row_of(name.strip()) for name in names]
+        """Each name's row: as written, or else as the path of a file, or as R would have rewritten it."""
+        return [self.exact[name] if name in self.exact else self._row_alike(name) for name in names]
 
     def count(self, names: Iterable[str]) -> int:
         return len(set(self.rows_of(names)) - {None})
 
-    def _row_of(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
-        rows = self._alike.get(_file_stem(name), [])
+    def _row_alike(self, name: str) -> int | None:
+        rows = self.alike.get(_file_stem(name), [])
         return rows[0] if len(rows) == 1 else None
 
 
-def join(grid: Grid, sheet: SampleSheet, options: TableOptions, notes: list[str]) -> tuple[Grid, Grid, set[int]]:
-    """The table with samples in rows, the sheet's rows in the same order, and the table's column of identifiers."""
-    column = _identifier_column(grid, sheet, options)
-    across, down = sheet.count(grid.names), sheet.count(grid.texts(column))
-    layout = options.features_in or _layout(across, down, grid, sheet, column)
-    if (across if layout == "rows" else down) < 2:
-        raise InputError(f"with features in {layout}, the sample sheet names none of the samples. See --features-in.")
-    if layout == "rows":
-        notes.append(f"Features are in rows, named by {grid.title(column)!r}; samples were joined by name.")
-        names = grid.names
-        grid, reserved = _turn(grid, column, notes)
-        known = {column} | {j for j, name in enumerate(names) if name_key(name) in _ANNOTATION}
-    else:
-        notes.append(f"Samples are in rows, and were joined by the names in {grid.title(column)!r}.")
-        names, reserved, known = grid.texts(column), {column}, set()
-    own = {name_key(name) for name in (options.label, options.group) if name}
-    if copies := [j for j, name in enumerate(grid.names) if name_key(name) in own and j not in reserved]:
-        notes.append(f"The sample sheet was used in place of the table's own {listing(map(grid.title, copies))}.")
-        reserved |= set(copies)
-    rows = sheet.rows_of(names)
-    if layout == "rows":
-        dropped = {j for name in options.drop for j in find_name(name, names)} - {column}
-        if dropped:
-            notes.append(f"Dropped as asked: the columns {listing(names[j] for j in sorted(dropped))}.")
-        rows = [None if j == column or j in dropped else row for j, row in enumerate(rows)]
-        known |= dropped
-    matched = [row is not None for row in rows]
-    found = [row for row in rows if row is not None]
-    grid = grid.keeping(matched)
-    _refuse_repeats([sheet.identifiers[row] for row in found], grid)
-    _note_unmatched(names, rows, known, sheet, notes)
-    return grid, replace(sheet.grid, rows=sheet.grid.rows[found]), reserved
+class SampleSheet:
+    """``keys`` are the columns that could name the samples, with the usual place for that first."""
+
+    def __init__(self, path: str, options: TableOptions, notes: list[str]) -> None:
+        own: list[str] = []
+        settings = TableOptions(path=path, label=options.label, comment=options.comment, encoding=options.encoding)
+        self.grid = grid = read_grid(path, settings, own)
+        notes += [f"Sample sheet: {note[0].lower()}{note[1:]}" for note in own]
+        self.label = grid.find(options.label, "--label")
+        self.group = None if options.group is None else grid.find(options.group, "--group")
+        columns = [j for j in range(_numbered_by_r(grid) and self.label > 1, len(grid.names)) if j != self.label]
+        if not columns:
+            raise InputError("the sample sheet has no column beside the label. Add one with the samples' names.")
+        self.keys = [Key(grid, j) for j in columns if j == columns[0] or 2 * len(set(grid.texts(j))) > len(grid.rows)]
+
+    def named_in(self, record: Record) -> int:
+        """How many samples a line of the table names. A line of data may hold a sheet's ages by chance."""
+        names = set(map(_file_stem, record.filled))
+        return max(len(names & key.alike.keys()) for key in self.keys if key is self.keys[0] or not key.numeric)
+
+    def key_for(self, grid: Grid, options: TableOptions, notes: list[str]) -> Key:
+        """The column that names the most samples of the table."""
+
+        def joined(key: Key) -> list[int | None]:
+            column = _identifier_column(grid, key, options)
+            # Any two columns of whole numbers share some, so numbers must be meant to match.
+            meant = key is self.keys[0] or not key.numeric or find_name(key.title, [grid.names[column]])
+            ways = [key.rows_of(grid.names), key.rows_of(grid.texts(column) if meant else [])]
+            return max(ways, key=lambda rows: len(set(rows) - {None}))
+
+        rows = {key: joined(key) for key in self.keys}
+        counts = {key: len(set(found) - {None}) for key, found in rows.items()}
+        usual = self.keys[0]
+        key = max(
+            self.keys, key=lambda key: (counts[key] > 1, key is usual or not key.numeric, counts[key], key is usual)
+        )
+        key = key if counts[key] > 1 else usual
+        rivals = [other.title for other in self.keys if counts[other] == counts[key] and rows[other] != rows[key]]
+        if rivals and key is not usual:
+            raise InputError(
+                f"both {key.title!r} and {rivals[0]!r} name the samples. Make the right one the first column."
+            )
+        _refuse_repeats(key.identifiers, key.grid)
+        if unnamed := len(self.grid.rows) - len(key.grid.rows):
+            notes.append(f"Sample sheet: left out {counted(unnamed, 'row')} with no identifier.")
+        used = (key.column, self.label, self.group)
+        if unused := [self.grid.title(j) for j in range(len(self.grid.names)) if j not in used]:
+            notes.append(f"Sample sheet: these columns are not used: {listing(unused)}.")
+        return key
 
 
-def _identifier_column(grid: Grid, sheet: SampleSheet, options: TableOptions) -> int:
-    """The column that names the rows, be they samples or features."""
-    if options.id_column is not None:
-        return grid.find(options.id_column, "--id-column")
-    free = [j for j, row in enumerate(sheet.rows_of(grid.names)) if row is None or j == 0]
-    # pandas stores a Parquet file's index last.
-    ends = [j for j in (0, 1, len(grid.names) - 1) if j in free]
-    if sheet.count(grid.names) < 2:
-        named = [j for j in free if name_key(grid.names[j]) == name_key(sheet.grid.names[sheet.column])]
-        return max([*named, *ends], key=lambda j: sheet.count(grid.texts(j)))
-    if sheet.rows_of(grid.names[:1]) != [None] and len(ends) > 1:
-        return ends[1]
-    return 1 if 1 in free and _numbered_by_r(grid) else 0
-
-
-def _layout(across: int, down: int, grid: Grid, sheet: SampleSheet, column: int) -> str:
+def find_samples(grid: Grid, key: Key, options: TableOptions) -> tuple[int, bool]:
+    """The table's column of names, and whether they are those of features."""
+    column = _identifier_column(grid, key, options)
+    across, down = key.count(grid.names), key.count(grid.texts(column))
     if max(across, down) < 2:
         raise InputError(
-            f"the sample sheet's identifiers ({listing(sheet.identifiers[:3])}) match neither the column names "
-            f"({listing(grid.names[:4])}) nor the row names ({listing(grid.texts(column)[:3])}). "
-            "Make the names agree, or point to them with --id-column or --header-line."
+            f"the sample sheet's identifiers ({listing(key.identifiers[:3])}) match neither the column names "
+            f"({listing(grid.names[:4])}) nor the row names ({listing(grid.texts(column)[:3])}), and no other of its "
+            "columns does. Make the names agree, or point to them with --id-column or --header-line."
         )
-    if 2 * min(across, down) >= max(across, down):
+    if options.features_in is None and 2 * min(across, down) >= max(across, down):
         raise InputError(
             f"the sample sheet's identifiers match both {across} column names and {down} row names. "
             "Say which are the features with --features-in rows or --features-in columns."
         )
-    return "rows" if across > down else "columns"
+    in_rows = options.features_in == "rows" if options.features_in else across > down
+    if (across if in_rows else down) < 2:
+        raise InputError(f"with features in {options.features_in}, the sample sheet names none of the samples.")
+    return column, in_rows
 
 
-def _turn(grid: Grid, column: int, notes: list[str]) -> tuple[Grid, set[int]]:
-    names = grid.texts(column)
-    summaries = {j for j, name in enumerate(names) if _SUMMARY.fullmatch(name_key(name))}
-    if summaries:
-        notes.append(f"Left out as summaries, not features: {listing(names[j] for j in sorted(summaries))}.")
-    rows = np.arange(len(grid.names))
-    return Grid(names, grid.cells.T, rows, grid.column_places, grid.row_places, grid.delimiter, turned=True), summaries
-
-
-def _note_unmatched(
-    names: list[str], rows: list[int | None], known: set[int], sheet: SampleSheet, notes: list[str]
-) -> None:
-    pairs = list(enumerate(zip(names, rows, strict=True)))
-    if renamed := [
-        (name, sheet.identifiers[row]) for _, (name, row) in pairs if row is not None and name != sheet.identifiers[row]
-    ]:
+def join(grid: Grid, names: list[str], key: Key, notes: list[str]) -> tuple[Grid, Grid]:
+    """The rows of the table whose ``names`` the sheet has, and the sheet's rows in the same order."""
+    rows = key.rows_of(names)
+    found = [row for row in rows if row is not None]
+    grid = grid.keeping([row is not None for row in rows])
+    _refuse_repeats([key.identifiers[row] for row in found], grid)
+    notes.append(f"Samples were joined by their names in the sheet's {key.title!r}.")
+    pairs = [(name, None if row is None else key.identifiers[row]) for name, row in zip(names, rows, strict=True)]
+    if renamed := [(name, listed) for name, listed in pairs if listed not in (None, name)]:
         notes.append(
             f"Matched {counted(len(renamed), 'rewritten name')}, such as {renamed[0][0]!r} for {renamed[0][1]!r}."
         )
-    if annotation := [
-        name for index, (name, row) in pairs if row is None and index in known and name_key(name) in _ANNOTATION
-    ]:
+    unmatched = [name for name, listed in pairs if listed is None]
+    if annotation := [name for name in unmatched if grid.turned and _ANNOTATION.fullmatch(name_key(name))]:
         notes.append(f"Left out as annotation: {listing(annotation)}.")
-    if extra := [name for index, (name, row) in pairs if row is None and index not in known]:
+    if extra := [name for name in unmatched if name not in annotation]:
         notes.append(f"Warning: left out because the sample sheet does not name them: {listing(extra)}.")
-    found = set(rows)
-    if absent := [identifier for row, identifier in enumerate(sheet.identifiers) if row not in found]:
-        notes.append(f"Warning: in the sample sheet but not in the table: {listing(absent)}.")
+    if absent := sorted(set(range(len(key.identifiers))) - set(found)):
+        notes.append(
+            f"Warning: in the sample sheet but not in the table: {listing(key.identifiers[i] for i in absent)}."
+        )
+    return grid, replace(key.grid, rows=key.grid.rows[found])
+
+
+def _identifier_column(grid: Grid, key: Key, options: TableOptions) -> int:
+    """The column that names the rows, be they samples or features."""
+    if options.id_column is not None:
+        return grid.find(options.id_column, "--id-column")
+    free = [j for j, row in enumerate(key.rows_of(grid.names)) if row is None or j == 0]
+    # pandas stores a Parquet file's index last.
+    ends = [j for j in (0, 1, len(grid.names) - 1) if j in free]
+    if key.count(grid.names) < 2:
+        named = [j for j in free if name_key(grid.names[j]) == name_key(key.grid.names[key.column])]
+        return max([*named, *ends], key=lambda j: key.count(grid.texts(j)))
+    if key.rows_of(grid.names[:1]) != [None] and len(ends) > 1:
+        return ends[1]
+    return 1 if 1 in free and _numbered_by_r(grid) else 0
 
 
 def _refuse_repeats(identifiers: list[str], grid: Grid) -> None:
@@ -165,7 +165,9 @@ def _refuse_repeats(identifiers: list[str], grid: Grid) -> None:
             places = [grid.row_place(i) for i, other in enumerate(identifiers) if other == identifier]
             raise InputError(
                 f"the sample {identifier!r} appears more than once, at {' and '.join(places[:2])}. Give each sample "
-                "its own name; --group keeps one subject's samples together."
+                "its own name; --group keeps one subject's samples together. If the table is long, with a line for "
+                "each sample and assay, make it wide with pandas: "
+                "frame.pivot(index=SAMPLE, columns=ASSAY, values=VALUE).to_csv('wide.csv')."
             )
 
 
@@ -175,12 +177,19 @@ def _numbered_by_r(grid: Grid) -> bool:
     numbered = grid.texts(0) in ([str(i) for i in range(start, start + count)] for start in (0, 1))
     if grid.names[0] or len(grid.names) < 3 or not numbered:
         return False
-    names = grid.texts(1)
-    return len(set(names)) > count / 2 and not all(re.fullmatch(r"[-+\d.,e]*", name) for name in names)
+    return len(set(grid.texts(1))) > count / 2 and not _all_numerals(grid.texts(1))
+
+
+def _all_numerals(texts: list[str]) -> bool:
+    return all(re.fullmatch(r"[-+\d.,e]*|NA", text) for text in texts)
 
 
 def _file_stem(name: str) -> str:
-    return _ALIGNMENT.sub("", re.split(r"[/\\]", name)[-1]) if name.endswith((".bam", ".sam", ".cram")) else name
+    return (
+        _FILE_ENDING.sub("", re.split(r"[/\\]", name)[-1])
+        if name[-1:].isalpha() and _FILE_ENDING.search(name)
+        else name
+    )
 
 
 def _r_name(name: str) -> str:

@@ -25,7 +25,7 @@ def header_index(
         if head[0].line != line:
             raise InputError(f"line {line} is blank, so it is not the header. Correct --header-line.")
         return 0
-    widest = max(record.filled for record in head)
+    widest = max(len(record.filled) for record in head)
     if samples is not None:
         named = [samples(record) for record in head[:-1]]
         # featureCounts and GEO repeat the samples' names in comments above the header.
@@ -38,25 +38,21 @@ def header_index(
     if label is not None:
         key = name_key(label)
         holding = (i for i, record in enumerate(head[:-1]) if key in map(name_key, _unmarked(record)))
-        candidates = list(islice((i for i in holding if head[i].extent >= full), 3))
+        naming = (i for i in holding if head[i].extent >= full and not is_row_of_labels(head[i], head, label))
+        candidates = list(islice(naming, 3))
         if candidates:
-            return max(candidates, key=lambda i: (not head[i].looks_like_comment, head[i].filled))
+            return max(candidates, key=lambda i: (not head[i].looks_like_comment, len(head[i].filled)))
     enough = max(full if full > 2 else full + 1, 2)
-    first = next((i for i, r in enumerate(head) if r in plain and r.extent >= enough and 2 * r.filled > full), 0)
+    first = next((i for i, r in enumerate(head) if r in plain and r.extent >= enough and 2 * len(r.filled) > full), 0)
     # NumPy and QIIME put # before the header.
     above = head[max(first - 1, 0)]
-    marked = above.looks_like_comment and above.filled > full and _numbers(head[first]) > _numbers(above)
+    marked = above.looks_like_comment and len(above.filled) > full and head[first].numerals > above.numerals
     return first - 1 if marked else first
 
 
 def _names_columns(record: Record, last: Record) -> bool:
     """Where samples are numbered, a row of data may hold some of their numbers by chance."""
-    fields = [field.strip() for field in record.fields if field.strip()]
-    return len(set(fields)) > 0.9 * len(fields) or _numbers(record) < _numbers(last)
-
-
-def _numbers(record: Record) -> int:
-    return sum(field.strip().lstrip("+-")[:1].isdigit() for field in record.fields)
+    return len(set(record.filled)) > 0.9 * len(record.filled) or record.numerals < last.numerals
 
 
 def _unmarked(record: Record) -> list[str]:
@@ -64,13 +60,9 @@ def _unmarked(record: Record) -> list[str]:
     return [first, first.lstrip("# "), *others]
 
 
-def column_names(header: Record, body: list[Record], notes: list[str]) -> list[str]:
-    names = [field.strip() for field in header.fields]
-    if names[0].startswith("# "):
-        names[0] = names[0][1:].strip()
-    rows = [record for record in body if record.extent > 1 and not record.looks_like_comment]
-    longer = [record for record in rows if len(record.fields) == len(names) + 1]
-    if 2 * len(longer) > len(rows) and 2 * sum(record.extent > len(names) for record in longer) > len(longer):
-        notes.append("The header is one name short, so the first column holds row names, as R writes them.")
-        return ["", *names]
-    return names
+def is_row_of_labels(record: Record, others: list[Record], label: str) -> bool:
+    """Whether the classes run along the line that starts with ``label``, rather than down from it."""
+    if name_key(record.fields[0]) != name_key(label):
+        return False
+    along, down = record.filled[1:], [other.fields[0] for other in others]
+    return 0 < len(set(along)) <= len(along) / 2 and len(set(down)) > 0.9 * len(down)

@@ -1,8 +1,9 @@
-"""What every file format is turned into: numbered records of text."""
+"""The lines of a text file or a worksheet, before the header is known."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from genvsdisc.core.arrays import Floats
 
 # How many records are looked at to find the delimiter and the header, after how many comments at most.
 HEAD = 200
@@ -15,8 +16,8 @@ class Record(NamedTuple):
     fields: list[str]
 
     @property
-    def filled(self) -> int:
-        return sum(map(bool, map(str.strip, self.fields)))
+    def filled(self) -> list[str]:
+        return list(filter(None, map(str.strip, self.fields)))
 
     @property
     def extent(self) -> int:
@@ -27,15 +28,19 @@ class Record(NamedTuple):
         return extent
 
     @property
+    def numerals(self) -> int:
+        return sum(field.lstrip("+-")[:1].isdigit() for field in self.filled)
+
+    @property
     def looks_like_comment(self) -> bool:
         return self.fields[0].lstrip().startswith(COMMENT_MARKS)
 
 
-@dataclass(frozen=True)
-class Records:
-    """``count`` is at least the number of records; ``delimiter`` is None for a format that has typed cells."""
+class Records(NamedTuple):
+    """``most`` is at least the number of records. A worksheet has ``numbers``: those of its cells, and else NaN."""
 
     records: Iterator[Record]
-    count: int
+    most: int
     description: str
     delimiter: str | None = None
+    numbers: Floats | None = None

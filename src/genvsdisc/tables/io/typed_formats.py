@@ -1,90 +1,113 @@
-"""Records of the formats that have typed cells: workbooks and Parquet."""
+"""Grids of the formats that say what each column is: Parquet, ARFF, libsvm and scikit-learn's own tables."""
 
 import io
-import zipfile
-from collections.abc import Iterator
-from itertools import islice
-from typing import IO, Any
+import re
+from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
+from numpy.dtypes import StringDType
+
+from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.io.records import HEAD, Record, Records
-from genvsdisc.tables.io.streams import check_bytes, check_cells, chunks
-from genvsdisc.tables.words import name_key
+from genvsdisc.tables.io.grid import CATEGORIES, INDEX, Grid
+from genvsdisc.tables.io.streams import check_cells, decoded
 
-WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-PARQUET_START = b"PAR1"
-_BATCH_CELLS = 4_000_000
+BUNDLED = ("breast_cancer", "wine", "iris", "digits")
+_ARFF = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%.*\s*+)*+@relation\s", re.IGNORECASE)
+_LIBSVM = re.compile(rb"(?:#.*\n|[-+\d.]++\s*\n)*+[-+\d.e]++(?:[ \t]+(?:\d+|qid):[-+\d.eE]++)++\s*?[\n#][-+\d]*[ .]")
 
 
-def workbook_records(stream: IO[bytes], options: TableOptions, label: str | None) -> Records:
-    """The named worksheet, or else the only one with data, or else the only one with the column ``label``."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    content = io.BytesIO(b"".join(chunks(stream)))
+def typed_grid(content: bytes, options: TableOptions, notes: list[str]) -> Grid | None:
+    """The table, if the content starts as one of these formats does."""
+    start = content[: 2**24]
+    if start.startswith(b"PAR1"):
+        name, read = "Parquet", _parquet
+    elif _ARFF.match(start):
+        name, read = "ARFF", _arff
+    elif _LIBSVM.match(start):
+        name, read = "libsvm", _libsvm
+    else:
+        return None
+    notes.insert(0, f"The file is in {name} format.")
     try:
-        if zipfile.is_zipfile(content):
-            check_bytes(sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
-        content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
-        names = book.sheet_names
-        if options.sheet is not None and options.sheet not in names:
-            raise InputError(f"there is no worksheet {options.sheet!r}. {suggest(options.sheet, names)}")
-        sheets = [book.get_sheet_by_name(name) for name in names if options.sheet in (None, name)]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(
-            f"this is an archive, or a damaged or locked workbook ({error}). Unzip it, or save it again."
-        ) from None
-    sheets = [sheet for sheet in sheets if sheet.height] or sheets[:1]
-    if len(sheets) > 1 and label is not None:
-        sheets = [sheet for sheet in sheets if _has_cell(sheet, label)] or sheets
-    if len(sheets) > 1:
-        names = [sheet.name for sheet in sheets]
-        raise InputError(f"the table could be in any of the worksheets {names}. Name one with --sheet.")
-    (sheet,) = sheets
-    check_cells(sheet.height, sheet.width)
-    rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
-    records = (Record(line, [_text(value, options.decimal) for value in row]) for line, row in rows)
-    return Records(records, sheet.height, f"the worksheet {sheet.name!r} of a workbook")
+        return read(content, options)
+    except InputError:
+        raise
+    except (ValueError, OSError, NotImplementedError, IndexError, StopIteration) as error:
+        raise InputError(f"this {name} file is damaged or of a rare kind ({error!s:.200}). Save it as CSV.") from None
 
 
-def _has_cell(sheet: Any, name: str) -> bool:
-    return any(name_key(str(value)) == name_key(name) for row in islice(sheet.iter_rows(), HEAD) for value in row)
+def bundled_grid(name: str, label: str, notes: list[str]) -> Grid:
+    if name not in BUNDLED:
+        raise InputError(f"scikit-learn ships no table of classes called {name!r}. {suggest(name, BUNDLED)}")
+    from sklearn import datasets
+
+    bunch = getattr(datasets, f"load_{name}")()
+    notes.append(f"The table is scikit-learn's {name} data set.")
+    classes = [str(bunch.target_names[code]) for code in bunch.target]
+    return _grid([*map(str, bunch.feature_names), label], [*bunch.data.T, classes], len(classes), {})
 
 
-def _text(value: object, decimal: str | None) -> str:
-    if not isinstance(value, float):
-        return str(value).upper() if isinstance(value, bool) else str(value)
-    return repr(value).removesuffix(".0").replace(".", decimal or ".")
-
-
-def parquet_records(stream: IO[bytes], options: TableOptions) -> Records:
-    """Line 1 is the column names, as in the same table saved as CSV."""
+def _parquet(content: bytes, options: TableOptions) -> Grid:
     import pyarrow as pa
-    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 
-    def texts(name: str, column: Any) -> list[str]:
+    def cells(name: str, column: Any) -> Floats | list[str]:
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if pa.types.is_decimal(kind):
+            return column.cast(pa.string()).cast(pa.float64()).to_numpy()
+        if pa.types.is_floating(kind) or pa.types.is_integer(kind):
+            values = column.cast(kind).to_numpy().astype(float)
+            # Longer whole numbers are names, whose last digits a float would lose.
+            if pa.types.is_floating(kind) or not (abs(values) >= 2**53).any():
+                return values
         try:
-            strings = column.cast(pa.string()).fill_null("")
+            return column.cast(pa.string()).fill_null("").to_pylist()
         except pa.ArrowException:
             if name in options.drop:
                 return [""] * len(column)
-            raise InputError(f"the column {name!r} holds {column.type}, not numbers or text. Use --drop.") from None
-        if options.decimal == "," and (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
-            strings = pc.replace_substring(strings, ".", ",")
-        return strings.to_pylist()
+            raise InputError(f"the column {name!r} holds {kind}, not numbers or text. Use --drop.") from None
 
-    def rows(table: Any) -> Iterator[list[str]]:
-        names = table.column_names
-        yield names
-        for batch in table.to_batches(max(_BATCH_CELLS // max(len(names), 1), 1)):
-            yield from map(list, zip(*map(texts, names, batch.columns), strict=True))
+    file = pq.ParquetFile(pa.BufferReader(content))
+    check_cells(file.metadata.num_rows, file.metadata.num_columns)
+    table = file.read(use_threads=False)
+    pandas = table.schema.pandas_metadata or {}
+    kinds = {field.name: CATEGORIES for field in table.schema if pa.types.is_dictionary(field.type)}
+    kinds |= {c["field_name"]: CATEGORIES for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"}
+    kinds |= {f.name: "dates" for f in table.schema if str(f.type).startswith(("date", "time", "extension<pandas.per"))}
+    kinds |= {name: INDEX for name in pandas.get("index_columns", []) if isinstance(name, str)}
+    return _grid(table.column_names, map(cells, table.column_names, table.columns), table.num_rows, kinds)
 
-    try:
-        file = pq.ParquetFile(pa.BufferReader(b"".join(chunks(stream))))
-        check_cells(file.metadata.num_rows, file.metadata.num_columns)
-        table = file.read(use_threads=False)
-    except pa.ArrowException as error:
-        raise InputError(f"this Parquet file is damaged ({error}). Write it again.") from None
-    return Records((Record(*row) for row in enumerate(rows(table), 1)), table.num_rows + 1, "a Parquet file")
+
+def _arff(content: bytes, options: TableOptions) -> Grid:
+    from scipy.io.arff import loadarff
+
+    data, meta = loadarff(io.StringIO(decoded(content, options.encoding).read().lstrip("\ufeff")))
+    types = dict(zip(meta.names(), meta.types(), strict=True))
+    columns = (data[name] if kind == "numeric" else data[name].astype(str).tolist() for name, kind in types.items())
+    kinds = {name: CATEGORIES if kind == "nominal" else "dates" for name, kind in types.items() if kind != "numeric"}
+    return _grid(list(types), columns, len(data), kinds)
+
+
+def _libsvm(content: bytes, options: TableOptions) -> Grid:
+    from sklearn.datasets import load_svmlight_file
+
+    X, y = load_svmlight_file(io.BytesIO(content), zero_based=True)
+    check_cells(*X.shape)
+    first = int(0 not in X.indices)
+    names = [f"feature {index}" for index in range(first, X.shape[1])]
+    return _grid([options.label, *names], [y, *X.toarray().T[first:]], len(y), {})
+
+
+def _grid(names: list[str], columns: Iterable[Floats | list[str]], rows: int, kinds: dict[str, str]) -> Grid:
+    """Line 1 is the column names, as in the same table saved as CSV."""
+    if not rows:
+        raise InputError("the file has no rows below its header. Export it again.")
+    cells = np.empty((len(names), rows), dtype=StringDType())
+    numbers = np.full(cells.shape, np.nan)
+    for j, column in enumerate(columns):
+        (cells if isinstance(column, list) else numbers)[j] = column
+    names, kinds = [name.strip() for name in names], {name.strip(): kind for name, kind in kinds.items()}
+    return Grid(names, cells.T, np.arange(rows), np.arange(rows) + 2, np.arange(len(names)) + 1, numbers.T, kinds)

@@ -1,0 +1,128 @@
+"""From a file to its grid: unpack it, split it into records, find the header, and fill in the rows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from numpy.dtypes import StringDType
+
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import BUNDLED_PREFIX, TableOptions
+from genvsdisc.tables.io.delimited import delimited_records
+from genvsdisc.tables.io.grid import Grid
+from genvsdisc.tables.io.header import header_index, opening_records
+from genvsdisc.tables.io.layouts import Layout, read_layout
+from genvsdisc.tables.io.records import Record, Records
+from genvsdisc.tables.io.streams import check_cells, unpacked
+from genvsdisc.tables.io.typed_formats import bundled_grid, typed_grid
+from genvsdisc.tables.io.workbooks import WORKBOOK_STARTS, workbook_records
+from genvsdisc.tables.words import ERROR_CELLS, counted, listing
+
+# Twice the height of a worksheet, which may be saved with all of its empty rows.
+MOST_IDLE_LINES = 2**21
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Put the file's name before any complaint about it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except UnicodeError as error:
+        raise InputError(f"{path}: some of this is not text ({error}). Name the right --encoding.") from None
+
+
+def read_grid(
+    path: str, options: TableOptions, notes: list[str], samples: Callable[[Record], int] | None = None
+) -> Grid:
+    """The header is the line that names the most ``samples`` of a sheet, or without one the label's column."""
+    if path.startswith(BUNDLED_PREFIX):
+        return bundled_grid(path.removeprefix(BUNDLED_PREFIX), options.label, notes)
+    content, label = unpacked(Path(path)), None if samples else options.label
+    if grid := typed_grid(content, options, notes):
+        return grid
+    if content.startswith(WORKBOOK_STARTS):
+        source = workbook_records(content, options.sheet, label)
+    else:
+        source = delimited_records(content, options, notes)
+    skipped: list[int] = []
+    records = _content(source, options, skipped)
+    head = opening_records(records)
+    if len(head) < 2:
+        raise InputError(f"the file {'has no rows below its header' if head else 'is empty'}. Export it again.")
+    index = header_index(head, options.header_line, label, samples)
+    skipped += [record.line for record in head[:index]]
+    layout = read_layout(head[:index], head[index], head[index + 1 :], label, notes)
+    grid = _fill(layout, records, source, skipped)
+    notes.insert(0, f"The file is {source.description}, with column names on line {head[index].line}.")
+    if skipped:
+        notes.append(f"Skipped {counted(len(skipped), 'line')} of titles or comments: {listing(sorted(skipped))}.")
+    if options.comment is None:
+        _refuse_commented_rows(grid)
+    return grid
+
+
+def _content(source: Records, options: TableOptions, skipped: list[int]) -> Iterator[Record]:
+    mark = None if options.comment in (None, "", "none") else options.comment
+    patience = MOST_IDLE_LINES
+    for record in source.records:
+        extent = record.extent
+        if (patience := patience + (2 if extent > 1 else -1)) < 0:
+            raise InputError(
+                f"over {MOST_IDLE_LINES:,} lines are blank or have one field. Remove them, or export again."
+            )
+        if not extent:
+            continue
+        commented = mark and record.fields[0].lstrip().startswith(mark) and record.line != options.header_line
+        if commented or record.line < (options.header_line or 0):
+            skipped.append(record.line)
+        else:
+            yield record
+
+
+def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: list[int]) -> Grid:
+    names = layout.names
+    width, named = len(names), Record(0, names).extent
+    check_cells(source.most - 2, width)
+    cells = np.empty((source.most + len(layout.kinds), width), dtype=StringDType())
+    lines: list[int] = []
+    for record in chain(layout.body, records):
+        fields, extent = record.fields, record.extent
+        misfit = len(fields) < named or extent > width
+        if (misfit and extent == 1) or (record.looks_like_comment and (misfit or extent == 1)):
+            skipped.append(record.line)
+            continue
+        if misfit:
+            raise InputError(
+                f"line {record.line} has {len(fields)} fields, but the header has {named}. Mend the line, and quote "
+                "text or numbers that hold the delimiter; or correct --delimiter or --header-line."
+            )
+        cells[len(lines), : len(fields)] = fields[:width]
+        lines.append(record.line)
+    if not lines:
+        raise InputError("the file has no rows below its header. Export it again, or correct --header-line.")
+    # A workbook's table need not start in the first column, and a line may end in a delimiter.
+    used = [j for j, name in enumerate(names) if name or "".join(cells[: len(lines), j].tolist()).strip()]
+    part, places = slice(used[0], used[-1] + 1), np.array(lines)
+    cells, numbers = cells[: len(lines), part], None
+    if source.numbers is not None:
+        numbers = source.numbers[places - 1, part]
+        cells[~np.isnan(numbers)] = ""
+    rows, columns = np.arange(len(lines)), np.arange(1, width + 1)[part]
+    return Grid(names[part], cells, rows, places, columns, numbers, layout.kinds, layout.missing, source.delimiter)
+
+
+def _refuse_commented_rows(grid: Grid) -> None:
+    marked = [
+        i
+        for i, text in enumerate(grid.texts(0))
+        if text[:1] == "#" and text[:2].upper() != "#N" and text not in ERROR_CELLS
+    ]
+    if 0 < len(marked) < len(grid.rows) / 2:
+        raise InputError(
+            f"{grid.row_place(marked[0])} starts with # but has the shape of a row. "
+            "Skip such lines with --comment '#', or keep them with --comment none."
+        )

@@ -105,8 +105,11 @@ def test_figures_lead_with_the_chosen_metric_and_draw_the_verdicts_own_gaps(made
         plates = {plate.name: plate for plate in curves.figures(Analysis(results))}
     assert list(plates) == ["auc", "paired_auc", "error", "paired_error", "other_metrics"]
     axes = plates["paired_auc"].figure.axes
-    assert [ax.get_title() for ax in axes] == ["generative − discriminative", "zqda − products", "bayes − lasso"]
+    assert [" ".join(ax.get_title().split()) for ax in axes] == [
+        "Generative − discriminative; at 400 rows, zqda − products"
+    ]
     assert list(axes[0].lines[0].get_ydata()) == [lead["difference"] for lead in results.verdict["leads"]]
+    assert [ax.get_title() for ax in plates["paired_error"].figure.axes][:2] == ["zqda − products", "bayes − lasso"]
     assert "above zero, the first-named is better" in plates["paired_auc"].caption
 
 

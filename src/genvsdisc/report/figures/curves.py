@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from genvsdisc.analysis.findings.scaling import ROUNDING
 from genvsdisc.analysis.leaders import contests
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict.record import Lead
 from genvsdisc.analysis.wording import capitalised, listed, number, written
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.report.figures.chart import Chart, draw, plates
@@ -19,7 +20,6 @@ from genvsdisc.tables.words import counted
 
 _BAYES = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
-_APPROACHES = "generative − discriminative"
 
 
 def plot(
@@ -164,37 +164,40 @@ def _side_by_side(analysis: Analysis, metrics: list[str]) -> Iterator[Plate]:
 
 
 def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
-    pairs = contests(analysis, metric, 2 if analysis.is_table else _MOST_PAIRS)
-    own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in pairs))
-    styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
-    duels = {f"{a} − {b}": analysis.contest(a, b, metric) for a, b in pairs}
-    name = analysis.name(metric)
-    caption = (
-        f"Paired differences in {name}; {'above' if METRICS[metric].better == 'higher' else 'below'} zero, the "
-        "first-named is better. A hollow marker is too close to call. The bands are 95% intervals"
-    )
-    joint = "that hold for all pairs and points at once"
-    if (verdict := analysis.results.verdict) and verdict["leads"] and metric == verdict["metric"]:
-        leads = pd.DataFrame(verdict["leads"]).rename(columns={"train_size": "n"}).assign(scenario=0)
-        leads[["low", "high"]] = [ends or [None, None] for ends in leads["interval"]]
-        duels = {_APPROACHES: leads} | (duels if len(own) > 2 else {})
-        styles[_APPROACHES] = Style(color=INK, marker="o")
-        caption += " for the best estimator of each approach at each size, as in the verdict"
-        caption += f". Named pairs have stricter ones, {joint}." if len(own) > 2 else "."
+    verdict, name = analysis.results.verdict, analysis.name(metric)
+    if verdict and verdict["leads"] and metric == verdict["metric"]:
+        duels, styles = _approaches(verdict["leads"])
+        scope = "for the best estimator of each approach at each size, as in the verdict"
     else:
-        caption += f" {joint}."
-    if set(analysis.pairs) - set(pairs):
-        caption += " These are the pairs with the best estimators; comparisons.csv has all."
-    if not (parts := [rows.assign(hue=hue) for hue, rows in duels.items() if rows["low"].notna().any()]):
+        pairs = contests(analysis, metric, 3 if analysis.is_table else _MOST_PAIRS)
+        own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in pairs))
+        styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
+        duels = [analysis.contest(a, b, metric).assign(hue=f"{a} − {b}") for a, b in pairs]
+        scope = "that hold for all pairs and points at once"
+        if set(analysis.pairs) - set(pairs):
+            scope += ". These are the pairs with the best estimators; comparisons.csv has all"
+    if not (duels := [rows for rows in duels if rows["low"].notna().any()]):
         return
-    rows, grid = _arranged(analysis, pd.concat(parts), None)
+    rows, grid = _arranged(analysis, pd.concat(duels), None)
     rows = rows.assign(y=rows["difference"], hollow=rows["winner"].isna())
     grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
     chart = Chart(rows.assign(panel=rows["hue"]), styles, grid, {}) if analysis.is_table else Chart(rows, styles, grid)
+    caption = (
+        f"Paired differences in {name}; {'above' if METRICS[metric].better == 'higher' else 'below'} zero, the "
+        f"first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
+    )
     for plate in plates(chart, f"paired_{metric}", caption):
         for ax in plate.figure.axes:
             ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
         yield plate
+
+
+def _approaches(leads: list[Lead]) -> tuple[list[pd.DataFrame], dict[str, Style]]:
+    """The verdict's own gaps. Those of comparisons.csv are stricter, and would seem to contradict it."""
+    rows = pd.DataFrame(leads).rename(columns={"train_size": "n"})
+    rows[["low", "high"]] = [lead["interval"] or [None, None] for lead in leads]
+    hue = "Generative − discriminative; at {train_size:,} rows, {generative} − {discriminative}".format(**leads[-1])
+    return [rows.assign(scenario=0, hue=hue)], {hue: Style(color=INK, marker="o")}
 
 
 def _burn_in(analysis: Analysis) -> Iterator[Plate]:

@@ -34,7 +34,7 @@ class Grid:
         width = max(PAGE_WIDTH if columns > 1 else 4.4, 1.5 * columns)
         across = 0.16 if self.sharey else 0.6
         panel = (width - self.left - self.right - across * (columns - 1)) / columns
-        titles = [_wrapped(literal(title, 90), int(panel * 15.5)) for title in titles]
+        titles = [_wrapped(literal(title, 120), int(panel * 15.5)) for title in titles]
         heading = 0.1 + 0.15 * max(title.count("\n") + bool(title) for title in titles)
         down = heading + (0.1 if self.sharex and count % columns == 0 else 0.42)
         names = [literal(label) for label in legend]

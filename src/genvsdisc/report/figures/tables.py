@@ -73,9 +73,13 @@ def _roc(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
 def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
     caption = (
         "Calibration on the held-out rows at the largest training size: rows are grouped by the probability that they "
-        "were given, and each dot is the share of a group that belongs to the class, with a 95% interval. On the "
-        "diagonal, probabilities can be taken at their word."
+        "were given, and each dot is the share of a group that belongs to the class. On the diagonal, "
+        "probabilities can be taken at their word."
     )
+    if rows["class"].nunique() > 2:
+        rows, caption = rows.drop(columns=["low", "high"]), f"{caption} calibration.csv has 95% intervals."
+    else:
+        caption += " Bars are 95% intervals."
     if absent := [label for label in analysis.labels if label not in set(rows["estimator"])]:
         caption += f" No probabilities come from {listed(absent, len(absent))}."
     rows = rows.assign(x=rows["predicted"], y=rows["observed"], hue=rows["class"], panel=rows["estimator"])

@@ -15,10 +15,11 @@ from genvsdisc.report.text.page_tables import Columns, PageTable, as_they_are, p
 
 _LEADING = 15
 _NOTES = {
-    "features": "The difference is the estimator's coefficient, and the mean difference is in the table's units. "
+    "features": "The difference is the estimator's coefficient, and the mean difference is not standardised. "
     "The p-value tests whether the feature, taken alone, differs between the classes; it does not test the "
     "coefficient. Of the features with a q-value below 0.05, about 5% or fewer are expected to be false.",
     "edges": "The difference is the penalised estimate for the precision matrix; the tests use no penalty. "
+    "The correlations are within the first class and the second. "
     "An adjusted p below 0.05 keeps the chance of any false edge under 5%; a q-value below 0.05 keeps their "
     "expected share under 5%.",
 }

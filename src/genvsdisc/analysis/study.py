@@ -193,7 +193,7 @@ class Analysis:
         return shared_target(self.scenarios, self.results.metric, levels, self.results.target_error)
 
     def _shares(self, scenario: Scenario) -> list[float]:
-        if counts := (self.results.verdict or {}).get("classes"):
+        if self.results.verdict and (counts := self.results.verdict.get("classes")):
             return [count / sum(counts.values()) for count in counts.values()]
         prior = self.setting(scenario, "prior", 0.5)
         return [1 - prior, prior] if isinstance(prior, float) else [0.5, 0.5]

@@ -37,6 +37,7 @@ def test_a_first_column_of_labels_is_not_taken_for_a_row(read):
     "header",
     [
         "id\tlabel\tMay\t\n\t\tx\tz\n",
+        "\t\tMay\tMay\n\t\tx\tz\nid\tlabel\t\t\n",
         "id\tlabel\tMay\tMay\nid\tlabel\tx\tz\n",
     ],
 )
@@ -50,6 +51,7 @@ def test_two_header_rows_are_joined(read, header):
     [
         "#q2:types\tcategorical\tnumeric\tcategorical\n",
         "string\tdiscrete\tcontinuous\tdiscrete\nmeta\tclass\t\t\n",
+        "s\td\tc\td\nm\tc\t\t\n",
         "s\ta b\tc\t20 30 40\n\tclass\t\t\n",
     ],
 )

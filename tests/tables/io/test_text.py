@@ -32,6 +32,11 @@ def test_names_survive_their_encoding(read, labels, encoding):
     assert set(read(table(*labels).encode(encoding)).class_names) == set(labels)
 
 
+@pytest.mark.parametrize(("encoding", "name"), [("cp037", "é"), ("iso2022_jp", "正常"), ("latin-1", "é")])
+def test_a_named_encoding_is_obeyed(read, encoding, name):
+    assert read(table("a", name).encode(encoding), encoding=encoding).class_names == ["a", name]
+
+
 @pytest.mark.parametrize(("encoding", "labels"), [("gbk", ["正常", "肿瘤"]), ("shift_jis", ["がん", "正常"])])
 def test_another_encoding_is_refused_until_named(read, encoding, labels):
     content = table(*labels).encode(encoding)

@@ -48,31 +48,28 @@ class Features:
 
 def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: list[str]) -> Features:
     """Every column but the ``reserved`` ones becomes a feature, or is named in the notes with the reason why not."""
-    dropped, categorical, numeric = (
-        {j for name in names for j in require_name(name, grid.names, "feature", flag)}
-        for names, flag in (
-            (options.drop, "--drop"),
-            (options.categorical, "--categorical"),
-            (options.numeric, "--numeric"),
-        )
-    )
+    dropped = _columns(grid, options.drop, "--drop")
+    categorical = _columns(grid, options.categorical, "--categorical")
+    numeric = _columns(grid, options.numeric, "--numeric")
     if dropped:
         notes.append(f"Dropped as asked: {listing(map(grid.title, sorted(dropped)))}.")
     reserved, declared = reserved | dropped, categorical | numeric
     candidates = [j for j in range(len(grid.names)) if j not in reserved]
-    said = {j: grid.kinds[grid.names[j]] for j in candidates if grid.names[j] in grid.kinds and j not in declared}
+    typed = {j: grid.kinds[grid.names[j]] for j in candidates if grid.names[j] in grid.kinds and j not in declared}
     named = {j for j in candidates if j not in declared and not grid.turned and _named_like_identifier(grid, j)}
-    no_proof = {*said, *categorical, *(j for j in named if identifiers.surely_named_so(grid.names[j] or "id"))}
+    # Sample 1.1 and the category 1,2 say nothing of the decimal mark.
+    no_proof = {*typed, *categorical, *(j for j in named if identifiers.surely_named_so(grid.names[j] or "id"))}
     mark = options.decimal or decimal_mark(grid, [j for j in candidates if j not in no_proof], notes)
     among_counts = bool(named) and _mostly_counts(grid, [j for j in candidates if j not in named][:100], mark)
 
     X = np.empty((len(grid.rows), len(candidates)))
     kept: list[int] = []
     levels: dict[int, list[str]] = {}
-    left_out = {j: kind for j, kind in said.items() if kind != CATEGORIES}
+    left_out = {j: kind for j, kind in typed.items() if kind != CATEGORIES}
     for j in (j for j in candidates if j not in left_out):
         values, words = read_numbers(grid, j, mark, options.missing)
-        if j in said:
+        if j in typed:
+            # The file's categories are words, even those that are spelt as numbers.
             values, words = np.full(len(values), np.nan), words | ~np.isnan(values)
         name = grid.names[j]
         if j in named and (not name or identifiers.could_identify(name, grid.texts(j), values, among_counts)):
@@ -80,7 +77,7 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
         elif j not in declared and (reason := _unusable(grid, j, values, words)):
             left_out[j] = reason
         else:
-            if j in categorical or j in said or (j not in numeric and _are_categories(grid, j, values, words)):
+            if j in categorical or j in typed or (j not in numeric and _are_categories(grid, j, values, words)):
                 values, levels[len(kept)] = _code_categories(grid, j, options, notes)
             elif words.any() or np.isinf(values).any():
                 _read_censored(grid, j, values, words, mark, options.censored, notes)
@@ -94,6 +91,10 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
     if not kept:
         raise InputError(f"no feature is left. {' '.join(notes)} Check --delimiter and --drop.")
     return Features(grid, np.ascontiguousarray(X[:, : len(kept)]), kept, levels, left_out, declared, mark)
+
+
+def _columns(grid: Grid, names: list[str], flag: str) -> set[int]:
+    return {j for name in names for j in require_name(name, grid.names, "feature", flag)}
 
 
 def _named_like_identifier(grid: Grid, j: int) -> bool:
@@ -140,15 +141,16 @@ def _read_censored(
     for i in np.flatnonzero(words | np.isinf(values)).tolist():
         found = f"{grid.place(i, j)} holds {texts[i][:80]!r}"
         match = _CENSORED.fullmatch(texts[i])
-        if not match or (limit := read_number(match[2], mark)) is None or np.isinf(limit):
+        if not match:
             raise InputError(
                 f"{found}, which is not a finite number. Correct the cell, or name its text with --missing if there "
                 "is no value; or name the feature with --categorical or --drop."
             )
-        if censored is None:
+        limit = read_number(match[2], mark)
+        if censored is None or limit is None or np.isinf(limit):
             raise InputError(
-                f"{found}, a value beyond what could be measured. --censored half reads <x as half of x, and "
-                "--censored limit as x; both read >x as x. If these are ranges, name the feature with --categorical."
+                f"{found}, a value beyond what could be measured. Where x is a number, --censored half reads <x as "
+                "half of x, and --censored limit as x; both read >x as x. If these are ranges, use --categorical."
             )
         values[i] = read[texts[i]] = limit / 2 if match[1] and censored == "half" and limit > 0 else limit
     stated = ", ".join(f"{text!r} as {value:g}" for text, value in list(read.items())[:8])

@@ -37,7 +37,7 @@ def read_numbers(grid: Grid, j: int, mark: str, asked: Sequence[str]) -> tuple[F
     for spelling in missing:
         if (code := read_number(spelling, mark)) is not None:
             # A file may store -999.9 in single precision.
-            values[(values == code) | (stored is not None and values == np.float32(code))] = nan
+            values[(values == code) | (stored is not None and abs(code) < 1e38 and values == np.float32(code))] = nan
     return values, words
 
 

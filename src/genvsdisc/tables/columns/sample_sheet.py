@@ -53,7 +53,7 @@ class SampleSheet:
 
     def __init__(self, path: str, options: TableOptions, notes: list[str]) -> None:
         own: list[str] = []
-        settings = TableOptions(path=path, label=options.label, comment=options.comment, encoding=options.encoding)
+        settings = options.model_copy(update={"sheet": None, "delimiter": None, "header_line": None})
         self.grid = grid = read_grid(path, settings, own)
         notes += [f"Sample sheet: {note[0].lower()}{note[1:]}" for note in own]
         self.label = grid.find(options.label, "--label")

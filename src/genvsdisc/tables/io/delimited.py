@@ -20,13 +20,14 @@ _LONGEST_LINE = 64 * 2**20
 
 def delimited_records(content: bytes, options: TableOptions, notes: list[str]) -> Records:
     text = decoded(content, options.encoding)
+    count = 1 + sum(chunk.count("\n") for chunk in iter(lambda: text.read(_HEAD_CHARACTERS), ""))
+    text.seek(0)
     lines = iter(lambda: text.readline(_LONGEST_LINE), "")
     head = _head(lines)
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
     table = head[(options.header_line or 1) - 1 :]
     delimiter = options.delimiter or (declared[1] if declared else _delimiter(table, options.label))
     name = (_DELIMITERS | {" ": "spaces"}).get(delimiter, repr(delimiter))
-    count = content.count(b"\n") + content.count(b"\r") - content.count(b"\r\n") + 1
     records = _records(chain(head, lines), delimiter, notes)
     return Records(records, count, f"{text.encoding} text separated by {name}", delimiter)
 
@@ -75,12 +76,16 @@ def _records(lines: Iterator[str], delimiter: str, notes: list[str]) -> Iterator
             yield line
 
     for line in lines:
+        if line == "\n":
+            yield Record(number, [])
+            number += 1
+            continue
         taken[:] = [line]
         # A comment ends with its line, whatever quotation marks it holds.
         comment = line.startswith(COMMENT_MARKS) and line[1:2] != delimiter
         source = chain([line], () if comment else following())
         try:
-            fields = next(csv.reader(source, delimiter=delimiter, skipinitialspace=True)) if line != "\n" else []
+            fields = next(csv.reader(source, delimiter=delimiter, skipinitialspace=True))
             if len(taken) > 1:
                 # Only a record that is valid to the letter may span lines: a stray mark would swallow rows.
                 next(csv.reader(taken, delimiter=delimiter, skipinitialspace=True, strict=True))

@@ -43,7 +43,9 @@ def read_layout(above: list[Record], header: Record, body: list[Record], label: 
         return Layout(names, body[len(typed) :], kinds)
     if body and (joined := _second_tier(names, body[0], label)):
         notes.append(f"The header has two rows, lines {header.line} and {body[0].line}, whose names were joined.")
-        return Layout(joined, body[1:], {})
+        # pandas names the index on a third line.
+        index = body[1].filled if body[1:] and not any(joined[: body[1].extent]) else []
+        return Layout([*index, *joined[len(index) :]], body[1 + bool(index) :], {})
     if above and (joined := _first_tier(above[-1], names)):
         notes.append(f"Repeated names were told apart by the headings on line {above[-1].line}.")
         return Layout(joined, body, {})
@@ -78,9 +80,10 @@ def _lines_of_types(body: list[Record]) -> list[list[str]]:
         return []
     types, roles = ([field.strip().lower() for field in record.fields] for record in body[:2])
     lines = [[_TYPES.get(word, CATEGORIES if " " in word else "") for word in types]]
-    if {*roles} <= {"", *_ROLES} and {*roles} & {"class", "meta", "ignore"}:
+    known = {*types} <= {"", *_TYPES}
+    if {*roles} <= {"", *_ROLES} and ({*roles} & {"class", "meta", "ignore"} or (known and {"", "c"} <= {*roles})):
         return [*lines, [_ROLES.get(word, "") for word in roles]]
-    return lines if {*types} <= {"", *_TYPES} and max(map(len, types)) > 1 and len(body[0].filled) > 1 else []
+    return lines if known and max(map(len, types)) > 1 and len(body[0].filled) > 1 else []
 
 
 def _second_tier(top: list[str], below: Record, label: str | None) -> list[str] | None:

@@ -44,6 +44,8 @@ def decoded(content: bytes, encoding: str | None) -> io.TextIOWrapper:
     matches = from_bytes(content, cp_isolation=list(allowed), threshold=3)
     disorder = {name: match.chaos for match in matches for name in match.could_be_from_charset}
     found = next((name for name, most in allowed.items() if disorder.get(name, most) < most), encoding)
+    if found == "ascii" and encoding and "\n".encode(encoding) == b"\n":
+        found = encoding  # ISO 2022 spells Japanese with ASCII's bytes.
     if found is None:
         raise InputError(f"this is not a CSV, TSV, Excel or Parquet file. Save it as one of those, or {_NAME_IT}.")
     # Nearly any bytes decode as cp1252, but Western words hardly ever have three accents in a row.

@@ -35,7 +35,7 @@ def typed_grid(content: bytes, options: TableOptions, notes: list[str]) -> Grid 
         return read(content, options)
     except InputError:
         raise
-    except (ValueError, OSError, NotImplementedError, IndexError, StopIteration) as error:
+    except (ValueError, OverflowError, OSError, NotImplementedError, IndexError, StopIteration) as error:
         raise InputError(f"this {name} file is damaged or of a rare kind ({error!s:.200}). Save it as CSV.") from None
 
 

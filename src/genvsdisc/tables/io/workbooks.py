@@ -1,5 +1,6 @@
 """Records of a worksheet, with its numbers, merged cells and error cells as the workbook has them."""
 
+import fnmatch
 import io
 import zipfile
 from itertools import islice, product
@@ -40,7 +41,9 @@ def workbook_records(content: bytes, name: str | None, label: str | None) -> Rec
     (sheet,) = sheets
     check_cells(sheet.total_height, sheet.total_width)
     rows = sheet.to_python(skip_empty_area=False)
-    if archive and any(b't="e"' in archive.read(part) for part in archive.namelist() if "/worksheets/" in part):
+    if archive and any(
+        b't="e"' in archive.read(part) for part in fnmatch.filter(archive.namelist(), "*/worksheets/*.xml")
+    ):
         _restore_errors(rows, content, sheet.name)
     _spread_merged_cells(rows, sheet.merged_cell_ranges or [])
     numbers = np.array([[value if type(value) in (int, float) else np.nan for value in row] for row in rows])
@@ -56,7 +59,9 @@ def _restore_errors(rows: list[list[Any]], content: bytes, name: str) -> None:
     """calamine gives #DIV/0! as an empty cell. openpyxl tells them apart, but is too slow to read every workbook."""
     from openpyxl import load_workbook
 
-    for row in load_workbook(io.BytesIO(content), read_only=True, data_only=True)[name].iter_rows():
+    sheet = load_workbook(io.BytesIO(content), read_only=True, data_only=True)[name]
+    sheet.reset_dimensions()
+    for row in sheet.iter_rows():
         for cell in (cell for cell in row if cell.data_type == "e" and cell.value):
             rows[cell.row - 1][cell.column - 1] = cell.value
 

@@ -9,7 +9,7 @@ dependencies:
   - filelock>=3.16
   - jinja2>=3.1
   - matplotlib-base>=3.9
-  - numba=0.68
+  - numba>=0.60
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2

@@ -1,64 +1,61 @@
 rule aggregate:
     """Publish a study's tables, figures, report and provenance."""
     input:
-        after("aggregate"),
+        evaluations=wiring.manifests_before("aggregate"),
     output:
-        "results/logs/{run}/aggregate/{job}.done",
+        # A cluster's node is not told of these, or it would use up the copies that a failure is undone from.
+        update(
+            [
+                *multiext("results/{study}/metrics", ".csv", ".parquet"),
+                *multiext("results/{study}/summary", ".csv", ".parquet", ".tex"),
+                *multiext("results/{study}/comparisons", ".csv", ".parquet"),
+                *multiext("results/{study}/findings", ".csv", ".parquet"),
+                report("results/{study}/report.html", category=wiring.finished_study, labels={"file": "report"}),
+                "results/{study}/headline.json",
+                "results/{study}/provenance.json",
+            ]
+            if workflow.is_main_process
+            else []
+        ),
+        manifest=update("results/manifests/aggregate/{study}.json"),
     log:
-        "results/logs/{run}/aggregate/{job}.log",
-    priority: priority_of("aggregate")
-    threads: threads_for("aggregate")
+        wiring.logs / "aggregate/{study}.log",
+    wildcard_constraints:
+        study=wiring.studies_in_results,
+    priority: wiring.priority("aggregate")
     resources:
-        mem_mb=mem_mb("aggregate"),
-        runtime=runtime("aggregate"),
+        mem_mb=wiring.mem_mb("aggregate"),
+        runtime=wiring.runtime("aggregate"),
+        backups=wiring.back_up_published,
     params:
-        script=python("aggregate.py"),
+        worker=wiring.worker("aggregate"),
     message:
-        "aggregate {wildcards.job}"
+        "aggregate {wildcards.study}"
     shell:
-        "{params.script:q} {output:q} {threads} >{log:q}"
+        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+
+
+# The same for a study with an `output` folder, whose files `study_file` declares.
+use rule aggregate as aggregate_elsewhere with:
+    output:
+        manifest=update("results/manifests/aggregate/{study}.json"),
+    wildcard_constraints:
+        study=wiring.studies_elsewhere,
 
 
 rule index:
     """Link the studies' reports, and weigh the paper's claims."""
     input:
-        after("index"),
+        headlines=wiring.headlines,
     output:
-        "results/logs/{run}/index/{job}.done",
+        update(["results/index.html", "results/claims.csv", "results/claims.parquet"]),
+        manifest=update("results/manifests/index.json"),
     log:
-        "results/logs/{run}/index/{job}.log",
+        wiring.logs / "index/index.log",
     localrule: True
-    threads: threads_for("index")
-    resources:
-        mem_mb=mem_mb("index"),
-        runtime=runtime("index"),
     params:
-        script=python("index.py"),
+        worker=wiring.worker("index"),
     message:
-        "index {wildcards.job}"
+        "index"
     shell:
-        "{params.script:q} {output:q} {threads} >{log:q}"
-
-
-# A study's name is a target, and so is each file in its folder.
-for target, study in targets().items():
-
-    rule:
-        name:
-            target
-        input:
-            wanted(study),
-
-
-# `snakemake --report` shows the figures that some rule marks.
-for path, figure in figures().items():
-
-    rule:
-        name:
-            f"figure {path}"
-        output:
-            report(path, caption="../report/figure.rst", category=figure["study"], labels={"figure": figure["name"]}),
-        params:
-            caption=lambda wildcards, caption=figure["caption"]: caption,
-        shell:
-            "false"
+        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"

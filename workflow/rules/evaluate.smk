@@ -1,19 +1,21 @@
 rule evaluate:
     """Work out each fit's errors, and check the theory's bounds on it."""
     input:
-        after("evaluate"),
+        fits=wiring.manifests_before("evaluate"),
     output:
-        "results/logs/{run}/evaluate/{job}.done",
+        manifest=update("results/manifests/evaluate/{job}.json"),
     log:
-        "results/logs/{run}/evaluate/{job}.log",
-    priority: priority_of("evaluate")
-    threads: threads_for("evaluate")
+        wiring.logs / "evaluate/{job}.log",
+    wildcard_constraints:
+        job=wiring.jobs,
+    priority: wiring.priority("evaluate")
+    threads: wiring.threads("evaluate")
     resources:
-        mem_mb=mem_mb("evaluate"),
-        runtime=runtime("evaluate"),
+        mem_mb=wiring.mem_mb("evaluate"),
+        runtime=wiring.runtime("evaluate"),
     params:
-        script=python("evaluate.py"),
+        worker=wiring.worker("evaluate"),
     message:
         "evaluate {wildcards.job}"
     shell:
-        "{params.script:q} {output:q} {threads} >{log:q}"
+        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"

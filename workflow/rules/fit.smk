@@ -1,19 +1,21 @@
 rule fit:
-    """Fit one estimator to the cells that the store lacks."""
+    """Fit one estimator to some cells."""
     input:
-        after("fit"),
+        samples=wiring.manifests_before("fit"),
     output:
-        "results/logs/{run}/fit/{job}.done",
+        manifest=update("results/manifests/fit/{job}.json"),
     log:
-        "results/logs/{run}/fit/{job}.log",
-    priority: priority_of("fit")
-    threads: threads_for("fit")
+        wiring.logs / "fit/{job}.log",
+    wildcard_constraints:
+        job=wiring.jobs,
+    priority: wiring.priority("fit")
+    threads: wiring.threads("fit")
     resources:
-        mem_mb=mem_mb("fit"),
-        runtime=runtime("fit"),
+        mem_mb=wiring.mem_mb("fit"),
+        runtime=wiring.runtime("fit"),
     params:
-        script=python("fit.py"),
+        worker=wiring.worker("fit"),
     message:
         "fit {wildcards.job}"
     shell:
-        "{params.script:q} {output:q} {threads} >{log:q}"
+        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"

@@ -1,19 +1,21 @@
 rule generate:
     """Draw each (model, p, s, n, seed) and record its checksum; or read a table and split it."""
     input:
-        after("generate"),
+        table=wiring.manifests_before("generate"),
     output:
-        "results/logs/{run}/generate/{job}.done",
+        manifest=update("results/manifests/generate/{job}.json"),
     log:
-        "results/logs/{run}/generate/{job}.log",
-    priority: priority_of("generate")
-    threads: threads_for("generate")
+        wiring.logs / "generate/{job}.log",
+    wildcard_constraints:
+        job=wiring.jobs,
+    priority: wiring.priority("generate")
+    threads: wiring.threads("generate")
     resources:
-        mem_mb=mem_mb("generate"),
-        runtime=runtime("generate"),
+        mem_mb=wiring.mem_mb("generate"),
+        runtime=wiring.runtime("generate"),
     params:
-        script=python("generate.py"),
+        worker=wiring.worker("generate"),
     message:
         "generate {wildcards.job}"
     shell:
-        "{params.script:q} {output:q} {threads} >{log:q}"
+        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"

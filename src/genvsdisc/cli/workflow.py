@@ -2,9 +2,18 @@
 
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from genvsdisc.core.source_code import PACKAGE
+
+# `python -m snakemake`, without a traceback for a Ctrl-C during its imports.
+_SNAKEMAKE = """\
+import sys
+sys.excepthook = lambda kind, *rest: kind is KeyboardInterrupt or sys.__excepthook__(kind, *rest)
+from snakemake.cli import main
+main()
+"""
 
 
 def workflow_root() -> Path:
@@ -14,21 +23,21 @@ def workflow_root() -> Path:
 
 
 def run_snakemake(arguments: list[str]) -> int:
+    # As in profiles/default, which a project's own folder of that name would replace.
+    always = ["--snakefile", str(workflow_root() / "Snakefile"), "--nolock", "--rerun-incomplete"]
     # -P keeps the user's folder off the path, where a file such as random.py would hide a module of Python's.
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(workflow_root() / "Snakefile"), *arguments]
-    with subprocess.Popen(command) as process:
-        try:
-            return process.wait()
-        except KeyboardInterrupt:
-            return process.wait()  # Snakemake has had the same signal, and is saving its jobs' work
+    with subprocess.Popen([sys.executable, "-P", "-c", _SNAKEMAKE, *always, *arguments]) as process:
+        while True:
+            # Snakemake has had the same signal, and is saving its jobs' work.
+            with suppress(KeyboardInterrupt):
+                status = process.wait()
+                return status if status >= 0 else 128 - status
 
 
 def run_comparison(config: Path, cores: int | None, profile: str | None) -> int:
-    where = [
-        "--configfile",
-        str(config),
-        "--directory",
-        str(config.parent),
-        *(["--profile", profile] if profile else []),
-    ]
-    return run_snakemake([*where, "--cores", str(cores or "all"), "--quiet", "all"])
+    """No profile applies but ours and the one named, whatever the environment and the current folder hold."""
+    where = ["--configfile", str(config), "--directory", str(config.parent)]
+    profiles = ["--workflow-profile", str(workflow_root() / "profiles/default"), "--profile", profile or "none"]
+    # `compare` has its own closing words. Only a cluster's errors need the hook to reach the terminal.
+    quiet = ["--quiet", "all", *([] if profile else ["--no-hooks"])]
+    return run_snakemake([*where, *profiles, "--cores", str(cores or "all"), *quiet])

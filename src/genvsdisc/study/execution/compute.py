@@ -3,7 +3,6 @@
 from itertools import groupby
 from pathlib import Path
 from time import monotonic
-from typing import Any
 
 from genvsdisc.core.lazy import load
 from genvsdisc.study.cache.locks import locked
@@ -12,13 +11,14 @@ from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import BLOCK_SEEDS, Cells, Store, cells_from_json, count
+from genvsdisc.study.execution.descriptions import ComputeJob
 from genvsdisc.study.execution.guard import Guard
 
 _LARGEST_PIECE_BYTES = 64e6
 _PROGRESS_SECONDS = 1.0
 
 
-def compute(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
+def compute(job: ComputeJob, recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
     worker = _Worker(Store(Path(job["store"])), guard, job["checkpoint_seconds"], progress)
     for task in job["tasks"]:
         cells = cells_from_json(task["cells"])

@@ -1,35 +1,40 @@
-"""Tell the person at the terminal how far a run has come, in cells."""
+"""Tell the person at the terminal how far a run has come. Jobs report through files, so this works on a cluster."""
 
 import sys
 import threading
+from collections.abc import Callable
 from pathlib import Path
 
+from genvsdisc.settings.terminal import say
 from genvsdisc.study.cache.recipe import STAGES
+from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import RESULTS
-from genvsdisc.study.execution.run import Run
+from genvsdisc.study.planning.plan import Plan
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-def show_progress(run: Run, finished: threading.Event) -> None:
-    """Print a line now and then. Jobs report through files, so this works on a cluster."""
+def show_progress(line: Callable[[], str], finished: threading.Event) -> None:
+    """Print the line now and then, if it has changed."""
 
     def watch() -> None:
         last = ""
         while not finished.wait(_SECONDS_BETWEEN_LINES):
-            if (line := progress_line(run)) != last:
-                print(last := line, file=sys.stderr)
+            if (text := line()) != last:
+                say(last := text, file=sys.stderr)
 
     threading.Thread(target=watch, daemon=True).start()
 
 
-def progress_line(run: Run) -> str:
-    parts = []
+def progress_line(plan: Plan, logs: Path) -> str:
+    parts = [part for study in plan.studies.values() for part in study.tasks]
+    counts = []
     for stage in STAGES:
-        jobs = [job for job in run.jobs if job.stage == stage]
-        if total := sum(job.cells for job in jobs):
-            parts.append(f"{stage} {sum(_done(run.path(job, 'progress')) for job in jobs):,} of {total:,}")
-    return f"Cells done: {', '.join(parts)}" if parts else ""
+        if total := sum(count(part.to_compute) for part in parts if part.task.recipe.stage == stage):
+            # Two jobs that share a cell may both count it.
+            done = min(total, sum(map(_done, logs.glob(f"{stage}/*.progress"))))
+            counts.append(f"{stage} {done:,} of {total:,}")
+    return f"Cells done: {', '.join(counts)}" if counts else ""
 
 
 def _done(path: Path) -> int:
@@ -39,16 +44,16 @@ def _done(path: Path) -> int:
         return 0
 
 
-def closing_message(run: Run) -> str:
-    """What failed and which folders were not brought up to date; or else where to start reading."""
-    unfinished = [job for job in run.jobs if not run.path(job, "done").exists()]
-    errors = [path.read_text() for job in unfinished if (path := run.path(job, "error")).exists()]
-    lines = [f"Error: {text}" for text in dict.fromkeys(errors)]
-    for job in unfinished:
-        if job.stage == "aggregate":
-            folder = run.plan.studies[job.study].study.folder
-            earlier = f" {folder} still holds an earlier run's files." * (folder / "metrics.csv").exists()
-            lines.append(f"{job.study} was not published; its finished cells are kept.{earlier}")
-    if run.index is not None and not unfinished:
+def closing_lines(plan: Plan, logs: Path) -> list[str]:
+    """What went wrong and which folders were not brought up to date; or else where to start reading."""
+    lines = [line for path in sorted(logs.glob("*/*.done")) for line in path.read_text("utf-8").splitlines()]
+    errors = (path for path in sorted(logs.glob("*/*.error")) if not path.with_suffix(".done").exists())
+    lines += dict.fromkeys(f"Error: {path.read_text('utf-8')}" for path in errors)
+    due = [planned.study for planned in plan.studies.values() if not planned.up_to_date]
+    unfinished = [study for study in due if not (logs / "aggregate" / f"{study.name}.done").exists()]
+    for study in unfinished:
+        earlier = f" {study.folder} still holds an earlier run's files." * (study.folder / "metrics.csv").exists()
+        lines.append(f"{study.name} was not published; its finished cells are kept.{earlier}")
+    if not unfinished and any(study.config.output is None for study in due):
         lines.append(f"All studies: {(RESULTS / 'index.html').absolute()}")
-    return "".join(f"{line}\n" for line in lines)
+    return lines

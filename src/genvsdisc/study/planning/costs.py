@@ -1,5 +1,11 @@
 """Rough time and memory, to size jobs and to ask a cluster for resources. No number depends on them."""
 
+import io
+import zipfile
+from functools import cache, partial
+from pathlib import Path
+
+from genvsdisc.study.cache.store import Cells, count
 from genvsdisc.study.config.limits import cell_bytes
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.planning.tasks import Task
@@ -37,20 +43,57 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
 
-def cell_megabytes(study: Study, task: Task, n: int) -> float:
-    penalty = task.estimator.penalty if task.estimator and task.kind == "fits" else None
+def minutes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
+    """With room for a slow node and for compiling the solvers."""
+    if stage == "aggregate":
+        return 10 + (10 + 1e-4 * _rows(tasks)) / 6
+    per_seed = cache(partial(seconds, study))
+    estimate = sum(per_seed(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
+    return 10 + estimate * _packing(study) / 6
+
+
+def megabytes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
+    sample = max(_largest_bytes(study, task, cells) for task, cells in tasks.items()) * _packing(study) / 1e6
+    if stage == "aggregate":
+        # It ranks a table's features, and has no need of a simulation's samples.
+        return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.model else _SAMPLE_COPIES * sample)
     # Cross-validation keeps every fold's rows, to go down their paths together.
-    copies = _SAMPLE_COPIES + (penalty.folds if penalty and penalty.form == "cv" else 0)
-    return _INTERPRETER_MB + copies * cell_bytes(study, task.scenario, n) / 1e6
+    penalties = [task.estimator.penalty for task in tasks if task.estimator and task.kind == "fits"]
+    folds = max((penalty.folds for penalty in penalties if penalty.form == "cv"), default=0)
+    return _INTERPRETER_MB + (_SAMPLE_COPIES + folds) * sample
 
 
-def gains_from_threads(study: Study, task: Task, n: int) -> bool:
-    return task.kind == "fits" and cell_bytes(study, task.scenario, n) > _THREADED_BYTES
+def gains_from_threads(study: Study, tasks: dict[Task, Cells]) -> bool:
+    fits = (_largest_bytes(study, task, cells) for task, cells in tasks.items() if task.kind == "fits")
+    return max(fits, default=0) > _THREADED_BYTES
 
 
-def aggregate_seconds(rows: int) -> float:
-    return 10 + 1e-4 * rows
+def _rows(tasks: dict[Task, Cells]) -> int:
+    return sum(count(cells) for task, cells in tasks.items() if task.kind == "metrics")
 
 
-def aggregate_megabytes(rows: int) -> float:
-    return _INTERPRETER_MB + 5e-3 * rows
+def _largest_bytes(study: Study, task: Task, cells: Cells) -> float:
+    return cell_bytes(study, task.scenario, max(map(max, set(cells.values()))))
+
+
+def _packing(study: Study) -> float:
+    """How many times larger a table is than its files suggest."""
+    sizes = {path: path.stat().st_size for path in study.files.values()} if study.model is None else {}
+    return max(1.0, sum(_text_bytes(*file) for file in sizes.items()) / max(sum(sizes.values()), 1))
+
+
+@cache
+def _text_bytes(path: Path, size: int) -> float:
+    """The size of a table as plain text. ``size`` only tells the cache that the file has changed."""
+    from xopen import xopen
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist())
+    with xopen(path, "rb", threads=0) as stream:
+        if stream.read(4) != b"PAR1":
+            return sum(map(len, iter(partial(stream.read, 2**20), b"")))
+        from pyarrow.parquet import read_metadata
+
+        shape = read_metadata(io.BytesIO(b"PAR1" + stream.read()))
+        return 2.0 * shape.num_rows * shape.num_columns

@@ -1,118 +1,122 @@
-"""Pack the cells to compute into a few jobs of about equal time. A cell is a row in a job, never a job."""
+"""Pack a study's cells into a few jobs of about equal time. A cell is a row in a job, never a job.
+
+The jobs and their names follow from the config and the code alone, and not from the cores or what is cached.
+"""
 
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from pathlib import Path
 
-from genvsdisc.study.cache.recipe import STAGES, Recipe
-from genvsdisc.study.cache.store import Cells, count
+from genvsdisc.study.cache.recipe import STAGES, digest
+from genvsdisc.study.cache.store import Cells, cells_to_json
+from genvsdisc.study.config.project import RESULTS, Study
 from genvsdisc.study.planning import costs
-from genvsdisc.study.planning.plan import Plan, StudyPlan
+from genvsdisc.study.planning.plan import StudyPlan
 from genvsdisc.study.planning.tasks import Task
 
+MANIFESTS = RESULTS / "manifests"
 _LONGEST_SECONDS = 120
-# Below this, another job's start-up costs more than it saves.
-_SHORTEST_SECONDS = 1.0
 
 
 @dataclass(eq=False)
 class Job:
-    """``tasks`` are in the order in which they can be computed; ``after`` are the jobs whose cells it reads."""
+    """
+    Attributes
+    ----------
+    tasks : its cells, in an order in which they can be computed.
+    after : the jobs that it waits for.
+    due : whether the store lacks one of its cells, or of a job before it.
+    parts : the number of jobs that share its work, itself included.
+    """
 
     stage: str
-    name: str
-    study: str
+    study: Study
+    name: str = ""
     tasks: dict[Task, Cells] = field(default_factory=dict)
     after: list["Job"] = field(default_factory=list)
-    seconds: float = 0.0
-    megabytes: float = 0.0
-    threads: int = 1
+    due: bool = False
+    parts: int = 1
 
     @property
-    def cells(self) -> int:
-        return sum(map(count, self.tasks.values()))
+    def manifest(self) -> Path:
+        return MANIFESTS / self.stage / f"{self.name}.json"
 
 
-def make_jobs(plan: Plan, slots: int) -> list[Job]:
-    """The jobs of every study that is not up to date, for ``slots`` jobs at a time."""
-    jobs: list[Job] = []
-    for study in plan.studies.values():
-        if not study.up_to_date:
-            packed = [job for stage in STAGES for job in _pack_stage(study, stage, slots)]
-            rows = sum(count(part.task.cells) for part in study.tasks if part.task.kind == "metrics")
-            name = study.study.name
-            last = Job("aggregate", name, name, {}, [], costs.aggregate_seconds(rows), costs.aggregate_megabytes(rows))
-            jobs += [*packed, last]
-    _link(jobs, plan)
-    return jobs
+def make_jobs(plan: StudyPlan) -> list[Job]:
+    """In an order in which they can run. The last one publishes the study."""
+    jobs = [job for stage in STAGES for job in _pack_stage(plan, stage)]
+    _link(jobs)
+    missing = {part.task: part.coverage.missing for part in plan.tasks}
+    for job in jobs:
+        lacking = (
+            sizes & missing[task].get(seed, set()) for task, cells in job.tasks.items() for seed, sizes in cells.items()
+        )
+        job.due = any(other.due for other in job.after) or any(lacking)
+    awaited = {other for job in jobs for other in job.after}
+    last = [job for job in jobs if job not in awaited]
+    everything = {part.task: part.task.cells for part in plan.tasks}
+    return [*jobs, Job("aggregate", plan.study, plan.study.name, everything, last, not plan.up_to_date)]
 
 
-def _pack_stage(plan: StudyPlan, stage: str, slots: int) -> Iterator[Job]:
+def _pack_stage(plan: StudyPlan, stage: str) -> Iterator[Job]:
     # A fit job serves one estimator, so that it imports one method.
-    groups: dict[str, dict[Task, Cells]] = {}
-    for part in plan.tasks:
-        if part.to_compute and part.task.recipe.stage == stage:
-            group = "" if stage != "fit" else part.task.estimator.label if part.task.estimator else "edges"
-            groups.setdefault(group, {})[part.task] = part.to_compute
-    number = 0
+    groups: dict[str, list[Task]] = {}
+    for task in (part.task for part in plan.tasks if part.task.recipe.stage == stage):
+        group = "" if stage != "fit" else task.estimator.label if task.estimator else "edges"
+        groups.setdefault(group, []).append(task)
     for group, tasks in groups.items():
-        jobs = _pack(plan, stage, tasks, slots)
+        jobs = _pack(plan.study, stage, tasks)
         for job in jobs:
-            number += 1
-            job.name = ".".join(filter(None, [job.study, re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30], str(number)]))
-            for task, cells in job.tasks.items():
-                largest = max(map(max, set(cells.values())))
-                job.megabytes = max(job.megabytes, costs.cell_megabytes(plan.study, task, largest))
-                if costs.gains_from_threads(plan.study, task, largest):
-                    job.threads = max(1, slots // len(jobs))
+            content = [group, [(task.recipe.lineage, cells_to_json(cells)) for task, cells in job.tasks.items()]]
+            label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
+            job.name, job.parts = ".".join(filter(None, [plan.study.name, label, digest(content)])), len(jobs)
             yield job
 
 
-def _pack(plan: StudyPlan, stage: str, tasks: dict[Task, Cells], slots: int) -> list[Job]:
+def _pack(study: Study, stage: str, tasks: list[Task]) -> list[Job]:
     """Cut along the seeds, which cost alike, and within a seed along the scenarios."""
-    seconds = cache(partial(costs.seconds, plan.study))
+    seconds = cache(partial(costs.seconds, study))
+    scenarios = {id(scenario): index for index, scenario in enumerate(study.scenarios)}
     units: dict[tuple[int, int], list[Task]] = {}
-    scenarios = {id(scenario): index for index, scenario in enumerate(plan.study.scenarios)}
-    for task, cells in tasks.items():
-        for seed in cells:
+    for task in tasks:
+        for seed in task.cells:
             units.setdefault((seed, scenarios[id(task.scenario)]), []).append(task)
-    total = sum(seconds(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
-    parts = max(min(slots, int(total / _SHORTEST_SECONDS)), math.ceil(total / _LONGEST_SECONDS), 1)
-    if parts > slots:
-        parts += -parts % slots
-    jobs: dict[int, Job] = {}
-    spent, per_job = 0.0, plan.study.config.seeds_per_job
+    total = sum(seconds(task, sizes) for task in tasks for sizes in task.cells.values())
+    parts, per_job, spent = _parts(total), study.config.seeds_per_job, 0.0
+    shares: dict[int, dict[Task, Cells]] = {}
     for (seed, _), unit in sorted(units.items()):
-        cost = sum(seconds(task, tasks[task][seed]) for task in unit)
-        part = seed // per_job if per_job else int((spent + cost / 2) / total * parts)
-        job = jobs.get(part) or jobs.setdefault(part, Job(stage, "", plan.study.name))
+        cost = sum(seconds(task, task.cells[seed]) for task in unit)
+        share = shares.setdefault(seed // per_job if per_job else int((spent + cost / 2) / total * parts), {})
         for task in unit:
-            job.tasks.setdefault(task, {})[seed] = tasks[task][seed]
-        job.seconds += cost
+            share.setdefault(task, {})[seed] = task.cells[seed]
         spent += cost
     order = {task: index for index, task in enumerate(tasks)}
-    for job in jobs.values():
-        job.tasks = dict(sorted(job.tasks.items(), key=lambda task: order[task[0]]))
-    return list(jobs.values())
+    return [
+        Job(stage, study, tasks={task: share[task] for task in sorted(share, key=order.__getitem__)})
+        for share in shares.values()
+    ]
 
 
-def _link(jobs: list[Job], plan: Plan) -> None:
-    makers: dict[str, list[tuple[Job, Cells]]] = {}
+def _parts(seconds: float) -> int:
+    """More jobs fill more cores, and each costs a start-up: the square root weighs the two.
+
+    A power of two divides evenly among most machines' cores.
+    """
+    return max(2 ** round(math.log2(max(seconds, 1)) / 2), math.ceil(seconds / _LONGEST_SECONDS))
+
+
+def _link(jobs: list[Job]) -> None:
+    makers: dict[str, dict[int, Job]] = {}
     for job in jobs:
+        read: dict[Job, None] = {}
         for task, cells in job.tasks.items():
-            makers.setdefault(task.recipe.lineage, []).append((job, cells))
-
-    def making(recipe: Recipe, wanted: Cells) -> Iterator[Job]:
-        for job, cells in makers.get(recipe.lineage, []):
-            # A table is one cell that serves every seed.
-            whole = any(task.kind == "table" and task.recipe.lineage == recipe.lineage for task in job.tasks)
-            if whole or any(sizes & wanted[seed] for seed, sizes in cells.items() if seed in wanted):
-                yield job
-
-    for job in jobs:
-        reads = [(source, cells) for task, cells in job.tasks.items() for source in [*task.recipe.ancestry()][:-1]]
-        if job.stage == "aggregate":
-            reads = [(part.task.recipe, part.task.cells) for part in plan.studies[job.study].tasks]
-        job.after = [*dict.fromkeys(other for read in reads for other in making(*read) if other is not job)]
+            for by_seed in (makers[source.lineage] for source in task.recipe.sources.values()):
+                # A table is one cell, with the seed 0, that serves every seed.
+                read |= dict.fromkeys(by_seed.get(seed) or by_seed[0] for seed in cells)
+            makers.setdefault(task.recipe.lineage, {}).update(dict.fromkeys(cells, job))
+        read.pop(job, None)
+        implied = {earlier for other in read for earlier in other.after}
+        job.after = [other for other in read if other not in implied]

@@ -37,25 +37,32 @@ class StudyPlan:
 
 @dataclass(frozen=True)
 class Plan:
+    """``promised`` are the cells that it computes, by lineage."""
+
     project: Project
     store: Store
     planner: Planner
     studies: dict[str, StudyPlan]
+    promised: dict[str, Cells]
 
 
-def make_plan(project: Project, names: Collection[str] = (), recompute: str | None = None) -> Plan:
-    """Plan the named studies, or all. ``recompute`` is the first stage whose cached cells are to be replaced."""
+def make_plan(
+    project: Project, names: Collection[str] = (), recompute: str | None = None, earlier: Plan | None = None
+) -> Plan:
+    """Plan the named studies, or all, beside those of an ``earlier`` plan for the same run.
+
+    ``recompute`` is the first stage whose cached cells are to be replaced.
+    """
     for name in names:
         if name not in project.studies:
             raise InputError(f"there is no study {name!r}. {suggest(name, project.studies)}")
     if recompute is not None and recompute not in ALL_STAGES:
         raise InputError(f"recompute takes a stage, not {recompute!r}. {suggest(recompute, ALL_STAGES)}")
     forced = ALL_STAGES[ALL_STAGES.index(recompute) :] if recompute else ()
-    store, planner = Store(project.store), Planner(project.seed)
-    promised: dict[str, Cells] = {}
-    studies = {}
+    earlier = earlier or Plan(project, Store(project.store), Planner(project.seed), {}, {})
+    store, planner, studies, promised = earlier.store, earlier.planner, dict(earlier.studies), earlier.promised
     for name, study in project.studies.items():
-        if names and name not in names:
+        if name in studies or (names and name not in names):
             continue
         tasks = [_plan_task(task, store, promised, task.recipe.stage in forced) for task in planner.tasks(study)]
         with located(project.document):
@@ -64,7 +71,7 @@ def make_plan(project: Project, names: Collection[str] = (), recompute: str | No
         complete = not forced and not any(plan.coverage.missing for plan in tasks)
         pieces = pieces_key(piece for plan in tasks for piece in plan.coverage.found)
         studies[name] = StudyPlan(study, tasks, key, complete and is_published(study.folder, key, pieces), notes)
-    return Plan(project, store, planner, studies)
+    return Plan(project, store, planner, studies, promised)
 
 
 def _plan_task(task: Task, store: Store, promised: dict[str, Cells], forced: bool) -> TaskPlan:

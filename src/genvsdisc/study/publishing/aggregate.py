@@ -1,10 +1,8 @@
 """The last stage: a study's cells become its tables, figures, report and provenance."""
 
 import json
-import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -16,9 +14,12 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.store import Store
+from genvsdisc.study.config.project import LOGS
+from genvsdisc.study.execution.descriptions import AggregateJob, Outcome
 from genvsdisc.study.execution.guard import Guard
-from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing
+from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing, read_published
 from genvsdisc.study.publishing.gather import Source, bounds_table, find_sources, gather, metrics_table
+from genvsdisc.study.publishing.index_page import write_index_page
 from genvsdisc.study.publishing.provenance import provenance
 from genvsdisc.study.publishing.table_results import with_table
 from genvsdisc.study.stages.draws import model_of
@@ -27,7 +28,7 @@ from genvsdisc.tables.table import Table
 _MOST_NETWORKS = 6
 
 
-def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
+def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progress: Path) -> Outcome:
     study, reader = job["study"], CellReader(Store(Path(job["store"])))
     config = study["config"]
     sources = find_sources(job["tasks"], recipes, reader.store)
@@ -45,7 +46,7 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
         margin=config["margin"],
         provenance=provenance(job, list(recipes.values()), sources),
     )
-    _refuse_total_failure(results.metrics)
+    _refuse_total_failure(results.metrics, sources)
     if tables:
         results = with_table(results, tables[0], sources, reader, config)
     else:
@@ -54,22 +55,37 @@ def aggregate(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, pro
         bounds = bounds_table(sources, study["swept"])
         results = replace(results, bounds=bounds, tables=_survey_tables(sources), networks=networks, traits=traits)
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
-    with publishing(Path(study["folder"]), study["key"], pieces, ours=config["output"] is None) as staging:
-        write_study(results, staging)
+    folder = Path(study["folder"])
+    with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
+        headline = write_study(results, staging)
         record = results.provenance | {"published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         guard.check()
-    print(f"Published {results.name}: {Path(study['folder'], 'report.html').absolute()}", file=sys.stderr)
+    if results.name in job["index"]["studies"]:
+        # Whatever the run's target, the index must not go on showing this study's earlier findings.
+        write_index_page(job["index"], guard, writer=results.name)
+    warnings = [f"{results.name}: {warning}" for warning in headline["warnings"]]
+    lines = [f"Published {results.name}: {(folder / 'report.html').absolute()}"]
+    return Outcome([folder / name for name in read_published(folder)["files"]], lines, warnings)
 
 
-def _refuse_total_failure(metrics: pd.DataFrame) -> None:
+def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
     for label, rows in metrics.groupby("estimator"):
         if (rows["status"] == "failed").all():
+            fits = next(source for source in sources if source.kind == "fits" and source.estimator == label)
+            log = _log_of(fits.recipe)
+            where = f"The traceback is in {log}" if log else "Its log is gone; `genvsdisc debug` shows the traceback"
             raise InputError(
-                f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]} "
-                "(the fit job's log has the traceback). Mend it or remove it. If the cause lay outside its code and "
-                "options, try again with --config recompute=fit."
+                f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]}\n{where}. "
+                "Mend the estimator or remove it. If the cause lay outside its code and options, try again with "
+                "--config recompute=failed."
             )
+
+
+def _log_of(fits: Recipe) -> Path | None:
+    """Failures are cached, so the job that stored them may belong to an earlier run."""
+    logs = sorted(LOGS.glob("*/fit/*.log"), reverse=True)
+    return next((log for log in logs if fits.lineage.encode() in log.read_bytes()), None)
 
 
 def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.locks import locked
@@ -15,12 +15,19 @@ from genvsdisc.study.cache.store import Piece
 PUBLISHED = ".published.json"
 
 
+class Checklist(TypedDict):
+    """What was last published in a folder: hashes of its config and code and of its pieces, and each file's."""
+
+    key: str | None
+    pieces: str | None
+    files: dict[str, str]
+
+
 def pieces_key(pieces: Iterable[Piece]) -> str:
     return digest(sorted({piece.path.stem for piece in pieces}), 32)
 
 
-def read_published(folder: Path) -> dict[str, Any]:
-    """The ``key``, ``pieces`` and checksums of ``files`` of what was last published here."""
+def read_published(folder: Path) -> Checklist:
     try:
         published = json.loads((folder / PUBLISHED).read_bytes())
         files = {name: checksum for name, checksum in published["files"].items() if _inside(folder, name)}
@@ -50,14 +57,15 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True) -> Iterator[Path]:
+def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True, writer: str = "") -> Iterator[Path]:
     """Give an empty folder to write in, then put its files in place of those last published.
 
     Old and new files never stand together, and the checklist names whatever an interruption may leave. In a folder that
-    is not ``ours`` alone, a file that we did not publish is never replaced.
+    is not ``ours`` alone, a file that we did not publish is never replaced. ``writer`` keeps apart
+    the jobs of one run that publish in one folder, where the file system has no locks.
     """
     with locked(folder / ".lock"):
-        staging = folder / ".staging"
+        staging = folder / f".staging{writer}"
         shutil.rmtree(staging, ignore_errors=True)
         staging.mkdir(parents=True)
         try:
@@ -70,7 +78,8 @@ def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True) -> Ite
             (staging / PUBLISHED).write_text(
                 json.dumps({"format": FORMAT, "key": key, "pieces": pieces, "files": files})
             )
-            for name in old:
+            # A file that stays the same stays in place, for whoever is reading it.
+            for name, _ in old.items() - files.items():
                 (folder / name).unlink(missing_ok=True)
             for name in [PUBLISHED, *files]:
                 (folder / name).parent.mkdir(exist_ok=True)

@@ -11,6 +11,7 @@ from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
 from genvsdisc.study.config import columns
+from genvsdisc.study.execution.descriptions import TaskDescription
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Source:
     pieces: dict[Piece, Cells]
 
 
-def find_sources(tasks: list[dict[str, Any]], recipes: dict[str, Recipe], store: Store) -> list[Source]:
+def find_sources(tasks: list[TaskDescription], recipes: dict[str, Recipe], store: Store) -> list[Source]:
     sources = []
     for task in tasks:
         recipe = recipes[task["lineage"]]

@@ -1,22 +1,29 @@
-"""The job that writes results/index.html."""
+"""Writing results/index.html."""
 
 from pathlib import Path
-from typing import Any
 
-from genvsdisc.report.index import write_index
+from genvsdisc.study.cache.locks import locked
 from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.config.project import INDEX_FILES, RESULTS
+from genvsdisc.study.execution.descriptions import IndexDescription, IndexJob, Outcome
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import publishing
+from genvsdisc.study.publishing.index import index_key, is_current, shown_studies
 
 
-def publish_index(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
-    index = job["index"]
-    with publishing(Path(index["folder"]), index["key"], "") as staging:
-        # The page's links are relative, and it is about to move up beside the studies.
-        links = {name: staging / name for name in index["studies"]}
-        for name, link in links.items():
-            link.symlink_to(Path("..", name))
-        write_index(links, staging / "index.html")
-        for link in links.values():
-            link.unlink()
-        guard.check()
+def publish_index(job: IndexJob, recipes: dict[str, Recipe], guard: Guard, progress: Path) -> Outcome:
+    """The last study to be published has usually left it current, and then pandas need not be loaded."""
+    if not is_current(job["index"]):
+        write_index_page(job["index"], guard)
+    return Outcome([RESULTS / name for name in INDEX_FILES])
+
+
+def write_index_page(index: IndexDescription, guard: Guard, writer: str = "") -> None:
+    from genvsdisc.report.index import write_index
+
+    # Of two studies that finish together, the second to write must see the first.
+    with locked(RESULTS / ".index.lock"):
+        shown = shown_studies(index)
+        with publishing(RESULTS, index_key(index, shown), "", writer=writer) as staging:
+            write_index({name: RESULTS / name for name in shown}, staging / "index.html")
+            guard.check()

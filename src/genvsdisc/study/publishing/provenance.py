@@ -10,10 +10,11 @@ from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.machine import machine
 from genvsdisc.study.cache.recipe import FORMAT, Recipe
 from genvsdisc.study.cache.store import count, now
+from genvsdisc.study.execution.descriptions import AggregateJob
 from genvsdisc.study.publishing.gather import Source
 
 
-def provenance(job: dict[str, Any], recipes: list[Recipe], sources: list[Source]) -> dict[str, Any]:
+def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) -> dict[str, Any]:
     study, store = job["study"], Path(job["store"])
     stored = [recipe for recipe in recipes if recipe.stage != "aggregate"]
     pieces = [
@@ -35,7 +36,7 @@ def provenance(job: dict[str, Any], recipes: list[Recipe], sources: list[Source]
         "study": study["name"],
         "created": now(),
         "version": metadata.version("genvsdisc"),
-        "git": _git(Path(study["config_files"][-1]).parent),
+        "git": _git(Path(study["config_files"][-1]).parent if study["config_files"] else Path()),
         # An installed copy may lie inside some other project's repository.
         "package_git": _git(PACKAGE if PACKAGE.parent.name == "src" else None),
         "directory": os.path.relpath(Path.cwd(), Path(study["folder"]).resolve()),

@@ -1,11 +1,16 @@
 """All that decides a study's published files, beside its cells."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.recipe import Recipe, digest, file_checksum
 from genvsdisc.study.config.project import Study
+from genvsdisc.study.execution.descriptions import IndexDescription
 from genvsdisc.study.planning.tasks import Planner, Task
+
+if TYPE_CHECKING:
+    from genvsdisc.study.planning.plan import Plan
 
 AGGREGATE = "genvsdisc.study.publishing.aggregate.aggregate"
 INDEX = "genvsdisc.study.publishing.index_page.publish_index"
@@ -25,3 +30,19 @@ def publication_key(study: Study, tasks: list[Task], planner: Planner) -> str:
     config = {key: value for key, value in study.resolved.items() if key != "seeds_per_job"}
     lineages = [recipe.lineage for recipe in (page_recipe(AGGREGATE, planner), *(task.recipe for task in tasks))]
     return digest([study.name, config, lineages], 32)
+
+
+def index_description(plan: "Plan") -> IndexDescription:
+    """The index may show any study of the config that publishes in results/, planned or not."""
+    keys = {}
+    for name, study in plan.project.studies.items():
+        if study.config.output is None:
+            planned = plan.studies.get(name)
+            keys[name] = planned.key if planned else publication_key(study, plan.planner.tasks(study), plan.planner)
+    return {"lineage": page_recipe(INDEX, plan.planner).lineage, "studies": keys}
+
+
+def foreseen_files(study: Study) -> list[str]:
+    """Files that a study is sure to publish, beside those that the rule ``aggregate`` names."""
+    tables = ["bounds.csv", "bounds.parquet"] if study.model else ["features.csv", "features.parquet", "verdict.json"]
+    return [*tables, "figures/error.png", "figures/error.pdf"]

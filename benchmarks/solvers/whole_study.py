@@ -16,9 +16,9 @@ from benchmarks.solvers.logistic_problems import Problem
 from benchmarks.solvers.measure import RESIDUAL, Row, Skipped, time_peer, timed
 from benchmarks.solvers.peers import Peers
 from genvsdisc.methods import logistic, thresholded_means
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.settings.penalty import parse_penalty
 from genvsdisc.solvers.logistic.solver import logistic_path
 
 ROOT = Path(__file__).parents[2]

@@ -13,7 +13,7 @@ from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import deciding_metrics
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.settings.penalty import parse_penalty
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.splits import split

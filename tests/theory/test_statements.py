@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from genvsdisc.core.fit import Fit
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.isotropic import Isotropic
@@ -15,7 +16,6 @@ from genvsdisc.models.model import Model
 from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import parse_penalty
 from genvsdisc.theory import STATEMENTS, check_fit, corollaries
 from genvsdisc.theory.survey import survey
 

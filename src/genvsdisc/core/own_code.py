@@ -4,7 +4,7 @@ import hashlib
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import invalidate_caches
 from importlib.machinery import ExtensionFileLoader, PathFinder, SourceFileLoader, SourcelessFileLoader
@@ -25,16 +25,22 @@ class LoadedFile:
     fingerprint: str
 
 
+_watchers: list[Callable[[LoadedFile], None]] = []
+
+
 def file_fingerprint(path: Path | None) -> str | None:
     """Of source, less its comments, or of any other file. None where there is nothing to run."""
     try:
         return None if path is None else _fingerprint(path, path.read_bytes())
-    except (OSError, SyntaxError, ValueError):
+    except OSError:
         return None
 
 
 def _fingerprint(path: Path, content: bytes) -> str:
-    return fingerprint(content) if path.suffix == ".py" else hashlib.sha256(content).hexdigest()[:16]
+    with suppress(SyntaxError, ValueError):
+        if path.suffix == ".py":
+            return fingerprint(content)
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def locate(module: str, folders: Sequence[str]) -> Path | None:
@@ -63,7 +69,8 @@ def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
 
     def note(module: str, path: Path, content: bytes) -> None:
         if not path.is_relative_to(PACKAGE):
-            notice(LoadedFile(module, path, _fingerprint(path, content)))
+            for watcher in _watchers:
+                watcher(LoadedFile(module, path, _fingerprint(path, content)))
 
     def code_from_source(loader: SourceFileLoader, module: str) -> CodeType | None:
         if _is_installed(path := Path(loader.path).absolute()):
@@ -81,11 +88,13 @@ def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
         return load
 
     originals = [(kind, name, getattr(kind, name)) for kind, name in [(SourceFileLoader, "get_code"), *_COMPILED]]
-    for kind, name, original in originals:
+    for kind, name, original in [] if _watchers else originals:
         setattr(kind, name, code_from_source if kind is SourceFileLoader else noting(original))
+    _watchers.append(notice)
     try:
         yield
     finally:
+        _watchers.remove(notice)
         for kind, name, original in originals:
             setattr(kind, name, original)
 

@@ -2,22 +2,28 @@
 
 import ast
 import hashlib
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from genvsdisc.core.lazy import exports
 
 PACKAGE = Path(__file__).parents[1]
+SETTINGS = PACKAGE / "settings"
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 @dataclass(frozen=True)
 class Closure:
-    """The source files that some modules can reach, by module name, and the installed packages that they import."""
+    """The source files that some modules can reach, by module name, and the installed packages that they import.
+
+    ``settings/`` is passed through and left out. It holds declarations and messages, and a key holds their values.
+    """
 
     files: dict[str, Path]
     packages: frozenset[str]
@@ -25,6 +31,17 @@ class Closure:
     @property
     def fingerprints(self) -> dict[str, str]:
         return {name: fingerprint(path.read_bytes()) for name, path in sorted(self.files.items())}
+
+    @property
+    def names(self) -> frozenset[str]:
+        """Every attribute and piece of text in the files: a setting that is not among them is never read."""
+        return frozenset().union(*(_analyse(path.read_bytes()).names for path in self.files.values()))
+
+
+class _Source(NamedTuple):
+    fingerprint: str
+    imports: tuple[tuple[int, str], ...]
+    names: frozenset[str]
 
 
 def code_fingerprint(module: str) -> str:
@@ -34,7 +51,7 @@ def code_fingerprint(module: str) -> str:
 
 def fingerprint(source: bytes) -> str:
     """A hash of source code that comments, docstrings and layout do not change."""
-    return _analyse(source)[0]
+    return _analyse(source).fingerprint
 
 
 def closure(modules: Iterable[str]) -> Closure:
@@ -52,7 +69,7 @@ def closure(modules: Iterable[str]) -> Closure:
         elif (path := source_file(name)) is None:
             queue += _exported(name)
         elif not _only_exports(path):
-            files[name] = path
+            files |= {} if path.is_relative_to(SETTINGS) else {name: path}
             queue += _imports(name, path)
         if top != PACKAGE.name and "." in name:
             queue.append(name.rpartition(".")[0])
@@ -104,15 +121,17 @@ def _exported(name: str) -> list[str]:
 
 def _imports(module: str, path: Path) -> Iterator[str]:
     package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
-    for level, name in _analyse(path.read_bytes())[1]:
+    for level, name in _analyse(path.read_bytes()).imports:
         yield ".".join([*package[: len(package) - level + 1], name]) if level else name
 
 
 @cache
-def _analyse(source: bytes) -> tuple[str, tuple[tuple[int, str], ...]]:
+def _analyse(source: bytes) -> _Source:
     tree = ast.parse(source)
     imports = tuple(_strip_and_list_imports(tree))
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest()[:16], imports
+    dumped = ast.dump(tree)
+    names = frozenset(re.findall(r"(?:attr|value)='(\w+)'", dumped))
+    return _Source(hashlib.sha256(dumped.encode()).hexdigest()[:16], imports, names)
 
 
 def _strip_and_list_imports(node: ast.AST) -> Iterator[tuple[int, str]]:

@@ -22,9 +22,10 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, ClassQuadraticRule
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.methods.tuning.folds import SplitSample
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty, parse_penalty
+from genvsdisc.settings.penalty import Penalty
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 

@@ -20,10 +20,11 @@ from genvsdisc.methods.networks.class_networks import (
 )
 from genvsdisc.methods.networks.covariances import ClassCovariances, about_class_means, class_covariances
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import Penalty, parse_penalty
+from genvsdisc.settings.penalty import Penalty
 
 _TUNED = ("cv", "oracle")
 

@@ -27,4 +27,5 @@ def traits_of(model: str | type) -> ModelTraits:
         return traits_of(load(MODELS[model])) if model in MODELS else ModelTraits()
     # A subclass may make one a property, or use its name for something else. It then declares nothing.
     declared = {trait.name: getattr(model, trait.name) for trait in fields(ModelTraits)}
-    return ModelTraits(**{name: value for name, value in declared.items() if isinstance(value, str | bool | dict)})
+    plain: dict[str, Any] = {name: value for name, value in declared.items() if isinstance(value, str | bool | dict)}
+    return ModelTraits(**plain)

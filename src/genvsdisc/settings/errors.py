@@ -1,5 +1,6 @@
 """The error that users see without a traceback."""
 
+import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -8,10 +9,17 @@ class InputError(ValueError):
     """Something the user can mend. The message names the cause and the remedy."""
 
 
+def quoted(value: object) -> str:
+    """A user's value for a message, cut short if it is long."""
+    brief = reprlib.Repr()
+    brief.maxstring = brief.maxother = 120
+    return brief.repr(value)
+
+
 def suggest(word: object, choices: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest choice, or else the choices."""
     names = list(choices)
-    if close := get_close_matches(str(word), names, n=1):
+    if close := get_close_matches(str(word)[:200], names, n=1):
         return f"Did you mean {close[0]!r}?"
     if not names:
         return "There are none to choose from: remove it."

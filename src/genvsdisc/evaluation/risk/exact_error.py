@@ -12,6 +12,8 @@ from genvsdisc.models.model import GaussianModel, Model
 
 def exact_error(model: Model, rule: Rule) -> float | None:
     """The chance that the rule mislabels a fresh row, or None where there is no formula. A tie goes to class 0."""
+    if any(isinstance(rule, kind) and type(rule).decision is not kind.decision for kind in (LinearRule, QuadraticRule)):
+        return None  # a subclass that need not decide as its coefficients say
     if (own := getattr(model, "error", None)) is not None and (error := own(rule)) is not None:
         return float(error)
     if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):

@@ -17,9 +17,16 @@ def limit_error(model: Model, method_path: str, penalty: Penalty, options: Mappi
         return None
     vanishes = penalty.form != "number" or penalty.value == 0
     if method_path == "genvsdisc.methods.logistic.fit":
-        consistent = vanishes and options.get("features", "linear") == "linear"
+        consistent = vanishes and options.get("features") != "quadratic"
         return exact_error(model, model.bayes_rule) if consistent else None
-    naive = method_path == "genvsdisc.methods.naive_bayes.fit"
+    naive = method_path == "genvsdisc.methods.naive_bayes.fit" and options.get("families", "auto") in (
+        "auto",
+        "gaussian",
+    )
+    if method_path in ("genvsdisc.methods.lda.fit", "genvsdisc.methods.qda.fit") and not options.get("assume_centered"):
+        if vanishes:
+            return exact_error(model, model.bayes_rule)
+        naive = penalty.value == 1
     if method_path == "genvsdisc.methods.thresholded_means.fit":
         # A tuned threshold stays above zero if that helps a wrong model.
         naive = vanishes and penalty.form not in ("cv", "oracle")

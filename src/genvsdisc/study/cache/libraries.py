@@ -1,13 +1,14 @@
 """Versions of the installed packages that some code imports."""
 
 import hashlib
+import re
 import sys
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
 from importlib.util import find_spec
 
-ABSENT = "absent"
+ABSENT, UNKNOWN = "absent", "unknown"
 _DISTRIBUTIONS = {"sklearn": "scikit-learn", "yaml": "PyYAML"}
 # Packages whose arithmetic another one uses without our importing them.
 _BENEATH = {"numba": ("llvmlite", "scipy", "numpy"), "sklearn": ("scipy", "numpy"), "scipy": ("numpy",)}
@@ -33,7 +34,7 @@ def _versions(package: str) -> tuple[tuple[str, str], ...]:
         return (_version(_DISTRIBUTIONS.get(package, package)),)
     except metadata.PackageNotFoundError:
         owners = metadata.packages_distributions().get(package, []) if find_spec(package) else []
-        return tuple(map(_version, owners)) or ((package, "unknown" if find_spec(package) else ABSENT),)
+        return tuple(map(_version, owners)) or ((package, UNKNOWN if find_spec(package) else ABSENT),)
 
 
 def _version(name: str) -> tuple[str, str]:
@@ -41,6 +42,8 @@ def _version(name: str) -> tuple[str, str]:
     version = distribution.version
     # A package installed from a folder or from git can change and keep its number.
     if any(kind in (distribution.read_text("direct_url.json") or "") for kind in ("dir_info", "vcs_info")):
-        sources = sorted(line for line in (distribution.read_text("RECORD") or "").splitlines() if ".py," in line)
+        sources = sorted(
+            line for line in (distribution.read_text("RECORD") or "").splitlines() if re.search(r"\.(py|so),", line)
+        )
         version += "+" + hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
     return name, version

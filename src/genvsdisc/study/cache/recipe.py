@@ -30,7 +30,11 @@ class Recipe:
     function : the import path of ``function(recipe, seed, sizes, upstream)``, which yields ``(n, records)``.
     code, libraries, inputs : module fingerprints, versions, and checksums of files by their role.
     upstream : the recipes whose cells it reads, by role.
-    paths, shortcuts : where the input files lie, and recipes that only save time. Neither is part of the lineage.
+    paths, shortcuts : where the input files lie, and recipes that only save time.
+    home, timeout : the config's folder, and the seconds that a fit may take. A piece's conditions are held to these.
+    stored_as : an earlier lineage, whose pieces are to be read in place of this one's.
+
+    From ``paths`` on, none is part of the lineage.
     """
 
     stage: str
@@ -42,16 +46,21 @@ class Recipe:
     upstream: dict[str, "Recipe"] = field(default_factory=dict)
     paths: dict[str, str] = field(default_factory=dict)
     shortcuts: dict[str, "Recipe"] = field(default_factory=dict)
+    home: str = "."
+    timeout: float | None = None
+    stored_as: str | None = None
 
     @cached_property
     def request(self) -> str:
         """What was asked for, whatever the code and files that answer it."""
-        return digest([self.function, self.settings, {role: other.request for role, other in self.upstream.items()}])
+        # As text, since a method is handed a mapping in the order in which it was written.
+        settings = json.dumps(sorted(self.settings.items()))
+        return digest([self.function, settings, {role: other.request for role, other in self.upstream.items()}])
 
     @cached_property
     def lineage(self) -> str:
         upstream = {role: other.lineage for role, other in self.upstream.items()}
-        return f"{self.request}-{digest([FORMAT, self.code, self.libraries, self.inputs, upstream])}"
+        return self.stored_as or f"{self.request}-{digest([FORMAT, self.code, self.libraries, self.inputs, upstream])}"
 
     @property
     def sources(self) -> dict[str, "Recipe"]:
@@ -75,7 +84,13 @@ def _lineages(recipes: dict[str, Recipe]) -> dict[str, str]:
 
 def recipes_to_json(recipes: Iterable[Recipe]) -> dict[str, Any]:
     return {
-        recipe.lineage: recipe.describe() | {"paths": recipe.paths, "shortcuts": _lineages(recipe.shortcuts)}
+        recipe.lineage: recipe.describe()
+        | {
+            "paths": recipe.paths,
+            "home": recipe.home,
+            "timeout": recipe.timeout,
+            "shortcuts": _lineages(recipe.shortcuts),
+        }
         for last in recipes
         for recipe in last.ancestry()
     }

@@ -2,6 +2,7 @@
 
 A scalar field ``f`` is the array ``f``, with ``f:present`` where some record lacks it. An array field is
 ``f:shapes`` (JSON), ``f:values`` and ``f:indices``, with ``f:counts`` saying how many of each belong to each record.
+In these names ``f`` is percent-encoded, so that a field may have any name.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote, unquote
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,8 +64,12 @@ class RecordWriter:
         records = [record for record in self._records if record["n"] in self.cells.get(record["seed"], ())]
         arrays: dict[str, NDArray[Any]] = {"n": np.empty(0, np.int64), "seed": np.empty(0, np.int64)}
         for name in dict.fromkeys(name for record in records for name in record):
-            arrays |= _columns(name, [record.get(name) for record in records])
+            arrays |= _columns(_encoded(name), [record.get(name) for record in records])
         return {f"{name}.npy": _npy(array) for name, array in arrays.items()}
+
+
+def _encoded(name: str) -> str:
+    return quote(name, safe="", errors="backslashreplace")
 
 
 def _columns(name: str, values: list[Any]) -> dict[str, NDArray[Any]]:
@@ -97,6 +103,11 @@ def _npy(array: NDArray[Any]) -> bytes:
     return buffer.getvalue()
 
 
+def _decoded(member: str) -> tuple[str, str]:
+    name, _, part = member.partition(":")
+    return unquote(name), part
+
+
 class RecordReader:
     """The records of one piece, checked against its checksum as they are read."""
 
@@ -108,16 +119,16 @@ class RecordReader:
         if not hashlib.sha256(content).hexdigest().startswith(piece.path.stem):
             raise CacheChangedError(piece.path)
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
-            self._arrays = {name: archive[name] for name in archive.files if name != HEADER}
-        self.n, self.seed = self._arrays["n"], self._arrays["seed"]
-        self._names = [*dict.fromkeys(name.partition(":")[0] for name in self._arrays)]
+            self._arrays = {_decoded(name): archive[name] for name in archive.files if name != HEADER}
+        self.n, self.seed = self._arrays["n", ""], self._arrays["seed", ""]
+        self._names = [*dict.fromkeys(name for name, _ in self._arrays)]
 
     def column(self, name: str) -> NDArray[Any]:
         """A scalar field of every record; NaN or None where one lacks it."""
-        values = self._arrays[name]
-        if f"{name}:levels" in self._arrays:
-            values = np.array(json.loads(self._arrays[f"{name}:levels"].tobytes()), dtype=object)[values]
-        if (present := self._arrays.get(f"{name}:present")) is None:
+        values = self._arrays[name, ""]
+        if (name, "levels") in self._arrays:
+            values = np.array(json.loads(self._arrays[name, "levels"].tobytes()), dtype=object)[values]
+        if (present := self._arrays.get((name, "present"))) is None:
             return values
         filled = np.full(len(present), None if values.dtype == object else np.nan)
         filled[present] = values
@@ -125,7 +136,7 @@ class RecordReader:
 
     @property
     def scalar_names(self) -> list[str]:
-        return [name for name in self._names if name in self._arrays]
+        return [name for name in self._names if (name, "") in self._arrays]
 
     def records(self, n: int, seed: int) -> list[Record]:
         found = []
@@ -139,26 +150,26 @@ class RecordReader:
         """By field and row: a scalar, or the shape and slices of an array."""
         fields = {}
         for name in self._names[2:]:
-            present = self._arrays.get(f"{name}:present", np.ones(len(self.n), bool))
-            if name not in self._arrays:
-                counts = self._arrays[f"{name}:counts"]
+            present = self._arrays.get((name, "present"), np.ones(len(self.n), bool))
+            if (name, "") not in self._arrays:
+                counts = self._arrays[name, "counts"]
                 ends = counts.cumsum(axis=0)
-                shapes = json.loads(self._arrays[f"{name}:shapes"].tobytes())
+                shapes = json.loads(self._arrays[name, "shapes"].tobytes())
                 entries = list(zip(shapes, (ends - counts).tolist(), ends.tolist(), strict=True))
-            elif f"{name}:levels" in self._arrays:
+            elif (name, "levels") in self._arrays:
                 entries = self.column(name)[present].tolist()
             else:
-                entries = self._arrays[name].tolist()
+                entries = self._arrays[name, ""].tolist()
             fields[name] = dict(zip(np.flatnonzero(present).tolist(), entries, strict=True))
         return fields
 
     def _value(self, name: str, entry: Any) -> Any:
-        if name in self._arrays:
+        if (name, "") in self._arrays:
             return entry
         shape, starts, ends = entry
-        values = self._arrays[f"{name}:values"][starts[0] : ends[0]]
+        values = self._arrays[name, "values"][starts[0] : ends[0]]
         if len(values) == np.prod(shape):
             return values.reshape(shape).copy() if shape else values.item()
         dense = np.zeros(shape, values.dtype)
-        dense.flat[self._arrays[f"{name}:indices"][starts[1] : ends[1]]] = values
+        dense.flat[self._arrays[name, "indices"][starts[1] : ends[1]]] = values
         return dense if shape else dense.item()

@@ -9,14 +9,16 @@ import json
 import os
 import socket
 import zipfile
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from genvsdisc.study.cache.conditions import Conditions, Files
 from genvsdisc.study.cache.recipe import FORMAT, Recipe, file_checksum
 
 BLOCK_SEEDS = 100
@@ -29,6 +31,12 @@ Cells = dict[int, frozenset[int]]
 
 def count(cells: Cells) -> int:
     return sum(map(len, cells.values()))
+
+
+def blocks(cells: Cells) -> Iterator[Cells]:
+    """Cut into the parts that one piece may hold."""
+    for _, seeds in groupby(sorted(cells), key=lambda seed: seed // BLOCK_SEEDS):
+        yield {seed: cells[seed] for seed in seeds}
 
 
 def cells_to_json(cells: Cells) -> list[dict[str, list[int]]]:
@@ -69,6 +77,15 @@ class Piece:
         return cells_from_json(self.header.get("cells", []))
 
     @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions.from_header(self.header)
+
+    @property
+    def failed(self) -> bool:
+        """Failed fits have pieces of their own."""
+        return bool(self.header.get("failed"))
+
+    @cached_property
     def checksum(self) -> str:
         try:
             return file_checksum(self.path)
@@ -82,16 +99,18 @@ class Piece:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Which piece gives which of the cells that were asked for."""
+    """Which piece gives which of the cells that were asked for. ``outdated`` says why others would not do."""
 
     found: dict[Piece, Cells]
     missing: Cells
     damaged: list[Piece]
+    outdated: list[str] = field(default_factory=list)
 
 
 class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.files = Files()
         self._opened: dict[Path, Piece] = {}
 
     def folder(self, recipe: Recipe) -> Path:
@@ -110,14 +129,17 @@ class Store:
 
     def cover(self, recipe: Recipe, wanted: Cells) -> Coverage:
         missing, found, damaged = dict(wanted), {}, []
+        outdated: list[str] = []
         for piece in self.pieces(recipe, wanted):
             given = {seed: part for seed, sizes in piece.cells.items() if (part := sizes & missing.get(seed, set()))}
             if not piece.header or (given and not piece.intact):
                 damaged.append(piece)
+            elif given and (broken := self.files.broken(piece.conditions, recipe)):
+                outdated = broken
             elif given:
                 found[piece] = given
                 missing |= {seed: missing[seed] - sizes for seed, sizes in given.items()}
-        return Coverage(found, {seed: sizes for seed, sizes in missing.items() if sizes}, damaged)
+        return Coverage(found, {seed: sizes for seed, sizes in missing.items() if sizes}, damaged, outdated)
 
     def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: dict[str, Any]) -> None:
         """Add a piece, whole or not at all. Its cells lie in one block."""

@@ -14,11 +14,12 @@ from typing import Any
 
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.methods.registry import METHODS, MethodEntry
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.registry import MODELS
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import FORMS, Penalty, parse_penalty
+from genvsdisc.settings.penalty import FORMS, Penalty
 from genvsdisc.study.config.columns import RESERVED
 from genvsdisc.study.config.importing import model_traits
 from genvsdisc.study.config.limits import check_cells, check_memory

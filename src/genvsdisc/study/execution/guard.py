@@ -1,51 +1,51 @@
-"""Make sure that the code which runs is the code that the plan named."""
+"""Make sure that the code which runs is the code that the plan named, and note any other that runs."""
 
-import sys
-from collections.abc import Iterable, Sequence
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
-from types import CodeType, ModuleType
 
-from genvsdisc.core.source_code import fingerprint, source_file
+from genvsdisc.core.own_code import LoadedFile, file_fingerprint, watching_imports
+from genvsdisc.core.source_code import source_file
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.cache.libraries import ABSENT, current_version
+from genvsdisc.study.cache.libraries import current_version
 from genvsdisc.study.cache.recipe import Recipe, file_checksum
+from genvsdisc.study.execution.numba_cache import NumbaCache
 
 _REMEDY = "so this job stored nothing under the old key. Run the same command again."
+_FOR_THE_PROCESS = ExitStack()
 
 
 class Guard:
     def __init__(self, recipes: Iterable[Recipe]) -> None:
-        recipes = list(recipes)
+        self._recipes = recipes = list(recipes)
         self._code = {module: mark for recipe in recipes for module, mark in recipe.code.items()}
+        # Found now, since a user's code may change the path.
+        self._files = {module: source_file(module) for module in self._code}
         self._inputs = {recipe.paths[role]: sha for recipe in recipes for role, sha in recipe.inputs.items()}
         self._libraries = {name: version for recipe in recipes for name, version in recipe.libraries.items()}
         self._checked: dict[str, tuple[int, int]] = {}
+        self.loaded: list[LoadedFile] = []
 
     def begin(self) -> None:
-        """Check, and from here on import the guarded modules from their source."""
+        """Check, and from here on watch what is imported."""
         for name, version in self._libraries.items():
             if (found := current_version(name)) != version:
                 raise InputError(f"the plan has {name} {version} and this job has {found}, {_REMEDY}")
         self.check()
-        sys.meta_path.insert(0, _SourceOnly(self._code))
+        numba_cache = NumbaCache(self._recipes)
+
+        def notice(file: LoadedFile) -> None:
+            self.loaded.append(file)
+            if self._files.get(file.module) != file.path:
+                numba_cache.note(file.path)
+
+        _FOR_THE_PROCESS.enter_context(watching_imports(notice))
 
     def check(self) -> None:
         """Raise if a module or an input file is no longer what the plan saw."""
         for module, mark in self._code.items():
-            try:
-                path = source_file(module)
-                same = path is not None and fingerprint(path.read_bytes()) == mark
-            except SyntaxError:
-                same = False
-            if not same:
+            if file_fingerprint(self._files[module]) != mark:
                 raise InputError(f"{module} was edited during the run, {_REMEDY}")
-        for name, version in self._libraries.items():
-            if version == ABSENT and (file := getattr(sys.modules.get(name), "__file__", None)):
-                raise InputError(
-                    f"{file} was found only through a change to sys.path, so an edit to it would go unnoticed. "
-                    "Import it from beside the config, as in `from lib import helper`, or set PYTHONPATH."
-                )
         for name, sha in self._inputs.items():
             stat = Path(name).stat() if Path(name).is_file() else None
             seen = stat and (stat.st_ctime_ns, stat.st_size)
@@ -53,19 +53,10 @@ class Guard:
                 raise InputError(f"{name} changed during the run, {_REMEDY}")
             self._checked[name] = seen
 
-
-class _SourceLoader(SourceFileLoader):
-    # Python trusts cached bytecode after an edit that keeps the file's size and its time to the second.
-    def get_code(self, fullname: str) -> CodeType:
-        return self.source_to_code(self.get_data(self.path), self.path)
-
-
-class _SourceOnly:
-    def __init__(self, modules: Iterable[str]) -> None:
-        self._modules = set(modules)
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        spec = PathFinder.find_spec(name, path) if name in self._modules else None
-        if spec is not None and spec.origin:
-            spec.loader = _SourceLoader(name, spec.origin)
-        return spec
+    def beyond_lineage(self, recipe: Recipe, files: list[LoadedFile]) -> list[LoadedFile]:
+        named = {pair for source in recipe.ancestry() for pair in source.code.items()} if files else set()
+        return [
+            file
+            for file in files
+            if (file.module, file.fingerprint) not in named or self._files[file.module] != file.path
+        ]

@@ -1,18 +1,19 @@
 """A study's tasks: a recipe and the cells wanted of it, for each stage, scenario and estimator."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.source_code import closure
+from genvsdisc.core.source_code import Closure, closure
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.study.cache.libraries import library_versions
 from genvsdisc.study.cache.recipe import Recipe, file_checksum
 from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
+from genvsdisc.study.planning.defaults import PENALTY, TABLE, in_play
 
 ONE_CELL: Cells = {0: frozenset([0])}
 _STAGES = "genvsdisc.study.stages"
@@ -37,6 +38,7 @@ class Planner:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.code = cache(self._code)
+        self._names = cache(lambda *objects: _reached(*objects).names)
         self._checksum = cache(file_checksum)
 
     def tasks(self, study: Study) -> list[Task]:
@@ -49,14 +51,14 @@ class Planner:
     def _simulated(self, study: Study, config: SimulationConfig, scenario: Scenario, cells: Cells) -> Iterator[Task]:
         settings = {key: scenario.columns[key] for key in ("model", "p", "s")}
         settings |= {"path": study.model, "params": scenario.params, "seed": self.seed, "draw": config.draw}
-        data = self._recipe("generate", "draws.record_checksums", settings, study.files)
+        data = self._recipe("generate", "draws.record_checksums", settings, study.files, home=study.home)
         yield Task("data", data, cells, scenario)
         kept = {}
         if config.keep_samples:
             kept["samples"] = self._recipe("generate", "draws.record_samples", {}, data=data)
             yield Task("samples", kept["samples"], cells, scenario)
         for estimator in study.estimators:
-            fits = self._recipe("fit", "fit_simulated.fit_cells", _method(estimator), estimator.files, kept, data=data)
+            fits = self._fits("fit_simulated.fit_cells", estimator, {}, kept, data)
             yield Task("fits", fits, cells, scenario, estimator)
             metrics = self._recipe("evaluate", "evaluate_simulated.measure", {}, fits=fits)
             yield Task("metrics", metrics, cells, scenario, estimator)
@@ -76,19 +78,38 @@ class Planner:
 
     def _table(self, study: Study, config: TableConfig, cells: Cells) -> Iterator[Task]:
         (scenario,) = study.scenarios
-        table = self._recipe("generate", "generate_table.record_table", config.table.reading(), study.files)
+        reader = "generate_table.record_table"
+        reading = in_play(config.table.reading(), TABLE, self._names(f"{_STAGES}.{reader}"))
+        table = self._recipe("generate", reader, reading, study.files, home=study.home)
         yield Task("table", table, ONE_CELL, scenario)
         data = self._recipe("generate", "splits.record_checksums", {"seed": self.seed}, table=table)
         yield Task("data", data, cells, scenario)
         for estimator in study.estimators:
-            settings = _method(estimator) | {"preparation": config.table.preparation() | _inputs(estimator)}
-            fits = self._recipe("fit", "fit_table.fit_cells", settings, estimator.files, data=data)
+            settings: dict[str, Any] = {"preparation": config.table.preparation() | _inputs(estimator)}
+            fits = self._fits("fit_table.fit_cells", estimator, settings, {}, data)
             yield Task("fits", fits, cells, scenario, estimator)
             metrics = self._recipe("evaluate", "evaluate_table.measure", {}, fits=fits)
             yield Task("metrics", metrics, cells, scenario, estimator)
         if config.table.network:
             settings = {"seed": self.seed, "network": config.table.network_settings()}
             yield Task("edges", self._recipe("fit", "fit_network.fit_edges", settings, table=table), ONE_CELL, scenario)
+
+    def _fits(
+        self, function: str, estimator: Estimator, settings: dict[str, Any], kept: dict[str, Recipe], data: Recipe
+    ) -> Recipe:
+        code = {"path": estimator.path}
+        penalty = {name: value for name, value in asdict(estimator.penalty).items() if name not in ("seed", "judge")}
+        if estimator.penalty.form == "oracle":
+            code["judge"] = _JUDGE
+        if estimator.built_in:
+            penalty = in_play(penalty, PENALTY, self._names(f"{_STAGES}.{function}", *code.values()))
+        else:
+            # Not all of a user's code can be read beforehand, so it may read any of the penalty.
+            code["adapter"] = _ADAPTER
+        settings = code | {"penalty": penalty, "options": estimator.options} | settings
+        return replace(
+            self._recipe("fit", function, settings, estimator.files, kept, data=data), timeout=estimator.timeout
+        )
 
     def _recipe(
         self,
@@ -97,6 +118,7 @@ class Planner:
         settings: dict[str, Any],
         files: dict[str, Path] | None = None,
         shortcuts: dict[str, Recipe] | None = None,
+        home: Path | None = None,
         **upstream: Recipe,
     ) -> Recipe:
         function = f"{_STAGES}.{function}"
@@ -107,12 +129,16 @@ class Planner:
             libraries = libraries | library_versions(["sklearn"])
         inputs = {role: self._checksum(path) for role, path in (files or {}).items()}
         paths = {role: str(path) for role, path in (files or {}).items()}
-        return Recipe(stage, function, settings, code, libraries, inputs, upstream, paths, shortcuts or {})
+        folder = str(home or next(iter(upstream.values())).home)
+        timeout = upstream["fits"].timeout if "fits" in upstream else None
+        return Recipe(
+            stage, function, settings, code, libraries, inputs, upstream, paths, shortcuts or {}, folder, timeout
+        )
 
     @staticmethod
     def _code(*objects: str) -> tuple[dict[str, str], dict[str, str]]:
         """The fingerprints and library versions behind some import paths."""
-        reached = closure([*objects, *(path.rpartition(".")[0] for path in objects)])
+        reached = _reached(*objects)
         return reached.fingerprints, library_versions(reached.packages)
 
 
@@ -122,11 +148,5 @@ def _inputs(estimator: Estimator) -> dict[str, bool]:
     return {"mixed": estimator.mixed} | ({"raw": True} if traits and traits.raw else {})
 
 
-def _method(estimator: Estimator) -> dict[str, Any]:
-    penalty = {name: value for name, value in asdict(estimator.penalty).items() if name not in ("seed", "judge")}
-    settings = {"path": estimator.path, "penalty": penalty, "options": estimator.options}
-    if not estimator.built_in:
-        settings["adapter"] = _ADAPTER
-    if estimator.penalty.form == "oracle":
-        settings["judge"] = _JUDGE
-    return settings
+def _reached(*objects: str) -> Closure:
+    return closure([*objects, *(path.rpartition(".")[0] for path in objects)])

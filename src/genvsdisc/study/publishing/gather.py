@@ -12,6 +12,7 @@ from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
 from genvsdisc.study.config import columns
 from genvsdisc.study.execution.descriptions import TaskDescription
+from genvsdisc.study.stages.fit_record import DETAIL
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,11 @@ def metrics_table(sources: list[Source], swept: list[str], features: int | None)
     else:
         frame = frame.assign(p=features, train_size=frame["n"])
         names = ["train_size", *columns.CELL, *columns.measurements("table")]
-    return frame.reindex(columns=[*columns.SCENARIO, *names, "message"])
+    # A piece may have a column only for cells that this study does not ask for.
+    details = sorted(
+        name for name in frame if name.startswith(DETAIL) and name not in names and frame[name].notna().any()
+    )
+    return frame.reindex(columns=[*columns.SCENARIO, *names, "message", *details])
 
 
 def bounds_table(sources: list[Source], swept: list[str]) -> pd.DataFrame:

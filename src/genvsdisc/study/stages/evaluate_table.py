@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from genvsdisc.evaluation.held_out import held_out_metrics
-from genvsdisc.study.stages.fit_record import outcome
+from genvsdisc.study.stages.outcome import outcome
 from genvsdisc.study.stages.splits import splits, table_of
 
 if TYPE_CHECKING:

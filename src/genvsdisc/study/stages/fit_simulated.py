@@ -1,14 +1,14 @@
 """The fit stage of a simulation."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
@@ -28,16 +28,17 @@ def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
     judge = load(settings["judge"])(settings["penalty"]["target"], fresh) if "judge" in settings else None
     for n, sample in samples(recipe, seed, sizes, reader):
         finish = partial(_finish, sample=sample, fresh=fresh, refitted=settings["penalty"]["refit"])
-        yield n, [run_method(settings, sample, stream, finish, judge)]
+        yield n, [run_method(settings, sample, stream, finish, judge, fresh.model.difference)]
 
 
 def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[str, Any]:
-    fit = replace(fit, rule=_plain_or_opaque(fit.rule, sample))
-    if isinstance(fit.rule, LinearRule | QuadraticRule):
-        if np.shape(fit.rule.decision(sample.X[:1])) != (1,):
-            raise ValueError("for two classes a rule gives one number per row; its weights have shape (p,)")
-        if refitted:
-            fit = replace(fit, details=fit.details | {"unrefitted_intercept": fit.rule.intercept})
+    if (plain := plain_rule(fit.rule, sample)) is not None:
+        fit = replace(
+            fit, rule=plain, details=fit.details | ({"unrefitted_intercept": plain.intercept} if refitted else {})
+        )
+    elif fit.rule is not None:
+        # Wrapped, so that nothing takes a subclass for the coefficients that it inherits.
+        fit = replace(fit, rule=RescaledRule(fit.rule, 1.0, 0.0))
     if refitted:
         fit = refit(fit, sample)
     record = fit_to_record(fit)
@@ -45,13 +46,3 @@ def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[
         # Any other rule could only be stored as a pickle, so its answers are stored instead.
         record["mistakes"] = np.packbits(fresh.mistakes(fit.rule), axis=1)
     return record
-
-
-def _plain_or_opaque(rule: Rule | None, sample: Sample) -> Rule | None:
-    """A subclass may decide otherwise than its coefficients say, and must then not be scored by them."""
-    for kind in (LinearRule, QuadraticRule):
-        if isinstance(rule, kind) and type(rule) is not kind:
-            plain = kind(*(getattr(rule, field.name) for field in fields(kind)))
-            agrees = np.allclose(plain.decision(sample.X), rule.decision(sample.X))
-            return plain if agrees else RescaledRule(rule, 1.0, 0.0)
-    return rule

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import checked_decision
+from genvsdisc.study.stages.fit_record import scalar_details
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
 from genvsdisc.tables.preparation import Preparation, prepare
@@ -29,4 +30,4 @@ def _finish(fit: Fit, prepared: Preparation, held_out: Floats) -> dict[str, Any]
     if fit.rule is not None:
         decision = checked_decision(fit.rule, prepared.transform(held_out), prepared.sample.classes)
         record |= {"decision": decision, "calibrated": fit.details.get("calibrated", 1.0)}
-    return record
+    return record | scalar_details(fit)

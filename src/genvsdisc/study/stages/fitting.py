@@ -11,8 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.fit_check import checked
 from genvsdisc.core.lazy import load
+from genvsdisc.core.rates import resolved
 from genvsdisc.core.sample import Sample
 from genvsdisc.settings.penalty import Penalty
 
@@ -28,11 +31,12 @@ def run_method(
     stream: list[int],
     finish: Callable[[Fit], dict[str, Any]],
     judge: Callable[[Fit], float] | None = None,
+    truth: Floats | None = None,
 ) -> dict[str, Any]:
     """The record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
     method = load(settings["path"])
     seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
-    penalty = Penalty(**settings["penalty"], seed=seed, judge=judge).resolved(sample.p, sample.n, sample.classes)
+    penalty = resolved(Penalty(**settings["penalty"], seed=seed, judge=judge), sample.p, sample.n, sample.classes)
     options = settings["options"]
     if "adapter" in settings:
         # A user's code may write to what it is given.
@@ -44,11 +48,8 @@ def run_method(
                 fit = load(settings["adapter"])(method, sample, seed, options)
             else:
                 fit = method(sample, penalty, **options)
-        if not isinstance(fit, Fit):
-            raise TypeError(f"{settings['path']} returned {type(fit).__name__}; a method returns a genvsdisc.Fit")
-        if fit.status == "ok" and fit.rule is None and fit.difference is None:
-            raise ValueError("the fit has neither a rule nor a difference; give it a status that says why")
-        record = {"status": fit.status, "message": fit.message, "penalty": float(fit.penalty)} | finish(fit)
+        fit = checked(fit, sample, truth)
+        record = {"status": fit.status, "message": fit.message, "penalty": fit.penalty} | finish(fit)
     except Exception as error:
         if isinstance(error, MemoryError) or getattr(error, "errno", None) in _MACHINE_TROUBLE:
             raise

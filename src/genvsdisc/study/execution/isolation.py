@@ -1,0 +1,157 @@
+"""Run a generator in a child process, which may exit, crash or hang without ending the job."""
+
+import ctypes
+import faulthandler
+import multiprocessing
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, cast
+
+from genvsdisc.core.own_code import LoadedFile, watching_imports
+from genvsdisc.settings.errors import InputError
+
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
+_PR_SET_PDEATHSIG = 1
+
+
+class ChildEndedError(Exception):
+    """Its text completes "the method ...". ``from_outside`` is a kill, which says nothing about the method."""
+
+    def __init__(self, text: str, timed_out: bool = False, from_outside: bool = False) -> None:
+        super().__init__(text)
+        self.timed_out, self.from_outside = timed_out, from_outside
+
+
+class Isolated:
+    """One child serves call after call, so that imports are paid once. ``loaded`` are the user's files that it ran."""
+
+    def __init__(self, function: Callable[..., Iterator[Any]]) -> None:
+        self._function = function
+        self._child: tuple[BaseProcess, Connection] | None = None
+        self.loaded: list[LoadedFile] = []
+
+    def run(self, arguments: tuple[Any, ...], timeout: float | None) -> Iterator[Any]:
+        """What the function yields, each within ``timeout`` seconds. The child waits while one is dealt with."""
+        process, pipe = self._child or self._start()
+        try:
+            pipe.send((arguments, timeout))
+            while (message := _receive(process, pipe)) is not None:
+                if isinstance(message, LoadedFile):
+                    self.loaded.append(message)
+                elif isinstance(message, Exception):
+                    raise message
+                else:
+                    yield message
+                    pipe.send(None)
+        except (EOFError, ConnectionError):
+            process.join(1)
+            self.stop()
+            raise _ending(process.exitcode or 0, timeout) from None
+
+    def stop(self) -> None:
+        """End the child, and whatever it started."""
+        if self._child is not None:
+            (process, pipe), self._child = self._child, None
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(cast(int, process.pid), signal.SIGKILL)
+            process.kill()
+            process.join()
+            pipe.close()
+
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        ours, theirs = multiprocessing.Pipe()
+        process = multiprocessing.get_context("fork").Process(target=_serve, args=(self._function, theirs, ours))
+        process.start()
+        theirs.close()
+        self._child = process, ours
+        return self._child
+
+
+def _receive(process: BaseProcess, pipe: Connection) -> Any:
+    # A process that the child started may hold the pipe open after the child has ended.
+    while not pipe.poll(1):
+        if not process.is_alive() and not pipe.poll():
+            raise EOFError
+    return pipe.recv()
+
+
+def _ending(code: int, timeout: float | None) -> ChildEndedError:
+    if code >= 0:
+        return ChildEndedError(f"ended its process, with the exit code {code}")
+    if -code == signal.SIGALRM and timeout is not None:
+        return ChildEndedError(f"timed out: it ran for longer than timeout_seconds, {timeout:g}", timed_out=True)
+    if -code in _FROM_OUTSIDE:
+        return ChildEndedError(f"was killed ({signal.Signals(-code).name})", from_outside=True)
+    return ChildEndedError(f"crashed the interpreter ({signal.strsignal(-code)})")
+
+
+def _serve(function: Callable[..., Iterator[Any]], pipe: Connection, parents_end: Connection) -> None:
+    parents_end.close()
+    os.setpgid(0, 0)
+    if sys.platform == "linux":
+        # A hung child would outlive a killed job, and keep its locks.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
+        signal.signal(number, signal.SIG_DFL)
+    # The job's log then shows the line on which the method crashed or hung.
+    faulthandler.enable(1)
+    faulthandler.register(signal.SIGALRM, 1, chain=True)
+    child = os.getpid()
+    with watching_imports(lambda file: pipe.send(file) if os.getpid() == child else None), suppress(EOFError):
+        while True:
+            arguments, timeout = pipe.recv()
+            _answer(function, arguments, timeout, pipe)
+
+
+def _answer(
+    function: Callable[..., Iterator[Any]], arguments: tuple[Any, ...], timeout: float | None, pipe: Connection
+) -> None:
+    try:
+        results = function(*arguments)
+        while True:
+            with _time_limit(timeout):
+                result = next(results, None)
+            sys.stdout.flush()
+            pipe.send(result)
+            if result is None:
+                return
+            pipe.recv()
+    except SystemExit as leaving:
+        traceback.print_exc(file=sys.stdout)
+        pipe.send(ChildEndedError(f"called sys.exit({leaving.code!r:.200})"))
+    except (OSError, MemoryError) as error:
+        pipe.send(error)
+    except Exception as error:
+        # Another kind of error might not survive being sent.
+        traceback.print_exc(file=sys.stdout)
+        pipe.send(InputError(str(error)) if isinstance(error, InputError) else RuntimeError(repr(error)))
+    sys.stdout.flush()
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[None]:
+    """The alarm ends the process even inside compiled code. The clock stops while Numba compiles."""
+    events = sys.modules.get("numba.core.event")
+    left: list[float] = []
+
+    def pause(_: object) -> None:
+        left.append(signal.setitimer(signal.ITIMER_REAL, 0)[0])
+
+    def resume(_: object) -> None:
+        signal.setitimer(signal.ITIMER_REAL, left.pop())
+
+    with ExitStack() as listening:
+        if seconds and events:
+            stopwatch = type(
+                "Stopwatch", (events.Listener,), {"on_start": staticmethod(pause), "on_end": staticmethod(resume)}
+            )
+            listening.enter_context(events.install_listener("numba:compiler_lock", stopwatch()))
+        listening.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_REAL, min(seconds or 0, 1e8))
+        yield

@@ -1,0 +1,109 @@
+"""The lineages in the store that answered the same request with other code, libraries or files."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+from genvsdisc.core.source_code import PACKAGE
+from genvsdisc.study.cache.libraries import ABSENT, UNKNOWN
+from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
+from genvsdisc.study.cache.store import Cells, Piece, Store
+from genvsdisc.study.planning.defaults import PENALTY, TABLE, in_play
+
+_MOST_NAMED = 3
+
+
+class Change(NamedTuple):
+    """``upgrade`` is a change to this package or to a library, and not to anything of the user's."""
+
+    text: str
+    upgrade: bool
+
+
+class History:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._stored_request = cache(self._request_of_lineage)
+
+    def earlier(self, recipe: Recipe) -> list[str]:
+        """Newest first."""
+        return [lineage for lineage in self._by_request.get(_request_of(recipe), []) if lineage != recipe.lineage]
+
+    def adoptable(self, recipe: Recipe, cells: Cells) -> Iterator[tuple[Recipe, dict[Piece, Cells]]]:
+        """The recipe as it was stored before each upgrade, with the pieces that hold some of these cells."""
+        for lineage in self.earlier(recipe):
+            if all(change.upgrade for change in self.changes(recipe, lineage)):
+                before = replace(recipe, stored_as=lineage)
+                found = self.store.cover(before, cells).found
+                if kept := {piece: given for piece, given in found.items() if not piece.failed}:
+                    yield before, kept
+
+    def upstream(self, lineage: str) -> dict[str, str]:
+        return dict(self._headers[lineage]["recipe"]["upstream"])
+
+    def changes(self, recipe: Recipe, lineage: str) -> list[Change]:
+        old = self._headers[lineage]["recipe"]
+
+        def differing(part: str) -> list[str]:
+            new = getattr(recipe, part)
+            return sorted(name for name in new.keys() | old[part].keys() if new.get(name) != old[part].get(name))
+
+        changes = [Change(f"{recipe.paths.get(role, role)} changed", False) for role in differing("inputs")]
+        for ours in (False, True):
+            if modules := [name for name in differing("code") if name.startswith(f"{PACKAGE.name}.") == ours]:
+                others = f" and {len(modules) - _MOST_NAMED} more" * (len(modules) > _MOST_NAMED)
+                changes.append(Change(f"code of {', '.join(modules[:_MOST_NAMED])}{others} changed", ours))
+        for name in differing("libraries"):
+            versions = [libraries.get(name, "unused") for libraries in (old["libraries"], recipe.libraries)]
+            changes.append(Change(f"{name} {' -> '.join(versions)}", all(map(_is_release, versions))))
+        for role, source in recipe.upstream.items():
+            if old["upstream"][role] != source.lineage:
+                changes += self.changes(source, old["upstream"][role])
+        return changes
+
+    @cached_property
+    def _headers(self) -> dict[str, dict[str, Any]]:
+        """That of one piece in each lineage."""
+        headers = {}
+        for folder in (folder for stage in STAGES for folder in (self.store.root / stage).glob("*")):
+            readable = (Piece(path).header for path in folder.glob("*/*.npz"))
+            if header := next((header for header in readable if header.get("format") == FORMAT), None):
+                headers[folder.name] = header
+        return headers
+
+    @cached_property
+    def _by_request(self) -> dict[str | None, list[str]]:
+        lineages: dict[str | None, list[str]] = {}
+        for lineage in sorted(self._headers, key=lambda name: self._headers[name]["created"], reverse=True):
+            lineages.setdefault(self._stored_request(lineage), []).append(lineage)
+        return lineages
+
+    def _request_of_lineage(self, lineage: str) -> str | None:
+        if lineage not in self._headers:
+            return None
+        old = self._headers[lineage]["recipe"]
+        upstream = {role: self._stored_request(source) for role, source in old["upstream"].items()}
+        return _request(old["function"], old["settings"], upstream)
+
+
+def _is_release(version: str) -> bool:
+    """A package that was installed from a folder or from git is the user's own code."""
+    return not re.search(r"\+[0-9a-f]{8}$", version) and version not in (ABSENT, UNKNOWN)
+
+
+def _request_of(recipe: Recipe) -> str:
+    upstream = {role: _request_of(source) for role, source in recipe.upstream.items()}
+    return _request(recipe.function, recipe.settings, dict(upstream))
+
+
+def _request(function: str, settings: dict[str, Any], upstream: dict[str, str | None]) -> str:
+    """What was asked for, in terms that outlast a release: without our modules' places, and without defaults."""
+    name = function.rpartition(".")[2]
+    asked = in_play(settings, TABLE if name == "record_table" else {})
+    for group, defaults in {"penalty": PENALTY, "preparation": TABLE, "network": TABLE, "options": {}}.items():
+        if group in asked:
+            asked[group] = in_play(asked[group], defaults)
+    return digest([name, json.dumps([pair for pair in asked.items() if pair[0] not in ("adapter", "judge")]), upstream])

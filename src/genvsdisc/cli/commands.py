@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -85,47 +84,6 @@ def explain(file: Annotated[Path, typer.Argument(help="A published table, figure
     text, unaltered = explain_file(file)
     say(text)
     raise typer.Exit(0 if unaltered else 1)
-
-
-def export(
-    study: Annotated[str | None, typer.Argument(help="Needed where the config has several.")] = None,
-    p: Annotated[int | None, typer.Option(help="Needed where p is swept.")] = None,
-    s: Annotated[int | None, typer.Option(help="Needed where s is swept.")] = None,
-    n: Annotated[int | None, typer.Option("--n", "--train-size", help="Needed where n is swept.")] = None,
-    seed: int = 0,
-    param: Annotated[list[str] | None, typer.Option(help="NAME=VALUE of a swept setting.")] = None,
-    out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
-    configfile: ConfigFiles = None,
-    directory: Directory = Path(),
-    config: Overrides = None,
-) -> None:
-    """Write one cell's data set, truth and fitted parameters."""
-    from genvsdisc.study.audit.export import export_cell
-
-    out = out.absolute()
-    chosen = {name: str(value) for name, value in {"p": p, "s": s, "n": n}.items() if value is not None}
-    chosen |= dict(setting.partition("=")[::2] for setting in param or [])
-    export_cell(open_project(configfile, directory, config), study, chosen, seed, out)
-    say(f"Wrote {', '.join(sorted(path.name for path in out.iterdir()))} in {out}")
-
-
-def verify(
-    studies: Studies = None,
-    cells: Annotated[int, typer.Option(min=1, help="Cells to recompute per study, stage and estimator.")] = 3,
-    seed: Annotated[int | None, typer.Option(help="Picks the cells; by default they differ each time.")] = None,
-    configfile: ConfigFiles = None,
-    directory: Directory = Path(),
-    config: Overrides = None,
-) -> None:
-    """Check the cache's files, then recompute a sample of its cells and compare."""
-    # As in a job, so that BLAS adds in the same order.
-    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    from genvsdisc.study.audit.verification import verify_cells
-    from genvsdisc.study.planning.plan import make_plan
-
-    checked, problems = verify_cells(make_plan(open_project(configfile, directory, config), studies or ()), cells, seed)
-    say(*problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.")
-    raise typer.Exit(1 if problems else 0)
 
 
 def clean(

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from genvsdisc.cli import commands
+from genvsdisc.cli import audit, commands
 from genvsdisc.cli.compare import compare
 from genvsdisc.cli.project import ProjectCommand
 from genvsdisc.settings.errors import InputError
@@ -43,6 +43,15 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
 app.command()(_without_traceback(commands.init))
 app.command(cls=commands.RunCommand)(_without_traceback(commands.run))
 app.command()(_without_traceback(compare))
-for _command in (commands.plan, commands.explain, commands.export, commands.verify, commands.clean):
+for _command in (
+    commands.plan,
+    commands.explain,
+    audit.export,
+    audit.debug,
+    audit.verify,
+    audit.adopt,
+    audit.archive,
+    commands.clean,
+):
     app.command(cls=ProjectCommand)(_without_traceback(_command))
 app.command()(commands.schema)

@@ -8,7 +8,7 @@ from pathlib import Path
 from time import time
 
 from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
-from genvsdisc.study.cache.store import Cells, Piece, Store, write_piece
+from genvsdisc.study.cache.store import Cells, Piece, Store, without, write_piece
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.tasks import Planner
@@ -41,11 +41,11 @@ def _without(piece: Piece, cells: Cells) -> Piece | None:
     """Replace a piece by one that holds only its other cells."""
     from genvsdisc.study.cache.records import RecordReader, RecordWriter
 
-    kept = {seed: sizes - cells.get(seed, set()) for seed, sizes in piece.cells.items()}
+    kept = without(piece.cells, cells)
     if kept == piece.cells:
         return piece
     rest = None
-    if any(kept.values()) and piece.intact:
+    if kept and piece.intact:
         reader, writer = RecordReader(piece), RecordWriter()
         for seed, sizes in kept.items():
             for n in sizes:

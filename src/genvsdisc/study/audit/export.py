@@ -9,10 +9,10 @@ import pandas as pd
 
 from genvsdisc.core.fit import Fit
 from genvsdisc.report.table_files import write_table
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.audit.one_cell import find_cell
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.config.project import Project
-from genvsdisc.study.planning.plan import StudyPlan, make_plan
 from genvsdisc.study.planning.tasks import Task
 from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.study.stages.fit_record import fit_to_record
@@ -20,23 +20,16 @@ from genvsdisc.study.stages.splits import splits, table_of
 
 
 def export_cell(project: Project, name: str | None, chosen: dict[str, str], seed: int, out: Path) -> None:
-    """``chosen`` gives p, s, n and swept settings as they were typed; one with a single value may be left out."""
-    if name is None and len(project.studies) > 1:
-        raise InputError(f"name the study to export from: {', '.join(project.studies)}.")
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty. Name another folder with --out.")
-    plan = make_plan(project, [name] if name else ())
+    plan, cell, fits = find_cell(project, name, chosen, seed)
     (study,) = plan.studies.values()
-    cell = _choose(study, chosen, seed)
-    parts = [
-        part for part in study.tasks if part.task.kind == "fits" and part.task.scenario.columns.items() <= cell.items()
-    ]
     if not study.up_to_date:
         raise InputError(
             f"the published files of {study.study.name} are not those of this config, so the cell might not match "
             "them. Run the study first; if it ran with --config, give the same here."
         )
-    reader, fits = CellReader(plan.store), [part.task for part in parts]
+    reader = CellReader(plan.store)
     data, truth = (_simulated if study.study.model else _table)(fits[0], cell["n"], seed, reader)
     fitted = {task.estimator.label: reader.record(task.recipe, cell["n"], seed) for task in fits if task.estimator}
     out.mkdir(parents=True, exist_ok=True)
@@ -44,31 +37,6 @@ def export_cell(project: Project, name: str | None, chosen: dict[str, str], seed
     for file, content in {"cell": cell | {"seed": seed}, "truth": truth, "fits": fitted}.items():
         if content:
             (out / f"{file}.json").write_text(json.dumps(_plain(content), ensure_ascii=False), encoding="utf-8")
-
-
-def _choose(plan: StudyPlan, chosen: dict[str, str], seed: int) -> dict[str, Any]:
-    study = plan.study
-    if not 0 <= seed < study.config.seeds:
-        raise InputError(f"{study.name} has the seeds 0 to {study.config.seeds - 1}. Choose one with --seed.")
-    options = {key: [*dict.fromkeys(s.columns[key] for s in study.scenarios)] for key in study.scenarios[0].columns}
-    options["n"] = study.sizes
-    for key in chosen.keys() - options.keys():
-        raise InputError(f"{study.name} does not sweep {key!r}. {suggest(key, options)}")
-    cell = {}
-    for key, values in options.items():
-        matching = [value for value in values if key not in chosen or _means(chosen[key], value)]
-        if len(matching) != 1:
-            flag = f"--{key} VALUE" if key in ("p", "s", "n") else f"--param {key}=VALUE"
-            raise InputError(f"{study.name} has {key} = {', '.join(map(str, values))}. Choose one with {flag}.")
-        cell[key] = matching[0]
-    return cell
-
-
-def _means(typed: str, value: object) -> bool:
-    try:
-        return float(typed) == value
-    except ValueError:
-        return typed == str(value) or (isinstance(value, bool) and typed == str(value).lower())
 
 
 def _simulated(task: Task, n: int, seed: int, reader: CellReader) -> tuple[pd.DataFrame, dict[str, Any]]:

@@ -33,6 +33,17 @@ def count(cells: Cells) -> int:
     return sum(map(len, cells.values()))
 
 
+def union(parts: Iterable[Cells]) -> Cells:
+    cells: Cells = {}
+    for part in parts:
+        cells |= {seed: sizes | cells[seed] if seed in cells else sizes for seed, sizes in part.items()}
+    return cells
+
+
+def without(cells: Cells, others: Cells) -> Cells:
+    return {seed: rest for seed, sizes in cells.items() if (rest := sizes - others[seed] if seed in others else sizes)}
+
+
 def blocks(cells: Cells) -> Iterator[Cells]:
     """Cut into the parts that one piece may hold."""
     for _, seeds in groupby(sorted(cells), key=lambda seed: seed // BLOCK_SEEDS):

@@ -17,7 +17,7 @@ from genvsdisc.methods.registry import METHODS, MethodEntry
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.registry import MODELS
 from genvsdisc.models.traits import ModelTraits
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, brief, suggest
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import FORMS, Penalty
 from genvsdisc.study.config.columns import RESERVED
@@ -64,7 +64,7 @@ def located(document: Document) -> Iterator[None]:
     try:
         yield
     except MisplacedError as error:
-        raise InputError(f"{document.locate(error.place)}: {error}") from None
+        raise InputError(f"{brief(document.locate(error.place))}: {brief(str(error))}") from None
 
 
 def _merged(base: Any, update: Any) -> Any:

@@ -7,11 +7,12 @@ from typing import Any
 
 import yaml
 
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.errors import InputError, brief
 
 Place = tuple[str | int, ...]
-_EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_EXPONENT = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)[eE][-+]?\d+")
 _WHOLE = re.compile(r"[-+]?\d+")
+_LONGEST_NUMBER = 300
 _MOST_VALUES = 1_000_000
 # Names from a table stay as written: the class `no`, the sample `007`.
 _TEXT_KEYS = (
@@ -52,7 +53,8 @@ def read_yaml(path: Path) -> Document:
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise InputError(
-            f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML ({getattr(error, 'problem', error)}). "
+            f"{name}{f', line {mark.line + 1}' if mark else ''}: not valid YAML "
+            f"({brief(str(getattr(error, 'problem', error)))}). "
             "Check the indentation and brackets, use spaces for tabs, and save the file as UTF-8."
         ) from None
     if not isinstance(values, dict):
@@ -78,12 +80,26 @@ class _Reader(yaml.SafeLoader):
         assert isinstance(node, yaml.ScalarNode)
         if node.style or node.tag.endswith(":timestamp") or (as_text and not node.tag.endswith(":null")):
             return node.value
+        try:
+            return self._scalar(node)
+        except (ValueError, KeyError, IndexError):
+            raise InputError(
+                f"{self.file_name}, line {node.start_mark.line + 1}: {brief(node.value)!r} is not a value that can be "
+                "used. Write a number of ordinary size, or put text in quotes, without a !! tag."
+            ) from None
+
+    def _scalar(self, node: yaml.ScalarNode) -> Any:
+        if len(node.value) > _LONGEST_NUMBER and node.tag.endswith((":int", ":float")):
+            raise ValueError
         if _WHOLE.fullmatch(node.value):
             return int(node.value)  # YAML would read 050 as octal
         if _EXPONENT.fullmatch(node.value):
             number = float(node.value)
             return int(number) if number.is_integer() and number > 1 else number
-        return self.construct_object(node)
+        value = self.construct_object(node)
+        if not isinstance(value, str | int | float | None):
+            raise ValueError
+        return value
 
     def _mapping(self, node: yaml.MappingNode, place: Place) -> dict[str, Any]:
         inherited: dict[str, Any] = {}
@@ -102,7 +118,7 @@ class _Reader(yaml.SafeLoader):
             key = key_node.value
             if key in own:
                 raise InputError(
-                    f"{origin}: the key {key!r} is repeated; it is also at {self.origins[*place, key]}. "
+                    f"{origin}: the key {brief(key)!r} is repeated; it is also at {self.origins[*place, key]}. "
                     "Remove or rename one of them."
                 )
             self.origins[*place, key] = origin

@@ -24,7 +24,8 @@ def preflight(study: Study, pending: list[Task], store: Store) -> list[str]:
                 _check_own_method(estimator, study.config.estimators[label].penalty is not None)
         if isinstance(study.config, TableConfig):
             data = [task for task in pending if task.kind in ("table", "data", "edges")]
-            return _check_table(study, study.config, data[0], store) if data else []
+            due = data or [task for task in new if task.kind == "fits"]
+            return _check_table(study, study.config, due[0], store) if due else []
         # A method that is new to a stored scenario has yet to be held against its statistics.
         sources = (task.recipe.upstream.get("data", task.recipe) for task in new if task.kind in ("data", "fits"))
         for source in dict.fromkeys(sources):
@@ -80,12 +81,13 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
 
 def _check_table(study: Study, config: TableConfig, task: Task, store: Store) -> list[str]:
     from genvsdisc.study.cache.reading import CellReader
+    from genvsdisc.study.config.table_checks import check_against_table
     from genvsdisc.tables.announcement import announcement
     from genvsdisc.tables.splits import check_train_sizes
     from genvsdisc.tables.table import Table
 
     # Another study of this run may be about to store the table.
-    recipe = task.recipe.upstream.get("table", task.recipe)
+    recipe = next(task.recipe.ancestry())
     if unread := bool(store.cover(recipe, ONE_CELL).missing):
         from genvsdisc.study.stages.generate_table import read
 
@@ -95,4 +97,5 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):
         check_train_sizes(table, study.sizes)
+    check_against_table(study, config, table)
     return announcement(table, config.table.preparation()) if unread else []

@@ -31,6 +31,10 @@ class Task:
     scenario: Scenario
     estimator: Estimator | None = None
 
+    def __str__(self) -> str:
+        what = f"{self.kind} of {self.estimator.label}" if self.estimator else self.kind
+        return ", ".join([what, *(f"{key} = {value}" for key, value in self.scenario.columns.items())])
+
 
 class Planner:
     """Makes recipes from the code and files as they are now, reading each once."""

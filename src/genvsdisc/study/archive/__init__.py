@@ -1,0 +1,1 @@
+"""One file from which a stranger reruns and verifies some studies."""

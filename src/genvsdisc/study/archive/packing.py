@@ -1,0 +1,158 @@
+"""Gather some studies' config, code, versions and published files into one file."""
+
+import json
+import os
+import shutil
+import sys
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+
+from genvsdisc.core.source_code import PACKAGE, source_file
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.archive.software import copy_package, pinned
+from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.schema import ProjectConfig
+from genvsdisc.study.planning.plan import Plan
+from genvsdisc.study.publishing.folder import checksums, read_published
+
+_FORMATS = {".tar.gz": "gztar", ".tgz": "gztar", ".tar": "tar", ".zip": "zip"}
+_README = """\
+# {studies}
+
+Made with genvsdisc {version} on Python {python}. To rerun these studies and compare with the published numbers:
+
+    python reproduce.py
+
+Unless your Python has the pinned versions already, that installs them into `.venv` here. Arguments go to Snakemake.
+
+| Path | Holds |
+|---|---|
+| `published/` | Each study's tables, figures and `report.html`, and its `provenance.json` |
+| `{project}/` | The config and the authors' own code. The rerun writes to `results/` there |
+| `software/`, `requirements.txt` | genvsdisc itself, and the version of each library |
+| `archive.json` | The SHA-256 of every file |
+"""
+
+
+def write_archive(plan: Plan, out: Path, workflow: Path, *, tables: bool, pieces: bool) -> list[str]:
+    """Write it, and return the places of the tables that were left out."""
+    if out.exists():
+        raise InputError(f"{out} exists. Move it, or name another file with --out.")
+    if pieces and not tables and any(not s.study.model and s.study.files for s in plan.studies.values()):
+        raise InputError("the cache holds a copy of each table. Add --tables if they may be shared, or drop --pieces.")
+    if outdated := [name for name, study in plan.studies.items() if not study.up_to_date]:
+        raise InputError(f"an archive needs finished studies. First run {', '.join(outdated)}.")
+    ending = next((ending for ending in _FORMATS if out.name.endswith(ending)), ".zip")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out.parent, prefix=".archive") as scratch:
+        top = Path(scratch, "contents", out.name.removesuffix(ending) or "archive")
+        left_out = _fill(top, plan, workflow, tables, pieces)
+        Path(shutil.make_archive(f"{scratch}/packed", _FORMATS[ending], top.parent, top.name)).replace(out)
+    return left_out
+
+
+def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces: bool) -> list[str]:
+    studies = [planned.study for planned in plan.studies.values()]
+    home = studies[0].home
+    own = _own_files(plan, home)
+    # Deep enough for a file that the user's code reaches as ../lib/helper.py.
+    root = os.path.commonpath([home, *(os.path.normpath(home / place) for place in own)])
+    project = top / "project" / home.relative_to(root)
+    tables = {
+        _table_place(study, role): path for study in studies if not study.model for role, path in study.files.items()
+    }
+
+    copies = {project / place: path for place, path in (own | (tables if with_tables else {})).items()}
+    for study in studies:
+        copies |= {
+            top / "published" / study.name / name: study.folder / name for name in read_published(study.folder).files
+        }
+    if with_pieces:
+        used = (piece.path for study in plan.studies.values() for part in study.tasks for piece in part.coverage.found)
+        copies |= {
+            project / ProjectConfig.model_fields["store"].default / path.relative_to(plan.store.root): path
+            for path in used
+        }
+    project.mkdir(parents=True)
+    for place, path in copies.items():
+        place.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(path, place)
+    copy_package(workflow, top / "software")
+    shutil.copyfile(Path(__file__).with_name("reproduce.py"), top / "reproduce.py")
+
+    def inside(path: Path) -> str:
+        return os.path.relpath(path, top)
+
+    absent = {} if with_tables else {inside(project / place): file_checksum(path) for place, path in tables.items()}
+    libraries = {name for study in plan.studies.values() for part in study.tasks for name in part.task.recipe.libraries}
+    readme = _README.format(
+        studies=", ".join(plan.studies),
+        version=metadata.version(PACKAGE.name),
+        python="{}.{}".format(*sys.version_info),
+        project=inside(project),
+    )
+    readme += "".join(f"\nThe table `{name}` is not included. Put it there first.\n" for name in absent)
+    (top / "README.md").write_text(readme, encoding="utf-8")
+    (top / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pinned(libraries)))
+    (project / "config.yaml").write_text(yaml.dump(_config(plan), Dumper=_Dumper, sort_keys=False))
+    files = checksums(top) | absent
+    (top / "archive.json").write_text(json.dumps({"project": inside(project), "files": files}, indent=1))
+    return list(absent)
+
+
+def _own_files(plan: Plan, home: Path) -> dict[str, Path]:
+    """The user's code and what it reads, by its place from the config's folder."""
+    parts = [part for study in plan.studies.values() for part in study.tasks]
+    scanned = {name: source_file(name) for part in parts for name in part.task.recipe.code}
+    loaded = {name for part in parts for piece in part.coverage.found for name, _ in piece.conditions.loaded}
+    own = {}
+    for name, path in (scanned | {name: plan.store.files.path(name, str(home)) for name in loaded}).items():
+        if path is not None and not name.startswith(f"{PACKAGE.name}."):
+            own[name if "/" in name else _module_place(name, path)] = path
+    for planned in plan.studies.values():
+        for files in [planned.study.files if planned.study.model else {}, *(e.files for e in planned.study.estimators)]:
+            own |= {os.path.relpath(path, home): path for path in files.values()}
+    return own
+
+
+def _module_place(module: str, path: Path) -> str:
+    """Beside the config, wherever on the path it was found."""
+    packages = module.split(".") if path.name.startswith("__init__.") else module.split(".")[:-1]
+    return os.path.join(*packages, path.name)
+
+
+def _table_place(study: Study, role: str) -> str:
+    return f"tables/{study.name}/{role}/{study.files[role].name}"
+
+
+def _config(plan: Plan) -> dict[str, Any]:
+    """The studies as they were written, with every path inside the archive."""
+    studies = {}
+    for name, planned in plan.studies.items():
+        study = planned.study
+        # Through JSON, which parts what YAML's anchors made one.
+        studies[name] = written = json.loads(json.dumps(plan.project.document.values["studies"][name]))
+        written.pop("output", None)
+        readers = [(written["estimators"][estimator.label], estimator.files) for estimator in study.estimators]
+        if study.model:
+            readers.append((written, study.files))
+        else:
+            written["table"] |= {role: _table_place(study, role) for role in study.files}
+        for section, files in readers:
+            if files:
+                section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]
+    return {"seed": plan.project.seed, "studies": studies}
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Our reader takes more for a number than YAML does, such as 1e4 and 08.
+        return self.represent_scalar("tag:yaml.org,2002:str", text, None if text[:1].isalpha() else "'")
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)

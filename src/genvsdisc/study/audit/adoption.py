@@ -1,0 +1,161 @@
+"""After an upgrade, carry cached cells over to the new code where a recomputed sample agrees with them."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from operator import or_
+
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.audit.recomputing import TOLERANCE, RecomputingReader, differing
+from genvsdisc.study.cache.conditions import Conditions
+from genvsdisc.study.cache.machine import machine
+from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.cache.records import RecordReader, RecordWriter
+from genvsdisc.study.cache.store import Cells, Piece, count, now, union, without
+from genvsdisc.study.execution.guard import Guard
+from genvsdisc.study.execution.runner import Runner
+from genvsdisc.study.planning.history import History
+from genvsdisc.study.planning.plan import Plan
+from genvsdisc.study.planning.tasks import Task
+
+_ORIGIN = ("created", "host", "platform", "blas", "cpu", "release")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The (n, seed) that were recomputed, and the first fields that did not match."""
+
+    cells: list[tuple[int, int]]
+    trouble: list[str]
+    conditions: Conditions
+
+
+@dataclass(frozen=True)
+class Adoption:
+    """What became of one task's cells under an earlier lineage. They were kept if there is no ``refusal``."""
+
+    study: str
+    task: Task
+    cells: int
+    recomputed: int
+    refusal: str
+
+
+def adopt(plan: Plan, sample_size: int) -> Iterator[Adoption]:
+    tasks = [(name, part.task) for name, study in plan.studies.items() for part in study.tasks]
+    guard = Guard(task.recipe for _, task in tasks)
+    guard.begin()
+    with ExitStack() as stack:
+        reader = RecomputingReader(plan.store)
+        # One for each method, so that none is recorded as loading another's files.
+        runners = cache(lambda method: stack.enter_context(Runner(reader, guard)))
+        adopter = _Adopter(History(plan.store), runners, sample_size)
+        for name, task in tasks:
+            yield from adopter.adopt(name, task)
+
+
+class _Adopter:
+    def __init__(self, history: History, runners: Callable[[str | None], Runner], sample_size: int) -> None:
+        self.history, self.store, self.runners, self.sample_size = history, history.store, runners, sample_size
+        self.tasks: dict[str, Task] = {}
+        self.same_data = cache(self._same_data)
+
+    def adopt(self, study: str, task: Task) -> Iterator[Adoption]:
+        """From the newest lineage back. Tasks must come in the order in which they are computed."""
+        recipe = task.recipe
+        self.tasks[recipe.lineage] = task
+        for before, _ in self.history.adoptable(recipe, task.cells):
+            wanted = self._with_its_fits(recipe, before.lineage, self.store.cover(recipe, task.cells).missing)
+            if not (pieces := self._sound(before, wanted)):
+                continue
+            cells = sum(map(count, pieces.values()))
+            if not self._upstream_agrees(recipe, before.lineage):
+                yield Adoption(study, task, cells, 0, "the data that they came from would differ")
+                continue
+            trial = self._try(task, pieces)
+            if not trial.trouble:
+                self._carry(task, before.lineage, pieces, trial)
+            refusal = f"the recomputed {', '.join(trial.trouble)} did not match" if trial.trouble else ""
+            yield Adoption(study, task, cells, len(trial.cells), refusal)
+
+    def _with_its_fits(self, recipe: Recipe, lineage: str, cells: Cells) -> Cells:
+        """An evaluation may only stay with the very fits that it was made from."""
+        fits, old_fits = recipe.upstream.get("fits"), self.history.upstream(lineage).get("fits")
+        if fits is None:
+            return cells
+        return union(
+            given
+            for piece, given in self.store.cover(fits, cells).found.items()
+            if old_fits in (fits.lineage, piece.header.get("adopted", {}).get("from"))
+        )
+
+    def _sound(self, before: Recipe, cells: Cells) -> dict[Piece, Cells]:
+        """The stored cells, less failed fits, which the new code may well manage."""
+        sound = {}
+        for piece, given in self.store.cover(before, cells).found.items():
+            reader = RecordReader(piece)
+            if before.stage == "fit" and "status" in reader.scalar_names:
+                failed = reader.column("status") == "failed"
+                pairs = zip(reader.n[failed].tolist(), reader.seed[failed].tolist(), strict=True)
+                given = without(given, union({seed: frozenset([n])} for n, seed in pairs))
+            if given:
+                sound[piece] = given
+        return sound
+
+    def _upstream_agrees(self, recipe: Recipe, lineage: str) -> bool:
+        old = self.history.upstream(lineage)
+        return all(
+            self.same_data(source.lineage, old[role])
+            for role, source in recipe.upstream.items()
+            if source.stage == "generate"
+        )
+
+    def _same_data(self, lineage: str, old_lineage: str) -> bool:
+        """Fits that select nothing would agree on any data, so the data are compared too."""
+        if lineage == old_lineage:
+            return True
+        task = self.tasks[lineage]
+        pieces = self._sound(replace(task.recipe, stored_as=old_lineage), task.cells)
+        # A table's text is its names and what was said of it, which no fit sees.
+        agrees = bool(pieces) and not set(self._try(task, pieces).trouble) - {"text"}
+        return agrees and self._upstream_agrees(task.recipe, old_lineage)
+
+    def _try(self, task: Task, pieces: dict[Piece, Cells]) -> Trial:
+        """One cell of the smallest size, one of the largest, and others at random."""
+        held = [(n, seed, piece) for piece, cells in pieces.items() for seed in cells for n in sorted(cells[seed])]
+        random.Random(task.recipe.lineage).shuffle(held)
+        ends = [choose(held, key=lambda cell: cell[0]) for choose in (max, min)]
+        sample = list(dict.fromkeys(ends + held[: self.sample_size]))[: self.sample_size]
+        runner, tried, conditions = self.runners(task.recipe.settings.get("path")), [], []
+        for n, seed, piece in sample:
+            tried.append((n, seed))
+            try:
+                (cell,) = runner.cells(task.recipe, seed, [n])
+            except InputError as error:
+                return Trial(tried, [f"cell ({error})"], Conditions())
+            if trouble := differing(cell.records, RecordReader(piece).records(n, seed), task.recipe.stage):
+                return Trial(tried, trouble, Conditions())
+            conditions.append(cell.conditions)
+        return Trial(tried, [], reduce(or_, conditions))
+
+    def _carry(self, task: Task, lineage: str, pieces: dict[Piece, Cells], trial: Trial) -> None:
+        evidence = {
+            "from": lineage,
+            "on": now(),
+            "release": machine()["release"],
+            "across": list(dict.fromkeys(change.text for change in self.history.changes(task.recipe, lineage))),
+            "recomputed": [{"n": n, "seed": seed} for n, seed in trial.cells],
+            "tolerance": TOLERANCE,
+        }
+        for piece, cells in pieces.items():
+            reader, writer = RecordReader(piece), RecordWriter()
+            for seed, sizes in cells.items():
+                for n in sorted(sizes):
+                    writer.add(n, seed, reader.records(n, seed))
+            about = {key: piece.header[key] for key in _ORIGIN if key in piece.header}
+            about |= (piece.conditions | trial.conditions).to_header()
+            about["adopted"] = evidence | {"before": piece.header.get("adopted")}
+            self.runners(None).guard.check()
+            self.store.write(task.recipe, writer.cells, writer.members(), about)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from genvsdisc.core.source_code import PACKAGE, closure, fingerprint
+from genvsdisc.core.source_code import PACKAGE, SETTINGS, closure, fingerprint
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 
@@ -41,7 +41,7 @@ def test_a_closure_holds_all_that_is_loaded_and_no_other_method(path):
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", code]))
     ours = {name for name, file in loaded.items() if name.startswith("genvsdisc") and not file.endswith("__init__.py")}
     reached = set(closure([module]).files)
-    assert ours - {"genvsdisc.core.lazy"} <= reached
+    assert {name for name in ours if ".settings." not in name} - {"genvsdisc.core.lazy"} <= reached
     assert reached & {method.path.rpartition(".")[0] for method in METHODS.values()} <= {module}
     assert not {"sklearn", "pandas"} & set(loaded)
 
@@ -51,3 +51,22 @@ def test_packages_only_export():
     for path in PACKAGE.rglob("__init__.py"):
         for node in ast.parse(path.read_text()).body[1:]:
             assert ast.unparse(node).startswith(("from ", "if TYPE_CHECKING", "__all__", "__getattr__")), path
+
+
+def test_settings_compute_nothing():
+    """Keys leave settings/ out, so it may not do arithmetic on arrays or reach code that does."""
+    for path in SETTINGS.glob("*.py"):
+        reached = closure([f"genvsdisc.settings.{path.stem}"])
+        assert reached.packages <= {"pydantic"}, path
+        assert set(reached.files) <= {"genvsdisc.core.rates"}, path
+
+
+@pytest.mark.parametrize("line", ["from .inner import f", "from .inner import g as f", "from . import inner as f"])
+def test_our_packages_may_export_by_a_relative_import(line, tmp_path, monkeypatch):
+    tmp_path /= "genvsdisc"
+    (tmp_path / "part").mkdir(parents=True)
+    (tmp_path / "part/__init__.py").write_text(line)
+    (tmp_path / "part/inner.py").write_text("def f(): pass\ng = f")
+    (tmp_path / "user.py").write_text("from genvsdisc.part import f")
+    monkeypatch.setattr("genvsdisc.core.source_code.PACKAGE", tmp_path)
+    assert "genvsdisc.part.inner" in closure(["genvsdisc.user"]).files

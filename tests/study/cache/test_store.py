@@ -59,3 +59,12 @@ def test_discarding_cells_keeps_their_neighbours(tmp_path):
     discard(store, [(RECIPE, {0: frozenset([1])})])
     assert store.cover(RECIPE, {0: frozenset([1, 2])}).missing == {0: {1}}
     np.testing.assert_equal(CellReader(store).record(RECIPE, 2, 0), {"array": [0.0, 1.0]})
+
+
+def test_a_field_may_have_any_name(tmp_path):
+    store, recipe = Store(tmp_path), Recipe("fit", "f", {}, {}, {})
+    record = {"a": 1.0, "a:present": 2.0, "a%3Apresent": 3.0, "../β\0": 4.0, "b:values": np.arange(3.0)}
+    writer = RecordWriter()
+    writer.add(1, 0, [record, {"c": 5.0}])
+    store.write(recipe, writer.cells, writer.members(), {})
+    np.testing.assert_equal(CellReader(store).records(recipe, 1, 0), [record, {"c": 5.0}])

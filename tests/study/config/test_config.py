@@ -85,6 +85,9 @@ def lineages(plan):
         ("studies:", "store: results/one/cache\nstudies:", "collides with the store"),
         ("model: isotropic", "table: {path: a.csv, label: y}", "a table study has no"),
         ("p: 8", "p: [8", "not valid YAML"),
+        ("seeds: 2", "seeds: !!int abc", "line 7: 'abc' is not a value"),
+        ("seeds: 2", "seeds: !!bool maybe", "line 7: 'maybe' is not a value"),
+        ("{rate: 1}", "{cv: {folds: 1e9}}", "at most 100,000"),
         (GOOD, "", "holds no settings"),
         (GOOD, "studies: {}", "this is empty"),
     ],
@@ -110,6 +113,14 @@ def test_sizes_are_read_as_meant(planned, written, sizes):
     assert planned("[10, 20]", written).project.studies["one"].sizes == sizes
 
 
+@pytest.mark.parametrize("old", ["8", "[2, 4]", "isotropic", "thresholded_means", "{rate: 1}", "seeds"])
+@pytest.mark.parametrize("long", ["9" * 5000, "x" * 100_000], ids=["number", "text"])
+def test_a_huge_value_gets_a_short_refusal(planned, old, long):
+    with pytest.raises(InputError, match=r"^config.yaml, line") as error:
+        planned(old, long)
+    assert len(str(error.value)) < 1500
+
+
 def test_spellings_of_one_setting_share_a_lineage(planned):
     assert lineages(planned()) == lineages(planned("rate: 1}", "rate: 1.0}, options: {standardize: no}"))
     distances = [planned("p: 8", f"p: 8\n    params: {{distance: {d}}}") for d in ("3", "3.0", "[3e0]", "3.5")]
@@ -121,12 +132,16 @@ import sys
 import numpy as np
 from genvsdisc import Model
 from genvsdisc.models.isotropic import Isotropic
+from genvsdisc.models.gmrf import GMRF
 
 class Heavy(Isotropic):
     def draw(self, label, rows, rng):
         return rng.standard_t(2, (rows, self.p)) + self.means[label]
 
 class Renamed(Isotropic):
+    pass
+
+class Network(GMRF):
     pass
 
 class Shifted(Model):
@@ -143,6 +158,32 @@ def test_a_model_may_not_inherit_a_formula_that_its_draws_break(planned):
     assert planned("isotropic", "own_models.Renamed").studies
     with pytest.raises(InputError, match="on its own draws the rule errs"):
         planned("isotropic", "own_models.Heavy")
+
+
+def test_a_subclass_inherits_its_parents_traits(planned):
+    Path("own_models.py").write_text(OWN)
+
+    def study(model, estimator="logistic, penalty: 0.1"):
+        text = GOOD.replace("isotropic", model).replace("thresholded_means, penalty: {rate: 1}", estimator)
+        return planned(GOOD, text).project.studies["one"]
+
+    parent, child = study("gmrf"), study("own_models.Network")
+    assert child.estimators == parent.estimators
+    assert (child.estimators[0].options, child.estimators[0].penalty.refit) == ({"features": "quadratic"}, True)
+    assert child.traits == parent.traits
+    with pytest.raises(InputError, match="logistic cannot be fitted to the means alone"):
+        study("own_models.Renamed\n    draw: statistics")
+    Path("own_models.py").write_text(OWN.replace("(GMRF):\n    pass", "(GMRF):\n    implied_options = {}"))
+    assert study("own_models.Network").estimators[0].options == {}
+
+
+def test_the_order_of_options_is_free_and_the_order_within_one_is_not(planned):
+    Path("own_method.py").write_text("def fit(sample, penalty, a, b): pass")
+    first, swapped, within = (
+        lineages(planned("thresholded_means, penalty: {rate: 1}", f"own_method.fit, options: {options}"))
+        for options in ("{a: {x: 1, y: 2}, b: 3}", "{b: 3, a: {x: 1, y: 2}}", "{a: {y: 2, x: 1}, b: 3}")
+    )
+    assert first == swapped != within
 
 
 def test_a_setting_declared_as_a_list_is_swept_only_by_a_list_of_lists(planned):

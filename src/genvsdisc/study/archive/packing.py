@@ -70,7 +70,7 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
     copies = {project / place: path for place, path in (own | (tables if with_tables else {})).items()}
     for study in studies:
         copies |= {
-            top / "published" / study.name / name: study.folder / name for name in read_published(study.folder).files
+            top / "published" / study.name / name: study.folder / name for name in read_published(study.folder)["files"]
         }
     if with_pieces:
         used = (piece.path for study in plan.studies.values() for part in study.tasks for piece in part.coverage.found)

@@ -1,0 +1,54 @@
+"""What users import. A name may join this list, and none may leave it."""
+
+import re
+from pathlib import Path
+from pkgutil import resolve_name
+
+import pytest
+
+from genvsdisc.core.source_code import PACKAGE
+
+ROOT = Path(__file__).parent.parent
+PUBLIC = {
+    "genvsdisc": (
+        "DTrace Fit InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
+        "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids ThresholdedMeans ThresholdedPrecisions"
+    ),
+    "genvsdisc.solvers": ("dtrace_path graphical_lasso graphical_lasso_path logistic_path"),
+    "genvsdisc.theory": (
+        "STATEMENTS BernoulliLoss Check Curvature DTraceLoss ExponentialFamilyLoss GMRFLoss IsotropicLoss "
+        "LogisticLoss Loss PoissonLoss QuadraticLogisticLoss RestrictedLoss Separability attained_constant cap "
+        "certificate check_estimate check_excess_risk check_fit check_thresholding corollaries "
+        "excess_risk_constant fixed_point_map minimise smallest_certified_penalty theorem1 theorem2 "
+        "theorem2_repaired unique_on_support"
+    ),
+    "genvsdisc.rules": ("LinearRule QuadraticRule Rule checked_decision log_probabilities predicted_classes"),
+    "genvsdisc.methods.tuning": ("tune"),
+    "genvsdisc.models.model": ("GaussianModel Model"),
+    "genvsdisc.solvers.logistic": ("LogisticPath largest_penalty logistic_path"),
+}
+
+
+@pytest.mark.parametrize("module", PUBLIC)
+def test_public_names_can_be_imported(module):
+    for name in PUBLIC[module].split():
+        assert resolve_name(f"{module}:{name}") is not None
+
+
+@pytest.mark.parametrize("module", ["genvsdisc", "genvsdisc.solvers", "genvsdisc.theory", "genvsdisc.rules"])
+def test_every_export_is_listed(module):
+    assert set(resolve_name(module).__all__) == set(PUBLIC[module].split())
+
+
+def test_every_path_that_the_manual_names_exists():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    paths = {path for page in pages for path in re.findall(r"`(genvsdisc(?:\.\w+)+)", page.read_text())}
+    assert paths
+    for path in paths:
+        assert resolve_name(path) is not None
+
+
+def test_each_folder_says_what_goes_there_and_is_small():
+    for path in PACKAGE.rglob("__init__.py"):
+        assert path.read_text().startswith('"""'), path
+        assert len([entry for entry in path.parent.iterdir() if entry.name[0] not in "_."]) <= 15, path

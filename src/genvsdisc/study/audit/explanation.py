@@ -72,7 +72,24 @@ def _origins(record: dict[str, Any]) -> list[str]:
     for piece in record["pieces"]:
         what = " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
         cells[piece["stage"], what, piece["created"][:10], piece["host"]] += piece["cells"]
-    return lines + [
+    lines += [
         f"{stage.capitalize() + ':':12}{count:,} cells ({what}), computed {day} on {host}"
         for (stage, what, day, host), count in cells.items()
     ]
+    loaded = {name for piece in record["pieces"] for name, _ in piece.get("loaded", [])}
+    if own := sorted(name for name in loaded if not name.startswith("genvsdisc.")):
+        lines.append(f"Also ran:   {', '.join(own)}")
+    return lines + _adoptions(record["pieces"])
+
+
+def _adoptions(pieces: list[dict[str, Any]]) -> list[str]:
+    cells: Counter[tuple[str, str]] = Counter()
+    for piece in (piece for piece in pieces if "adopted" in piece):
+        adopted, what = piece["adopted"], " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
+        scenario = "".join(f", {key} = {value}" for key, value in piece["scenario"].items())
+        evidence = (
+            f"adopted {adopted['on'][:10]} from {adopted['from']}, after {len(adopted['recomputed'])} recomputed cells "
+            f"agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
+        )
+        cells[what + scenario, evidence] += piece["cells"]
+    return [f"Adopted:    {count:,} cells ({what}), {evidence}" for (what, evidence), count in cells.items()]

@@ -13,6 +13,8 @@ from genvsdisc.study.cache.store import count, now
 from genvsdisc.study.execution.descriptions import AggregateJob
 from genvsdisc.study.publishing.gather import Source
 
+_ABOUT_A_PIECE = ("created", "host", "platform", "blas", "cpu", "release", "loaded", "adopted")
+
 
 def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) -> dict[str, Any]:
     study, store = job["study"], Path(job["store"])
@@ -27,7 +29,7 @@ def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) 
             "cells": count(cells),
             "sha256": piece.checksum,
         }
-        | {key: piece.header[key] for key in ("created", "host", "platform", "blas")}
+        | {key: piece.header[key] for key in _ABOUT_A_PIECE if key in piece.header}
         for source in sources
         for piece, cells in source.pieces.items()
     ]

@@ -1,0 +1,122 @@
+"""What a release stored still opens, and can be adopted or handed over."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from pandas.testing import assert_frame_equal
+
+from genvsdisc.study.cache.records import RecordReader
+from genvsdisc.study.cache.store import Piece
+
+# A project that commit 425f3c6 ran, less its figures and pages. It has a study of each model.
+RELEASED = Path(__file__).parents[1] / "released/format-1.tar.xz"
+
+
+@pytest.fixture
+def released(new_project):
+    project = new_project()
+    with tarfile.open(RELEASED) as archive:
+        archive.extractall(project.folder, filter="data")
+    project.config = yaml.safe_load((project.folder / "config.yaml").read_text())
+    return project
+
+
+def due(project):
+    return {(row["study"], row["estimator"]): row["to_compute"] for row in project.plan() if row["to_compute"]}
+
+
+def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
+    pieces = [Piece(path) for path in released.pieces()]
+    assert len(pieces) == 44
+    for piece in pieces:
+        assert piece.intact
+        assert set(RecordReader(piece).seed.tolist()) <= set(piece.cells)
+    assert "as it was published" in released.command("explain", "results/tiny/metrics.csv").text
+    before = released.numbers()
+    assert all("genvsdisc adopt" in row["why"] for row in released.plan())
+
+    # A sample as large as the store compares every cell of every model.
+    assert "Adopted 63 fits, of which 63 were recomputed" in released.command("adopt", "--cells", 100).text
+    assert due(released) == {("tiny", "mine"): 6}, "only the fits that had failed"
+    assert released.run("tiny").fits == 6
+    assert_frame_equal(released.numbers()[before.columns], before, rtol=1e-5)
+    record = json.loads((released.folder / "results/tiny/provenance.json").read_text())
+    fits = [piece for piece in record["pieces"] if piece["kind"] == "fits"]
+    assert sum(piece["cells"] for piece in fits if "adopted" in piece) == 30
+    assert all(piece["cpu"] and piece["release"] for piece in fits if "adopted" not in piece)
+    assert "adopted" in released.command("explain", "results/tiny/metrics.csv").text
+
+
+def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released):
+    with (released.folder / "mine.py").open("a") as file:
+        file.write("\nHARMLESS = 1\n")
+    released.edit("methods/moments/soft_threshold.py", "    return ", "    return 1.001 * ")
+    outcome = released.command("adopt", "tiny", "--cells", 2, ok=False)
+    assert "Adopted 12 fits, of which 4 were recomputed" in outcome.text
+    assert "Not adopted: tiny, 6 fits of gen" in outcome.text
+    rows = {row["estimator"]: row for row in released.plan() if row["study"] == "tiny"}
+    assert {label: row["to_compute"] for label, row in rows.items()} == {"disc": 0, "gen": 12, "mine": 12}
+    assert "adopt" not in rows["mine"]["why"]
+
+
+def test_fits_that_select_nothing_are_not_adopted_onto_other_data(new_project):
+    project = new_project()
+    project.study["estimators"] = {"empty": {"method": "thresholded_means", "penalty": 100}}
+    project.run()
+    project.edit(
+        "models/sampling.py", "X[start : start + CHUNK_ROWS] = chunk", "X[start : start + CHUNK_ROWS] = -chunk"
+    )
+    assert "the data that they came from would differ" in project.command("adopt", ok=False).text
+    assert due(project) == {("tiny", "empty"): 6}
+
+
+def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_path):
+    project = new_project()
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/helper.py").write_text("from genvsdisc.methods.thresholded_means import fit\n")
+    (project.folder / "mine.py").write_text("import sys\nsys.path.insert(0, '../lib')\nfrom helper import fit\n")
+    table = pd.DataFrame({"x": [i * i % 17 for i in range(40)], "z": [i % 7 for i in range(40)], "y": [*"ab"] * 20})
+    table.to_csv(tmp_path / "private.csv", index=False)
+    study = {"table": {"path": str(tmp_path / "private.csv"), "label": "y"}, "train_size": 20, "seeds": 2}
+    project.config = {"studies": {"tiny": study | {"estimators": {"1e4": {"method": "mine.fit"}}}}}
+    assert "First run tiny" in project.command("archive", "--out", "paper.zip", ok=False).text
+    project.run()
+    assert "--tables" in project.command("archive", "--out", "no.zip", "--pieces", ok=False).text
+    project.command("archive", "--out", tmp_path / "paper.zip")
+    project.command("archive", "--out", tmp_path / "whole.tar.gz", "--tables", "--pieces")
+    for gone in (project.folder, tmp_path / "lib"):
+        shutil.rmtree(gone)
+    for name in ("paper.zip", "whole.tar.gz"):
+        shutil.unpack_archive(tmp_path / name, tmp_path / "elsewhere")
+    paper = tmp_path / "elsewhere/paper"
+    assert len(list(paper.with_name("whole").rglob("*.npz"))) == 4
+
+    def reproduce():
+        done = subprocess.run([sys.executable, paper / "reproduce.py", "--cores", "1"], capture_output=True, text=True)
+        return done.returncode, done.stdout + done.stderr
+
+    assert "private.csv is not in the archive" in reproduce()[1]
+    (included,) = paper.with_name("whole").rglob("private.csv")
+    (place := paper / included.relative_to(paper.with_name("whole"))).parent.mkdir(parents=True)
+    shutil.copy(included, place)
+    code, text = reproduce()
+    assert code == 0, text
+    assert "Reproduced" in text
+
+    published = paper / "published/tiny/metrics.parquet"
+    pd.read_parquet(published).eval("error = error + 0.001").to_parquet(published)
+    command = [sys.executable, "-m", "genvsdisc", "verify", "--against", paper / "published"]
+    environment = os.environ | {"PYTHONPATH": str(paper / "software")}
+    done = subprocess.run(
+        command, cwd=next(paper.glob("project/*/config.yaml")).parent, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode
+    assert "metrics.parquet: in error" in done.stdout

@@ -1,6 +1,5 @@
 """The error that users see without a traceback."""
 
-import reprlib
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -9,17 +8,9 @@ class InputError(ValueError):
     """Something the user can mend. The message names the cause and the remedy."""
 
 
-<<<<<<< Updated upstream
 def brief(message: str) -> str:
     """Without the middle of a message that a long value has swollen. The cause leads, and the remedy ends it."""
     return message if len(message) <= 1200 else f"{message[:200]} [...] {message[-400:]}"
-=======
-def quoted(value: object) -> str:
-    """A user's value for a message, cut short if it is long."""
-    brief = reprlib.Repr()
-    brief.maxstring = brief.maxother = 120
-    return brief.repr(value)
->>>>>>> Stashed changes
 
 
 def suggest(word: object, choices: Iterable[str]) -> str:

@@ -33,7 +33,6 @@ def count(cells: Cells) -> int:
     return sum(map(len, cells.values()))
 
 
-<<<<<<< Updated upstream
 def union(parts: Iterable[Cells]) -> Cells:
     cells: Cells = {}
     for part in parts:
@@ -45,8 +44,6 @@ def without(cells: Cells, others: Cells) -> Cells:
     return {seed: rest for seed, sizes in cells.items() if (rest := sizes - others[seed] if seed in others else sizes)}
 
 
-=======
->>>>>>> Stashed changes
 def blocks(cells: Cells) -> Iterator[Cells]:
     """Cut into the parts that one piece may hold."""
     for _, seeds in groupby(sorted(cells), key=lambda seed: seed // BLOCK_SEEDS):

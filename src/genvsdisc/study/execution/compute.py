@@ -10,16 +10,8 @@ from genvsdisc.study.cache.machine import machine
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import RecordWriter
-<<<<<<< Updated upstream
 from genvsdisc.study.cache.store import Cells, Store, blocks, cells_from_json, count
-=======
-<<<<<<< HEAD
-from genvsdisc.study.cache.store import BLOCK_SEEDS, Cells, Store, cells_from_json, count
->>>>>>> Stashed changes
 from genvsdisc.study.execution.descriptions import ComputeJob
-=======
-from genvsdisc.study.cache.store import Cells, Store, blocks, cells_from_json, count
->>>>>>> 8def579 (Key a fit on what can change its numbers, and on what really ran)
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.runner import Cell, Runner
 
@@ -27,28 +19,13 @@ _LARGEST_PIECE_BYTES = 64e6
 _PROGRESS_SECONDS = 1.0
 
 
-<<<<<<< HEAD
 def compute(job: ComputeJob, recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
-<<<<<<< Updated upstream
-=======
-    worker = _Worker(Store(Path(job["store"])), guard, job["checkpoint_seconds"], progress)
-    for task in job["tasks"]:
-        cells = cells_from_json(task["cells"])
-        for _, seeds in groupby(cells, key=lambda seed: seed // BLOCK_SEEDS):
-            worker.compute_block(recipes[task["lineage"]], {seed: cells[seed] for seed in seeds})
-=======
-def compute(job: dict[str, Any], recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
->>>>>>> Stashed changes
     store = Store(Path(job["store"]))
     with Runner(CellReader(store), guard) as runner:
         worker = _Worker(runner, job["checkpoint_seconds"], progress)
         for task in job["tasks"]:
             for block in blocks(cells_from_json(task["cells"])):
                 worker.compute_block(recipes[task["lineage"]], block)
-<<<<<<< Updated upstream
-=======
->>>>>>> 8def579 (Key a fit on what can change its numbers, and on what really ran)
->>>>>>> Stashed changes
     progress.write_text(str(worker.done))
 
 

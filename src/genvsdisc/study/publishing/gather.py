@@ -11,15 +11,8 @@ from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
 from genvsdisc.study.config import columns
-<<<<<<< HEAD
 from genvsdisc.study.execution.descriptions import TaskDescription
-<<<<<<< Updated upstream
 from genvsdisc.study.stages.fit_record import DETAIL
-=======
-=======
-from genvsdisc.study.stages.fit_record import DETAIL
->>>>>>> 8def579 (Key a fit on what can change its numbers, and on what really ran)
->>>>>>> Stashed changes
 
 
 @dataclass(frozen=True)

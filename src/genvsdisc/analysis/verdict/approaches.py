@@ -140,8 +140,8 @@ def _add_deciding(found: Verdict, final: Lead, judge: _Judge) -> None:
         side: side == final["winner"] or judge.beats_guessing(final[side], alpha=shared) for side in APPROACHES
     }
     if any(found["beats_guessing"].values()) and not final["winner"] and not final["equivalent"]:
-        test, sizes = judge.contests.test(*pair), judge.contests.scenario.sizes
-        found["rows_to_settle"] = rows_to_settle(test, sizes, found["samples"], judge.margin)
+        sides = judge.sides(list(judge.approaches))
+        found["rows_to_settle"] = rows_to_settle(judge.contests, *sides, found["samples"], judge.margin)
 
 
 def _summary(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.summary import USABLE
-from genvsdisc.analysis.verdict.classes import rare_class
+from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.wording import listed
 from genvsdisc.methods.registry import Traits
@@ -36,12 +36,8 @@ def cautions(
 
 
 def _classes(table: Table, metric: str) -> Iterator[str]:
-    counts, rows = table.class_counts, len(table.y)
-    if metric == "error" and (rare := rare_class(table)) is not None:
-        yield (
-            f"The class {rare!r} is rare ({counts[rare] / rows:.1%} of the rows), so a rule that never names it can "
-            "still have a low error. Judge by AUC (metric: auc, or --metric auc) or by balanced_error."
-        )
+    if metric == "error" and (reason := why_not_error(table.class_counts)):
+        yield f"The error may mislead: {reason}. Judge by AUC (metric: auc, or --metric auc) or by balanced_error."
     subjects = subjects_of(table.sample())[1].sum(axis=0)
     if subjects.min() < _FEW_SUBJECTS:
         yield (

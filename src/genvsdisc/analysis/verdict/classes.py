@@ -1,5 +1,7 @@
 """What the class shares decide: whether a class is rare, the metric that suits them, and the class of interest."""
 
+from collections.abc import Mapping
+
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import require_name
 
@@ -8,21 +10,29 @@ _RARE_SHARE = 0.2
 _RARE_PART = 0.8
 
 
-def rare_class(table: Table) -> str | None:
+def rare_class(counts: Mapping[str, int]) -> str | None:
     """The smallest class, if it holds under a fifth of the rows."""
-    counts = table.class_counts
     smallest = min(counts, key=counts.__getitem__)
-    return smallest if counts[smallest] / len(table.y) < min(_RARE_SHARE, _RARE_PART / len(counts)) else None
+    return smallest if counts[smallest] / sum(counts.values()) < min(_RARE_SHARE, _RARE_PART / len(counts)) else None
+
+
+def why_not_error(counts: Mapping[str, int]) -> str | None:
+    """A clause on why the error would mislead; None if no class is rare."""
+    if (rare := rare_class(counts)) is None:
+        return None
+    return (
+        f"the class {rare!r} is rare ({counts[rare] / sum(counts.values()):.1%} of the rows), and a rule that never "
+        "names it can still have a low error"
+    )
 
 
 def default_metric(table: Table) -> str:
-    """Never naming a rare class already errs little, so the error cannot tell good rules from useless ones."""
-    return "error" if rare_class(table) is None else "auc"
+    return "error" if rare_class(table.class_counts) is None else "auc"
 
 
 def positive_class(table: Table, wanted: str | None) -> int:
     """The code of the class of interest: the one named, or else a rare one, or else the last."""
-    name = rare_class(table) if wanted is None else wanted
+    name = rare_class(table.class_counts) if wanted is None else wanted
     if name is None:
         return len(table.class_names) - 1
     return require_name(name, table.class_names, "class", "positive (--positive)")[0]

@@ -50,10 +50,10 @@ class Contests:
         known = [label for label in labels if np.isfinite(self.means[label][at])]
         return sorted(known, key=lambda label: self.metric.sign * self.means[label][at])
 
-    def contenders(self, labels: Sequence[str], at: int = -1) -> list[str]:
+    def contenders(self, labels: Sequence[str], at: int = -1, level: float = CONTENTION) -> list[str]:
         """The best, and then those that are not clearly worse."""
         best, *rest = self.ranked(labels, at)
-        return [best, *(label for label in rest if not self.test(label, best).p_value()[at] < CONTENTION)]
+        return [best, *(label for label in rest if not self.test(label, best).p_value()[at] < level)]
 
     def gap(self, first: Sequence[str], second: Sequence[str], at: int = -1, alpha: float = LEVEL) -> Gap | None:
         """With an interval that misses with chance ``alpha`` at most; None if the sides have no fits to pair.

@@ -6,9 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from genvsdisc.analysis.paired import mean_test
+from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Cause, Lead, Verdict
-from genvsdisc.analysis.wording import listed
+from genvsdisc.analysis.wording import capitalised, listed
 from genvsdisc.core.metrics import METRICS
 
 _CAUSES: dict[Cause, tuple[str, str]] = {
@@ -49,6 +50,8 @@ def _lines(found: Verdict, contests: Contests) -> Iterator[str]:
         yield _sizes(found)
     if not found["winner"] and not found["equivalent"]:
         yield _settling(found)
+    if found["metric"] != "error" and (reason := why_not_error(found["classes"])):
+        yield f"All this goes by {_name(found)}. The error could mislead: {reason}."
 
 
 def _name(found: Verdict) -> str:
@@ -130,7 +133,7 @@ def _ranks_well(found: Verdict, contests: Contests) -> str:
 
 
 def _best(found: Verdict, contests: Contests) -> str:
-    best, *close = contests.contenders(list(found["estimators"]))
+    best, *close = contests.contenders(list(found["estimators"]), level=LEVEL)
     ends = np.clip([end[-1] for end in contests.test(best).interval(LEVEL)], 0, None)
     ends = np.minimum(ends, 1) if contests.metric.scale == "share" else ends
     interval = f" ({1 - LEVEL:.0%} interval {_number(ends[0])} to {_number(ends[1])})" * bool(np.isfinite(ends).all())
@@ -138,7 +141,8 @@ def _best(found: Verdict, contests: Contests) -> str:
     if found["metric"] == "error" and contests.means[best][-1] >= found["majority_error"]:
         line += f" Always naming the largest class does as well, with {_number(found['majority_error'])}."
     if close:
-        line += f" It is not clearly better than {listed(close, last='or')}, and being picked flatters it a little."
+        rivals = "any of the others" if len(close) == len(contests.means) - 1 > 2 else listed(close, len(close), "or")
+        line += f" It is not clearly better than {rivals}, and having been picked flatters its score a little."
     return line
 
 
@@ -148,17 +152,16 @@ def _threshold(found: Verdict) -> str:
         return ""
     positive = threshold["positive"]
     return (
-        f"If a row is called {positive!r} at a probability of {threshold['probability']:.2g} or more, which is that "
-        f"class's share, it finds {own['sensitivity']:.0%} of the {found['classes'][positive]:,} such rows "
+        f"Calling a row {positive!r} at a probability of {threshold['probability']:.3g} or more, which is that class's "
+        f"share, {found['best']} finds {own['sensitivity']:.0%} of the {found['classes'][positive]:,} such rows "
         f"(sensitivity) and clears {own['specificity']:.0%} of the others (specificity)."
-    )
+    ) + " For another class, use --positive." * (len(found["classes"]) > 2)
 
 
 def _reasons(found: Verdict) -> str:
     clear = sorted((reason for reason in found["reasons"] if reason["matters"]), key=lambda reason: -reason["gain"])
-    parts = (
-        [f"What made the difference: {listed([_CAUSES[x['cause']][0] for x in clear], len(clear))}."] if clear else []
-    )
+    opening = "What made the difference" if found["winner"] else "What made the difference between the estimators"
+    parts = [f"{opening}: {listed([_CAUSES[x['cause']][0] for x in clear], len(clear))}."] if clear else []
     for reason in clear:
         how = _CAUSES[reason["cause"]][1].format(approach=found["estimators"][reason["estimator"]]["approach"])
         parts.append(f"{how} gains {_number(reason['gain'])} ({reason['estimator']} against {reason['versus']}).")
@@ -182,8 +185,8 @@ def _sizes(found: Verdict) -> str:
     parts = []
     for outcome, run in groupby(found["leads"], lambda lead: _outcome(lead, "leads")):
         first, *rest = (f"{lead['train_size']:,}" for lead in run)
-        parts.append(f"{outcome} from {first} to {rest[-1]}" if rest else f"{outcome} at {first}")
-    line = f"By training rows: {'; '.join(parts)}."
+        parts.append(f"with {first}{f' to {rest[-1]}' if rest else ''}{' training rows' * (not parts)}, {outcome}")
+    line = capitalised(f"{'; '.join(parts)}.")
     if (crossing := found["crossing"]) and crossing["clear"]:
         final = found["leads"][-1]
         line += (

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from genvsdisc.analysis.differences.edges import network_columns
-from genvsdisc.analysis.verdict.classes import default_metric, positive_class, rare_class
+from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
 from genvsdisc.core.metrics import DEFAULT_MARGIN
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
@@ -70,7 +70,9 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
     if reason := defaults.why_not_quadratic(table):
         say(f"Quadratic rules are left out: {reason}.")
     if choices.metric is None:
-        say(_why_this_metric(table))
+        reason = why_not_error(table.class_counts)
+        chosen = f"AUC, since {reason}" if reason else "the error, since no class is rare"
+        say(f"The verdict goes by {chosen}. Choose another metric with --metric.")
     say("")
     return {
         "title": f"{Path(options.path).name}, by {options.label}",
@@ -83,15 +85,6 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "margin": choices.margin or DEFAULT_MARGIN,
         "estimators": estimators,
     }
-
-
-def _why_this_metric(table: Table) -> str:
-    if (rare := rare_class(table)) is None:
-        return "The verdict goes by the error, since no class is rare. Choose another with --metric."
-    return (
-        f"The verdict goes by AUC, since the class {rare!r} is rare ({table.class_counts[rare] / len(table.y):.1%} of "
-        "the rows), and a rule that never names it would still have a low error. Choose another with --metric."
-    )
 
 
 def _write_config(out: Path, config: dict[str, Any]) -> Path:

@@ -10,7 +10,6 @@ from scipy.special import ndtr, ndtri
 
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.paired import FEWEST_IF_CONSTANT, MeanTest, mean_test
-from genvsdisc.analysis.paired import paired_difference as paired_difference
 from genvsdisc.analysis.resampling import ALPHA, RESAMPLES
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.metrics import METRICS, Metric

@@ -134,8 +134,8 @@ def _add_deciding(found: Verdict, final: Lead, judge: _Judge) -> None:
     pair = final["generative"], final["discriminative"]
     *_, found["deciding"] = (x for x in found["evidence"] if (x["generative"], x["discriminative"]) == pair)
     found["crossing"] = evidence.crossing(judge.contests, *pair)
-    # The best of many guessers looks informed too often, unless they share the level. A winner has passed more.
-    shared = LEVEL / len(judge.approaches)
+    # The best of many guessers looks informed too often, unless they share the level, which is here one-sided.
+    shared = min(LEVEL, 2 * LEVEL / len(judge.approaches))
     found["beats_guessing"] = {
         side: side == final["winner"] or judge.beats_guessing(final[side], alpha=shared) for side in APPROACHES
     }

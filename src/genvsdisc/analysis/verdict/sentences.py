@@ -12,6 +12,7 @@ from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Cause, Lead, Ve
 from genvsdisc.analysis.wording import capitalised, listed
 from genvsdisc.core.metrics import METRICS
 
+_FEW_SPLITS = 10
 _CAUSES: dict[Cause, tuple[str, str]] = {
     "correlation": ("correlation", "Allowing for correlated features"),
     "curvature": ("curvature", "A quadratic rule"),
@@ -113,6 +114,8 @@ def _caveats(found: Verdict, final: Lead, contests: Contests) -> Iterator[str]:
     pair, splits = (final["generative"], final["discriminative"]), contests.scenario.values["error"].shape[-1]
     if lost := splits - contests.test(*pair).count[-1]:
         yield f"{lost} of the {splits} splits are left out because a fit failed."
+    if 1 < splits < _FEW_SPLITS and not found["winner"]:
+        yield f"With only {splits} splits, the intervals are wider than this table needs: 30 would do."
     if found["metric"] == "error":
         balanced = mean_test(contests.scenario, "balanced_error", *pair)
         if balanced.p_value()[-1] < LEVEL and balanced.mean[-1] * final["difference"] < 0:

@@ -28,9 +28,10 @@ SHAPES = {
     ),
     "A plateau, then a fall": (lambda n: 0.16 + 0.34 / (1 + (n / 70) ** 2), lambda n: 0.22 + 0.5 / n**0.5, 0.25),
 }
-# Real fits: the model, the grid, a fine grid about each truth, and the target.
+# Real fits: the model, the sizes and the grids made of them, a fine grid about each truth, and the target.
 MODEL = Correlated(20, 5, rho=0.3)
-COARSE, TARGET = np.array([8, 32, 128, 512]), 0.2
+SIZES, TARGET = 8 * 2 ** np.arange(7), 0.2
+SUBGRIDS = {"4, from 8": slice(0, None, 2), "4, from 16": slice(1, None, 2), "2": slice(None)}
 FINE = np.array([57, 64, 72, 81, 91, 102, 114])
 
 
@@ -86,16 +87,21 @@ def _fitted_errors(sizes, seeds, stream):
     return errors
 
 
-def _real_fits(runs):
+def _true_sizes(seeds):
+    late, early = _fitted_errors(FINE, seeds, stream=1).mean(axis=2)
+    return [np.exp(np.interp(0, -gap, np.log(FINE), np.nan, np.nan)) for gap in (late - early, late - TARGET)]
+
+
+def _real_fits(runs, truths):
     """Runs of 20 seeds share none. Runs of 200 are drawn with replacement from all of those seeds."""
-    late, early = _fitted_errors(FINE, 20 * runs, stream=1).mean(axis=2)
-    truths = [np.exp(np.interp(0, -gap, np.log(FINE), np.nan, np.nan)) for gap in (late - early, late - TARGET)]
     name = "Logistic and naive Bayes on `correlated`: crossing at {:.0f}, burn-in at {:.0f}".format(*truths)
-    pool, rng = _fitted_errors(COARSE, 20 * runs, stream=2), np.random.default_rng(0)
+    pool, rng = _fitted_errors(SIZES, 20 * runs, stream=3), np.random.default_rng(0)
     for slots in (np.arange(20 * runs).reshape(runs, 20), rng.integers(20 * runs, size=(runs, 200))):
-        yield _row(name, "4", slots.shape[1], [_findings(COARSE, pool[..., run], TARGET) for run in slots], truths)
+        for grid, kept in SUBGRIDS.items():
+            found = [_findings(SIZES[kept], pool[:, kept][..., run], TARGET) for run in slots]
+            yield _row(name, grid, slots.shape[1], found, truths)
 
 
 def tables(scale, data):
     yield _closed_forms(round(RUNS * scale))
-    yield _real_fits(round(RUNS * scale))
+    yield _real_fits(round(RUNS * scale), _true_sizes(round(20 * RUNS * scale)))

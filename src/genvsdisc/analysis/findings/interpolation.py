@@ -38,16 +38,19 @@ def _bends(log_n: Floats, mean: Floats) -> tuple[Floats, Floats]:
 
     That is the mean of the second differences at the two sizes, give or take the sum of their magnitudes; less on a
     finer grid, which measures the bend better, but never less than their distance. A straight line is always allowed.
+    A coarse gap can also hide a bend that its neighbours do not show, as where logistic regression stops separating.
+    So it is allowed one more, which would flatten the line at one end; that fades quickly as the grid gets finer.
     A stretch far steeper than those beside it is a step, which the grid cannot place: there any bend is allowed.
     """
     if len(log_n) == 2:
         return np.array([-np.inf]), np.array([np.inf])
-    slopes = np.diff(mean) / np.diff(log_n)
+    slopes, coarseness = np.diff(mean) / np.diff(log_n), np.diff(log_n) / np.log(_COARSE)
     second = 2 * np.diff(slopes) / (log_n[2:] - log_n[:-2])
     start, end = (_AT_THE_ENDS * np.abs(near).max() for near in (second[:2], second[-2:]))
     middle = np.r_[0, (second[1:] + second[:-1]) / 2, 0]
-    doubt = (np.abs(second[1:]) + np.abs(second[:-1])) * np.minimum(np.diff(log_n)[1:-1] / np.log(_COARSE), 1)
+    doubt = (np.abs(second[1:]) + np.abs(second[:-1])) * np.minimum(coarseness[1:-1], 1)
     reach = np.r_[start, np.maximum(doubt, np.abs(np.diff(second))), end]
+    reach += 2 * np.abs(slopes) / np.diff(log_n) * coarseness**4
     beside = np.pad(np.abs(slopes), 1)
     reach[np.abs(slopes) > _STEP * np.maximum(beside[:-2], beside[2:])] = np.inf
     return np.minimum(middle - reach, 0), np.maximum(middle + reach, 0)

@@ -63,6 +63,7 @@ def lineages(plan):
         ("[10, 20]", "{from: 1, to: 1e12, step: 1}", "the limit is 10,000"),
         ("[10, 20]", "1e12", "GB of memory; the limit is 16 GB"),
         ("seeds: 2", "seeds: 1e12", "the limits are 10,000,000 fits"),
+        ("[10, 20]\n    seeds: 2", "10\n    seeds: 5e6", "1,000,000 at each size"),
         ("    seeds: 2\n", "", "studies.one.seeds: this key is missing"),
         ("{rate: 1}", "-1", "gen.penalty: a penalty must be a finite number, 0 or more"),
         ("{rate: 1}", "{rat: 1}", "Did you mean 'rate'?"),

@@ -5,14 +5,18 @@ from genvsdisc.study.config.project import Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig
 
 MOST_CELLS = 10_000_000
+# Planning holds an entry for each seed of each task.
+MOST_CURVES = 1_000_000
 MOST_SCENARIOS = 10_000
 MOST_CELL_BYTES = 16e9
 
 
-def check_cells(cells: int, scenarios: int) -> None:
-    if cells > MOST_CELLS or scenarios > MOST_SCENARIOS:
+def check_count(scenarios: int, sizes: int, seeds: int, estimators: int) -> None:
+    curves = scenarios * seeds * estimators
+    if curves * sizes > MOST_CELLS or curves > MOST_CURVES or scenarios > MOST_SCENARIOS:
         raise InputError(
-            f"it asks for {cells:,} fits in {scenarios:,} scenarios; the limits are {MOST_CELLS:,} fits and "
+            f"it asks for {curves * sizes:,} fits: {scenarios:,} × {sizes:,} × {seeds:,} × {estimators:,} scenarios, "
+            f"sizes, seeds and estimators; the limits are {MOST_CELLS:,} fits, {MOST_CURVES:,} at each size, and "
             f"{MOST_SCENARIOS:,} scenarios. Use fewer seeds or values, or split the study."
         )
 

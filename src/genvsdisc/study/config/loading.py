@@ -22,7 +22,7 @@ from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import FORMS, Penalty
 from genvsdisc.study.config.columns import RESERVED
 from genvsdisc.study.config.importing import model_traits
-from genvsdisc.study.config.limits import check_cells, check_memory
+from genvsdisc.study.config.limits import check_count, check_memory
 from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Estimator, Project, Scenario, Study
 from genvsdisc.study.config.schema import EstimatorConfig, ProjectConfig, SimulationConfig, TableConfig
 from genvsdisc.study.config.signatures import Signature, read_signature
@@ -92,7 +92,7 @@ def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]
         if isinstance(config, TableConfig):
             path, model, sizes = None, None, config.train_size
             scenarios = [Scenario({"model": "table"}, {})]
-            check_cells(len(sizes) * config.seeds * len(config.estimators), 1)
+            check_count(1, len(sizes), config.seeds, len(config.estimators))
             with at("table"):
                 files = {role: _find_file(path, search) for role, path in config.table.files().items()}
         else:
@@ -121,7 +121,7 @@ def _scenarios(config: SimulationConfig, path: str, model: ModelTraits) -> list[
         grid = {name: _values(name, written, signature) for name, written in sorted(config.params.items())}
     swept = [name for name in grid if _is_sweep(name, config.params[name], signature)]
     count = math.prod(map(len, [config.p, config.s, *grid.values()]))
-    check_cells(count * len(config.n) * config.seeds * len(config.estimators), count)
+    check_count(count, len(config.n), config.seeds, len(config.estimators))
     scenarios = []
     for p, s, *values in product(config.p, config.s, *grid.values()):
         params = dict(zip(grid, values, strict=True))

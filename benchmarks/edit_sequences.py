@@ -8,6 +8,7 @@ the last, whose published files are compared. It works on a copy of the checkout
 """
 
 import argparse
+import gc
 import io
 import json
 import multiprocessing
@@ -21,6 +22,7 @@ import sysconfig
 import tempfile
 import zipfile
 from collections import Counter
+from importlib import metadata
 from itertools import product
 from pathlib import Path
 
@@ -29,6 +31,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 import numpy as np
 import pandas as pd
 import yaml
+from pandas.testing import assert_frame_equal
 
 ROOT = Path(__file__).parents[1]
 FORK = multiprocessing.get_context("fork")
@@ -199,7 +202,7 @@ def finish(*processes: multiprocessing.process.BaseProcess) -> None:
 
 
 def numbers(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path).drop(columns="fit_seconds")
+    return pd.read_csv(path, float_precision="round_trip").drop(columns="fit_seconds")
 
 
 def stored_fits(folder: Path, counted: dict[Path, int]) -> int:
@@ -231,6 +234,9 @@ def warm_up() -> None:
     assert not {"genvsdisc.methods.moments.soft_threshold", "genvsdisc.evaluation.estimation"} & set(sys.modules)
     modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py")]
     library_versions(closure(modules).packages)
+    installed = metadata.packages_distributions()
+    metadata.packages_distributions = lambda: installed
+    gc.freeze()
     assert genvsdisc.__file__.startswith(sys.path[0])
 
 
@@ -277,7 +283,10 @@ def main(steps: int, seed: int, scratch: Path) -> None:
                 expected[inputs] = numbers(fresh / f"{name}.metrics.csv")
                 assert set(expected[inputs]["status"]) == {"ok"}, expected[inputs]["message"]
             path = f"results/{name}/metrics.csv" if event == "Snakemake" else f"{name}.metrics.csv"
-            assert numbers(project / path).equals(expected[inputs]), f"step {step}, after {key}: {name} is stale"
+            where = f"{name} at step {step}, after {key}"
+            assert_frame_equal(
+                numbers(project / path), expected[inputs], check_dtype=False, check_exact=True, obj=where
+            )
         ledger |= fits_asked_for(state)
         made = stored_fits(project, counted)
         assert made == len(ledger), f"step {step}, after {key} ({event}): {made} fits for {len(ledger)}"

@@ -2,6 +2,7 @@
 
 import ast
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
@@ -69,7 +70,7 @@ def closure(modules: Iterable[str]) -> Closure:
         elif (path := source_file(name)) is None:
             queue += _exported(name)
         elif not _only_exports(path):
-            files |= {} if path.is_relative_to(SETTINGS) else {name: path}
+            files |= {} if name.startswith(f"{PACKAGE.name}.{SETTINGS.name}.") else {name: path}
             queue += _imports(name, path)
         if top != PACKAGE.name and "." in name:
             queue.append(name.rpartition(".")[0])
@@ -81,8 +82,8 @@ def source_file(module: str) -> Path | None:
     top, *rest = module.split(".")
     if (root := _source_root(top)) is None:
         return None
-    stem = root.joinpath(*rest)
-    return next((path for path in (stem / "__init__.py", stem.with_name(f"{stem.name}.py")) if path.is_file()), None)
+    stem = os.path.join(root, *rest)
+    return next((Path(path) for path in (f"{stem}/__init__.py", f"{stem}.py") if os.path.isfile(path)), None)
 
 
 def _source_root(top: str) -> Path | None:

@@ -30,7 +30,7 @@ def rows_to_settle(
         np.array([_bounds(contests, first, second, alpha), _bounds(contests, second, first, alpha)])
         for alpha in (LEVEL / 2, LEVEL)
     )
-    settled = ((winner < 0).any(axis=0) | (equivalent < margin).all(axis=0)).all(axis=0)
+    settled = np.asarray(((winner < 0).any(axis=0) | (equivalent < margin).all(axis=0)).all(axis=0))
     for_good = np.logical_and.accumulate(settled[::-1])[::-1]
     return int(float(f"{rows * _GROWTH[for_good][0]:.2g}")) if for_good.any() else None
 

@@ -1,6 +1,7 @@
 """What made the difference. Each cause is tested between estimators that differ in it, and in little else."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.verdict.record import APPROACHES, Cause, Reason
@@ -34,7 +35,7 @@ def _sides(
         alike = [label for label, own in traits.items() if all(getattr(own, k) == v for k, v in wanted.items())]
         return [label for label in alike if approach in (None, approaches[label])]
 
-    normal = {"rule": "linear", "raw": False}
+    normal: dict[str, Any] = {"rule": "linear", "raw": False}
     sides: dict[Cause, tuple[list[str], list[str]]] = {
         "correlation": (
             having("generative", correlation=True, **normal),

@@ -185,7 +185,7 @@ def _pair(found: Verdict, rule: str, lead: Lead) -> str:
 
 
 def _sizes(found: Verdict) -> str:
-    parts = []
+    parts: list[str] = []
     for outcome, run in groupby(found["leads"], lambda lead: _outcome(lead, "leads")):
         first, *rest = (f"{lead['train_size']:,}" for lead in run)
         parts.append(f"with {first}{f' to {rest[-1]}' if rest else ''}{' training rows' * (not parts)}, {outcome}")

@@ -1,5 +1,7 @@
 """The checks of a table study's config that need the table itself."""
 
+import numpy as np
+
 from genvsdisc.analysis.verdict.classes import positive_class
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError
@@ -12,7 +14,7 @@ from genvsdisc.tables.table import Table
 def check_against_table(study: Study, config: TableConfig, table: Table) -> None:
     with at("positive"):
         positive_class(table, config.positive)
-    negative = [name for name, below in zip(table.feature_names, (table.X < 0).any(axis=0), strict=True) if below]
+    negative = [table.feature_names[j] for j in np.flatnonzero((table.X < 0).any(axis=0))]
     for estimator in study.estimators:
         traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
         if traits and traits.raw and negative:

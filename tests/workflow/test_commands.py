@@ -133,6 +133,15 @@ def test_a_bad_config_or_target_gets_one_message(new_project):
     assert not (project.folder / "results").exists()
 
 
+def test_control_characters_in_a_label_never_reach_the_terminal(new_project):
+    project = new_project()
+    project.study["estimators"]["red\x1b[31m\r\n"] = project.study["estimators"].pop("gen")
+    texts = [project.run("-n").text, project.command("plan").text]
+    project.study["estimators"]["red\x1b[31m\r\n"]["penalty"] = "none"
+    texts += [project.run(ok=False).text, project.command("plan", ok=False).text]
+    assert all("red\\x1b[31m\\r" in text and "\x1b" not in text for text in texts)
+
+
 def test_users_own_code_gets_the_same_caching(new_project):
     project = new_project()
     shutil.copytree(ROOT / "examples/own_code", project.folder, dirs_exist_ok=True)
@@ -155,13 +164,17 @@ def test_a_failing_method_gives_rows_and_one_that_always_fails_fails_the_run(fin
         "options": {"n_neighbors": 25},
     }
     finished.study["estimators"]["disc"] = {"method": "sklearn.svm.SVC", "options": {"class_weight": {0: 1, 1: 5}}}
-    finished.run()
+    assert len(re.findall("^tiny: .*3 .*failed", finished.run().text, re.MULTILINE)) == 1
     rows = finished.table().query("estimator == 'gen'")
     assert rows.groupby("n").status.unique().map(list).to_dict() == {10: ["failed"], 20: ["ok"]}
     assert rows.query("n == 10").message.str.contains("n_neighbors").all()
     assert rows.query("n == 20").error.between(0.15, 0.5).all()
     finished.study["n"] = [10]
-    assert "'gen' failed on every cell" in finished.run(ok=False).text
+    text = finished.run(ok=False).text
+    assert re.search("'gen' failed on every cell.*n_neighbors", text)
+    log = finished.folder / re.search(r"The traceback is in (\S+\.log)", text)[1]
+    assert re.search("Traceback.*n_neighbors", log.read_text(), re.DOTALL)
+    assert finished.table().n.max() == 20
 
 
 def test_a_table_study_is_keyed_by_the_files_content(new_project):

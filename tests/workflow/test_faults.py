@@ -37,12 +37,12 @@ def wait_until(condition, process):
         time.sleep(0.01)
 
 
-def start_gated(project):
+def start_gated(project, *command):
     """Start a run of the gated method, and return once it has finished three of its six cells."""
     (project.folder / "gated.py").write_text(GATED)
     (project.folder / "hold").touch()
     project.study["estimators"]["gen"]["method"] = "gated.fit"
-    process = project.start("snakemake", "--cores", 1, start_new_session=True)
+    process = project.start(*command or ["snakemake"], "--cores", 1, start_new_session=True)
     waiting = project.folder / "waiting"
     wait_until(lambda: waiting.exists() and waiting.read_text(), process)
     return process
@@ -70,6 +70,29 @@ def test_a_wall_time_limit_loses_no_finished_cell(finished):
     assert process.returncode
     assert "still holds an earlier run's files" in text
     assert sum(row["to_compute"] for row in finished.plan()) == 3
+
+
+def test_ctrl_c_loses_no_finished_cell_and_shows_no_traceback(finished):
+    process = start_gated(finished, "genvsdisc", "run")
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate()[0]
+    assert process.returncode
+    assert sum(row["to_compute"] for row in finished.plan()) == 3
+
+
+@pytest.mark.parametrize("moment", ["planning", "logs/*/generate/*.log"])
+def test_ctrl_c_as_things_start_shows_no_traceback(new_project, moment):
+    project = new_project()
+    (project.folder / "slow.py").write_text(
+        "import os, time\nfrom genvsdisc.methods.thresholded_means import fit\n"
+        "os.makedirs('results/planning', exist_ok=True)\ntime.sleep(1)\n"
+    )
+    project.study["estimators"]["gen"]["method"] = "slow.fit"
+    process = project.start("snakemake", "--cores", 1, start_new_session=True)
+    wait_until(lambda: any((project.folder / "results").glob(moment)), process)
+    os.killpg(process.pid, signal.SIGINT)
+    assert "Traceback" not in process.communicate()[0]
+    assert process.returncode
 
 
 def test_kills_in_every_stage_end_in_the_right_numbers(finished, new_project):
@@ -162,6 +185,31 @@ def test_two_projects_at_once_compute_each_cell_once(finished, new_project):
         assert process.returncode == 0, text
     assert len((finished.folder / "calls").read_text()) == 6
     assert_frame_equal(other.table(), finished.table())
+
+
+def test_two_runs_of_one_project_at_once_both_succeed(finished):
+    first = start_gated(finished)
+    second = finished.start("snakemake", "--cores", 1)
+    # The run that made the fixture, and these two.
+    wait_until(lambda: len(list(finished.folder.glob("results/logs/*/fit/tiny.gen.*.log"))) == 3, second)
+    (finished.folder / "hold").unlink()
+    for process in (first, second):
+        text = process.communicate()[0]
+        assert process.returncode == 0, text
+    assert len((finished.folder / "calls").read_text()) == 6
+    assert "Nothing to be done" in finished.run().text
+
+
+def test_a_file_system_without_locks_or_symbolic_links_will_do(finished):
+    (finished.folder / "libraries").mkdir()
+    (finished.folder / "libraries/sitecustomize.py").write_text(
+        "import errno, fcntl, os\n\ndef absent(*arguments, **options):\n    raise OSError(errno.ENOSYS, 'absent')\n\n"
+        "fcntl.flock = fcntl.lockf = os.symlink = absent\n"
+    )
+    finished.study["seeds"] = 4
+    finished.study["title"] = "Without locks"
+    assert finished.run().fits == 4
+    assert "Without locks" in (finished.folder / "results/index.html").read_text()
 
 
 def test_code_edited_during_a_run_stores_nothing_under_the_old_key(finished):

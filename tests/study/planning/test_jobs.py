@@ -1,0 +1,58 @@
+"""How a study's cells are packed into jobs."""
+
+from collections import Counter
+
+import pytest
+
+from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.execution.run import run_here
+from genvsdisc.study.planning.jobs import make_jobs
+from genvsdisc.study.planning.plan import make_plan
+
+MEANS = {"method": "thresholded_means", "penalty": {"rate": 1}}
+SIMULATION = {"model": "isotropic", "p": 500, "s": [2, 8], "n": [50, 400], "seeds": 250, "keep_samples": True}
+TABLE = {"table": {"path": "sklearn:iris", "label": "target"}, "train_size": [30], "seeds": 9, "seeds_per_job": 4}
+
+
+@pytest.fixture(autouse=True)
+def in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+
+def plan_of(study, **estimators):
+    return make_plan(load_project([], {"studies": {"a": study | {"estimators": estimators or {"means": MEANS}}}}))
+
+
+def cells_of(tasks):
+    return [(task.recipe.lineage, seed, n) for task, cells in tasks for seed, sizes in cells.items() for n in sizes]
+
+
+def before(job):
+    return {job}.union(*map(before, job.after))
+
+
+@pytest.mark.parametrize("study", [SIMULATION, TABLE])
+def test_each_cell_has_one_job_which_comes_after_all_that_it_reads(study):
+    planned = plan_of(study, means=MEANS, tuned=MEANS | {"penalty": "cv"}).studies["a"]
+    *jobs, last = make_jobs(planned)
+    assert len(jobs) > 6
+    packed = Counter(cell for job in jobs for cell in cells_of(job.tasks.items()))
+    assert packed == Counter(cells_of((part.task, part.task.cells) for part in planned.tasks))
+    assert before(last) == {*jobs, last}
+    for job in jobs:
+        ready = {cell for other in before(job) for cell in cells_of(other.tasks.items())}
+        for task, cells in job.tasks.items():
+            for source in task.recipe.sources.values():
+                needed = {(source.lineage, seed, n) for seed, sizes in cells.items() for n in sizes}
+                assert needed <= ready or (source.lineage, 0, 0) in ready
+
+
+def test_names_do_not_depend_on_the_cache_and_only_the_jobs_with_new_cells_are_due():
+    small = SIMULATION | {"p": 10, "n": [10], "seeds": 2, "seeds_per_job": 2}
+    names = [job.name for job in make_jobs(plan_of(small | {"seeds": 4}).studies["a"])]
+    run_here(plan_of(small))
+    assert plan_of(small).studies["a"].up_to_date
+    jobs = make_jobs(plan_of(small | {"seeds": 4}).studies["a"])
+    assert [job.name for job in jobs] == names
+    assert [job.due for job in jobs] == [False, True] * 3 + [True]

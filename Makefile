@@ -1,10 +1,11 @@
 # `make` runs every study, `make test` the tests, `make lint` the static checks, `make bench` the benchmarks.
+# `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows.
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: all install test lint bench
+.PHONY: all install test lint lowest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
@@ -25,8 +26,16 @@ lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakefmt --check Snakefile workflow examples/module/Snakefile
 	$(BIN)/lint-imports
+
+lowest:
+	$(PYTHON) -m venv .venv/lowest
+	.venv/lowest/bin/python -m pip install --quiet uv
+	.venv/lowest/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --upgrade \
+		--editable . "pytest>=8.4" "hypothesis>=6.135"
+	.venv/lowest/bin/genvsdisc compare --help >/dev/null
+	.venv/lowest/bin/python -m pytest tests/cli tests/workflow/test_commands.py -k "whole_run or every_file or snakemakes_report"
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.solvers

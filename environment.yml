@@ -6,23 +6,23 @@ channels:
 dependencies:
   - python=3.11
   - charset-normalizer>=3.3
-  - filelock>=3.16
+  - filelock>=3.30
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - numba>=0.60
   - numpy>=2.0
   - openpyxl>=3.1
-  - pandas>=2.2
+  - pandas>=2.2.2
   - platformdirs>=4
   - pyarrow>=17
-  - pydantic>=2.9
+  - pydantic>=2.11
   - pylatexenc>=2.10
   - pytest
   - pyyaml>=6
   - scikit-learn>=1.6
   - scipy>=1.14
   - seaborn>=0.13.2
-  - typer>=0.15
+  - typer>=0.16
   - xopen>=2
   - pip
   - pip:

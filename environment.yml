@@ -12,6 +12,7 @@ dependencies:
   - numba>=0.60
   - numpy>=2.0
   - openpyxl>=3.1
+  - packaging>=24
   - pandas>=2.2.2
   - platformdirs>=4
   - pyarrow>=17

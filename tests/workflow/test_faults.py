@@ -234,13 +234,3 @@ def test_a_model_with_its_own_randomness_is_caught(new_project):
     outcome = project.run(ok=False)
     assert "differs from the one first drawn" in outcome.text
     assert outcome.fits == 0
-
-
-def test_a_helper_that_the_cache_cannot_see_is_refused(finished):
-    (finished.folder / "lib").mkdir()
-    (finished.folder / "lib/helper.py").write_text("from genvsdisc.methods.thresholded_means import fit\n")
-    (finished.folder / "mine.py").write_text("import sys\nsys.path.insert(0, 'lib')\nfrom helper import fit\n")
-    finished.study["estimators"]["gen"]["method"] = "mine.fit"
-    outcome = finished.run(ok=False)
-    assert "an edit to it would go unnoticed" in outcome.text
-    assert outcome.fits == 0

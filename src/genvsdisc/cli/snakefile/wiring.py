@@ -74,24 +74,27 @@ class Wiring:
     def logs(self) -> Path:
         return LOGS / os.environ[_RUN]
 
-    # What the wildcards may match.
+    # What the wildcards may match. A node is told its job, so there any name will do.
 
     @property
     def jobs(self) -> str:
-        return rf"{_one_of(self.studies)}\.[\w.-]+"
+        return rf"{self._names(lambda study: True)}\.[\w.-]+"
 
     @property
     def studies_in_results(self) -> str:
-        return _one_of(name for name, study in self.studies.items() if study.config.output is None)
+        return self._names(lambda study: study.config.output is None)
 
     @property
     def studies_elsewhere(self) -> str:
-        return _one_of(name for name, study in self.studies.items() if study.config.output is not None)
+        return self._names(lambda study: study.config.output is not None)
 
     @property
     def study_files(self) -> str:
         """Also any bare word, which may be a study's name misspelt."""
-        return rf"(?:{_one_of(self._folders())}{_PUBLISHED_NAME}|[\w+-]+)"
+        return rf"(?:{_one_of(self._folders())}{_PUBLISHED_NAME}|[\w+-]+)" if self.session else _one_of([])
+
+    def _names(self, wanted: Callable[[Study], bool]) -> str:
+        return _one_of(name for name, study in self.studies.items() if wanted(study)) if self.session else "[^/]+"
 
     # Inputs. The store says what is due, and a file's time must not. But Snakemake skips all that lies beyond an
     # `ancient` input whose job runs, even what is forced, so that flag is kept for where nothing is due.
@@ -243,7 +246,8 @@ class Wiring:
 
 
 def _one_of(texts: Iterable[str]) -> str:
-    return f"(?:{'|'.join(map(re.escape, texts)) or '(?!)'})" if (texts := list(texts)) != [""] else ""
+    """A regular expression. Its last branch matches nothing, for when there are no texts."""
+    return f"(?:{'|'.join([*map(re.escape, texts), '(?!)'])})"
 
 
 def _environment() -> list[str]:

@@ -74,11 +74,11 @@ def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
         if (rows["status"] == "failed").all():
             fits = next(source for source in sources if source.kind == "fits" and source.estimator == label)
             log = _log_of(fits.recipe)
-            where = f"The traceback is in {log}" if log else "Its log is gone; `genvsdisc debug` shows the traceback"
+            where = f"The traceback is in {log}. " if log else ""
             raise InputError(
-                f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]}\n{where}. "
-                "Mend the estimator or remove it. If the cause lay outside its code and options, try again with "
-                "--config recompute=failed."
+                f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]}\n{where}"
+                "`genvsdisc debug` makes one fit in the foreground. Mend the estimator or remove it. If the cause lay "
+                "outside its code and options, try again with --config recompute=failed."
             )
 
 

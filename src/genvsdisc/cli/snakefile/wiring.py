@@ -204,10 +204,10 @@ class Wiring:
 
         return threads
 
-    def mem_mb(self, stage: str) -> Callable[[Wildcards, int], int | None]:
+    def mem_mb(self, stage: str) -> Callable[[Wildcards, int], int]:
         return self._doubling(stage, lambda job: costs.megabytes(job.study, job.stage, job.tasks))
 
-    def runtime(self, stage: str) -> Callable[[Wildcards, int], int | None]:
+    def runtime(self, stage: str) -> Callable[[Wildcards, int], int]:
         return self._doubling(stage, lambda job: costs.minutes(job.study, job.stage, job.tasks))
 
     def back_up_published(self, wildcards: Wildcards, rulename: str) -> None:
@@ -224,9 +224,9 @@ class Wiring:
         if self.session:
             self.session.sum_up()
 
-    def _doubling(self, stage: str, first: Callable[[Job], float]) -> Callable[[Wildcards, int], int | None]:
-        def amount(wildcards: Wildcards, attempt: int) -> int | None:
-            return int(first(self.session.job(stage, wildcards[0])) * 2 ** (attempt - 1)) if self.session else None
+    def _doubling(self, stage: str, first: Callable[[Job], float]) -> Callable[[Wildcards, int], int]:
+        def amount(wildcards: Wildcards, attempt: int) -> int:
+            return int(first(self.session.job(stage, wildcards[0])) * 2 ** (attempt - 1)) if self.session else 1
 
         return amount
 

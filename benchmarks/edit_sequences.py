@@ -202,7 +202,7 @@ def finish(*processes: multiprocessing.process.BaseProcess) -> None:
 
 
 def numbers(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, float_precision="round_trip").drop(columns="fit_seconds")
+    return pd.read_csv(path).drop(columns="fit_seconds")
 
 
 def stored_fits(folder: Path, counted: dict[Path, int]) -> int:

@@ -1,9 +1,11 @@
 """Writing one study's tables, figures and page."""
 
 import base64
+import gc
 import json
 import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +88,10 @@ def _plates(analysis: Analysis) -> Iterator[Plate]:
 
 
 def _write_figures(analysis: Analysis, folder: Path) -> Iterator[Image]:
-    with styled(), warnings.catch_warnings():
+    with styled(), warnings.catch_warnings(), ExitStack() as afterwards:
+        # Figures make much garbage, and each collection would walk through all the loaded libraries again.
+        gc.freeze()
+        afterwards.callback(gc.unfreeze)
         # A label in a script that the font lacks is drawn as boxes; the page and the tables have it as text.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         for plate in _plates(analysis):

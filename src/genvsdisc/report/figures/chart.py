@@ -58,31 +58,16 @@ def plates(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
 
 def draw(chart: Chart) -> Figure:
     rows, categories = _placed(chart)
-    figure, axes = chart.grid.figure(rows["panel"].unique(), chart.styles if chart.legend is None else chart.legend)
-    curves = {hue: style for hue, style in chart.styles.items() if "linestyle" not in style}
-    for ax, (_, panel) in zip(axes, rows.groupby("panel", sort=False), strict=True):
-        marked = panel[panel["hue"].isin(curves) & panel["y"].notna()]
-        if len(marked):
-            sns.lineplot(
-                marked,
-                **({"x": "y", "y": "x", "orient": "y"} if chart.sideways else {"x": "x", "y": "y"}),
-                hue="hue",
-                style="hue",
-                units="stretch",
-                palette={hue: style["color"] for hue, style in curves.items()},
-                markers={hue: style["marker"] for hue, style in curves.items()},
-                dashes={hue: style.get("dashes", ()) for hue, style in curves.items()},
-                estimator=None,
-                legend=False,
-                markeredgewidth=1,
-                markeredgecolor="auto",
-                markevery=1 if (longest := marked["hue"].value_counts().max()) <= 30 else longest // 10,
-                ax=ax,
-                **({"linewidth": 0} if categories else {}),
-            )
-        for hue, curve in panel.sort_values("x").groupby("hue", sort=False):
-            _annotate(ax, curve, chart.styles[hue], chart, bool(categories))
-        _scale_x(ax, chart, np.unique((rows if chart.grid.sharex else panel)["x"].dropna()), categories)
+    titles = rows["panel"].unique()
+    figure, axes = chart.grid.figure(titles, chart.styles if chart.legend is None else chart.legend)
+    panels = dict(list(rows.sort_values("x", kind="stable").groupby("panel")))
+    for ax, title in zip(axes, titles, strict=True):
+        _draw_curves(ax, panels[title], chart, joined=not categories)
+        points = panels[title].to_records()
+        for hue in dict.fromkeys(points["hue"]):
+            _annotate(ax, points[points["hue"] == hue], chart.styles[hue], chart, bool(categories))
+    for ax, part in [(axes[0], rows)] if chart.grid.sharex else zip(axes, map(panels.get, titles), strict=True):
+        _scale_x(ax, chart, np.unique(part["x"].dropna()), categories)
     if chart.log_y and (rows["y"] > 0).any():
         for ax in axes[:1] if chart.grid.sharey else axes:
             log_axis(ax, "y")
@@ -91,11 +76,37 @@ def draw(chart: Chart) -> Figure:
     return figure
 
 
+def _draw_curves(ax: Axes, rows: pd.DataFrame, chart: Chart, joined: bool) -> None:
+    curves = {hue: style for hue, style in chart.styles.items() if "linestyle" not in style}
+    rows = rows[rows["hue"].isin(curves)]
+    if (missing := rows["y"].isna()).all():
+        return
+    longest = rows["hue"].value_counts().max()
+    sns.lineplot(
+        rows,
+        **({"x": "y", "y": "x", "orient": "y"} if chart.sideways else {"x": "x", "y": "y"}),
+        hue="hue",
+        style="hue",
+        # Without units, seaborn would join the two sides of a missing value.
+        units=missing.groupby(rows["hue"]).cumsum() if missing.any() else None,
+        palette={hue: style["color"] for hue, style in curves.items()},
+        markers={hue: style["marker"] for hue, style in curves.items()},
+        dashes={hue: style.get("dashes", ()) for hue, style in curves.items()},
+        estimator=None,
+        sort=False,
+        legend=False,
+        linewidth=None if joined else 0,
+        markeredgewidth=1,
+        markeredgecolor="auto",
+        markevery=1 if longest <= 30 else longest // 10,
+        ax=ax,
+    )
+
+
 def _placed(chart: Chart) -> tuple[pd.DataFrame, list[str]]:
     """The rows with a number for x, and the names of its categories if it had none."""
-    rows = chart.rows.assign(**{column: np.nan for column in ("low", "high") if column not in chart.rows})
-    rows = rows[rows.columns.intersection(["x", "y", "low", "high", "hue", "panel", "hollow"])]
-    rows = rows.astype(dict.fromkeys(("y", "low", "high"), float)).reset_index(drop=True)
+    rows = chart.rows.reset_index(drop=True).reindex(columns=["x", "y", "low", "high", "hue", "panel", "hollow"])
+    rows = rows.astype(dict.fromkeys(("y", "low", "high"), float)).assign(hollow=rows["hollow"].eq(True))
     categories: list[str] = []
     if rows["x"].dtype.kind not in "iuf" or rows["x"].isna().any():
         places, names = pd.factorize(rows["x"].map(written))
@@ -105,15 +116,12 @@ def _placed(chart: Chart) -> tuple[pd.DataFrame, list[str]]:
     if chart.log_y:
         rows["y"] = rows["y"].where(rows["y"] > ROUNDING)
         rows["low"] = np.maximum(rows["low"], rows["y"] / 10)
-    rows["x"] = rows["x"].astype(float)
-    # seaborn would join the two sides of a missing value.
-    ordered = rows.sort_values("x")
-    return rows.assign(stretch=ordered["y"].isna().groupby([ordered["panel"], ordered["hue"]]).cumsum()), categories
+    return rows.astype({"x": float}), categories
 
 
-def _annotate(ax: Axes, curve: pd.DataFrame, style: Style, chart: Chart, categorical: bool) -> None:
+def _annotate(ax: Axes, curve: np.recarray, style: Style, chart: Chart, categorical: bool) -> None:
     """What seaborn does not draw: reference lines, given intervals and hollow markers."""
-    x, y, low, high = (curve[column].to_numpy() for column in ("x", "y", "low", "high"))
+    x, y, low, high = (curve[column] for column in ("x", "y", "low", "high"))
     if "marker" not in style and (y == y[0]).all():
         ax.axhline(y[0], **style)
         ax.autoscale_view()
@@ -124,7 +132,7 @@ def _annotate(ax: Axes, curve: pd.DataFrame, style: Style, chart: Chart, categor
     elif np.isfinite(low).any():
         # Many bands would add up to mud.
         ax.fill_between(x, low, high, color=style["color"], alpha=0.2 if len(chart.styles) < 6 else 0.07, linewidth=0)
-    if "hollow" in curve and (hollow := curve["hollow"].eq(True).to_numpy()).any():
+    if (hollow := curve["hollow"]).any():
         ax.plot(x[hollow], y[hollow], style["marker"], color=style["color"], markerfacecolor="white", markersize=4)
 
 

@@ -10,7 +10,7 @@ from matplotlib.colors import to_rgba
 
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings.rows import TOO_CLOSE, grouped_apart_from
-from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, has_axes, rescaled_sizes
+from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, has_axes
 from genvsdisc.analysis.leaders import leads
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, number, written
@@ -46,13 +46,14 @@ def _collapse(analysis: Analysis, group: list[Scenario], metric: str, name: str)
     by_p, by_s = level_styles([f"p = {p}" for p in ps]), level_styles([f"s = {s}" for s in ss])
     legend = {name: Style(color=style["color"]) for name, style in by_s.items()}
     legend |= {name: Style(color=GREY, marker=style["marker"], linestyle="none") for name, style in by_p.items()}
-    styles, parts, means = {}, [], analysis.means(metric)
-    for label, axis, scenario in product(labels, AXES, group):
-        p, s = (f"{key} = {scenario.settings[key]}" for key in "ps")
-        styles[p + s] = by_p[p] | legend[s]
-        mean = means.loc[(means["scenario"] == scenario.index) & (means["estimator"] == label), "mean"].to_numpy()
-        panel = f"{labels.index(label)} {axis}"
-        parts.append(pd.DataFrame({"x": rescaled_sizes(scenario, axis), "y": mean, "hue": p + s, "panel": panel}))
+    series = {scenario.index: [f"{key} = {scenario.settings[key]}" for key in "ps"] for scenario in group}
+    styles = {str(index): by_p[p] | legend[s] for index, (p, s) in series.items()}
+    rows = analysis.means(metric).join(analysis.settings, on="scenario")
+    rows = rows[rows["scenario"].isin(series)].assign(y=rows["mean"], hue=rows["scenario"].astype(str))
+    parts = []
+    for panel, (label, axis) in enumerate(product(labels, AXES)):
+        own = rows[rows["estimator"] == label]
+        parts.append(own.assign(x=own["n"] / AXES[axis](own["p"], own["s"]), panel=str(panel)))
     measure = capitalised(analysis.name(metric))
     grid = Grid("", measure, len(AXES), sharex=False, height=1.4)
     figure = draw(Chart(pd.concat(parts), styles, grid, legend, log_x=True, log_y=METRICS[metric].scale == "log"))

@@ -66,6 +66,7 @@ def test_a_doubt_warns_once_and_a_flag_settles_it(read, name):
 
 TRUE = {
     "an age of 99": beside(starting([99, 99], RNG.integers(40, 97, N))),
+    "oxygen saturation": beside(np.resize([99, 99, 99, 98, 97, 96, 95, 93], N)),
     "a frost": beside(starting([-9, -9], RNG.integers(-6, 20, N))),
     "a scale from -1": beside(np.resize([-1, 0, 1], N)),
     "a saturated correlation": beside(starting([-1, -1, 1], RNG.uniform(0.3, 1, N))),

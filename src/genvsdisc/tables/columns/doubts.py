@@ -109,10 +109,11 @@ def _stands_apart(values: Floats, counts: Ints, end: int) -> bool:
     value, count = values[end], counts[end]
     coded = bool(CODE.fullmatch(f"{value:.10g}"))
     # A column may have several codes, such as -8 and -9.
-    rest = values[abs(values - value) > (2 if coded and abs(value) > 1 else 0)]
+    near = abs(values - value) <= (2 if coded and abs(value) > 1 else 0)
+    rest = values[~near]
     if len(rest) < 2 or value == 0:
         return False
-    gap, spread = abs(rest - value).min(), np.ptp(rest)
+    gap, spread = abs(rest[:, None] - values[near]).min(), np.ptp(rest)
     if not coded:
         untied = len(values) >= max(_FEWEST_ROWS, (counts.sum() - count) / 2)
         return bool(count > 2 and untied and gap > 3 * spread)

@@ -103,7 +103,7 @@ def _random_parts(X, first, rng):
 
 
 def _row(name, draw, changed, runs):
-    rng, false, rates, found = np.random.default_rng(0), [], [], []
+    rng, false, rates, found = np.random.default_rng(1), [], [], []
     for _ in range(runs):
         table = draw(rng)
         tests = edge_tests(complete_rows(table, np.arange(table.X.shape[1])))

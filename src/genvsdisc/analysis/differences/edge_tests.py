@@ -126,7 +126,8 @@ def _jackknife(sample: Sample, precisions: tuple[Floats, Floats]) -> tuple[Float
         pulls[np.unique(own)] += sign * (without - centre) * np.sqrt((count - 1) / count)
     parts = pulls.T**2
     planned = satterthwaite((holds / holds.sum(axis=0) ** 2).sum(axis=1)[None], holds, holds[None])
-    return bias, parts.sum(axis=1), np.minimum(satterthwaite(parts, holds, holds[None]), planned)
+    # A subject's pull is a product of its values, whose square varies far more than a normal one's: hence the half.
+    return bias, parts.sum(axis=1), np.minimum(satterthwaite(parts, holds, holds[None]), planned) / 2
 
 
 def _batches(sample: Sample) -> tuple[Ints, Bools]:

@@ -10,6 +10,7 @@ from scipy.special import ndtr
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings.milestones import burn_ins, crossings
+from genvsdisc.core.rules import LinearRule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import logistic, naive_bayes
 from genvsdisc.models.correlated import Correlated
@@ -83,7 +84,9 @@ def _fitted_errors(sizes, seeds, stream):
     for seed in range(seeds):
         for slot, sample in enumerate(draw_samples(MODEL, sizes, [stream, seed])):
             fits = logistic.fit(sample, Penalty(value=0)), naive_bayes.fit(sample, Penalty(value=1))
-            errors[:, slot, seed] = [exact_error(MODEL, fit.rule) for fit in fits]
+            # Only a plain rule has an exact error, and naive Bayes gives a subclass.
+            rules = [LinearRule(fit.rule.weights, fit.rule.intercept) for fit in fits]
+            errors[:, slot, seed] = [float(exact_error(MODEL, rule)) for rule in rules]
     return errors
 
 

@@ -37,12 +37,18 @@ def wait_until(condition, process):
         time.sleep(0.01)
 
 
+def as_from_a_terminal():
+    """A shell's background jobs, such as this suite may be, ignore Ctrl-C."""
+    os.setsid()
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start_gated(project, *command):
     """Start a run of the gated method, and return once it has finished three of its six cells."""
     (project.folder / "gated.py").write_text(GATED)
     (project.folder / "hold").touch()
     project.study["estimators"]["gen"]["method"] = "gated.fit"
-    process = project.start(*command or ["snakemake"], "--cores", 1, start_new_session=True)
+    process = project.start(*command or ["snakemake"], "--cores", 1, preexec_fn=as_from_a_terminal)
     waiting = project.folder / "waiting"
     wait_until(lambda: waiting.exists() and waiting.read_text(), process)
     return process
@@ -88,7 +94,7 @@ def test_ctrl_c_as_things_start_shows_no_traceback(new_project, moment):
         "os.makedirs('results/planning', exist_ok=True)\ntime.sleep(1)\n"
     )
     project.study["estimators"]["gen"]["method"] = "slow.fit"
-    process = project.start("snakemake", "--cores", 1, start_new_session=True)
+    process = project.start("snakemake", "--cores", 1, preexec_fn=as_from_a_terminal)
     wait_until(lambda: any((project.folder / "results").glob(moment)), process)
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate()[0]

@@ -171,7 +171,7 @@ def test_forcing_works_from_a_profile_and_from_the_api(finished):
     (finished.folder / "forcing").mkdir()
     (finished.folder / "forcing/config.yaml").write_text("forceall: true\n")
     assert "\n12 fits to compute, 0 cached" in finished.run("-n", "--profile", "forcing").text
-    for flags in (["--force", "tiny"], ["--forcerun", "results/tiny/metrics.csv"], ["--forcerun", "aggregate"]):
+    for flags in (["--force", "tiny"], ["--forcerun", "results/tiny/bounds.csv"], ["--forcerun", "aggregate"]):
         assert jobs(finished.run("-n", *flags)).keys() & STAGES == {"aggregate"}
     manifest = min(finished.folder.glob("results/manifests/fit/*")).relative_to(finished.folder)
     assert "--forcerun fit" in finished.run("--forcerun", manifest, ok=False).text

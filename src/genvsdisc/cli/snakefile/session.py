@@ -71,7 +71,8 @@ class Session:
 
     def _extend(self, names: list[str]) -> None:
         names = [name for name in names if not (self._plan and name in self._plan.studies)]
-        recompute = self.recompute or forced_stage(self.workflow, self.rule_names, names)
+        studies = [self.project.studies[name] for name in names]
+        recompute = self.recompute or forced_stage(self.workflow, self.rule_names, studies)
         self._plan = make_plan(self.project, names, recompute, self._plan)
         new = {name: self._plan.studies[name] for name in names}
         self._jobs |= {(job.stage, job.name): job for study in new.values() for job in make_jobs(study)}

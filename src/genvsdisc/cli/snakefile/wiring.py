@@ -48,12 +48,12 @@ class Wiring:
     @classmethod
     def of(cls, workflow: Workflow, config: Mapping[str, Any]) -> "Wiring":
         """Load and check the config, or print one message and exit."""
-        included = workflow.modifier.is_main_snakefile() and len(workflow.included_stack) > 2
+        nested = len(workflow.included_stack) > len(["Snakefile", "common.smk"])
+        included = nested and workflow.modifier.is_main_snakefile()
         if not workflow.is_main_process:
             return cls(workflow, None, included)
         os.environ[_RUN] = f"{workflow.start_time:%Y%m%d-%H%M%S-%f}"
-        if len(workflow.included_stack) == 2:
-            os.environ[SUMMED_UP] = "1"
+        os.environ[SUMMED_UP] = "" if nested else "yes"
         _end_quietly_at_ctrl_c()
         # Each `use rule` from one module parses its Snakefile again.
         sessions = vars(workflow).setdefault("genvsdisc_sessions", {})
@@ -156,18 +156,22 @@ class Wiring:
     def manifest_behind(self, wildcards: Wildcards) -> list[str]:
         """For a file that is not ours, an input that nothing makes: that is how a rule declines."""
         assert self.session
-        file, ours = wildcards.file, self.session.rule_names["study_file"]
+        file, names = wildcards.file, self.session.rule_names
         declined = [f"{file} (not published by a study)"]
-        if any(rule.is_producer(file) for rule in self.workflow.rules if rule.name not in ours):
+        makers = {rule.name for rule in self.workflow.rules if rule.is_producer(file)} - names["study_file"]
+        if makers & names["aggregate"]:
             return declined
         for prefix, study in self._folders().items():
             if file.startswith(prefix) and re.fullmatch(_PUBLISHED_NAME, name := file.removeprefix(prefix)):
-                job, published = self.session.job("aggregate", study.name), read_published(study.folder)["files"]
-                if name in published or (job.due and not os.path.exists(file)):
+                known = name in read_published(study.folder)["files"]
+                if not known and (makers or os.path.exists(file)):
+                    return declined
+                job = self.session.job("aggregate", study.name)
+                if known or job.due:
                     return [ancient(job.manifest) if self.session.inspecting and not job.due else str(job.manifest)]
                 if file in self.workflow.dag_settings.targets:
                     refuse(f"the study {study.name} publishes no {file}. Its files are listed in provenance.json.")
-        if file in self.workflow.dag_settings.targets:
+        if file in self.workflow.dag_settings.targets and not makers:
             refuse(f"there is no study or rule {file!r}. {suggest(file, [rule.name for rule in self.workflow.rules])}")
         return declined
 

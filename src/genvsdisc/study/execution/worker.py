@@ -68,7 +68,7 @@ def main(description: Path, manifest: Path, threads: str) -> None:
         try:
             outcome = execute(json.loads(description.read_text()), description.with_suffix(".progress"))
             _write_whole(manifest, json.dumps({"files": list(map(str, outcome.files))}, indent=1))
-            say(*outcome.lines, *(() if SUMMED_UP in os.environ else outcome.warnings), file=terminal)
+            say(*outcome.lines, *(() if os.environ.get(SUMMED_UP) else outcome.warnings), file=terminal)
             description.with_suffix(".done").write_text("\n".join(outcome.warnings), "utf-8")
         except Exception as error:
             message = _explain(error, description.with_suffix(".log"))

@@ -85,15 +85,14 @@ def _packing(study: Study) -> float:
 @cache
 def _text_bytes(path: Path, size: int) -> float:
     """The size of a table as plain text. ``size`` only tells the cache that the file has changed."""
-    from xopen import xopen
+    from genvsdisc.tables.io.streams import unpacked
 
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            return sum(member.file_size for member in archive.infolist())
-    with xopen(path, "rb", threads=0) as stream:
-        if stream.read(4) != b"PAR1":
-            return sum(map(len, iter(partial(stream.read, 2**20), b"")))
+    content = unpacked(path)
+    if content.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
-        shape = read_metadata(io.BytesIO(b"PAR1" + stream.read()))
+        shape = read_metadata(io.BytesIO(content))
         return 2.0 * shape.num_rows * shape.num_columns
+    if content.startswith(b"PK\x03\x04"):
+        return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    return len(content)

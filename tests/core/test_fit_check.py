@@ -41,6 +41,10 @@ def test_a_malformed_fit_is_named(fit, expected):
         checked(fit, SAMPLE, MODEL.difference)
 
 
+def test_a_separated_fit_may_have_an_infinite_difference():
+    assert checked(Fit(RULE, W + np.inf, status="separated"), SAMPLE).status == "separated"
+
+
 @pytest.mark.parametrize(
     "rule",
     [

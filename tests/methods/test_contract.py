@@ -11,6 +11,7 @@ from scipy.special import expit
 from sklearn.datasets import load_iris
 
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.fit_check import checked
 from genvsdisc.core.rules import LinearRule, log_probabilities, predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
@@ -35,7 +36,7 @@ def run(method, model, sample, penalty, **options):
         for name, value in traits_of(model).implied_options.items()
         if name in inspect.signature(fit).parameters
     }
-    return fit(sample, penalty.resolved(sample.p, sample.n), **options)
+    return checked(fit(sample, penalty.resolved(sample.p, sample.n), **options), sample)
 
 
 @pytest.mark.parametrize("name", MODELS)

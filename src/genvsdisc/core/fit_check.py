@@ -36,7 +36,7 @@ def checked(fit: object, sample: Sample, truth: Floats | None = None) -> Fit:
         raise MalformedFitError("the detail 'calibrated' must be one number, 0 or 1")
     return Fit(
         None if fit.rule is None else _rule(fit.rule, sample),
-        None if fit.difference is None else _difference(fit.difference, sample, truth),
+        None if fit.difference is None else _difference(fit, sample, truth),
         _single(_numbers(fit.penalty, "penalty"), "penalty"),
         fit.status,
         fit.message,
@@ -80,17 +80,23 @@ def plain_rule(rule: Rule | None, sample: Sample) -> LinearRule | QuadraticRule 
     return None
 
 
-def _difference(difference: object, sample: Sample, truth: Floats | None) -> Floats:
+def _difference(fit: Fit, sample: Sample, truth: Floats | None) -> Floats:
     p, classes = sample.p, sample.classes
     shapes: list[tuple[int, ...]] = [(p,), (p, p)]
     shapes += [(classes, p), (classes, p, p)] if truth is None else [np.shape(truth)]
-    return _coefficients(difference, "difference", shapes)
+    # The coefficients of a separated fit are infinite by nature, and do not count.
+    return (_shaped if fit.status == "separated" else _coefficients)(fit.difference, "difference", shapes)
 
 
-def _coefficients(value: object, name: str, shapes: list[tuple[int, ...]]) -> Floats:
+def _shaped(value: object, name: str, shapes: list[tuple[int, ...]]) -> Floats:
     array = _numbers(value, name)
     if array.shape not in shapes:
         raise MalformedFitError(f"the shape of the {name} is {array.shape}, and should be {shapes[0]}")
+    return array
+
+
+def _coefficients(value: object, name: str, shapes: list[tuple[int, ...]]) -> Floats:
+    array = _shaped(value, name, shapes)
     if not np.isfinite(array).all():
         raise MalformedFitError(f"a value in the {name} is not finite: {array[~np.isfinite(array)].flat[0]}")
     if (largest := np.abs(array).max(initial=0)) > _LARGEST:

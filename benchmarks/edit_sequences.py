@@ -2,9 +2,10 @@
 
     python benchmarks/edit_sequences.py --steps 1000
 
-After each step the project's metrics must equal those of an empty store, and the fits that were added must be those
-that a ledger kept here has not seen. Jobs run without Snakemake and draw no figures, but for every fiftieth step and
-the last, whose published files are compared. It works on a copy of the checkout, and needs a C compiler.
+After each step, each estimator's metrics must equal those of a run from an empty store, and the fits that were added
+must be those that a ledger kept here has not seen. A fresh run covers every size and seed, so that it can serve again.
+Jobs run without Snakemake and draw no figures, but for every 200th step and the last, whose published files are
+compared. It works on a copy of the checkout, and needs a C compiler.
 """
 
 import argparse
@@ -54,6 +55,7 @@ METHODS = {
     "plain": ["star", "namespace", "order"],
     "compiled": ["by_path", "extension"],
 }
+EVERYTHING = {"n": (8, 12, 16), "s": (1, 2), "seeds": 3, "checkpoint": 30}
 STUDIES = {"simulated": ["built_in", "plain", "compiled"], "table": ["built_in", "compiled"]}
 
 RULE = """
@@ -113,7 +115,7 @@ def build_extension(number: int, folder: Path) -> bytes:
     return built.read_bytes()
 
 
-def config(state: dict) -> dict:
+def config(state: dict, methods: dict[str, list[str]]) -> dict:
     steps = {name: "ab".index(name) for name in state["order"]}
     written = {
         "built_in": {"method": "thresholded_means", "penalty": state["penalty"]},
@@ -124,13 +126,13 @@ def config(state: dict) -> dict:
         "simulated": {"model": "own_model.Model", "p": 4, "s": list(state["s"]), "n": list(state["n"])},
         "table": {"table": {"path": "table.csv", "label": "label"}, "train_size": list(state["n"])},
     }
-    for name, study in studies.items():
-        study["estimators"] = {f"{state['label']} {method}": dict(written[method]) for method in STUDIES[name]}
-        study["seeds"] = state["seeds"]
-    return {"checkpoint_seconds": 0, "studies": studies}
+    for name, chosen in methods.items():
+        studies[name]["estimators"] = {f"{state['label']} {method}": dict(written[method]) for method in chosen}
+        studies[name]["seeds"] = state["seeds"]
+    return {"checkpoint_seconds": state.get("checkpoint", 0), "studies": {name: studies[name] for name in methods}}
 
 
-def write_project(state: dict, folder: Path, extensions: list[bytes]) -> None:
+def write_project(state: dict, folder: Path, extensions: list[bytes], methods: dict[str, list[str]]) -> None:
     values = np.random.default_rng(state["table"]).normal(size=(30, 3))
     table = pd.DataFrame(values, columns=[*"abc"]).assign(label=["no", "yes"] * 15)
     modules = {"starred/part": "star", "elsewhere/spread/far": "namespace", "lib/tucked": "by_path"}
@@ -141,7 +143,7 @@ def write_project(state: dict, folder: Path, extensions: list[bytes]) -> None:
     files |= {"starred/__init__.py": "__all__ = ['part']\n", "spread/near.py": "", "rule.py": RULE}
     files |= {"plain.py": f"import sys\nsys.path.append('elsewhere')\n{PLAIN}", "compiled.py": COMPILED}
     files |= {"own_model.py": MODEL, "table.csv": table.to_csv(index=False)}
-    files["config.yaml"] = yaml.safe_dump(config(state), sort_keys=False)
+    files["config.yaml"] = yaml.safe_dump(config(state, methods), sort_keys=False)
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
@@ -162,7 +164,7 @@ def write_package(state: dict, package: Path, originals: dict[str, str]) -> None
         (package / name).write_text(edit(original))
 
 
-def run_jobs(folder: Path, names: list[str]) -> None:
+def run_jobs(folder: Path) -> None:
     """The body of a run: plan, do the jobs, and leave each study's metrics in the folder."""
     from genvsdisc.study.cache.recipe import recipes_from_json
     from genvsdisc.study.config.loading import load_project
@@ -175,7 +177,7 @@ def run_jobs(folder: Path, names: list[str]) -> None:
     os.setsid()
     os.chdir(folder)
     sys.stdout = io.StringIO()
-    plan = make_plan(load_project([Path("config.yaml")]), names)
+    plan = make_plan(load_project([Path("config.yaml")]))
     start(plan, list(plan.studies.values()))
     for name, study in plan.studies.items():
         for job in make_jobs(study):
@@ -201,8 +203,22 @@ def finish(*processes: multiprocessing.process.BaseProcess) -> None:
         assert process.exitcode == 0, "a run failed"
 
 
-def numbers(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path).drop(columns="fit_seconds")
+def numbers(path: Path) -> dict[str, pd.DataFrame]:
+    """By method."""
+    rows = pd.read_csv(path).drop(columns="fit_seconds")
+    assert set(rows["status"]) == {"ok"}, rows["message"]
+    return {label.split()[1]: own.drop(columns="estimator") for label, own in rows.groupby("estimator")}
+
+
+def compare(found: pd.DataFrame, fresh: pd.DataFrame, state: dict, where: str) -> None:
+    asked = fresh["n"].isin(state["n"]) & (fresh["seed"] < state["seeds"])
+    asked &= fresh["s"].isna() | fresh["s"].isin(state["s"])
+    pair = (rows.dropna(axis=1, how="all").reset_index(drop=True) for rows in (found, fresh[asked]))
+    assert_frame_equal(*pair, check_dtype=False, check_exact=True, obj=where)
+
+
+def signature(state: dict, study: str, method: str) -> tuple:
+    return study, method, *(state[key] for key in DATA[study] + METHODS[method])
 
 
 def stored_fits(folder: Path, counted: dict[Path, int]) -> int:
@@ -214,7 +230,7 @@ def stored_fits(folder: Path, counted: dict[Path, int]) -> int:
 
 def fits_asked_for(state: dict) -> set[tuple]:
     return {
-        (study, method, *(state[key] for key in DATA[study] + METHODS[method]), *cell)
+        (*signature(state, study, method), *cell)
         for study, methods in STUDIES.items()
         for method in methods
         for cell in product(state["s"] if study == "simulated" else [0], state["n"], range(state["seeds"]))
@@ -254,12 +270,12 @@ def main(steps: int, seed: int, scratch: Path) -> None:
     for step in range(1, steps + 1):
         key = chance.choice(list(CHOICES))
         state[key] = chance.choice([value for value in CHOICES[key] if value != state[key]])
-        write_project(state, project, extensions)
+        write_project(state, project, extensions, STUDIES)
         write_package(state, scratch / "src/genvsdisc", originals)
         event = chance.choices(["plain", "kill", "concurrent"], [6, 2, 2])[0]
-        event, delay = "Snakemake" if step % 50 == 0 or step == steps else event, chance.uniform(0.05, 0.6)
+        event, delay = "Snakemake" if step % 200 == 0 or step == steps else event, chance.uniform(0.05, 0.6)
         if event == "kill":
-            (doomed := begin(run_jobs, project, [])).join(delay)
+            (doomed := begin(run_jobs, project)).join(delay)
             if doomed.is_alive() and os.getpgid(doomed.pid) == doomed.pid:
                 os.killpg(doomed.pid, signal.SIGKILL)
             else:
@@ -270,27 +286,25 @@ def main(steps: int, seed: int, scratch: Path) -> None:
             done = subprocess.run(command, cwd=project, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
         else:
-            finish(*[begin(run_jobs, project, []) for _ in range(2 if event == "concurrent" else 1)])
+            finish(*[begin(run_jobs, project) for _ in range(2 if event == "concurrent" else 1)])
         events[event] += 1
         for name, methods in STUDIES.items():
-            others = {key for keys in [*DATA.values(), *METHODS.values()] for key in keys} | {"comment", "message"}
-            others -= {key for keys in [DATA[name], *(METHODS[method] for method in methods)] for key in keys}
-            inputs = name, *(value for key, value in state.items() if key not in others)
-            if inputs not in expected:
+            # The edited metric is one of simulations alone.
+            keys = {m: (*signature(state, name, m), name == "simulated" and state["package_metric"]) for m in methods}
+            if unknown := [method for method in methods if keys[method] not in expected]:
                 shutil.rmtree(fresh, ignore_errors=True)
-                write_project(state, fresh, extensions)
-                finish(begin(run_jobs, fresh, [name]))
-                expected[inputs] = numbers(fresh / f"{name}.metrics.csv")
-                assert set(expected[inputs]["status"]) == {"ok"}, expected[inputs]["message"]
-            path = f"results/{name}/metrics.csv" if event == "Snakemake" else f"{name}.metrics.csv"
-            where = f"{name} at step {step}, after {key}"
-            assert_frame_equal(
-                numbers(project / path), expected[inputs], check_dtype=False, check_exact=True, obj=where
+                write_project(state | EVERYTHING, fresh, extensions, {name: unknown})
+                finish(begin(run_jobs, fresh))
+                expected |= {keys[method]: rows for method, rows in numbers(fresh / f"{name}.metrics.csv").items()}
+            found = numbers(
+                project / (f"results/{name}/metrics.csv" if event == "Snakemake" else f"{name}.metrics.csv")
             )
+            for method in methods:
+                compare(found[method], expected[keys[method]], state, f"{name}, {method}, at step {step}, after {key}")
         ledger |= fits_asked_for(state)
         made = stored_fits(project, counted)
         assert made == len(ledger), f"step {step}, after {key} ({event}): {made} fits for {len(ledger)}"
-        if step % 100 == 0 or step == steps:
+        if step % 50 == 0 or step == steps:
             print(f"{step} steps {dict(events)}, {made} fits: no difference and no needless fit.", flush=True)
 
 

@@ -92,12 +92,14 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
     assert "--tables" in project.command("archive", "--out", "no.zip", "--pieces", ok=False).text
     project.command("archive", "--out", tmp_path / "paper.zip")
     project.command("archive", "--out", tmp_path / "whole.tar.gz", "--tables", "--pieces")
+    stored = {piece.name for piece in project.pieces()}
     for gone in (project.folder, tmp_path / "lib"):
         shutil.rmtree(gone)
     for name in ("paper.zip", "whole.tar.gz"):
         shutil.unpack_archive(tmp_path / name, tmp_path / "elsewhere")
     paper = tmp_path / "elsewhere/paper"
-    assert len(list(paper.with_name("whole").rglob("*.npz"))) == 4
+    assert {piece.name for piece in paper.with_name("whole").rglob("*.npz")} == stored
+    assert not list(paper.rglob("*.npz"))
 
     def reproduce():
         done = subprocess.run([sys.executable, paper / "reproduce.py", "--cores", "1"], capture_output=True, text=True)

@@ -66,8 +66,8 @@ def draw(chart: Chart) -> Figure:
         points = panels[title].to_records()
         for hue in dict.fromkeys(points["hue"]):
             _annotate(ax, points[points["hue"] == hue], chart.styles[hue], chart, bool(categories))
-    for ax, part in [(axes[0], rows)] if chart.grid.sharex else zip(axes, map(panels.get, titles), strict=True):
-        _scale_x(ax, chart, np.unique(part["x"].dropna()), categories)
+    for ax, title in zip(axes[:1] if chart.grid.sharex else axes, titles, strict=False):
+        _scale_x(ax, chart, np.unique((rows if chart.grid.sharex else panels[title])["x"].dropna()), categories)
     if chart.log_y and (rows["y"] > 0).any():
         for ax in axes[:1] if chart.grid.sharey else axes:
             log_axis(ax, "y")

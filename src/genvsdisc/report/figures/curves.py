@@ -1,5 +1,6 @@
 """Any metric against any setting, paired differences, and burn-in."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -195,7 +196,7 @@ def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
 def _approaches(leads: list[Lead]) -> tuple[list[pd.DataFrame], dict[str, Style]]:
     """The verdict's own gaps. Those of comparisons.csv are stricter, and would seem to contradict it."""
     rows = pd.DataFrame(leads).rename(columns={"train_size": "n"})
-    rows[["low", "high"]] = [lead["interval"] or [None, None] for lead in leads]
+    rows[["low", "high"]] = [lead["interval"] or [math.nan] * 2 for lead in leads]
     hue = "Generative − discriminative; at {train_size:,} rows, {generative} − {discriminative}".format(**leads[-1])
     return [rows.assign(scenario=0, hue=hue)], {hue: Style(color=INK, marker="o")}
 

@@ -46,7 +46,8 @@ def _styles(analysis: Analysis, rows: pd.DataFrame) -> dict[str, Style]:
 
 
 def _classes(analysis: Analysis) -> list[str]:
-    return list((analysis.results.verdict or {}).get("classes", ())) or ["the first class", "the second class"]
+    verdict = analysis.results.verdict
+    return list(verdict["classes"]) if verdict else ["the first class", "the second class"]
 
 
 def _against_diagonal(chart: Chart, name: str, caption: str) -> Iterator[Plate]:

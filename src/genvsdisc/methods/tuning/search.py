@@ -8,11 +8,11 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, QuadraticRule
+from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.calibration import rescaled_log_loss
 from genvsdisc.methods.tuning.folds import split_folds
-from genvsdisc.methods.tuning.refit import RescaledRule, refit
+from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 
@@ -75,16 +75,8 @@ def _best_by_truth(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Fit:
     usable = [fit for fit in fits if fit.rule is not None]
     if not usable:
         return _no_candidate(fits)
-    losses = np.array([penalty.judge(_as_judged(fit, sample, penalty)) for fit in usable], dtype=float)
+    losses = np.array([penalty.judge(refit(fit, sample) if penalty.refit else fit) for fit in usable], dtype=float)
     return usable[int(np.where(np.isnan(losses), np.inf, losses).argmin())]
-
-
-def _as_judged(fit: Fit, sample: Sample, penalty: Penalty) -> Fit:
-    """A judge may read a rule's coefficients, so those of a subclass with its own ``decision`` are hidden."""
-    for kind in (LinearRule, QuadraticRule):
-        if isinstance(fit.rule, kind) and type(fit.rule).decision is not kind.decision:
-            fit = replace(fit, rule=RescaledRule(fit.rule, 1.0, 0.0))
-    return refit(fit, sample) if penalty.refit else fit
 
 
 def _no_candidate(fits: list[Fit]) -> Fit:

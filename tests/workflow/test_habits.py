@@ -80,7 +80,9 @@ def test_a_study_a_file_and_a_rule_of_ones_own_are_targets(new_project):
     project.run("hello", "results/tiny/figures/sketch.png")
     assert (project.folder / "hello.txt").read_text() == "hello\n"
     assert not project.pieces()
-    for target in ("tiny", "results/tiny/metrics.csv", project.folder / "results/tiny/figures/paired_error.pdf"):
+    figure = project.folder / "results/tiny/figures/paired_error.pdf"
+    assert "\n36 fits to compute" in project.run("-n", "results").text
+    for target in ("tiny", "results/tiny/", "results/tiny/metrics.csv", figure):
         outcome = project.run("-n", target)
         assert jobs(outcome).keys() >= STAGES
         assert "\n12 fits to compute" in outcome.text

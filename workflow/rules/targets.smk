@@ -1,11 +1,11 @@
-# A study's name is a target.
-for _study in wiring.studies:
+# A study's name is a target, and so is its folder.
+for _target, _files in wiring.targets.items():
 
     rule:
         name:
-            _study
+            _target
         input:
-            wiring.files_of(_study),
+            _files,
 
 
 rule study_file:

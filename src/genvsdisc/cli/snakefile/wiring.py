@@ -62,8 +62,11 @@ class Wiring:
                 project, recompute = requested_project(workflow, config)
             sessions[module] = Session(workflow, project, recompute, LOGS / os.environ[_RUN])
         session = sessions[module]
-        for name in ("all", *ALL_STAGES, "aggregate_elsewhere", "study_file", *session.project.studies):
-            session.rule_names[name] |= {workflow.modifier.avail_rulename(name)} - {None}
+        names = {rule: [rule] for rule in (*ALL_STAGES, "aggregate_elsewhere", "study_file")}
+        names["all"] = ["all", f"{RESULTS}", f"{RESULTS}/"]
+        names |= {name: _target_names(study) for name, study in session.project.studies.items()}
+        for rule, own in names.items():
+            session.rule_names[rule] |= set(map(workflow.modifier.avail_rulename, own)) - {None}
         return cls(workflow, session, included)
 
     @property
@@ -112,6 +115,12 @@ class Wiring:
             return inputs if recorded or self.session.job("aggregate", job.study.name).due else ancient(inputs)
 
         return manifests
+
+    @property
+    def targets(self) -> dict[str, Callable[[Wildcards], list[str]]]:
+        """The inputs of the rules that only name something to make."""
+        studies = {name: self.files_of(study.name) for study in self.studies.values() for name in _target_names(study)}
+        return dict.fromkeys(() if self.included else (f"{RESULTS}", f"{RESULTS}/"), self.everything) | studies
 
     def everything(self, wildcards: Wildcards) -> list[str]:
         if not self.session:
@@ -247,6 +256,11 @@ class Wiring:
         if self.session.inspecting and not self.session.plan(study).studies[study].up_to_date:
             refuse(f"a report needs finished studies. First run {study}.")
         return study
+
+
+def _target_names(study: Study) -> list[str]:
+    """A folder that is one word needs its slash, which leaves the word free for a user's rule."""
+    return [study.name, f"{study.folder}/", *([str(study.folder)] if len(study.folder.parts) > 1 else [])]
 
 
 def _one_of(texts: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.provenance import Provenance
 from genvsdisc.models.traits import ModelTraits
 
 
@@ -72,7 +73,7 @@ class StudyResults:
     verdict: Verdict | None = None
     reading: list[str] = field(default_factory=list)
     traits: ModelTraits | None = None
-    provenance: dict[str, Any] = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     metric: str = "error"
     margin: float | None = None
     row_noise: RowNoise | None = None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, reduce
 from operator import or_
 
+from genvsdisc.core.provenance import Adopted, Header
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.audit.recomputing import TOLERANCE, RecomputingReader, differing
 from genvsdisc.study.cache.conditions import Conditions
@@ -19,8 +20,6 @@ from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.tasks import Task
-
-_ORIGIN = ("created", "host", "platform", "blas", "cpu", "release")
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ class _Adopter:
         return union(
             given
             for piece, given in self.store.cover(fits, cells).found.items()
-            if old_fits in (fits.lineage, piece.header.get("adopted", {}).get("from"))
+            if old_fits == fits.lineage or ("adopted" in piece.header and piece.header["adopted"]["source"] == old_fits)
         )
 
     def _sound(self, before: Recipe, cells: Cells) -> dict[Piece, Cells]:
@@ -141,21 +140,21 @@ class _Adopter:
         return Trial(tried, [], reduce(or_, conditions))
 
     def _carry(self, task: Task, lineage: str, pieces: dict[Piece, Cells], trial: Trial) -> None:
-        evidence = {
-            "from": lineage,
+        evidence: Adopted = {
+            "source": lineage,
             "on": now(),
             "release": machine()["release"],
             "across": list(dict.fromkeys(change.text for change in self.history.changes(task.recipe, lineage))),
             "recomputed": [{"n": n, "seed": seed} for n, seed in trial.cells],
             "tolerance": TOLERANCE,
+            "before": None,
         }
         for piece, cells in pieces.items():
             reader, writer = RecordReader(piece), RecordWriter()
             for seed, sizes in cells.items():
                 for n in sorted(sizes):
                     writer.add(n, seed, reader.records(n, seed))
-            about = {key: piece.header[key] for key in _ORIGIN if key in piece.header}
-            about |= (piece.conditions | trial.conditions).to_header()
-            about["adopted"] = evidence | {"before": piece.header.get("adopted")}
+            about: Header = {**piece.origin, **(piece.conditions | trial.conditions).to_header()}
+            about["adopted"] = {**evidence, "before": piece.header.get("adopted")}
             self.runners(None).guard.check()
             self.store.write(task.recipe, writer.cells, writer.members(), about)

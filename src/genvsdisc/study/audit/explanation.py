@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from contextlib import chdir
 from pathlib import Path
-from typing import Any
 
+from genvsdisc.core.provenance import PieceUsed, Provenance
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.config.loading import load_project
@@ -37,7 +37,7 @@ def explain_file(file: Path) -> tuple[str, bool]:
     return "\n".join(lines), unaltered
 
 
-def _currency(record: dict[str, Any], folder: Path) -> str:
+def _currency(record: Provenance, folder: Path) -> str:
     try:
         with chdir(folder / record["directory"]):
             project = load_project([Path(file) for file in record["config_files"]], record["overrides"])
@@ -54,7 +54,7 @@ def _currency(record: dict[str, Any], folder: Path) -> str:
     return "NO: the config, code or libraries now differ; `genvsdisc plan` says how"
 
 
-def _origins(record: dict[str, Any]) -> list[str]:
+def _origins(record: Provenance) -> list[str]:
     lines = [
         f"Study:      {record['study']}, published {record['created']} by genvsdisc {record['version']}",
         f"Config:     {', '.join(record['config_files'])}"
@@ -63,7 +63,7 @@ def _origins(record: dict[str, Any]) -> list[str]:
     ]
     for title, git in (("Commit:", record["git"]), ("Package:", record["package_git"])):
         if git["commit"]:
-            lines.append(f"{title:12}{git['commit']}{', with uncommitted changes' * git['dirty']}")
+            lines.append(f"{title:12}{git['commit']}{', with uncommitted changes' * bool(git['dirty'])}")
     libraries = ", ".join(f"{name} {version}" for name, version in record["libraries"].items())
     lines.append(f"Libraries:  {libraries}; BLAS {record['blas']}")
     lines.append(f"Code:       {len(record['code'])} modules, with their fingerprints in provenance.json")
@@ -82,14 +82,14 @@ def _origins(record: dict[str, Any]) -> list[str]:
     return lines + _adoptions(record["pieces"])
 
 
-def _adoptions(pieces: list[dict[str, Any]]) -> list[str]:
+def _adoptions(pieces: list[PieceUsed]) -> list[str]:
     cells: Counter[tuple[str, str]] = Counter()
     for piece in (piece for piece in pieces if "adopted" in piece):
         adopted, what = piece["adopted"], " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
         scenario = "".join(f", {key} = {value}" for key, value in piece["scenario"].items())
         evidence = (
-            f"adopted {adopted['on'][:10]} from {adopted['from']}, after {len(adopted['recomputed'])} recomputed cells "
-            f"agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
+            f"adopted {adopted['on'][:10]} from {adopted['source']}, after {len(adopted['recomputed'])} recomputed "
+            f"cells agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
         )
         cells[what + scenario, evidence] += piece["cells"]
     return [f"Adopted:    {count:,} cells ({what}), {evidence}" for (what, evidence), count in cells.items()]

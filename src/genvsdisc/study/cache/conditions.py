@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from genvsdisc.core.own_code import LoadedFile, file_fingerprint, locate
+from genvsdisc.core.provenance import Header
 from genvsdisc.core.source_code import PACKAGE, SETTINGS
 from genvsdisc.study.cache.recipe import Recipe
 
@@ -29,12 +29,12 @@ class Conditions:
     def __or__(self, other: "Conditions") -> "Conditions":
         return Conditions(self.loaded | other.loaded, min(filter(None, [self.timeout, other.timeout]), default=None))
 
-    def to_header(self) -> dict[str, Any]:
+    def to_header(self) -> Header:
         return {"loaded": sorted(self.loaded), "timeout": self.timeout}
 
     @classmethod
-    def from_header(cls, header: dict[str, Any]) -> "Conditions":
-        return cls(frozenset(map(tuple, header.get("loaded", []))), header.get("timeout"))
+    def from_header(cls, header: Header) -> "Conditions":
+        return cls(frozenset((name, mark) for name, mark in header.get("loaded", [])), header.get("timeout"))
 
 
 @cache

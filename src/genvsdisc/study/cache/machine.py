@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from genvsdisc.core.provenance import Header
+
 
 @cache
-def machine() -> dict[str, str]:
+def machine() -> Header:
     blas = np.show_config("dicts").get("Build Dependencies", {}).get("blas", {})
     return {
         "blas": f"{blas.get('name', 'unknown')} {blas.get('version', '')}".strip(),

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.core.provenance import RecipeRecord
+
 FORMAT = 1
 STAGES = ("generate", "fit", "evaluate")
 ALL_STAGES = (*STAGES, "aggregate")
@@ -72,10 +74,16 @@ class Recipe:
             yield from other.ancestry()
         yield self
 
-    def describe(self) -> dict[str, Any]:
-        """What the lineage hashes, as stored in each piece."""
-        own = ("stage", "function", "settings", "code", "libraries", "inputs")
-        return {key: getattr(self, key) for key in own} | {"upstream": _lineages(self.upstream)}
+    def describe(self) -> RecipeRecord:
+        return {
+            "stage": self.stage,
+            "function": self.function,
+            "settings": self.settings,
+            "code": self.code,
+            "libraries": self.libraries,
+            "inputs": self.inputs,
+            "upstream": _lineages(self.upstream),
+        }
 
 
 def _lineages(recipes: dict[str, Recipe]) -> dict[str, str]:
@@ -84,7 +92,7 @@ def _lineages(recipes: dict[str, Recipe]) -> dict[str, str]:
 
 def recipes_to_json(recipes: Iterable[Recipe]) -> dict[str, Any]:
     return {
-        recipe.lineage: recipe.describe()
+        recipe.lineage: dict(recipe.describe())
         | {
             "paths": recipe.paths,
             "home": recipe.home,

@@ -15,9 +15,10 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import cast
 from uuid import uuid4
 
+from genvsdisc.core.provenance import Header, Origin
 from genvsdisc.study.cache.conditions import Conditions, Files
 from genvsdisc.study.cache.recipe import FORMAT, Recipe, file_checksum
 
@@ -72,12 +73,12 @@ class Piece:
     path: Path
 
     @cached_property
-    def header(self) -> dict[str, Any]:
+    def header(self) -> Header:
         """Empty when it cannot be read, or when the piece was moved here from another lineage."""
         try:
             with zipfile.ZipFile(self.path) as archive:
-                header = json.loads(archive.read(HEADER))
-            return dict(header) if header["lineage"] == self.path.parent.parent.name else {}
+                header: Header = json.loads(archive.read(HEADER))
+            return header if header["lineage"] == self.path.parent.parent.name else {}
         except Exception as error:  # a damaged archive can raise nearly anything
             if getattr(error, "errno", None) not in (None, errno.EINVAL, errno.ENOENT):
                 raise  # the file system's trouble, which is no reason to delete a piece
@@ -86,6 +87,10 @@ class Piece:
     @cached_property
     def cells(self) -> Cells:
         return cells_from_json(self.header.get("cells", []))
+
+    @property
+    def origin(self) -> Origin:
+        return cast(Origin, {key: value for key, value in self.header.items() if key in Origin.__annotations__})
 
     @cached_property
     def conditions(self) -> Conditions:
@@ -152,14 +157,14 @@ class Store:
                 missing |= {seed: missing[seed] - sizes for seed, sizes in given.items()}
         return Coverage(found, {seed: sizes for seed, sizes in missing.items() if sizes}, damaged, outdated)
 
-    def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: dict[str, Any]) -> None:
+    def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: Header) -> None:
         """Add a piece, whole or not at all. Its cells lie in one block."""
-        header = {"format": FORMAT, "created": now(), "host": socket.gethostname(), **about}
+        header: Header = {"format": FORMAT, "created": now(), "host": socket.gethostname(), **about}
         header |= {"lineage": recipe.lineage, "recipe": recipe.describe()}
         self._opened.pop(write_piece(self.block_folder(recipe, min(cells)), header, cells, members), None)
 
 
-def write_piece(folder: Path, header: dict[str, Any], cells: Cells, members: Mapping[str, bytes]) -> Path:
+def write_piece(folder: Path, header: Header, cells: Cells, members: Mapping[str, bytes]) -> Path:
     described = json.dumps(header | {"cells": cells_to_json(cells)}).encode()
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f".{uuid4().hex}.partial"

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from genvsdisc.core.provenance import Header
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.libraries import ABSENT, UNKNOWN
 from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
@@ -47,8 +48,8 @@ class History:
     def changes(self, recipe: Recipe, lineage: str) -> list[Change]:
         old = self._headers[lineage]["recipe"]
 
-        def differing(part: str) -> list[str]:
-            new = getattr(recipe, part)
+        def differing(part: Literal["inputs", "code", "libraries"]) -> list[str]:
+            new = recipe.describe()[part]
             return sorted(name for name in new.keys() | old[part].keys() if new.get(name) != old[part].get(name))
 
         changes = [Change(f"{recipe.paths.get(role, role)} changed", False) for role in differing("inputs")]
@@ -65,7 +66,7 @@ class History:
         return changes
 
     @cached_property
-    def _headers(self) -> dict[str, dict[str, Any]]:
+    def _headers(self) -> dict[str, Header]:
         """That of one piece in each lineage."""
         headers = {}
         for folder in (folder for stage in STAGES for folder in (self.store.root / stage).glob("*")):

@@ -6,6 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.core.provenance import Commit, PieceUsed, Provenance
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.machine import machine
 from genvsdisc.study.cache.recipe import FORMAT, Recipe
@@ -13,13 +14,11 @@ from genvsdisc.study.cache.store import count, now
 from genvsdisc.study.execution.descriptions import AggregateJob
 from genvsdisc.study.publishing.gather import Source
 
-_ABOUT_A_PIECE = ("created", "host", "platform", "blas", "cpu", "release", "loaded", "adopted")
 
-
-def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) -> dict[str, Any]:
+def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) -> Provenance:
     study, store = job["study"], Path(job["store"])
     stored = [recipe for recipe in recipes if recipe.stage != "aggregate"]
-    pieces = [
+    pieces: list[PieceUsed] = [
         {
             "file": str(piece.path.relative_to(store)),
             "stage": source.recipe.stage,
@@ -28,12 +27,14 @@ def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) 
             "estimator": source.estimator,
             "cells": count(cells),
             "sha256": piece.checksum,
+            **piece.origin,
         }
-        | {key: piece.header[key] for key in _ABOUT_A_PIECE if key in piece.header}
         for source in sources
         for piece, cells in source.pieces.items()
     ]
-    return machine() | {
+    return {
+        "blas": machine()["blas"],
+        "platform": machine()["platform"],
         "format": FORMAT,
         "study": study["name"],
         "created": now(),
@@ -56,7 +57,7 @@ def _merged(parts: Any) -> dict[str, str]:
     return dict(sorted(pair for part in parts for pair in part.items()))
 
 
-def _git(folder: Path | None) -> dict[str, Any]:
+def _git(folder: Path | None) -> Commit:
     def ask(*question: str) -> str:
         command = ["git", "--no-optional-locks", *question]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()

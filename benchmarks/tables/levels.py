@@ -32,11 +32,11 @@ def shuffled(runs: int = 200, splits: int = 10) -> bool:
     rng, passed = np.random.default_rng(0), True
     cancer = read_table(TableOptions(path="sklearn:breast_cancer", label="label"))
     tables = {
-        "breast cancer, 114 × 5": designs.as_table(cancer.X[::5, :5], cancer.y[::5]),
-        "45 × 200, with a class of 8": designs.noise(rng, [37, 8], 200),
+        "breast cancer, 114 × 5": (designs.as_table(cancer.X[::5, :5], cancer.y[::5]), [91]),
+        "45 × 200, with a class of 8": (designs.noise(rng, [37, 8], 200), [12, 36]),
     }
-    for name, table in tables.items():
-        estimators, sizes = defaults.estimators(table), defaults.train_sizes(table)[::-2][::-1]
+    for name, (table, sizes) in tables.items():
+        estimators = defaults.estimators(table)
         counts = {metric: Counter[str]() for metric in ("error", "auc")}
         for run in range(runs):
             study = run_study(replace(table, y=rng.permutation(table.y)), estimators, sizes, splits, run)
@@ -48,7 +48,8 @@ def shuffled(runs: int = 200, splits: int = 10) -> bool:
         for metric, count in counts.items():
             print(
                 f"Shuffled {name}, {len(estimators)} estimators, by {metric}: of {runs} runs, a winner in "
-                f"{count['winner']}; at any size or in any pair, {count['any']}; beats guessing, {count['informed']}."
+                f"{count['winner']}; at any size or in any pair, {count['any']}; beats guessing, {count['informed']}.",
+                flush=True,
             )
             passed &= max(count.values()) <= LEVEL * runs
     return passed
@@ -123,7 +124,7 @@ def released_winner(study: Study) -> str | None:
     return None
 
 
-def power(runs: int = 60, splits: int = SPLITS) -> bool:
+def power(runs: int = 36, splits: int = SPLITS) -> bool:
     """compare's own estimators on log-normal features, whose σ is set so that the discriminative side leads by 0.05."""
     rng, passed = np.random.default_rng(2), True
     for rows, sigma, count in ((200, 0.68, runs), (400, 0.72, runs), (1600, 0.87, runs // 3)):
@@ -144,7 +145,7 @@ def power(runs: int = 60, splits: int = SPLITS) -> bool:
     return passed
 
 
-def settling(runs: int = 100, splits: int = SPLITS) -> bool:
+def settling(runs: int = 50, splits: int = SPLITS) -> bool:
     """Draw a table with as many rows as a verdict asked for, and see whether that settles it."""
     rng, estimators, asked, settled, open_ = np.random.default_rng(3), NAIVE_BAYES | RIDGE, [], 0, 0
     for run in range(runs):

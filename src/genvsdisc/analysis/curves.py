@@ -58,7 +58,11 @@ class Scenario:
             return np.full(len(self.sizes), np.nan)
         i, covariance = self.estimators.index(a), self.splits.covariance[metric]
         if b is None:
-            return covariance[:, i, i]
+            # A row that is easy to classify is also good to learn from. In a difference that mostly cancels; in one
+            # estimator's mean it does not, so the two effects get the largest covariance that they could have.
+            share = self.splits.train_rows / (self.splits.train_rows + self.splits.test_rows)
+            training = share * moments(self.values[metric][i])[1]
+            return np.asarray(covariance[:, i, i] + 2 * np.sqrt(covariance[:, i, i] * training))
         j = self.estimators.index(b)
         return np.maximum(covariance[:, i, i] + covariance[:, j, j] - 2 * covariance[:, i, j], 0)
 

@@ -69,6 +69,7 @@ def test_splits_that_agree_on_one_row_prove_nothing():
 def test_the_crossing_is_interpolated_in_log_size():
     curves = {("g", 50): STEADY - 0.1, ("g", 800): STEADY + 0.1, ("d", 50): STEADY, ("d", 800): STEADY}
     expected = {"train_size": 200, "between": [50, 800], "below": "generative", "above": "discriminative"}
+    assert "wins. With fewer training rows (50), the generative approach leads." in judge(curves)["sentence"]
     assert judge(curves)["crossing"] == expected | {"clear": True}
     assert judge(curves | {("g", 50): STEADY + 0.1})["crossing"] is None
 

@@ -51,8 +51,8 @@ def _fits(metrics: pd.DataFrame, contests: Contests) -> Iterator[str]:
         if len(failed := rows[~rows["status"].isin(USABLE)]):
             sizes = listed([f"{size:,}" for size in sorted(set(failed["train_size"]))], 6)
             yield (
-                f"{len(failed):,} of the {len(rows):,} fits of {label} failed, with {sizes} training rows, and are "
-                f"left out. The first said: {str(failed['message'].iloc[0]).rstrip('.')}."
+                f"{len(failed):,} of the {len(rows):,} fits of {label} failed, with {sizes} training rows; failed "
+                f"fits are left out. The first said: {str(failed['message'].iloc[0]).rstrip('.')}."
             )
         for status, trouble in _TROUBLE.items():
             if count := int((rows["status"] == status).sum()):

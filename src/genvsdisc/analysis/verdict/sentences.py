@@ -38,7 +38,15 @@ def _no_verdict(found: Verdict, contests: Contests) -> list[str]:
 
 def _lines(found: Verdict, contests: Contests) -> Iterator[str]:
     final = found["leads"][-1]
-    yield " ".join([_headline(found), _scores(found, final), _reach(found, final), *_caveats(found, final, contests)])
+    yield " ".join(
+        [
+            _headline(found),
+            *_with_fewer_rows(found),
+            _scores(found, final),
+            _reach(found, final),
+            *_caveats(found, final, contests),
+        ]
+    )
     if not any(found["beats_guessing"].values()):
         yield _ranks_well(found, contests)
         return
@@ -91,6 +99,14 @@ def _headline(found: Verdict) -> str:
     )
 
 
+def _with_fewer_rows(found: Verdict) -> Iterator[str]:
+    """A lead at smaller sizes that the headline does not tell of."""
+    for side in APPROACHES:
+        sizes = [f"{lead['train_size']:,}" for lead in found["leads"] if lead["winner"] == side]
+        if sizes and side != found["winner"]:
+            yield f"With fewer training rows ({listed(sizes, len(sizes))}), the {side} approach leads."
+
+
 def _scores(found: Verdict, final: Lead) -> str:
     sides = APPROACHES[::-1] if found["winner"] == "discriminative" else APPROACHES
     first, second = (f"{_score(found, final[side])} for {final[side]} ({side})" for side in sides)
@@ -113,7 +129,7 @@ def _reach(found: Verdict, final: Lead) -> str:
 def _caveats(found: Verdict, final: Lead, contests: Contests) -> Iterator[str]:
     pair, splits = (final["generative"], final["discriminative"]), contests.scenario.values["error"].shape[-1]
     if lost := splits - contests.test(*pair).count[-1]:
-        yield f"{lost} of the {splits} splits are left out because a fit failed."
+        yield f"A failed fit leaves out {lost} of the {splits} splits."
     if 1 < splits < _FEW_SPLITS and not found["winner"]:
         yield f"With only {splits} splits, the intervals are wider than this table needs: 30 would do."
     if found["metric"] == "error":
@@ -173,20 +189,17 @@ def _reasons(found: Verdict) -> str:
     return " ".join(parts)
 
 
-def _outcome(lead: Lead, verb: str) -> str:
-    if lead["winner"]:
-        return f"the {lead['winner']} approach {verb}"
-    return "the approaches are equivalent" if lead["equivalent"] else "it is too close to call"
-
-
 def _pair(found: Verdict, rule: str, lead: Lead) -> str:
     scores = ", ".join(f"{lead[side]} {_score(found, lead[side])}" for side in APPROACHES)
-    return f"Among {rule} rules {_outcome(lead, 'wins')} ({scores})."
+    tie = "the approaches are equivalent" if lead["equivalent"] else "it is too close to call"
+    outcome = f"the {lead['winner']} approach wins" if lead["winner"] else tie
+    return f"Among {rule} rules {outcome} ({scores})."
 
 
 def _sizes(found: Verdict) -> str:
     parts: list[str] = []
-    for outcome, run in groupby(found["leads"], lambda lead: _outcome(lead, "leads")):
+    for winner, run in groupby(found["leads"], lambda lead: lead["winner"]):
+        outcome = f"the {winner} approach leads" if winner else "neither approach clearly leads"
         first, *rest = (f"{lead['train_size']:,}" for lead in run)
         parts.append(f"with {first}{f' to {rest[-1]}' if rest else ''}{' training rows' * (not parts)}, {outcome}")
     line = capitalised(f"{'; '.join(parts)}.")

@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers import logistic_path
 from genvsdisc.solvers.linalg.thin_products import thin_product
+from genvsdisc.solvers.logistic.features import LinearFeatures
 from genvsdisc.solvers.logistic.loss import Labels, point_at
 from genvsdisc.solvers.logistic.solver import largest_penalty
 
@@ -310,3 +311,14 @@ def test_a_wide_constant_table_predicts_the_base_rate(features, fit_intercept):
     path = solve_and_check(X, y, [0.0], 1e-10, features=features, fit_intercept=fit_intercept)
     row = X[0] if features == "linear" else products(X)[0]
     assert expit(path.coefs[0] @ row + path.intercepts[0]) == pytest.approx(0.2)
+
+
+def test_the_rows_span_is_found_where_the_quick_svd_fails(monkeypatch):
+    def fail(*arguments, **options):
+        raise np.linalg.LinAlgError("SVD did not converge")
+
+    X = np.random.default_rng(0).normal(size=(4, 9))[[0, 1, 2, 3, 3]]
+    monkeypatch.setattr(np.linalg, "svd", fail)
+    rows, _ = LinearFeatures(X).row_space(about_first=False)
+    assert rows.shape == (5, 4)
+    np.testing.assert_allclose(rows @ rows.T, X @ X.T, atol=1e-12)

@@ -68,7 +68,13 @@ class LinearFeatures:
         left out, or an unpenalised fit would use them.
         """
         basis, triangle = np.linalg.qr((self.X - self.X[0] if about_first else self.X).T)
-        left, values, right = np.linalg.svd(triangle, full_matrices=False)
+        try:
+            left, values, right = np.linalg.svd(triangle, full_matrices=False)
+        except np.linalg.LinAlgError:
+            # Divide and conquer now and then fails on repeated rows. QR iteration is slower, and does not.
+            from scipy.linalg import svd
+
+            left, values, right = svd(triangle, full_matrices=False, lapack_driver="gesvd")
         kept = values > RANK_TOLERANCE * values[0]
         return right[kept].T * values[kept], lambda coefs: (coefs @ left[:, kept].T) @ basis.T
 

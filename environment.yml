@@ -10,7 +10,7 @@ dependencies:
   - jinja2>=3.1
   - matplotlib-base>=3.9
   - numba>=0.60
-  - numpy>=2.0
+  - numpy>=2.0.1
   - openpyxl>=3.1
   - packaging>=24
   - pandas>=2.2.2

@@ -8,7 +8,7 @@ dependencies:
   - charset-normalizer>=3.3
   - filelock>=3.30
   - jinja2>=3.1
-  - matplotlib-base>=3.9
+  - matplotlib-base>=3.11
   - numba>=0.60
   - numpy>=2.0.1
   - openpyxl>=3.1

@@ -6,19 +6,16 @@ from math import inf
 import numpy as np
 
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.evaluation.risk.rule_error import rule_error
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.models.sampling import CHUNK_ROWS, draw_samples
 from genvsdisc.settings.errors import InputError
 
 
 def judge(target: str, fresh: FreshRows) -> Callable[[Fit], float]:
     truth = fresh.model.difference
-    (probe,) = draw_samples(fresh.model, [CHUNK_ROWS], fresh.stream)
 
     def error(fit: Fit) -> float:
-        return inf if fit.rule is None else rule_error(plain_rule(fit.rule, probe) or fit.rule, fresh)[0]
+        return inf if fit.rule is None else rule_error(fit.rule, fresh)[0]
 
     def l2_error(fit: Fit) -> float:
         if fit.difference is None or fit.status == "separated":

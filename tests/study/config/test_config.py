@@ -14,6 +14,8 @@ from genvsdisc.study.planning.plan import make_plan
 
 ROOT = Path(__file__).parents[3]
 SHIPPED = [ROOT / "config.yaml", ROOT / "workflow/starter.yaml", *sorted(ROOT.glob("examples/**/*.yaml"))]
+# That of another workflow, which holds ours under a key of its own.
+SHIPPED.remove(ROOT / "examples/module/config.yaml")
 GOOD = """\
 studies:
   one:

@@ -5,15 +5,20 @@ from math import erfc, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.evaluation.risk.discrete_error import chances_of_class_one
 from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.models.sampling import CHUNK_ROWS, draw_samples
 
 
 def exact_error(model: Model, rule: Rule) -> float | None:
     """The chance that the rule mislabels a fresh row, or None where there is no formula. A tie goes to class 0."""
-    if any(isinstance(rule, kind) and type(rule).decision is not kind.decision for kind in (LinearRule, QuadraticRule)):
-        return None  # a subclass that need not decide as its coefficients say
+    if isinstance(rule, LinearRule | QuadraticRule) and type(rule) not in (LinearRule, QuadraticRule):
+        # A subclass need not decide as its coefficients say.
+        if (plain := plain_rule(rule, next(draw_samples(model, [CHUNK_ROWS], [0])))) is None:
+            return None
+        rule = plain
     if (own := getattr(model, "error", None)) is not None and (error := own(rule)) is not None:
         return float(error)
     if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):

@@ -33,7 +33,6 @@ class StudyDescription(TypedDict):
     config_files: list[str]
     overrides: dict[str, Any]
     swept: list[str]
-    quadratic: bool
     estimators: list[EstimatorDescription]
 
 

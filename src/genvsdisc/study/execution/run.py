@@ -93,7 +93,6 @@ def _study(planned: StudyPlan, plan: Plan) -> StudyDescription:
         "config_files": [local_name(file) for file in project.config_files],
         "overrides": project.overrides,
         "swept": study.swept,
-        "quadratic": study.quadratic,
         "estimators": [_estimator(estimator) for estimator in study.estimators],
     }
 

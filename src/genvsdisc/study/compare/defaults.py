@@ -10,6 +10,7 @@ from genvsdisc.tables.table import Table
 _TRAINING_SHARE = 0.8
 _MOST_SIZES = 6
 _LARGE_CELLS = 100_000
+_ONE_JOB_CELLS = 2_000_000
 _ROWS_PER_FEATURE = 8
 # The dense linear pair costs the cube of the table's shorter side, and beyond this is not cross-validated.
 _MOST_TO_TUNE = 1_000
@@ -40,6 +41,11 @@ def repeats(table: Table) -> int:
     """Beyond 30 splits the corrected standard error hardly falls; more only steady the selection frequencies."""
     coefficients = 0 if why_not_quadratic(table) else _products(table) * (len(table.class_names) - 1)
     return 30 if max(table.X.size, len(table.y) * coefficients / 2) > _LARGE_CELLS else 100
+
+
+def seeds_per_job(table: Table, splits: int) -> int | None:
+    """A small table's fits take little longer than a job takes to start, so each estimator gets one job."""
+    return splits if table.X.size <= _ONE_JOB_CELLS else None
 
 
 def estimators(table: Table) -> dict[str, Written]:

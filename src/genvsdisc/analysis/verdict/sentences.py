@@ -70,6 +70,8 @@ def _name(found: Verdict) -> str:
 def _number(value: object) -> str:
     """Three decimals, and more for a gap too small to show in them."""
     assert isinstance(value, float)
+    if 1e-8 < abs(value) < 0.001:
+        return np.format_float_positional(value, 1, fractional=False)
     return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e4 else f"{value:.1g}"
 
 

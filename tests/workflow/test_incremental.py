@@ -9,6 +9,8 @@ from importlib import metadata
 import pytest
 from pandas.testing import assert_frame_equal
 
+ADOPT = " (`genvsdisc adopt` keeps the cached cells, if a recomputed sample agrees)"
+
 
 def test_edits_that_change_nothing_run_no_job(finished):
     study = finished.study
@@ -91,7 +93,7 @@ def test_a_methods_code_recomputes_that_method_with_the_new_code(finished):
     )
     assert [row["why"] for row in finished.plan()] == [
         "publish only",
-        "code of genvsdisc.methods.thresholded_means changed",
+        "code of genvsdisc.methods.thresholded_means changed" + ADOPT,
     ]
     assert finished.rerun().fits == 6
     assert set(finished.table().query("estimator == 'gen'").penalty) == {7.0}
@@ -141,7 +143,7 @@ def test_another_library_version_recomputes_what_uses_it(finished):
     fake = finished.folder / "libraries/numba-99.0.dist-info"
     fake.mkdir(parents=True)
     (fake / "METADATA").write_text("Metadata-Version: 2.1\nName: numba\nVersion: 99.0\n")
-    assert finished.plan()[0]["why"] == f"numba {metadata.version('numba')} -> 99.0"
+    assert finished.plan()[0]["why"] == f"numba {metadata.version('numba')} -> 99.0" + ADOPT
     assert finished.rerun().fits == 6
 
 

@@ -13,12 +13,10 @@ from genvsdisc.methods.moments.shrinkage import (
     Residuals,
     plugin_shrinkage,
     sampling_noise,
-    shrinkage_grid,
     spectrum,
     standardised_residuals,
 )
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
-from genvsdisc.settings.method_options import check_shrinkage
+from genvsdisc.methods.tuning.shrinkage import fit_with_shrinkage
 from genvsdisc.settings.penalty import Penalty
 
 
@@ -27,19 +25,7 @@ def fit(sample: Sample, penalty: Penalty) -> Fit:
 
     It costs N·p·min(N, p) for the whole path in γ, and forms no p × p matrix when the rows are fewer.
     """
-    whole = _decompose(sample)
-    if penalty.form in ("cv", "oracle"):
-        return tune(
-            sample,
-            penalty,
-            shrinkage_grid(whole.values),
-            lambda _, shrinkages: whole.path(shrinkages),
-            fold_path=lambda train, shrinkages: _decompose(train).path(shrinkages),
-            rescale=MOSTLY_RESCALED,
-        )
-    shrinkage = whole.plugin() if penalty.form == "plugin" else penalty.value
-    check_shrinkage(shrinkage)
-    return whole.path(np.array([shrinkage]))[0]
+    return fit_with_shrinkage(sample, penalty, _decompose)
 
 
 def path(sample: Sample, shrinkages: Floats) -> list[Fit]:

@@ -13,14 +13,13 @@ from genvsdisc.methods.moments.shrinkage import (
     Residuals,
     plugin_shrinkage,
     sampling_noise,
-    shrinkage_grid,
     spectrum,
     standardised_residuals,
 )
 from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning.shrinkage import fit_with_shrinkage
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.method_options import check_options, check_shrinkage
+from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
 # The most entries in the classes' covariances. Tuning holds about twenty times as many numbers.
@@ -43,19 +42,7 @@ def fit(sample: Sample, penalty: Penalty, *, pooling: float = 0.0, assume_center
             f"{sample.classes} classes. Use lda, or keep fewer features with top_features."
         )
     decompose = partial(_decompose, pooling=pooling, assume_centered=assume_centered)
-    whole = decompose(sample)
-    if penalty.form in ("cv", "oracle"):
-        return tune(
-            sample,
-            penalty,
-            shrinkage_grid(whole.values),
-            lambda _, shrinkages: whole.path(shrinkages),
-            fold_path=lambda train, shrinkages: decompose(train).path(shrinkages),
-            rescale=MOSTLY_RESCALED,
-        )
-    shrinkage = whole.plugin() if penalty.form == "plugin" else penalty.value
-    check_shrinkage(shrinkage)
-    return whole.path(np.array([shrinkage]))[0]
+    return fit_with_shrinkage(sample, penalty, decompose)
 
 
 @dataclass(frozen=True)

@@ -28,13 +28,16 @@ Names = list[str] | None
 
 
 def compare(
-    table: Annotated[str, typer.Argument(help="CSV, TSV, Excel, Parquet, ARFF or libsvm; or sklearn:breast_cancer.")],
+    table: Annotated[
+        str, typer.Argument(help="CSV, TSV, Excel, Parquet, ARFF, libsvm, .h5ad, a 10x folder; or sklearn:wine.")
+    ],
     label: Annotated[str, typer.Option(help="The column that holds the class.", metavar="COLUMN")],
     out: Annotated[Path, typer.Option(help="The folder for the report, its tables and the cache.", metavar="DIR")],
     samples: Annotated[str | None, _flag(_DATA, "A sample sheet: the samples' names, and the label.", "SHEET")] = None,
     classes: Annotated[Names, _flag(_DATA, "The classes to keep; differences are B minus A.", "A,B")] = None,
     drop: Annotated[Names, _flag(_DATA, "Columns or features to leave out.", "NAMES")] = None,
     group: Annotated[str | None, _flag(_DATA, "Keep each subject's rows together in splits.", "COLUMN")] = None,
+    text: Annotated[str | None, _flag(_DATA, "Count the words in this column of documents.", "COLUMN")] = None,
     log: Annotated[bool, typer.Option("--log", help="Take log2 of numeric features.", rich_help_panel=_DATA)] = False,
     log_offset: Annotated[float | None, _flag(_DATA, "Added before the log. Default: 1 if there are zeros.")] = None,
     repeats: Annotated[int | None, _flag(_STUDY, "Random splits. Default: 100, or 30 for a large table.", "R")] = None,
@@ -58,6 +61,9 @@ def compare(
     cores: Annotated[int | None, _flag(_STUDY, "Cores to use. Default: all that are available.")] = None,
     profile: Annotated[str | None, _flag(_STUDY, "A Snakemake profile, to run on a cluster.", "DIR")] = None,
     sheet: Annotated[str | None, _flag(_READING, "The worksheet.", "NAME")] = None,
+    layer: Annotated[str | None, _flag(_READING, "AnnData's layer to read in place of X, or raw.", "NAME")] = None,
+    feature_names: Annotated[str | None, _flag(_READING, "The names of a .mtx file's features.", "FILE")] = None,
+    sample_names: Annotated[str | None, _flag(_READING, "The names of a .mtx file's samples.", "FILE")] = None,
     delimiter: Annotated[str | None, _flag(_READING, "The character between fields, or tab or space.")] = None,
     decimal: Annotated[str | None, _flag(_READING, "The decimal mark.", ".|,")] = None,
     encoding: Annotated[str | None, _flag(_READING, "The text encoding, such as cp1251 or shift_jis.")] = None,
@@ -97,7 +103,8 @@ def _table_options(flags: dict[str, Any]) -> "TableOptions":
 
     given = {name: flags[name] for name in TableOptions.model_fields if flags[name] is not None}
     given |= {name: _split(given[name]) for name in _LISTS if name in given}
-    paths = [name for name in ("path", "samples") if name in given and not given[name].startswith(BUNDLED_PREFIX)]
+    files = ("path", "samples", "feature_names", "sample_names")
+    paths = [name for name in files if name in given and not given[name].startswith(BUNDLED_PREFIX)]
     try:
         return TableOptions.model_validate(given | {name: str(Path(given[name]).absolute()) for name in paths})
     except ValidationError as error:

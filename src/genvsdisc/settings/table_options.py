@@ -1,14 +1,18 @@
 """The ``table:`` mapping of a study. Each setting is also a flag of ``genvsdisc compare``."""
 
 import codecs
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from genvsdisc.settings.matrix_folder import matrix_files
+
 BUNDLED_PREFIX = "sklearn:"
 LARGEST_NETWORK = 200
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_PATHS = ("path", "samples")
+_PATHS = ("path", "samples", "feature_names", "sample_names")
 _PREPARATION = ("standardize", "top_features", "top_features_by")
 _NETWORK = ("network", "network_features", "permutations")
 
@@ -32,12 +36,15 @@ class TableOptions(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    path: str = Field(min_length=1, description="The table's file, or sklearn:breast_cancer, wine, iris or digits.")
+    path: str = Field(
+        min_length=1, description="The table's file or 10x folder, or sklearn:breast_cancer, wine, iris or digits."
+    )
     label: Name = Field(min_length=1, description="The column that holds the class.")
     samples: str | None = Field(default=None, description="A sample sheet: the samples' names, and the label.")
     classes: Names = Field(default=[], description="The classes to keep. Differences are the second minus the first.")
     drop: Names = Field(default=[], description="Columns or features to leave out.")
     group: Name | None = Field(default=None, description="The column of subjects, whose rows stay together in splits.")
+    text: Name | None = Field(default=None, description="A column of documents, whose word counts are the features.")
     log: bool = Field(default=False, description="Take log2 of the numeric features.")
     log_offset: float | None = Field(
         default=None,
@@ -65,6 +72,9 @@ class TableOptions(BaseModel):
     )
 
     sheet: Name | None = Field(default=None, description="The worksheet's name.")
+    layer: Name | None = Field(default=None, description="The layer of an AnnData file to read in place of X, or raw.")
+    feature_names: str | None = Field(default=None, description="The file that names a Matrix Market file's features.")
+    sample_names: str | None = Field(default=None, description="The file that names a Matrix Market file's samples.")
     delimiter: str | None = Field(default=None, description="The character between fields, or tab or space.")
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     encoding: str | None = Field(default=None, description="The text encoding, such as cp1251 or shift_jis.")
@@ -111,10 +121,18 @@ class TableOptions(BaseModel):
             raise ValueError(f"network_features names {len(self.network_features)}. Set network to that or more.")
         return self
 
-    def files(self) -> dict[str, str]:
-        """The fields that name files. Only their content matters: the format is never taken from a name."""
+    def files(self, search: Iterable[Path] = (Path(),)) -> dict[str, str]:
+        """The fields that name files. Only their content matters: the format is never taken from a name.
+
+        A Matrix Market folder, found from one of the folders in ``search``, stands for its three files.
+        """
         named = {field: getattr(self, field) for field in _PATHS}
-        return {field: path for field, path in named.items() if path and not path.startswith(BUNDLED_PREFIX)}
+        files = {field: path for field, path in named.items() if path and not path.startswith(BUNDLED_PREFIX)}
+        for start in search:
+            if (folder := start / Path(self.path).expanduser()).is_dir():
+                inside = matrix_files(folder, files.keys() - {"path"})
+                return files | {field: str(Path(self.path, name)) for field, name in inside.items()}
+        return files
 
     def reading(self) -> dict[str, Any]:
         """The settings that decide what is read."""

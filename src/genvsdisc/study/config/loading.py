@@ -94,7 +94,7 @@ def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]
             scenarios = [Scenario({"model": "table"}, {})]
             check_count(1, len(sizes), config.seeds, len(config.estimators))
             with at("table"):
-                files = {role: _find_file(path, search) for role, path in config.table.files().items()}
+                files = {role: _find_file(path, search) for role, path in config.table.files(search).items()}
         else:
             files = _depends(config.depends, search)
             with at("model"):

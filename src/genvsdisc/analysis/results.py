@@ -52,6 +52,7 @@ class StudyResults:
     metrics, bounds : the rows of metrics.csv and bounds.csv.
     target_error : the error whose burn-in n is reported; None leaves the choice to the report.
     tables : further tables to publish, by file name without the ending, such as ``features`` or ``edges``.
+    files : further files to publish, by name.
     verdict : the content of verdict.json, for a table.
     reading : what was read from the table, one sentence each.
     provenance : the content of provenance.json, less the checksums of the published files.
@@ -77,3 +78,4 @@ class StudyResults:
     metric: str = "error"
     margin: float | None = None
     row_noise: RowNoise | None = None
+    files: dict[str, bytes] = field(default_factory=dict)

@@ -14,8 +14,7 @@ from genvsdisc.settings.terminal import say
 if TYPE_CHECKING:
     from genvsdisc.settings.table_options import TableOptions
 
-_LISTS = ("classes", "drop", "categorical", "numeric", "network_features")
-_WRITTEN = ("metrics", "summary", "comparisons", "features", "edges", "roc", "calibration")
+_LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust")
 _METRIC = f"One of {', '.join(deciding_metrics('table'))}. Default: auc if a class is rare, else error."
 
 
@@ -24,6 +23,7 @@ def _flag(panel: str, description: str, metavar: str | None = None) -> Any:
 
 
 _DATA, _STUDY, _READING = "What to compare", "The study", "If the file is ambiguous"
+_DESIGN, _TEST = "Counts and study design", "Rows kept apart"
 Names = list[str] | None
 
 
@@ -76,14 +76,23 @@ def compare(
     missing: Annotated[Names, _flag(_READING, "A mark of a missing value, as -999 or age=99; may be repeated.")] = None,
     censored: Annotated[str | None, _flag(_READING, "Read <1.5 as half of 1.5, or as 1.5.", "half|limit")] = None,
     letter_case: Annotated[str | None, _flag(_READING, "Whether Aa and aa are one category.", "ignore|keep")] = None,
+    normalize: Annotated[
+        str | None, _flag(_DESIGN, "Take sequencing depth out of counts.", "cpm|median_ratio|clr")
+    ] = None,
+    min_count: Annotated[
+        int | None, _flag(_DESIGN, "Keep features with this count in as many rows as the smallest class has.", "N")
+    ] = None,
+    adjust: Annotated[Names, _flag(_DESIGN, "Regress out these batches or covariates.", "COLUMNS")] = None,
+    paired: Annotated[str | None, _flag(_DESIGN, "The subjects, each seen in several classes.", "COLUMN")] = None,
+    test: Annotated[str | None, _flag(_TEST, "Score the final fits once on this table.", "TABLE")] = None,
+    test_samples: Annotated[str | None, _flag(_TEST, "Its sample sheet. Default: --samples.", "SHEET")] = None,
+    split_column: Annotated[str | None, _flag(_TEST, "A column that marks rows as train or test.", "COLUMN")] = None,
 ) -> None:
     """Which approach suits your table, and what differs between its classes."""
     options = _table_options(locals() | {"path": table})
-    for flag, value, least in (("--repeats", repeats, 2), ("--cores", cores, 1), ("--seed", seed, 0)):
-        if value is not None and value < least:
-            raise InputError(f"{flag} is {value}. Choose {least} or more.")
+    if cores is not None and cores < 1:
+        raise InputError(f"--cores is {cores}. Choose 1 or more.")
     out = out.absolute()
-    _protect_inputs(options, out)
 
     from genvsdisc.cli.workflow import run_comparison
     from genvsdisc.study.compare.setup import Choices, prepare
@@ -99,12 +108,11 @@ def compare(
 def _table_options(flags: dict[str, Any]) -> "TableOptions":
     from pydantic import ValidationError
 
-    from genvsdisc.settings.table_options import BUNDLED_PREFIX, TableOptions
+    from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TableOptions
 
     given = {name: flags[name] for name in TableOptions.model_fields if flags[name] is not None}
     given |= {name: _split(given[name]) for name in _LISTS if name in given}
-    files = ("path", "samples", "feature_names", "sample_names")
-    paths = [name for name in files if name in given and not given[name].startswith(BUNDLED_PREFIX)]
+    paths = [name for name in PATHS if name in given and not given[name].startswith(BUNDLED_PREFIX)]
     try:
         return TableOptions.model_validate(given | {name: str(Path(given[name]).absolute()) for name in paths})
     except ValidationError as error:
@@ -123,10 +131,3 @@ def _sizes(written: list[str] | None) -> list[int]:
         return sorted({int(size) for size in _split(written or [])})
     except ValueError:
         raise InputError(f"--train-size takes whole numbers of rows, such as 20,40,80, not {written}.") from None
-
-
-def _protect_inputs(options: "TableOptions", out: Path) -> None:
-    written = {out.resolve() / f"{name}.{ending}" for name in _WRITTEN for ending in ("csv", "parquet")}
-    for path in options.files().values():
-        if Path(path).resolve() in written:
-            raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")

@@ -40,6 +40,8 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
     files = _tables(analysis)
     for name, table in files.items():
         write_table(table, folder, name)
+    for name, content in results.files.items():
+        (folder / name).write_bytes(content)
     (folder / "summary.tex").write_text(summary_table(analysis), "utf-8")
     if results.verdict is not None:
         _write_json(results.verdict, folder / "verdict.json")

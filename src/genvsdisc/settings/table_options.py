@@ -11,8 +11,10 @@ from genvsdisc.settings.matrix_folder import matrix_files
 
 BUNDLED_PREFIX = "sklearn:"
 LARGEST_NETWORK = 200
+TEST = "test_"
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _PATHS = ("path", "samples", "feature_names", "sample_names")
+PATHS = (*_PATHS, "test", "test_samples")
 _PREPARATION = ("standardize", "top_features", "top_features_by")
 _NETWORK = ("network", "network_features", "permutations")
 
@@ -52,6 +54,19 @@ class TableOptions(BaseModel):
         allow_inf_nan=False,
         description="Added before the log. Default: 1 if there are zeros, else 0.",
     )
+
+    normalize: Literal["cpm", "median_ratio", "clr"] | None = Field(
+        default=None, description="How to take each sample's sequencing depth out of its counts."
+    )
+    min_count: int | None = Field(
+        default=None, ge=1, description="Keep features with this count in as many rows as the smallest class has."
+    )
+    adjust: Names = Field(default=[], description="Columns of batches or covariates, to regress out of the features.")
+    paired: Name | None = Field(default=None, description="The column of subjects that have rows in several classes.")
+
+    test: str | None = Field(default=None, description="A table of rows kept apart, to score the final fits on.")
+    test_samples: str | None = Field(default=None, description="Its sample sheet, if that is not samples.")
+    split_column: Name | None = Field(default=None, description="A column that marks each row as train or test.")
 
     standardize: bool = Field(
         default=True, description="Scale numeric features by the training rows' mean and deviation."
@@ -115,10 +130,18 @@ class TableOptions(BaseModel):
     def _consistent(self) -> "TableOptions":
         if len(self.classes) == 1 or len(set(self.classes)) < len(self.classes):
             raise ValueError(f"classes needs two or more different classes, not {self.classes}.")
-        if self.log_offset is not None and not self.log:
+        if self.log_offset is not None and not self.log and self.normalize != "clr":
             raise ValueError("log_offset does nothing without log. Set log, or remove the offset.")
         if len(self.network_features) > (self.network or 0):
             raise ValueError(f"network_features names {len(self.network_features)}. Set network to that or more.")
+        if self.test and self.split_column:
+            raise ValueError("test and split_column both name the rows to keep apart. Give one of them.")
+        if self.test_samples and not self.test:
+            raise ValueError("test_samples does nothing without test. Name the table that it describes.")
+        if self.paired and self.group not in (None, self.paired):
+            raise ValueError("paired keeps each subject's rows together, as group does. Give one of them.")
+        if self.label in (*self.adjust, self.paired, self.split_column):
+            raise ValueError(f"{self.label!r} is the label. Name another column for adjust, paired or split_column.")
         return self
 
     def files(self, search: Iterable[Path] = (Path(),)) -> dict[str, str]:
@@ -134,9 +157,18 @@ class TableOptions(BaseModel):
                 return files | {field: str(Path(self.path, name)) for field, name in inside.items()}
         return files
 
+    def test_files(self, search: Iterable[Path] = (Path(),)) -> dict[str, str]:
+        """The same for the table of rows kept apart."""
+        if self.test is None:
+            return {}
+        return TableOptions(path=self.test, label=self.label, samples=self.test_samples or self.samples).files(search)
+
+    def all_files(self, search: Iterable[Path] = (Path(),)) -> dict[str, str]:
+        return self.files(search) | {TEST + role: path for role, path in self.test_files(search).items()}
+
     def reading(self) -> dict[str, Any]:
         """The settings that decide what is read."""
-        settings = self.model_dump(exclude={*_PATHS, *_PREPARATION, *_NETWORK})
+        settings = self.model_dump(exclude={*PATHS, *_PREPARATION, *_NETWORK})
         return settings | ({"bundled": self.path} if self.path.startswith(BUNDLED_PREFIX) else {})
 
     def preparation(self) -> dict[str, Any]:

@@ -23,6 +23,8 @@ from genvsdisc.tables.splits import check_train_sizes
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import listing
 
+_WRITTEN = ("metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration")
+
 
 @dataclass(frozen=True)
 class Choices:
@@ -39,6 +41,7 @@ class Choices:
 def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
     """Read the table, and write the config for it. The table is let go before the workflow starts."""
     _check_choices(choices)
+    _protect_inputs(options, out)
     checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
     table = read_table(options)
     config = _write_config(out, {"seed": choices.seed, "studies": {"compare": _study(table, options, choices, say)}})
@@ -46,7 +49,17 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     return config
 
 
+def _protect_inputs(options: TableOptions, out: Path) -> None:
+    written = {out.resolve() / f"{name}.{ending}" for name in _WRITTEN for ending in ("csv", "parquet")}
+    for path in options.all_files().values():
+        if Path(path).resolve() in written:
+            raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
+
+
 def _check_choices(choices: Choices) -> None:
+    for flag, value, least in (("--repeats", choices.repeats, 2), ("--seed", choices.seed, 0)):
+        if value is not None and value < least:
+            raise InputError(f"{flag} is {value}. Choose {least} or more.")
     if choices.metric is not None:
         try:
             metric_choice("table")(choices.metric)

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "genvsdisc": (
         "DTrace Fit InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
-        "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids ThresholdedMeans ThresholdedPrecisions"
+        "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids SparseDiscriminant ThresholdedMeans ThresholdedPrecisions"
     ),
     "genvsdisc.solvers": ("dtrace_path graphical_lasso graphical_lasso_path logistic_path"),
     "genvsdisc.theory": (

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from genvsdisc.estimators.logistic import Logistic
     from genvsdisc.estimators.naive_bayes import NaiveBayes
     from genvsdisc.estimators.shrunken_centroids import ShrunkenCentroids
+    from genvsdisc.estimators.sparse_lda import SparseDiscriminant
     from genvsdisc.estimators.thresholded_means import ThresholdedMeans
     from genvsdisc.estimators.thresholded_precisions import ThresholdedPrecisions
     from genvsdisc.models.model import Model
@@ -33,6 +34,7 @@ __all__ = [
     "QuadraticRule",
     "Sample",
     "ShrunkenCentroids",
+    "SparseDiscriminant",
     "ThresholdedMeans",
     "ThresholdedPrecisions",
 ]

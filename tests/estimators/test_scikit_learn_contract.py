@@ -17,6 +17,7 @@ from genvsdisc import (
     NaiveBayes,
     QuadraticDiscriminant,
     ShrunkenCentroids,
+    SparseDiscriminant,
     ThresholdedMeans,
     ThresholdedPrecisions,
 )
@@ -43,6 +44,7 @@ def table():
         NaiveBayes(variances="per_class"),
         NaiveBayes(families="multinomial"),
         QuadraticDiscriminant(),
+        SparseDiscriminant(),
     ],
     ids=repr,
 )

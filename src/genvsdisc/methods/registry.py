@@ -115,6 +115,13 @@ METHODS = {
         largest_penalty=1.0,
         traits=lambda _: Traits("linear", "normal", correlation=True),
     ),
+    "sparse_lda": MethodEntry(
+        "genvsdisc.methods.sparse_lda.fit",
+        "discriminative",
+        _TUNED,
+        ("counts",),
+        traits=lambda _: Traits("linear", correlation=True, sparse=True),
+    ),
     "qda": MethodEntry(
         "genvsdisc.methods.qda.fit",
         "generative",

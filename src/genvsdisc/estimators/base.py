@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_array, check_consistent_length, check_random_state
+from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -19,6 +19,7 @@ from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
 from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, ClassQuadraticRule
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.methods.tuning.folds import SplitSample
@@ -64,7 +65,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
 
     @_warn_of_positional_groups
     def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
-        """Fit to rows X and labels y.
+        """Fit to rows X and labels y. A SciPy sparse X stays sparse where the method allows.
 
         Parameters
         ----------
@@ -170,11 +171,22 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
             )
 
     def _sample(self, X: Any, y: Any) -> Sample:
-        X, y = validate_data(self, X, y, dtype=np.float64)
-        return Sample(X, self._class_codes(y))
+        X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+        return Sample(self._as_needed(X), self._class_codes(y))
 
     def _rows(self, X: Any) -> Floats:
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        return self._as_needed(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
+
+    def _as_needed(self, X: Any) -> Floats:
+        if not is_sparse(X):
+            return X
+        traits = METHODS[self._name].traits(self._options())
+        return as_rows(X) if traits and traits.sparse_rows else dense(X, type(self).__name__)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
     def _class_codes(self, y: np.ndarray) -> Ints:
         check_classification_targets(y)

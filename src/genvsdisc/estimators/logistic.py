@@ -10,19 +10,20 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import is_sparse
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.logistic import fit
+from genvsdisc.methods.moments.columns import row_weights
 from genvsdisc.methods.quadratic_rules import ClassQuadraticRule
 from genvsdisc.settings.penalty import Penalty
 
 
 def _fit_to_distinct_rows(sample: Sample, penalty: Penalty, **options: Any) -> Fit:
     """A weight of 2 then gives what two copies give to the last digits, as scikit-learn asks, and not only to tol."""
-    distinct = _distinct_rows(sample)
-    if distinct is sample or penalty.form != "cv":
-        return fit(distinct, penalty, **options)
+    if penalty.form != "cv":
+        return fit(_distinct_rows(sample), penalty, **options)
     tuned = fit(sample, penalty, **options)
-    if tuned.rule is None:
+    if tuned.rule is None or (distinct := _distinct_rows(sample)) is sample:
         return tuned
     final = fit(distinct, Penalty(value=tuned.penalty), **options)
     return replace(final, details=tuned.details | final.details)
@@ -30,12 +31,16 @@ def _fit_to_distinct_rows(sample: Sample, penalty: Penalty, **options: Any) -> F
 
 def _distinct_rows(sample: Sample) -> Sample:
     """Copies merged, in an order that depends on the values alone; the sample itself if it has no copy or weight."""
-    keys = np.einsum("ij,j->i", sample.X, np.sin(np.arange(1, sample.p + 1)))
+    X, mixture = sample.X, np.sin(np.arange(1, sample.p + 1))
+    keys = X @ mixture if is_sparse(X) else np.einsum("ij,j->i", X, mixture)
     if sample.weights is None and len(np.unique(keys)) == len(keys):
         return sample
-    ordered = sample.subset(np.lexsort((keys, sample.y)))
-    first = np.r_[True, (ordered.X[1:] != ordered.X[:-1]).any(axis=1) | (np.diff(ordered.y) != 0)]
-    return Sample(ordered.X[first], ordered.y[first], np.bincount(first.cumsum() - 1, ordered.weights).astype(float))
+    order = np.lexsort((keys, sample.y))
+    first = np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(sample.y[order]) != 0)]
+    alike = np.flatnonzero(~first)
+    first[alike] = (X[order[alike]] != X[order[alike - 1]]).sum(axis=1) > 0
+    weights = np.bincount(first.cumsum() - 1, row_weights(sample)[order])
+    return Sample(X[order[first]], sample.y[order[first]], weights)
 
 
 class Logistic(MethodClassifier):

@@ -11,6 +11,7 @@ from sklearn.utils.validation import validate_data
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.sample import Family, Sample
+from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse, stored
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.naive_bayes import fit
 from genvsdisc.settings.errors import InputError, suggest
@@ -53,7 +54,8 @@ class NaiveBayes(MethodClassifier):
         validate_data(self, X, y, skip_check_array=True)
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_consistent_length(table, y)
-        self.families_ = self._choose_families(table)
+        self.families_ = self._choose_families(pd.DataFrame(table[:1].toarray()) if is_sparse(table) else table)
+        table = self._written_out(table)
         self.categories_ = {
             position: pd.Categorical(table.iloc[:, position]).remove_unused_categories().categories
             for position, family in enumerate(self.families_)
@@ -64,7 +66,12 @@ class NaiveBayes(MethodClassifier):
     def _rows(self, X: Any) -> Floats:
         table = _as_table(X)
         validate_data(self, X, skip_check_array=True, reset=False)
-        return self._encode(table)
+        return self._encode(self._written_out(table))
+
+    def _written_out(self, table: Any) -> Any:
+        if is_sparse(table) and "categorical" in self.families_:
+            return pd.DataFrame(dense(table, "NaiveBayes with categorical features"))
+        return table
 
     def _choose_families(self, table: pd.DataFrame) -> tuple[Family, ...]:
         names, asked = list(table.columns), self.families
@@ -85,7 +92,16 @@ class NaiveBayes(MethodClassifier):
                 asked[position] = "gaussian" if dtype.kind in "iuf" else _evident_family(table.iloc[:, position])
         return cast(tuple[Family, ...], tuple(asked))
 
-    def _encode(self, table: pd.DataFrame) -> Floats:
+    def _encode(self, table: Any) -> Floats:
+        X = as_rows(table) if is_sparse(table) else self._as_numbers(table)
+        if np.isinf(stored(X)).any():
+            raise InputError("X contains infinity. Replace it with a number, or with NaN if the value is missing.")
+        binary = stored(X[:, np.flatnonzero([family == "bernoulli" for family in self.families_])])
+        if not (np.isnan(binary) | (binary == 0) | (binary == 1)).all():
+            raise InputError("a Bernoulli feature has a value other than 0 or 1. Recode it, or make it categorical.")
+        return X
+
+    def _as_numbers(self, table: pd.DataFrame) -> Floats:
         """Numbers as they are and levels as codes, with NaN for the missing and the unseen."""
         X = np.empty(table.shape)
         for position, levels in self.categories_.items():
@@ -97,11 +113,6 @@ class NaiveBayes(MethodClassifier):
             X[:, numeric] = np.where(numbers.isna(), np.nan, numbers.to_numpy())
         except ValueError as error:
             raise InputError(f"a numeric feature holds text ({error}). Mend it, or make it categorical.") from error
-        if np.isinf(X).any():
-            raise InputError("X contains infinity. Replace it with a number, or with NaN if the value is missing.")
-        binary = X[:, [family == "bernoulli" for family in self.families_]]
-        if not (np.isnan(binary) | (binary == 0) | (binary == 1)).all():
-            raise InputError("a Bernoulli feature has a value other than 0 or 1. Recode it, or make it categorical.")
         return X
 
     def _options(self) -> dict[str, Any]:
@@ -128,7 +139,10 @@ class NaiveBayes(MethodClassifier):
         return tags
 
 
-def _as_table(X: Any) -> pd.DataFrame:
+def _as_table(X: Any) -> Any:
+    """A DataFrame, or sparse rows."""
+    if is_sparse(X):
+        return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     if isinstance(X, pd.DataFrame) and X.size:
         return X
     # A list that mixes numbers and text must not become all text.

@@ -10,6 +10,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import dense, divide_columns
 from genvsdisc.methods.moments.columns import overall_sd
 from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
 from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
@@ -54,6 +55,8 @@ def fit(
         raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")
     if penalty.form == "plugin":
         raise InputError("logistic regression has no plug-in penalty. Use cv, a number or {rate: c}.")
+    if features != "linear":
+        sample = replace(sample, X=dense(sample.X, f"logistic regression on {features} features"))
     path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize)
     if penalty.form not in ("cv", "oracle"):
         return path(sample, np.array([penalty.value]), tol=tol)[0]
@@ -70,16 +73,17 @@ def fit(
 
 def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sample, Floats, Floats]:
     """The standardised sample, with each feature's centre and unit."""
-    centre = np.zeros(sample.p)
+    centre, X = np.zeros(sample.p), sample.X
     if not standardize:
         return sample, centre, np.ones(sample.p)
-    unit = overall_sd(sample)
+    unit, first = overall_sd(sample), dense(X[:1], "one row")[0]
     if features == "polynomial":
-        centre = np.where(unit > 0, np.average(sample.X, axis=0, weights=sample.weights), sample.X[0])
+        centre = np.where(unit > 0, np.average(X, axis=0, weights=sample.weights), first)
+        X = X - centre
     # A constant column has no spread, but its products with the others still have units.
-    unit = np.where(unit > 0, unit, np.abs(sample.X[0]))
+    unit = np.where(unit > 0, unit, np.abs(first))
     unit[unit == 0] = 1.0
-    return replace(sample, X=(sample.X - centre) / unit), centre, unit
+    return replace(sample, X=divide_columns(X, unit)), centre, unit
 
 
 def _design(X: Floats, features: Features) -> tuple[Floats, str]:

@@ -1,7 +1,7 @@
 """Naive Bayes for Gaussian, Bernoulli, Poisson, multinomial and categorical features, mixed freely."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, Rule
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import dense, is_sparse, stored, with_stored
 from genvsdisc.methods.moments.columns import class_weights
 from genvsdisc.methods.moments.marginals import Evidence, bernoulli, categorical, gaussian, multinomial, poisson
 from genvsdisc.settings.errors import InputError, suggest
@@ -16,6 +17,7 @@ from genvsdisc.settings.method_options import FAMILIES, check_options
 from genvsdisc.settings.penalty import Penalty
 
 _OF_COUNTS = {"bernoulli": bernoulli, "poisson": poisson, "multinomial": multinomial}
+_NOT_SPARSE = "naive Bayes with categorical features or missing values"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class NeutralLinearRule(LinearRule):
     neutral: Floats
 
     def decision(self, X: Floats) -> Floats:
+        if _stays_sparse(X):
+            return super().decision(X)
+        X = dense(X, _NOT_SPARSE)
         return super().decision(np.where(np.isnan(X), self.neutral, X))
 
 
@@ -43,6 +48,16 @@ class NaiveBayesRule:
     levels: dict[int, Floats]
 
     def decision(self, X: Floats) -> Floats:
+        scores = self._of_sparse(X) if _stays_sparse(X) and not self.levels else self._of_dense(dense(X, _NOT_SPARSE))
+        return scores[:, 1] - scores[:, 0] if len(self.log_priors) == 2 else scores
+
+    def _of_sparse(self, X: Floats) -> Floats:
+        """The same polynomial about zero, where only the stored entries count."""
+        centre, slope, curvature = self.numeric.centre, self.numeric.slope, self.numeric.curvature
+        at_zero = self.log_priors + self.numeric.constant.sum(axis=1) - slope @ centre + curvature @ centre**2
+        return at_zero + X @ (slope - 2 * centre * curvature).T + with_stored(X, stored(X) ** 2) @ curvature.T
+
+    def _of_dense(self, X: Floats) -> Floats:
         observed = ~np.isnan(X)
         values = np.where(observed, X - self.numeric.centre, 0.0)
         scores = self.log_priors + observed @ self.numeric.constant.T + values @ self.numeric.slope.T
@@ -51,7 +66,7 @@ class NaiveBayesRule:
         for column, table in self.levels.items():
             known = np.flatnonzero((X[:, column] >= 0) & (X[:, column] < table.shape[1]))
             scores[known] += table.T[X[known, column].astype(np.int64)]
-        return scores[:, 1] - scores[:, 0] if len(self.log_priors) == 2 else scores
+        return scores
 
 
 @dataclass(frozen=True)
@@ -87,6 +102,8 @@ def fit(
     if penalty.form != "number":
         raise InputError(f"naive Bayes takes a pseudo-count as its penalty, not {penalty.form}. Write a number.")
     by_column = _families(sample, families)
+    if is_sparse(sample.X) and ("categorical" in by_column or not _stays_sparse(sample.X)):
+        sample = replace(sample, X=dense(sample.X, _NOT_SPARSE))
     if families != "bernoulli" or sample.families == "bernoulli":
         return _fit(sample, by_column, penalty.value, variances)
     if sample.carries == "means":
@@ -137,7 +154,13 @@ def _families(sample: Sample, chosen: str) -> np.ndarray:
     return own if chosen == "auto" else np.where(own == "categorical", own, chosen)
 
 
-def _presence(X: Floats, columns: Bools) -> Floats:
+def _stays_sparse(X: Floats) -> bool:
+    return is_sparse(X) and not np.isnan(stored(X)).any()
+
+
+def _presence(X: Any, columns: Bools) -> Floats:
+    if is_sparse(X):
+        return with_stored(X, _presence(X.data, columns[X.indices]))
     if ((X < 0) & columns).any():
         raise InputError("a Bernoulli feature has a negative value. Give counts, or 0 and 1, or make it Gaussian.")
     return np.where(columns, np.sign(X), X)

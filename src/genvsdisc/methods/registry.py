@@ -26,6 +26,7 @@ class Traits:
     raw : it needs values that are neither centred nor scaled, such as counts.
     correlation : it allows for correlated features.
     sparse : its penalty selects features.
+    sparse_rows : it takes a sparse matrix as it is. Any other method is given ``core.sparse_rows.dense(X)``.
     """
 
     rule: Literal["linear", "quadratic"] = "linear"
@@ -33,6 +34,7 @@ class Traits:
     raw: bool = False
     correlation: bool = False
     sparse: bool = False
+    sparse_rows: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,17 @@ class MethodEntry:
 
 def _logistic(options: Mapping[str, Any]) -> Traits:
     linear = options.get("features", "linear") == "linear"
-    return Traits("linear" if linear else "quadratic", correlation=True, sparse=options.get("l1_ratio", 1) > 0)
+    selects = options.get("l1_ratio", 1) > 0
+    return Traits("linear" if linear else "quadratic", correlation=True, sparse=selects, sparse_rows=linear)
 
 
 def _naive_bayes(options: Mapping[str, Any]) -> Traits:
     family = options.get("families", "auto")
     normal = family in ("auto", "gaussian")
     curved = normal and options.get("variances") == "per_class"
-    return Traits("quadratic" if curved else "linear", _FAMILY_WORDS.get(family, family), raw=not normal)
+    return Traits(
+        "quadratic" if curved else "linear", _FAMILY_WORDS.get(family, family), raw=not normal, sparse_rows=True
+    )
 
 
 METHODS = {
@@ -74,7 +79,7 @@ METHODS = {
         "generative",
         (*_TUNED, "plugin"),
         ("means", "counts"),
-        traits=lambda _: Traits("linear", "normal", sparse=True),
+        traits=lambda _: Traits("linear", "normal", sparse=True, sparse_rows=True),
     ),
     "logistic": MethodEntry("genvsdisc.methods.logistic.fit", "discriminative", _TUNED, ("counts",), traits=_logistic),
     "naive_bayes": MethodEntry(
@@ -91,7 +96,7 @@ METHODS = {
         "generative",
         _TUNED,
         ("counts",),
-        traits=lambda _: Traits("linear", "normal", sparse=True),
+        traits=lambda _: Traits("linear", "normal", sparse=True, sparse_rows=True),
     ),
     "thresholded_precisions": MethodEntry(
         "genvsdisc.methods.thresholded_precisions.fit",

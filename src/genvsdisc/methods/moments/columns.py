@@ -1,21 +1,29 @@
 """Means and spreads of the columns of a weighted sample. A constant column comes out exactly constant."""
 
+from typing import Any
+
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import is_sparse, with_stored
 from genvsdisc.settings.errors import InputError
 
 # A spread this small beside a column's size is rounding error.
 ROUNDING = 1e-13
 # So is a class's spread this small beside the column's, in data that were once single precision.
 _FLAT = 1e-6
+# Entries whose deviations are held at once: they stay in the cache, and X is never copied.
+_AT_ONCE = 32_768
+
+
+def row_weights(sample: Sample) -> Floats:
+    return np.ones(len(sample.y)) if sample.weights is None else sample.weights
 
 
 def class_weights(sample: Sample) -> Floats:
     """(K, rows): each row's weight under its own class, and zero under the others."""
-    members = np.arange(sample.classes)[:, None] == sample.y
-    return members * (1.0 if sample.weights is None else sample.weights)
+    return (np.arange(sample.classes)[:, None] == sample.y) * row_weights(sample)
 
 
 def class_means(sample: Sample) -> Floats:
@@ -27,14 +35,14 @@ def class_means(sample: Sample) -> Floats:
 def within_class_sd(sample: Sample, means: Floats) -> Floats:
     """The pooled standard deviation about the class means, with divisor N − K."""
     total = sample.counts.sum()
-    within = class_variances(_mean_squares(sample, means[sample.y]), means, sample.counts[:, None])[0]
+    within = class_variances(_mean_squares(sample, sample.y, means), means, sample.counts[:, None])[0]
     return np.sqrt(within * (total / max(total - sample.classes, 1.0)))
 
 
 def overall_sd(sample: Sample) -> Floats:
     """The standard deviation of all rows together, with divisor N."""
-    centre = np.average(sample.X, axis=0, weights=sample.weights)
-    spread = np.sqrt(_mean_squares(sample, centre))
+    centre = row_weights(sample) @ sample.X / sample.counts.sum()
+    spread = np.sqrt(_mean_squares(sample, np.zeros_like(sample.y), centre[None]))
     return np.where(spread > ROUNDING * np.abs(centre), spread, 0.0)
 
 
@@ -54,8 +62,28 @@ def require_rows(sample: Sample) -> None:
         raise InputError("the spread of a feature cannot be told from these sufficient statistics. Use draw: rows.")
 
 
-def _mean_squares(sample: Sample, centres: Floats) -> Floats:
+def sparse_squares(X: Any, members: Floats, centres: Floats) -> Floats:
+    """(K, p) weighted sums of squares of sparse rows about their class's centre. ``members`` are (K, rows) weights."""
+    squares = np.empty(centres.shape)
+    for k, (weights, centre) in enumerate(zip(members, centres, strict=True)):
+        rows, weights = (X, weights) if weights.all() else (X[weights > 0], weights[weights > 0])
+        of_zeros = weights.sum() - weights @ with_stored(rows, np.ones(rows.nnz))
+        of_zeros[of_zeros < weights.min(initial=np.inf) / 2] = 0.0
+        squares[k] = weights @ with_stored(rows, (rows.data - centre[rows.indices]) ** 2) + of_zeros * centre**2
+    return squares
+
+
+def _mean_squares(sample: Sample, labels: Ints, centres: Floats) -> Floats:
+    """Of each row's distance from the centre that its label names."""
     require_rows(sample)
-    squares = sample.X - centres
-    squares *= squares
-    return (squares.sum(axis=0) if sample.weights is None else sample.weights @ squares) / sample.counts.sum()
+    shares = row_weights(sample) / sample.counts.sum()
+    if is_sparse(sample.X):
+        return sparse_squares(sample.X, (np.arange(len(centres))[:, None] == labels) * shares, centres).sum(axis=0)
+    total, step = np.zeros(sample.p), max(4, _AT_ONCE // sample.p)
+    for start in range(0, len(labels), step):
+        rows = slice(start, start + step)
+        squares = centres[labels[rows]]
+        squares -= sample.X[rows]
+        squares *= squares
+        total += shares[rows] @ squares
+    return total

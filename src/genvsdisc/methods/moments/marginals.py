@@ -1,7 +1,7 @@
 """One feature at a time: each family's estimates for naive Bayes.
 
-Each function takes columns X, where NaN is missing; ``members``, each row's weight under each class, (K, rows); and
-the prior's pseudo-count.
+Each function takes columns X, which are sparse or have NaN for what is missing; ``members``, each row's weight under
+each class, (K, rows); and the prior's pseudo-count.
 """
 
 from dataclasses import dataclass, fields
@@ -9,7 +9,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.methods.moments.columns import ROUNDING, class_variances
+from genvsdisc.core.sparse_rows import is_sparse, stored
+from genvsdisc.methods.moments.columns import ROUNDING, class_variances, sparse_squares
 from genvsdisc.settings.errors import InputError
 
 # Maximum likelihood can give a chance of zero. It is taken as the limit of a vanishing pseudo-count.
@@ -59,7 +60,10 @@ def gaussian(X: Floats, members: Floats, count: float, variances: str) -> Eviden
     shifts[:, (np.abs(shifts) <= ROUNDING * np.abs(centre)).all(axis=0)] = 0.0
     pooled, own = np.ones(X.shape[1]), None
     if variances != "unit":
-        squares = _totals((X - centre - shifts[members.argmax(axis=0)]) ** 2, members)[0]
+        if is_sparse(X):
+            squares = sparse_squares(X, members, centre + shifts)
+        else:
+            squares = _totals((X - centre - shifts[members.argmax(axis=0)]) ** 2, members)[0]
         within, between = class_variances(_ratio(squares, sizes, np.zeros(1)), centre + shifts, sizes)
         squares[within == 0] = 0.0
         pooled = squares.sum(axis=0) / observed
@@ -77,16 +81,17 @@ def gaussian(X: Floats, members: Floats, count: float, variances: str) -> Eviden
 
 def bernoulli(X: Floats, members: Floats, count: float) -> Evidence:
     """q = (ones + count) / (rows + 2·count)."""
-    if ((X < 0) | (X > 1)).any():
+    if ((stored(X) < 0) | (stored(X) > 1)).any():
         raise InputError("a Bernoulli feature has a value other than 0 or 1. Recode it, or make it categorical.")
-    cells = np.stack([_totals(1 - X, members)[0], _totals(X, members)[0]], axis=1)
-    logs, infinite = _log_chances(cells, count)
+    ones, sizes = _totals(X, members)
+    zeros = np.where(sizes - ones > ROUNDING * sizes, sizes - ones, 0.0) if is_sparse(X) else _totals(1 - X, members)[0]
+    logs, infinite = _log_chances(np.stack([zeros, ones], axis=1), count)
     return _linear(logs[:, 0], logs[:, 1] - logs[:, 0], infinite)
 
 
 def poisson(X: Floats, members: Floats, count: float) -> Evidence:
     """μ = (total + count) / rows."""
-    if (X < 0).any():
+    if (stored(X) < 0).any():
         raise InputError("a Poisson feature has a negative value. Give counts, or make it Gaussian.")
     totals, sizes = _totals(X, members)
     seen = totals.any(axis=0)
@@ -98,7 +103,7 @@ def poisson(X: Floats, members: Floats, count: float) -> Evidence:
 
 def multinomial(X: Floats, members: Floats, count: float) -> Evidence:
     """The columns are the counts of one draw: q = (total + count) / (all totals + count·columns)."""
-    if (X < 0).any():
+    if (stored(X) < 0).any():
         raise InputError("Negative values in data for the multinomial family. Give counts that are not standardised.")
     cells = _totals(X, members)[0] + count
     seen = cells.any(axis=0)
@@ -137,7 +142,7 @@ def _linear(constant: Floats, slope: Floats, infinite: Bools) -> Evidence:
 
 def _totals(X: Floats, members: Floats) -> tuple[Floats, Floats]:
     """Each class's weighted sum and number of observed values, both (K, p)."""
-    missing = np.isnan(X)
+    missing = np.isnan(stored(X))
     if missing.any():
         return members @ np.where(missing, 0.0, X), members @ ~missing
     return members @ X, np.repeat(members.sum(axis=1, keepdims=True), X.shape[1], axis=1)

@@ -115,7 +115,7 @@ def _held_out_losses(
 
 def _decisions(fits: list[Fit], X: Floats, classes: int, candidates: int) -> Floats:
     """(K, candidates, rows) log-probabilities up to a constant; NaN for a candidate without a rule."""
-    decisions = np.full((classes, candidates, len(X)), np.nan)
+    decisions = np.full((classes, candidates, X.shape[0]), np.nan)
     if classes == 2:
         decisions[0] = 0.0
         linear = [fit.rule for fit in fits if type(fit.rule) is LinearRule]

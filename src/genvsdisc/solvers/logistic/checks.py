@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.sparse_rows import dense
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.solvers.logistic.features import Features, LinearFeatures, QuadraticFeatures
 from genvsdisc.solvers.logistic.loss import Labels
@@ -76,7 +77,7 @@ def checked_data(
     """The features, labels and classes of the rows that have weight."""
     if not isinstance(features, str) or features not in FEATURES:
         raise InputError(f"There are no features called {features!r}. {suggest(features, FEATURES)}")
-    X, y = as_floats(X, "X"), np.asarray(y)
+    X, y = as_floats(dense(X, "the logistic solver"), "X"), np.asarray(y)
     if X.ndim != 2 or X.size == 0:
         raise InputError(f"X has shape {X.shape}. Give a matrix with a row per observation and a column per feature.")
     if y.shape != (len(X),):

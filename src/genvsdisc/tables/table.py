@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Ints
 from genvsdisc.core.sample import Family, Sample
 
 WARNING = "Warning: "
+_CSR = ("data", "indices", "indptr")
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class Table:
 
     Attributes
     ----------
-    X : (rows, p). A categorical column holds level codes; NaN is a missing value.
+    X : (rows, p). A categorical column holds level codes; NaN is a missing value. A ``csr_array`` has neither.
     y : codes into ``class_names``.
     feature_names : all different; a repeated name carries its position.
     levels : the names of each categorical feature's codes, by the feature's index.
@@ -28,9 +29,11 @@ class Table:
     notes : what was read, a sentence each.
     warnings : what may have been misread, and the flag that settles it, a sentence each.
     copies_only : whether the groups are only copies of rows, so that there are no subjects to speak of.
+    row_names : the samples' identifiers, where the files have any.
+    described : each row's text in the other columns of a sample sheet, of AnnData's ``obs`` or beside documents.
     """
 
-    X: Floats
+    X: Any
     y: Ints
     feature_names: list[str]
     class_names: list[str]
@@ -40,6 +43,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     copies_only: bool = False
+    row_names: list[str] | None = None
+    described: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def unit(self) -> str:
@@ -60,18 +65,26 @@ class Table:
         return Sample(self.X, self.y, families=self.families, groups=self.groups)
 
     def to_record(self) -> dict[str, Any]:
-        """Numeric arrays and one string, for the store."""
-        arrays = {"X": self.X, "y": self.y, "positions": self.positions, "groups": self.groups}
+        """Numeric arrays and strings, for the store."""
+        X = {"X": self.X} if isinstance(self.X, np.ndarray) else {f"X_{part}": getattr(self.X, part) for part in _CSR}
+        arrays = X | {"y": self.y, "positions": self.positions, "groups": self.groups}
         said = [WARNING + warning for warning in self.warnings] + self.notes
         text = [self.feature_names, self.class_names, list(self.levels.items()), said, self.copies_only]
-        return {name: array for name, array in arrays.items() if array is not None} | {"text": json.dumps(text)}
+        texts = {"text": json.dumps(text), "rows": json.dumps([self.row_names, self.described])}
+        return {name: array for name, array in arrays.items() if array is not None} | texts
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Table":
         features, classes, levels, said, *copies_only = json.loads(str(record["text"]))
         positions, groups = record.get("positions"), record.get("groups")
-        X, y = record["X"], record["y"]
-        return cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
+        X, y = record.get("X"), record["y"]
+        if X is None:
+            from scipy.sparse import csr_array
+
+            X = csr_array(tuple(record[f"X_{part}"] for part in _CSR), shape=(len(y), len(features)))
+        table = cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
+        row_names, described = json.loads(str(record.get("rows", "[null, {}]")))
+        return replace(table, row_names=row_names, described=described)
 
 
 def sort_out(said: list[str]) -> tuple[list[str], list[str]]:

@@ -1,5 +1,9 @@
 """Rows that are copies of one another, as opposed to alike by chance."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
@@ -10,14 +14,14 @@ _TELLING_VALUES = 16
 _MARGIN = 4
 
 
-def group_copies(X: Floats, y: Ints, subjects: Ints | None, notes: list[str]) -> Ints | None:
+def group_copies(X: Any, y: Ints, subjects: Ints | None, notes: list[str]) -> Ints | None:
     """Groups that hold each subject's rows and each row's copies.
 
     In a discrete table a new sample may well equal an old one, and to keep such rows together would overstate the
     error. So rows are copies only if chance explains neither them nor the number of repeats in the table.
     """
     first: dict[tuple[int, int], int] = {}
-    original = np.array([first.setdefault((y[i], hash(row.tobytes())), i) for i, row in enumerate(X)])
+    original = np.array([first.setdefault((y[i], hash(row)), i) for i, row in enumerate(_as_bytes(X))])
     sizes = np.bincount(original, minlength=len(y))
     if len(first) == len(y):
         return subjects
@@ -38,14 +42,33 @@ def group_copies(X: Floats, y: Ints, subjects: Ints | None, notes: list[str]) ->
     return np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
 
 
-def _chance_of_a_twin(X: Floats, y: Ints) -> Floats:
+def _as_bytes(X: Any) -> Iterator[bytes]:
+    if isinstance(X, np.ndarray):
+        return (row.tobytes() for row in X)
+    return (X.indices[start:end].tobytes() + X.data[start:end].tobytes() for start, end in pairwise(X.indptr))
+
+
+def _chance_of_a_twin(X: Any, y: Ints) -> Floats:
     """The chance that another row of the class equals each row, were the features independent."""
     chance = np.empty(len(y))
     for label in np.unique(y):
-        shares = X[y == label].T.copy()
-        for column in shares:
-            _, value, counts = np.unique(column, return_inverse=True, return_counts=True)
-            column[:] = counts[value] / len(column)
-        shares.sort(axis=0)
-        chance[y == label] = -np.expm1(-shares.shape[1] * shares[:_TELLING_VALUES].prod(axis=0))
+        rows = X[y == label]
+        each = _dense_chance(rows) if isinstance(rows, np.ndarray) else _sparse_chance(rows)
+        chance[y == label] = -np.expm1(-len(each) * each)
     return chance
+
+
+def _dense_chance(rows: Floats) -> Floats:
+    shares = rows.T.copy()
+    for column in shares:
+        _, value, counts = np.unique(column, return_inverse=True, return_counts=True)
+        column[:] = counts[value] / len(column)
+    shares.sort(axis=0)
+    return shares[:_TELLING_VALUES].prod(axis=0)
+
+
+def _sparse_chance(rows: Any) -> Floats:
+    """A sparse row's zeros are its commonest values, and are left out."""
+    _, entry, counts = np.unique(rows.indices + 1j * rows.data, return_inverse=True, return_counts=True)
+    shares = counts[entry] / rows.shape[0]
+    return np.array([np.sort(shares[start:end])[:_TELLING_VALUES].prod() for start, end in pairwise(rows.indptr)])

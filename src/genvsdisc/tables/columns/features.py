@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from shlex import quote
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns import identifiers
+from genvsdisc.tables.columns.documents import holds_sentences
 from genvsdisc.tables.columns.numerals import decimal_mark, read_number, read_numbers
 from genvsdisc.tables.io.grid import CATEGORIES, Grid
 from genvsdisc.tables.words import BLANK, common_spellings, counted, in_order, listing, means_missing, require_name
@@ -88,6 +90,12 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
         titles = listing(grid.title(j) for j in sorted(left_out) if left_out[j] == reason)
         remedy = "" if reason.startswith(("no ", "one ")) else " (--numeric or --categorical makes one a feature)"
         notes.append(f"Left out for holding {reason}: {titles}{remedy}.")
+    free = [j for j, kind in sorted(left_out.items()) if kind.endswith("free text") and holds_sentences(grid.texts(j))]
+    if free:
+        hint = f"{grid.title(free[0])!r} holds free text. To count its words, add --text {quote(grid.title(free[0]))}."
+        if not kept:
+            raise InputError(f"no feature is left, but {hint}")
+        notes.append(hint)
     if not kept:
         raise InputError(f"no feature is left. {' '.join(notes)} Check --delimiter and --drop.")
     return Features(grid, np.ascontiguousarray(X[:, : len(kept)]), kept, levels, left_out, declared, mark)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns.sample_sheet import SampleSheet, find_samples, join
+from genvsdisc.tables.columns.sparse_features import stays_sparse
 from genvsdisc.tables.io.files import naming, read_grid
 from genvsdisc.tables.io.grid import ANNOTATION, Grid
+from genvsdisc.tables.io.matrices import Matrix, read_matrix
 from genvsdisc.tables.words import find_name, listing, name_key
 
 # What htseq-count, STAR and spreadsheets put among the genes.
@@ -19,6 +21,8 @@ class Samples(NamedTuple):
     """``label`` and ``group`` are columns of ``described``, which has the rows of ``grid`` and may be ``grid``.
 
     The ``reserved`` columns of ``grid`` are no features, and ``drop`` is what is left of --drop for the features.
+    ``names`` is the column of ``described`` that identifies the rows. If the features are in a ``sparse`` matrix,
+    ``grid`` only says which of its rows are in use.
     """
 
     grid: Grid
@@ -27,9 +31,15 @@ class Samples(NamedTuple):
     group: int | None
     reserved: set[int]
     drop: list[str]
+    names: int | None
+    sparse: Matrix | None = None
 
 
 def read_samples(options: TableOptions, notes: list[str]) -> Samples:
+    with naming(options.path):
+        matrix = read_matrix(options, notes)
+    if matrix is not None:
+        return _of_matrix(matrix, options, notes)
     if options.samples is None:
         with naming(options.path):
             return _with_own_labels(read_grid(options.path, options, notes), options, notes)
@@ -50,7 +60,39 @@ def read_samples(options: TableOptions, notes: list[str]) -> Samples:
     own = {name_key(name) for name in (options.label, options.group) if name}
     if twins := [j for j, name in enumerate(grid.names) if name_key(name) in own and j not in reserved]:
         notes.append(f"The sample sheet was used in place of the table's own {listing(map(grid.title, twins))}.")
-    return Samples(grid, described, sheet.label, sheet.group, reserved | set(twins), drop)
+    return Samples(grid, described, sheet.label, sheet.group, reserved | set(twins), drop, key.column)
+
+
+def _of_matrix(matrix: Matrix, options: TableOptions, notes: list[str]) -> Samples:
+    """The classes are in a sample sheet, or else among the matrix's own columns of description."""
+    rows = described = matrix.rows
+    with naming(options.path):
+        if options.text is not None:
+            raise InputError("--text is for a table with a column of documents, and this is a matrix. Leave it out.")
+        names = 0 if options.id_column is None else rows.find(options.id_column, "--id-column")
+        if options.samples is None:
+            if len(rows.names) == 1:
+                raise InputError("the file holds no classes. Give the samples' names and classes with --samples.")
+            label = rows.find(options.label, "--label")
+            group = None if options.group is None else rows.find(options.group, "--group")
+            _refuse_label_as_group(label, group)
+    if options.samples is not None:
+        with naming(options.samples):
+            sheet = SampleSheet(options.samples, options, notes)
+            named = replace(rows, names=[rows.names[names]], cells=rows.cells[:, [names]], numbers=None)
+            key = sheet.key_for(named, options, notes)
+            if key.count(named.texts(0)) < 2:
+                raise InputError(
+                    f"no column holds the samples' names, such as {listing(named.texts(0)[:3])}. The first has "
+                    f"{listing(key.identifiers[:3])}. Make the names agree."
+                )
+        with naming(options.path):
+            rows, described = join(named, named.texts(0), key, notes)
+        label, group, names = sheet.label, sheet.group, key.column
+    if stays_sparse(matrix.X, options):
+        return Samples(rows, described, label, group, set(), options.drop, names, matrix)
+    with naming(options.path):
+        return Samples(matrix._replace(rows=rows).grid(), described, label, group, set(), options.drop, names)
 
 
 def _with_own_labels(grid: Grid, options: TableOptions, notes: list[str]) -> Samples:
@@ -72,9 +114,13 @@ def _with_own_labels(grid: Grid, options: TableOptions, notes: list[str]) -> Sam
             "of the table, or in a sheet with --samples."
         ) from None
     group = None if options.group is None else grid.find(options.group, "--group")
+    _refuse_label_as_group(label, group)
+    return Samples(grid, grid, label, group, {j for j in (label, group, column) if j is not None}, drop, column)
+
+
+def _refuse_label_as_group(label: int, group: int | None) -> None:
     if group == label:
         raise InputError("--group names the label's column. Name the column of subjects instead.")
-    return Samples(grid, grid, label, group, {j for j in (label, group, column) if j is not None}, drop)
 
 
 def _turn(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> tuple[Grid, list[str], list[str]]:

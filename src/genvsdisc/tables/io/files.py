@@ -18,7 +18,7 @@ from genvsdisc.tables.io.records import Record, Records
 from genvsdisc.tables.io.streams import check_cells, unpacked
 from genvsdisc.tables.io.typed_formats import bundled_grid, typed_grid
 from genvsdisc.tables.io.workbooks import WORKBOOK_STARTS, workbook_records
-from genvsdisc.tables.words import ERROR_CELLS, counted, listing
+from genvsdisc.tables.words import ERROR_CELLS, counted, find_name, listing
 
 # Twice the height of a worksheet, which may be saved with all of its empty rows.
 MOST_IDLE_LINES = 2**21
@@ -60,7 +60,8 @@ def read_grid(
     notes.insert(0, f"The file is {source.description}, with column names on line {head[index].line}.")
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'line')} of titles or comments: {listing(sorted(skipped))}.")
-    if options.comment is None:
+    # A document may well start with a hashtag.
+    if options.comment is None and not (options.text and find_name(options.text, grid.names[:1])):
         _refuse_commented_rows(grid)
     return grid
 

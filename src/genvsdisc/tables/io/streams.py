@@ -12,7 +12,7 @@ from genvsdisc.settings.errors import InputError
 
 MOST_BYTES = 4 * 2**30
 MOST_CELLS = 250_000_000
-MOST_COLUMNS = 5_000_000
+MOST_COLUMNS = MOST_SPARSE_ROWS = 5_000_000
 SMALLER = "Keep fewer features or rows, such as the most variable genes."
 _CHUNK = 4 * 2**20
 # In order of preference, with the most disorder that charset_normalizer may find. Left to itself it takes some UTF-8
@@ -22,7 +22,8 @@ _UNMARKED = {"cp1252": 3, "utf_16_le": 0.4, "utf_16_be": 0.4}
 _NAME_IT = "name its encoding with --encoding, such as cp1251, gbk or shift_jis"
 
 
-def unpacked(path: Path) -> bytes:
+def unpacked(path: Path, first: int = MOST_BYTES + 1) -> bytes:
+    """The content, or at least its ``first`` bytes."""
     if not path.is_file():
         raise InputError(f"this is {'not a plain file' if path.exists() else 'no existing file'}. Check the path.")
     check_bytes(path.stat().st_size)
@@ -30,7 +31,7 @@ def unpacked(path: Path) -> bytes:
     try:
         # Given a file with no name, xopen goes by its content.
         with open(os.open(path, os.O_RDONLY), "rb") as file, xopen(file, "rb", threads=0) as stream:
-            while content.tell() <= MOST_BYTES and (chunk := stream.read(_CHUNK)):
+            while content.tell() < min(first, MOST_BYTES + 1) and (chunk := stream.read(_CHUNK)):
                 content.write(chunk)
     except Exception as error:  # Each library behind xopen has an error of its own.
         raise InputError(f"the file cannot be read ({error}). Check it, or copy it again.") from None
@@ -67,4 +68,13 @@ def check_cells(rows: int, columns: int) -> None:
         raise InputError(
             f"the table is too large: it has about {rows:,} lines, blank ones included, of {columns:,} columns, "
             f"and the limit is {MOST_CELLS:,} cells. {SMALLER}"
+        )
+
+
+def check_entries(rows: int, columns: int, entries: int) -> None:
+    """A sparse table's size is that of what it stores."""
+    if entries > MOST_CELLS or rows > MOST_SPARSE_ROWS or columns > MOST_COLUMNS:
+        raise InputError(
+            f"the table is too large: it stores {entries:,} values for {rows:,} samples and {columns:,} features, and "
+            f"the limits are {MOST_CELLS:,}, {MOST_SPARSE_ROWS:,} and {MOST_COLUMNS:,}. {SMALLER}"
         )

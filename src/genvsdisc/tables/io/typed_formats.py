@@ -2,7 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.io.grid import CATEGORIES, INDEX, Grid
-from genvsdisc.tables.io.streams import check_cells, decoded
+from genvsdisc.tables.io.streams import check_cells, check_entries, decoded
 
 BUNDLED = ("breast_cancer", "wine", "iris", "digits")
 _ARFF = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%.*\s*+)*+@relation\s", re.IGNORECASE)
@@ -26,17 +27,27 @@ def typed_grid(content: bytes, options: TableOptions, notes: list[str]) -> Grid 
         name, read = "Parquet", _parquet
     elif _ARFF.match(start):
         name, read = "ARFF", _arff
-    elif _LIBSVM.match(start):
+    elif is_libsvm(start):
         name, read = "libsvm", _libsvm
     else:
         return None
     notes.insert(0, f"The file is in {name} format.")
-    try:
+    with refusing_damage(name):
         return read(content, options)
-    except InputError:
+
+
+def is_libsvm(start: bytes) -> bool:
+    return bool(_LIBSVM.match(start))
+
+
+@contextmanager
+def refusing_damage(name: str, remedy: str = "Save it as CSV") -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError):
         raise
-    except (ValueError, OverflowError, OSError, NotImplementedError, IndexError, StopIteration) as error:
-        raise InputError(f"this {name} file is damaged or of a rare kind ({error!s:.200}). Save it as CSV.") from None
+    except Exception as error:  # Each library has errors of its own.
+        raise InputError(f"this {name} file is damaged or of a rare kind ({error!s:.200}). {remedy}.") from None
 
 
 def bundled_grid(name: str, label: str, notes: list[str]) -> Grid:
@@ -47,7 +58,7 @@ def bundled_grid(name: str, label: str, notes: list[str]) -> Grid:
     bunch = getattr(datasets, f"load_{name}")()
     notes.append(f"The table is scikit-learn's {name} data set.")
     classes = [str(bunch.target_names[code]) for code in bunch.target]
-    return _grid([*map(str, bunch.feature_names), label], [*bunch.data.T, classes], len(classes), {})
+    return columns_grid([*map(str, bunch.feature_names), label], [*bunch.data.T, classes], len(classes), {})
 
 
 def _parquet(content: bytes, options: TableOptions) -> Grid:
@@ -78,7 +89,7 @@ def _parquet(content: bytes, options: TableOptions) -> Grid:
     kinds |= {c["field_name"]: CATEGORIES for c in pandas.get("columns", []) if c["pandas_type"] == "categorical"}
     kinds |= {f.name: "dates" for f in table.schema if str(f.type).startswith(("date", "time", "extension<pandas.per"))}
     kinds |= {name: INDEX for name in pandas.get("index_columns", []) if isinstance(name, str)}
-    return _grid(table.column_names, map(cells, table.column_names, table.columns), table.num_rows, kinds)
+    return columns_grid(table.column_names, map(cells, table.column_names, table.columns), table.num_rows, kinds)
 
 
 def _arff(content: bytes, options: TableOptions) -> Grid:
@@ -88,20 +99,26 @@ def _arff(content: bytes, options: TableOptions) -> Grid:
     types = dict(zip(meta.names(), meta.types(), strict=True))
     columns = (data[name] if kind == "numeric" else data[name].astype(str).tolist() for name, kind in types.items())
     kinds = {name: CATEGORIES if kind == "nominal" else "dates" for name, kind in types.items() if kind != "numeric"}
-    return _grid(list(types), columns, len(data), kinds)
+    return columns_grid(list(types), columns, len(data), kinds)
 
 
-def _libsvm(content: bytes, options: TableOptions) -> Grid:
+def libsvm_matrix(content: bytes) -> tuple[Any, Floats, list[str]]:
+    """The sparse features, the classes, and the features' names."""
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(io.BytesIO(content), zero_based=True)
-    check_cells(*X.shape)
+    check_entries(*X.shape, X.nnz)
     first = int(0 not in X.indices)
-    names = [f"feature {index}" for index in range(first, X.shape[1])]
-    return _grid([options.label, *names], [y, *X.toarray().T[first:]], len(y), {})
+    return X[:, first:], y, [f"feature {index}" for index in range(first, X.shape[1])]
 
 
-def _grid(names: list[str], columns: Iterable[Floats | list[str]], rows: int, kinds: dict[str, str]) -> Grid:
+def _libsvm(content: bytes, options: TableOptions) -> Grid:
+    X, y, names = libsvm_matrix(content)
+    check_cells(*X.shape)
+    return columns_grid([options.label, *names], [y, *X.toarray().T], len(y), {})
+
+
+def columns_grid(names: list[str], columns: Iterable[Floats | list[str]], rows: int, kinds: dict[str, str]) -> Grid:
     """Line 1 is the column names, as in the same table saved as CSV."""
     if not rows:
         raise InputError("the file has no rows below its header. Export it again.")

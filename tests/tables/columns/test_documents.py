@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from genvsdisc.settings.errors import InputError
+from genvsdisc.tables.columns.documents import word_counts
+
+NOTES = ['Cough, "dry" cough', "No fever;\nno cough", "#1 concern: fever", "", "Dry skin", "fever again", "Rash on arm"]
+TABLE = pd.DataFrame({"note": NOTES, "label": list("abababa"), "ward": list("xxyyzzz")})
+
+
+def test_documents_become_word_counts(read):
+    table = read(TABLE.to_csv(index=False), text="note", drop="on")
+    counts = pd.DataFrame(table.X.toarray(), columns=table.feature_names)
+    assert list(counts) == ["again", "arm", "concern", "cough", "dry", "fever", "no", "rash", "skin"]
+    assert (counts.cough.tolist(), counts.no.tolist()) == ([2, 1, 0, 0, 0, 0, 0], [0, 2, 0, 0, 0, 0, 0])
+    assert table.described == {"ward": list("xxyyzzz")} and "1 document had no words" in " ".join(table.notes)
+
+
+def test_tabs_part_the_columns_however_many_commas_the_documents_have(read):
+    lines = [f'{"ab"[i % 2]}\tWell, I said "no", twice, to number {i}' for i in range(20)]
+    table = read("\n".join(["label\ttext", *lines]), text="text")
+    assert table.X[:, [table.feature_names.index("twice")]].sum() == 20
+
+
+def test_new_documents_are_counted_in_the_old_words():
+    assert word_counts(["Fever and more fever"], ["rash", "fever"])[0].toarray().tolist() == [[0, 2]]
+
+
+def test_a_table_of_nothing_but_free_text_points_to_the_flag(read):
+    with pytest.raises(InputError, match="add --text note"):
+        read(TABLE[["label", "note"]].to_csv(index=False))
+
+
+@pytest.mark.parametrize(("column", "message"), [("label", "another use"), ("ward", "no words"), ("nite", "'note'")])
+def test_a_wrong_column_is_refused(read, column, message):
+    with pytest.raises(InputError, match=message):
+        read(TABLE.iloc[:, ::-1].to_csv(index=False), text=column)
+
+
+def test_copies_of_a_document_stay_together(read, rng):
+    documents = [" ".join(f"w{k}" for k in rng.integers(200, size=12)) for _ in range(30)]
+    frame = pd.DataFrame({"text": documents + documents[:4], "label": list("ab") * 17})
+    assert np.array_equal(read(frame.to_csv(index=False), text="text").groups, [*range(30), *range(4)])

@@ -11,8 +11,9 @@ from genvsdisc.core.source_code import PACKAGE
 ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "genvsdisc": (
-        "DTrace Fit InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
-        "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids SparseDiscriminant ThresholdedMeans ThresholdedPrecisions"
+        "DTrace Fit FusedPrecisions InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
+        "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids SparseDiscriminant "
+        "ThresholdedMeans ThresholdedPrecisions"
     ),
     "genvsdisc.solvers": ("dtrace_path graphical_lasso graphical_lasso_path logistic_path"),
     "genvsdisc.theory": (

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from genvsdisc.core.sample import Sample
     from genvsdisc.estimators.discriminants import LinearDiscriminant, QuadraticDiscriminant
     from genvsdisc.estimators.dtrace import DTrace
+    from genvsdisc.estimators.fused_precisions import FusedPrecisions
     from genvsdisc.estimators.logistic import Logistic
     from genvsdisc.estimators.naive_bayes import NaiveBayes
     from genvsdisc.estimators.shrunken_centroids import ShrunkenCentroids
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "DTrace",
     "Fit",
+    "FusedPrecisions",
     "InputError",
     "LinearDiscriminant",
     "LinearRule",

@@ -3,10 +3,10 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.utils.estimator_checks import check_estimator
 
-from genvsdisc import DTrace, ThresholdedPrecisions
+from genvsdisc import DTrace, FusedPrecisions, ThresholdedPrecisions
 from genvsdisc.models.gmrf import GMRF
 
-both = pytest.mark.parametrize("Estimator", [ThresholdedPrecisions, DTrace])
+both = pytest.mark.parametrize("Estimator", [ThresholdedPrecisions, DTrace, FusedPrecisions])
 
 
 def rows(counts, shift=0.0, seed=0):
@@ -18,7 +18,13 @@ def rows(counts, shift=0.0, seed=0):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",
-    [ThresholdedPrecisions(), ThresholdedPrecisions("plugin", standardize=True), DTrace(), DTrace(0.1, refit=True)],
+    [
+        ThresholdedPrecisions(),
+        ThresholdedPrecisions("plugin", standardize=True),
+        DTrace(),
+        DTrace(0.1, refit=True),
+        FusedPrecisions(0.05),
+    ],
     ids=repr,
 )
 def test_is_a_scikit_learn_classifier(estimator):

@@ -9,6 +9,7 @@ from genvsdisc.methods.networks.covariances import (
     ClassCovariances,
     about_class_means,
     class_covariances,
+    difference_penalties,
     shrunk_to_diagonal,
 )
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
@@ -49,17 +50,7 @@ def fit(
         return _path(moments, penalties, tol)
 
     rows = about_class_means(sample, moments) if penalty.form == "cv" else sample
-    return tune(rows, penalty, _grid(moments), path, fold_path=fold_path, rescale=1.0, block=5)
-
-
-def _grid(moments: ClassCovariances) -> Floats:
-    """From the penalty that leaves nothing to a tenth of the gradient's noise, about 1/√n times a variance."""
-    top = largest_penalty(*moments.matrices)
-    if top == 0:
-        return np.ones(1)
-    noise = np.median(np.einsum("yjj->yj", moments.matrices)) / np.sqrt(moments.counts.min())
-    bottom = 0.1 * min(noise, top)
-    return np.geomspace(top, bottom, min(int(np.log(bottom / top) / np.log(0.75)) + 2, 50))
+    return tune(rows, penalty, difference_penalties(moments), path, fold_path=fold_path, rescale=1.0, block=5)
 
 
 def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: bool = True) -> list[Fit]:

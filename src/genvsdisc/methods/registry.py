@@ -105,6 +105,13 @@ METHODS = {
         ("scatter", "counts"),
         traits=lambda _: Traits("quadratic", "normal", correlation=True, sparse=True),
     ),
+    "fused_precisions": MethodEntry(
+        "genvsdisc.methods.networks.fused_precisions.fit",
+        "generative",
+        _TUNED,
+        ("scatter", "counts"),
+        traits=lambda _: Traits("quadratic", "normal", correlation=True, sparse=True),
+    ),
     "dtrace": MethodEntry(
         "genvsdisc.methods.dtrace.fit",
         "discriminative",

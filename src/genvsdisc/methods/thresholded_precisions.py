@@ -14,19 +14,15 @@ from genvsdisc.methods.moments.soft_threshold import soft_threshold
 from genvsdisc.methods.networks.class_networks import (
     ClassNetworks,
     candidate_penalties,
+    class_penalties,
     fit_networks,
-    likeliest_penalties,
-    rate_penalties,
 )
 from genvsdisc.methods.networks.covariances import ClassCovariances, about_class_means, class_covariances
+from genvsdisc.methods.networks.joint_tuning import TUNED, best_of_class_penalties, class_penalty_form
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
-from genvsdisc.methods.tuning.refit import refit
 from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-
-_TUNED = ("cv", "oracle")
 
 
 def fit(
@@ -55,18 +51,12 @@ def fit(
     check_options(class_penalty=class_penalty, tol=tol)
     moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
     problem = _Problem(sample, moments_of(sample), penalty, diagonal, standardize, tol)
-    if class_penalty == "auto":
-        unpenalised = penalty.form == "number" and penalty.value == 0
-        class_penalty = "joint" if penalty.form in _TUNED else 0.0 if unpenalised else "rate"
-    if class_penalty == "joint":
-        return problem.tune_jointly()
-    if class_penalty == "likelihood":
-        penalties = likeliest_penalties(sample, penalty, moments_of, tol)
-    elif class_penalty == "rate":
-        penalties = rate_penalties(problem.moments)
-    else:
-        penalties = np.full(2, parse_penalty(class_penalty).resolved(sample.p, sample.n).value)
-    if penalty.form in _TUNED:
+    form = class_penalty_form(class_penalty, penalty)
+    if form == "joint":
+        candidates = candidate_penalties(problem.moments, 0.5, 2**-6)
+        return best_of_class_penalties(sample, penalty, candidates, problem.tune_threshold)
+    penalties = class_penalties(form, sample, penalty, moments_of, tol)
+    if penalty.form in TUNED:
         return problem.tune_threshold(penalties)
     return problem.threshold(fit_networks(problem.moments, penalties, tol), np.array([penalty.value]))[0]
 
@@ -79,27 +69,6 @@ class _Problem:
     diagonal: bool
     standardize: bool
     tol: float
-
-    def tune_jointly(self) -> Fit:
-        """Lower the class penalty, tuning the threshold at each. Cross-validation stops after two that do not help."""
-        fits, losses = [], []
-        for penalties in candidate_penalties(self.moments, 0.5, 2**-6):
-            fits.append(self.tune_threshold(penalties))
-            losses.append(self._loss(fits[-1]))
-            if (
-                self.penalty.form != "oracle"
-                and np.argmin(losses) < len(losses) - 2
-                and losses[-1] > 1.02 * min(losses)
-            ):
-                break
-        return fits[int(np.argmin(losses))]
-
-    def _loss(self, fit: Fit) -> float:
-        if fit.rule is None:
-            return np.inf
-        if self.penalty.form == "oracle" and self.penalty.judge is not None:
-            return self.penalty.judge(refit(fit, self.sample) if self.penalty.refit else fit)
-        return float(fit.details["cv_loss"])
 
     def tune_threshold(self, penalties: Floats) -> Fit:
         """The best threshold at these class penalties. A fixed threshold is the only candidate, and is scored by cv."""
@@ -115,7 +84,7 @@ class _Problem:
         def path(_: Sample, thresholds: Floats) -> list[Fit]:
             return self.threshold(networks, thresholds)
 
-        if self.penalty.form in _TUNED:
+        if self.penalty.form in TUNED:
             steps = 24 if self.penalty.form == "oracle" else 12
             largest = np.abs(self._difference([fit.precision for fit in networks.fits])).max()
             tuning, grid = self.penalty, largest * np.linspace(1, 0, steps + 1) ** 2

@@ -25,7 +25,7 @@ class Direction:
 def direction_path(
     Z: Floats, gap: Floats, weights: Floats, penalties: Floats, tol: float, max_iter: int = MOST_ROUNDS
 ) -> tuple[list[Direction], float]:
-    """The solutions at falling penalties, and a penalty under which there is provably no minimum. The list ends there."""
+    """The solutions at falling penalties, down to one under which there is provably no minimum; and that one."""
     if len(Z) > Z.shape[1]:
         Z = np.linalg.qr(Z, mode="r")
     allowed, coef, gradient = allowed_residuals(weights, tol), np.zeros(len(gap)), -gap

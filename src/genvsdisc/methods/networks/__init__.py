@@ -1,1 +1,1 @@
-"""Covariances, precisions and rules, which the network methods share."""
+"""Further methods for networks, and the covariances, precisions, rules and tuning that network methods share."""

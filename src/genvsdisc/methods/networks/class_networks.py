@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.networks.covariances import ClassCovariances, scatter
 from genvsdisc.methods.tuning.folds import split_folds
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.solvers.glasso.solver import GraphicalLassoFit, graphical_lasso
@@ -38,6 +40,17 @@ def fit_networks(moments: ClassCovariances, penalties: Floats, tol: float, in_fo
             )
             return ClassNetworks(moments, (), trouble)
     return ClassNetworks(moments, tuple(fits))
+
+
+def class_penalties(
+    form: Any, sample: Sample, penalty: Penalty, moments_of: Callable[[Sample], ClassCovariances], tol: float
+) -> Floats:
+    """Each class's penalty, for any ``class_penalty`` but ``auto`` and ``joint``."""
+    if form == "likelihood":
+        return likeliest_penalties(sample, penalty, moments_of, tol)
+    if form == "rate":
+        return rate_penalties(moments_of(sample))
+    return np.full(2, parse_penalty(form).resolved(sample.p, sample.n).value)
 
 
 def rate_penalties(moments: ClassCovariances) -> Floats:

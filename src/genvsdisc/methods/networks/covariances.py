@@ -66,6 +66,16 @@ def about_class_means(sample: Sample, moments: ClassCovariances) -> Sample:
     return replace(sample, X=np.where(real, deviations, 0.0))
 
 
+def difference_penalties(moments: ClassCovariances) -> Floats:
+    """From the largest gap between the covariances to a tenth of its noise, about 1/√n times a variance."""
+    top = float(np.abs(moments.matrices[0] - moments.matrices[1]).max())
+    if top == 0:
+        return np.ones(1)
+    noise = np.median(np.einsum("yjj->yj", moments.matrices)) / np.sqrt(moments.counts.min())
+    bottom = 0.1 * min(noise, top)
+    return np.geomspace(top, bottom, min(int(np.log(bottom / top) / np.log(0.75)) + 2, 50))
+
+
 def scatter(sample: Sample, label: int, centre: Floats) -> Floats:
     """The weighted sum of (x − centre)(x − centre)ᵀ over one class."""
     members = sample.y == label

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, sqrt
+from math import inf
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,12 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers.covariance_input import checked_covariance, checked_penalties
 from genvsdisc.solvers.glasso.certificate import inverse_error_bound, invert, kkt_residual
+from genvsdisc.solvers.glasso.pace import PATIENCE, Pace
 from genvsdisc.solvers.glasso.sweep import INDEFINITE, OUT_OF_ROOM, assemble_precision, sweep
 
 ROUNDING, SINGLE_ROUNDING = 1e-15, 3e-7
 # From this size on, sweeps are bound by memory, and the early ones run in float32.
 LARGE = 200
-# Sweeps without a new smallest change, after which rounding is taken to have won.
-PATIENCE = 30
 # Inverting is the cheaper certificate for a matrix that is small, or has more than this share of non-zeros.
 SMALL, DENSE = 64, 0.15
 
@@ -82,34 +81,6 @@ def largest_penalty(S: Floats) -> float:
     return float(max(off_diagonal.max(initial=0.0), -off_diagonal.min(initial=0.0)))
 
 
-@dataclass
-class _Pace:
-    """Follows the sweeps' changes, and sets from them the next sweep's inner tolerance and over-relaxation."""
-
-    inner_tol: float
-    bold: bool
-    relaxation: float = 1.0
-    change: float = inf
-    smallest: float = inf
-    sweeps: int = 0
-    stalled: int = 0
-
-    def observe(self, change: float) -> None:
-        rate, omega = change / self.change if self.change else 0.0, self.relaxation
-        self.change, self.sweeps = change, self.sweeps + 1
-        self.smallest, self.stalled = (change, 0) if change < self.smallest else (self.smallest, self.stalled + 1)
-        self.inner_tol = min(self.inner_tol, 5e-3 * change)
-        self.bold &= self.stalled < 3
-        if not self.bold:
-            self.relaxation = 1.0
-        elif self.sweeps > 2 and omega - 0.85 < rate < 1:
-            # Young's formulas give the rate of plain sweeps from that of relaxed ones, and the best factor for it.
-            plain = min((rate + omega - 1) ** 2 / (omega**2 * rate), 0.95)
-            self.relaxation = max(2 / (1 + sqrt(1 - plain)), omega)
-        else:
-            self.relaxation = max(omega, 1.17)
-
-
 class _Ascent:
     """The state that one penalty hands to the next: W, and each column's regression on the others."""
 
@@ -134,7 +105,7 @@ class _Ascent:
     def solve(self, penalty: float) -> GraphicalLassoFit:
         # Loose inner solves and over-relaxation can cost an ill-conditioned W its definiteness. Exact ones cannot.
         for looseness, bold in ((3e-2, True), (1e-4, False), (0.0, False)):
-            pace = _Pace(looseness * penalty / self.largest_variance, bold)
+            pace = Pace(looseness * penalty / self.largest_variance, bold)
             rough = bold and self.fits_single and pace.inner_tol > 100 * SINGLE_ROUNDING
             self._start(self.single[0] if rough else self.S, penalty)
             if (not rough or self._approach(penalty, pace)) and (fit := self._finish(penalty, pace)):
@@ -166,7 +137,7 @@ class _Ascent:
         else:
             self.W = S + (self.W.astype(S.dtype, copy=False) - S) * (penalty / self.previous)
 
-    def _sweep(self, S: Floats, scales: Floats, penalty: float, pace: _Pace, rounding: float) -> bool:
+    def _sweep(self, S: Floats, scales: Floats, penalty: float, pace: Pace, rounding: float) -> bool:
         """False means that W stopped being positive definite."""
         while True:
             columns = (self.members, self.values, self.sizes, self.pivots)
@@ -178,7 +149,7 @@ class _Ascent:
             widths = [(0, 0), (0, min(2 * room, len(S) - room))]
             self.members, self.values = np.pad(self.members, widths), np.pad(self.values, widths)
 
-    def _approach(self, penalty: float, pace: _Pace) -> bool:
+    def _approach(self, penalty: float, pace: Pace) -> bool:
         """Sweep in float32 for as long as that helps."""
         enough = 10 * max(self.goal, SINGLE_ROUNDING)
         while pace.change > enough and pace.stalled < 2 and pace.sweeps < self.max_iter - 1:
@@ -188,7 +159,7 @@ class _Ascent:
         np.fill_diagonal(self.W, self.S.diagonal())
         return True
 
-    def _finish(self, penalty: float, pace: _Pace) -> GraphicalLassoFit | None:
+    def _finish(self, penalty: float, pace: Pace) -> GraphicalLassoFit | None:
         """Sweep until the certificate holds. None means that W stopped being positive definite."""
         certify_below = 1.5 * self.goal
         while self._sweep(self.S, self.scales, penalty, pace, ROUNDING):

@@ -1,0 +1,1 @@
+"""The fused graphical lasso."""

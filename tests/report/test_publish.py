@@ -225,7 +225,7 @@ def nothing(label, n, p, s):
 )
 def test_thin_results_are_published(made_up, tmp_path, monkeypatch, changes, headline):
     # Drawing without writing images keeps this quick.
-    def draw(analysis, folder):
+    def draw(analysis, *folders):
         plates(analysis.results, curve_figures, sweep_figures)["error"].figure.draw_without_rendering()
         return [publish.Image("error", "", "", (1, 1))]
 

@@ -1,12 +1,8 @@
 """Writing one study's tables, figures and page."""
 
 import base64
-import gc
 import json
-import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +12,7 @@ from genvsdisc.analysis.claims.evidence import evidence
 from genvsdisc.analysis.claims.verdicts import judged
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report.figures import bounds, curves, networks, sweeps, tables
-from genvsdisc.report.figures.style import Plate, styled
+from genvsdisc.report.figure_files import write_figures
 from genvsdisc.report.pages import Headline, render
 from genvsdisc.report.table_files import write_table
 from genvsdisc.report.text import page_tables, sentences, verdict_tables
@@ -33,8 +28,11 @@ class Image(NamedTuple):
     size: tuple[int, int]
 
 
-def write_study(results: StudyResults, folder: Path) -> Headline:
-    """Fill ``folder`` with everything that a study publishes but provenance.json. Equal results give equal bytes."""
+def write_study(results: StudyResults, folder: Path, earlier: Path | None = None) -> Headline:
+    """Fill ``folder`` with everything that a study publishes but provenance.json. Equal results give equal bytes.
+
+    ``earlier`` is the study's last publication, whose figures are used again where nothing behind them has changed.
+    """
     analysis = Analysis(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
     files = _tables(analysis)
@@ -45,7 +43,7 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
     (folder / "summary.tex").write_text(summary_table(analysis), "utf-8")
     if results.verdict is not None:
         _write_json(results.verdict, folder / "verdict.json")
-    figures = list(_write_figures(analysis, folder / "figures"))
+    figures = list(_write_figures(analysis, folder / "figures", earlier and earlier / "figures"))
     _write_json({figure.name: figure.caption for figure in figures}, folder / "figures" / "captions.json")
     headline = Headline(
         title=results.title or results.name,
@@ -81,27 +79,11 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     return files | ({} if results.bounds is None else {"bounds": results.bounds}) | results.tables
 
 
-def _plates(analysis: Analysis) -> Iterator[Plate]:
-    """The first one leads the page."""
-    measured, proved = curves.figures(analysis), bounds.figures(analysis.results)
-    yield from chain(proved, measured) if analysis.is_about_bounds else chain(measured, proved)
-    for module in (sweeps, networks, tables):
-        yield from module.figures(analysis)
-
-
-def _write_figures(analysis: Analysis, folder: Path) -> Iterator[Image]:
-    with styled(), warnings.catch_warnings(), ExitStack() as afterwards:
-        # Figures make much garbage, and each collection would walk through all the loaded libraries again.
-        gc.freeze()
-        afterwards.callback(gc.unfreeze)
-        # A label in a script that the font lacks is drawn as boxes; the page and the tables have it as text.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        for plate in _plates(analysis):
-            image = folder / f"{plate.name}.png"
-            plate.figure.savefig(image, metadata={"Software": None})
-            plate.figure.savefig(folder / f"{plate.name}.pdf", metadata={"CreationDate": None})
-            width, height = (round(125 * inches) for inches in plate.figure.get_size_inches())
-            yield Image(plate.name, plate.caption, base64.b64encode(image.read_bytes()).decode(), (width, height))
+def _write_figures(analysis: Analysis, folder: Path, earlier: Path | None) -> Iterator[Image]:
+    for figure in write_figures(analysis, folder, earlier):
+        data = base64.b64encode((folder / f"{figure['name']}.png").read_bytes()).decode()
+        width, height = (round(125 * inches) for inches in figure["inches"])
+        yield Image(figure["name"], figure["caption"], data, (width, height))
 
 
 def _write_json(content: object, path: Path) -> None:

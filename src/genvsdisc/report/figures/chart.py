@@ -5,6 +5,7 @@ Intervals come with the rows: seaborn's own bootstrap would take nested samples 
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from matplotlib.ticker import MaxNLocator
 from genvsdisc.analysis.findings.scaling import ROUNDING
 from genvsdisc.analysis.wording import written
 from genvsdisc.report.figures.grid import Grid, log_axis
-from genvsdisc.report.figures.style import Plate, Style, literal
+from genvsdisc.report.figures.style import GREY, Plate, Style, literal
 
 _MOST_PANELS = 16
 
@@ -35,6 +36,7 @@ class Chart:
     bars : draw intervals as bars, not as a band.
     sideways : x runs down the page, as for a list of features.
     limits : of y.
+    zero : draw a line at y = 0.
     """
 
     rows: pd.DataFrame
@@ -46,6 +48,7 @@ class Chart:
     bars: bool = False
     sideways: bool = False
     limits: tuple[float, float] | None = None
+    zero: bool = False
 
 
 def plates(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
@@ -53,21 +56,24 @@ def plates(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
     panels, size = chart.rows["panel"].unique(), _MOST_PANELS - _MOST_PANELS % (chart.grid.columns or 4)
     for page, start in enumerate(range(0, len(panels), size), 1):
         rows = chart.rows[chart.rows["panel"].isin(panels[start : start + size])]
-        yield Plate(name if page == 1 else f"{name}_{page}", caption, draw(replace(chart, rows=rows)))
+        yield Plate(name if page == 1 else f"{name}_{page}", caption, partial(draw, replace(chart, rows=rows)))
 
 
 def draw(chart: Chart) -> Figure:
     rows, categories = _placed(chart)
     titles = rows["panel"].unique()
     figure, axes = chart.grid.figure(titles, chart.styles if chart.legend is None else chart.legend)
-    panels = dict(list(rows.sort_values("x", kind="stable").groupby("panel")))
-    for ax, title in zip(axes, titles, strict=True):
-        _draw_curves(ax, panels[title], chart, joined=not categories)
-        points = panels[title].to_records()
+    records = rows.sort_values("x", kind="stable").to_records()
+    panels = {title: records[records["panel"] == title] for title in titles}
+    for ax, points in zip(axes, panels.values(), strict=True):
+        _draw_curves(ax, points, chart, joined=not categories)
         for hue in dict.fromkeys(points["hue"]):
             _annotate(ax, points[points["hue"] == hue], chart.styles[hue], chart, bool(categories))
+        if chart.zero:
+            ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
     for ax, title in zip(axes[:1] if chart.grid.sharex else axes, titles, strict=False):
-        _scale_x(ax, chart, np.unique((rows if chart.grid.sharex else panels[title])["x"].dropna()), categories)
+        places = np.unique((records if chart.grid.sharex else panels[title])["x"])
+        _scale_x(ax, chart, places[~np.isnan(places)], categories)
     if chart.log_y and (rows["y"] > 0).any():
         for ax in axes[:1] if chart.grid.sharey else axes:
             log_axis(ax, "y")
@@ -76,31 +82,34 @@ def draw(chart: Chart) -> Figure:
     return figure
 
 
-def _draw_curves(ax: Axes, rows: pd.DataFrame, chart: Chart, joined: bool) -> None:
-    curves = {hue: style for hue, style in chart.styles.items() if "linestyle" not in style}
-    rows = rows[rows["hue"].isin(curves)]
-    if (missing := rows["y"].isna()).all():
+def _draw_curves(ax: Axes, points: np.recarray, chart: Chart, joined: bool) -> None:
+    """Each unbroken stretch of a curve is one of seaborn's ``units``, which are cheaper than its ``hue``."""
+    stretches = []
+    for hue, style in chart.styles.items():
+        if "linestyle" not in style:
+            curve = points[points["hue"] == hue]
+            parts = np.split(curve, np.flatnonzero(np.isnan(curve["y"])))
+            known = (part[~np.isnan(part["y"])] for part in parts)
+            stretches += [(style, part, len(curve)) for part in known if len(part)]
+    if not stretches:
         return
-    longest = rows["hue"].value_counts().max()
+    styles, parts, lengths = zip(*stretches, strict=True)
+    along, across = (np.concatenate([part[name] for part in parts]) for name in "xy")
     sns.lineplot(
-        rows,
-        **({"x": "y", "y": "x", "orient": "y"} if chart.sideways else {"x": "x", "y": "y"}),
-        hue="hue",
-        style="hue",
-        # Without units, seaborn would join the two sides of a missing value.
-        units=missing.groupby(rows["hue"]).cumsum() if missing.any() else None,
-        palette={hue: style["color"] for hue, style in curves.items()},
-        markers={hue: style["marker"] for hue, style in curves.items()},
-        dashes={hue: style.get("dashes", ()) for hue, style in curves.items()},
+        **({"x": across, "y": along, "orient": "y"} if chart.sideways else {"x": along, "y": across}),
+        units=np.repeat(range(len(parts)), list(map(len, parts))),
         estimator=None,
         sort=False,
         legend=False,
+        color=GREY,
         linewidth=None if joined else 0,
         markeredgewidth=1,
         markeredgecolor="auto",
-        markevery=1 if longest <= 30 else longest // 10,
+        markevery=1 if max(lengths) <= 30 else max(lengths) // 10,
         ax=ax,
     )
+    for line, style in zip(ax.lines, styles, strict=True):
+        line.set(color=style["color"], marker=style["marker"], dashes=style.get("dashes", ()))
 
 
 def _placed(chart: Chart) -> tuple[pd.DataFrame, list[str]]:

@@ -15,7 +15,7 @@ from genvsdisc.analysis.wording import capitalised, listed, number, written
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.report.figures.chart import Chart, draw, plates
 from genvsdisc.report.figures.grid import Grid, log_axis
-from genvsdisc.report.figures.style import DASHES, GREY, INK, Plate, Style, estimator_styles, level_styles, literal
+from genvsdisc.report.figures.style import DASHES, INK, Plate, Style, estimator_styles, level_styles, literal
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.tables.words import counted
 
@@ -187,10 +187,7 @@ def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
         f"Paired differences in {name}; {'above' if METRICS[metric].better == 'higher' else 'below'} zero, the "
         f"first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
     )
-    for plate in plates(chart, f"paired_{metric}", caption):
-        for ax in plate.figure.axes:
-            ax.axhline(0, color=GREY, linewidth=0.8, zorder=1)
-        yield plate
+    yield from plates(replace(chart, zero=True), f"paired_{metric}", caption)
 
 
 def _approaches(leads: list[Lead]) -> tuple[list[pd.DataFrame], dict[str, Style]]:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from genvsdisc.report.figures.style import PAGE_WIDTH, Style, literal
+from genvsdisc.report.figures.style import PAGE_WIDTH, Style, breadth, literal
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Grid:
         heading = 0.1 + 0.15 * max(title.count("\n") + bool(title) for title in titles)
         down = heading + (0.1 if self.sharex and count % columns == 0 else 0.42)
         names = [literal(label) for label in legend]
-        entries = [0.5 + 0.066 * len(name) for name in names] or [width]
+        entries = [0.5 + 0.066 * breadth(name) for name in names] or [width]
         per_line = len(entries) if sum(entries) <= width else max(1, int(width / max(entries)))
         top, bottom = heading + 0.19 * math.ceil(len(names) / per_line) + 0.06 * bool(names), 0.48
         total = top + rows * self.height + (rows - 1) * down + bottom

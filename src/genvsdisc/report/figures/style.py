@@ -1,19 +1,20 @@
 """The one look of every figure: colours, markers and type. Draw inside ``with styled():``."""
 
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypedDict
-from unittest.mock import patch
 
 import matplotlib
-from fontTools.subset import Options  # type: ignore[import-untyped]
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from genvsdisc.analysis.results import EstimatorInfo
+from genvsdisc.report.figures.fonts import families
 
 # Okabe and Ito's palette without its yellow, then hues from Paul Tol's muted one.
 BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -29,7 +30,6 @@ _PREFERRED = {
     "discriminative": (VERMILLION, ORANGE, PURPLE, WINE, OLIVE),
 }
 _RC: Any = {
-    "font.family": "DejaVu Sans",
     "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.titley": 1.0,
@@ -67,22 +67,29 @@ class Style(TypedDict, total=False):
     markerfacecolor: str
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plate:
-    """A figure, published as ``figures/<name>.png`` and ``.pdf``."""
+    """A figure, published as ``figures/<name>.png`` and ``.pdf``.
+
+    ``source`` is the figure, or a call that draws it from its arguments alone, which is spared if they are unchanged.
+    """
 
     name: str
     caption: str
-    figure: Figure
+    source: Figure | partial[Figure]
+
+    @property
+    def figure(self) -> Figure:
+        if isinstance(self.source, partial):
+            self.source = self.source()
+        return self.source
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """The style, whatever the user's matplotlibrc says. Mathtext is off: write symbols in Unicode."""
     defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if "backend" not in key}
-    # A PDF holds text that is already laid out. Trimming the font's layout tables would take a quarter of all the time.
-    unused = [*Options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH"]
-    with matplotlib.rc_context(defaults | _RC), patch.object(Options, "_drop_tables_default", unused, create=True):
+    with matplotlib.rc_context(defaults | _RC | {"font.family": families()}):
         yield
 
 
@@ -90,6 +97,11 @@ def literal(text: object, width: int = 48) -> str:
     """Users' text on one line, shortened in the middle if it would not fit a figure."""
     line = re.sub(r"[\x00-\x1f\x7f]+", " ", str(text))
     return line if len(line) <= width else f"{line[: width // 2]}…{line[-(width // 2 - 1) :]}"
+
+
+def breadth(text: str) -> int:
+    """Its width in Latin letters."""
+    return sum(2 if unicodedata.east_asian_width(sign) in "WF" else 1 for sign in text)
 
 
 def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, Style]:

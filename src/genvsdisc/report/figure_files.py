@@ -91,7 +91,7 @@ def _draw(
         from genvsdisc.report.figures.saving import all_plates, save
         from genvsdisc.report.figures.style import styled
 
-    with styled():
+    with styled(), _libraries_frozen():
         for plate in all_plates(analysis):
             data = plate.source.args if isinstance(plate.source, partial) else everything
             if (key := _digest([code, plate.name, data])) in kept:
@@ -115,9 +115,17 @@ def _quick_imports() -> Iterator[None]:
     finally:
         for name in hidden:
             del sys.modules[name]
-        # Figures make much garbage, and each collection would walk through all the loaded libraries again.
-        gc.freeze()
         gc.enable()
+
+
+@contextmanager
+def _libraries_frozen() -> Iterator[None]:
+    """Figures make much garbage, and each collection would walk through all the loaded libraries again."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
 
 
 def _digest(value: Any) -> str:

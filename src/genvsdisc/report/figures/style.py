@@ -81,7 +81,8 @@ class Plate:
     @property
     def figure(self) -> Figure:
         if isinstance(self.source, partial):
-            self.source = self.source()
+            with styled():
+                self.source = self.source()
         return self.source
 
 

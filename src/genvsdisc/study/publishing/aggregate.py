@@ -21,7 +21,6 @@ from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing,
 from genvsdisc.study.publishing.gather import Source, bounds_table, find_sources, gather, metrics_table
 from genvsdisc.study.publishing.index_page import write_index_page
 from genvsdisc.study.publishing.provenance import provenance
-from genvsdisc.study.publishing.table_results import with_table
 from genvsdisc.study.stages.draws import model_of
 from genvsdisc.tables.table import Table
 
@@ -48,6 +47,9 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     )
     _refuse_total_failure(results.metrics, sources)
     if tables:
+        # Its tests load scipy.stats, which takes a second.
+        from genvsdisc.study.publishing.table_results import with_table
+
         results = with_table(results, tables[0], sources, reader, config)
     else:
         traits = traits_of(load(sources[0].recipe.settings["path"]))
@@ -57,7 +59,7 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
     folder = Path(study["folder"])
     with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
-        headline = write_study(results, staging)
+        headline = write_study(results, staging, earlier=folder)
         record = results.provenance | {"published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         guard.check()

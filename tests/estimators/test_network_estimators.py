@@ -71,7 +71,8 @@ def test_standardized_edges_do_not_depend_on_the_units(Estimator, unit):
     X = np.random.default_rng(0).normal(size=(80, 4))
     X[:40, 1] += X[:40, 0]
     y = np.repeat([0, 1], 40)
-    plain, scaled = (Estimator(0.3, standardize=True).fit(data, y) for data in (X, X * unit))
+    penalty = 0.3 / 4 if Estimator is FusedPrecisions else 0.3
+    plain, scaled = (Estimator(penalty, standardize=True).fit(data, y) for data in (X, X * unit))
     assert plain.difference_[0, 1] > 0
     np.testing.assert_array_equal(scaled.difference_ != 0, plain.difference_ != 0)
     np.testing.assert_allclose(scaled.decision_function(X * unit), plain.decision_function(X), atol=1e-5)

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.methods.tuning.refit import refit, refit_all
 from genvsdisc.settings.errors import InputError
 
 DIRECTION = np.array([-1.0, 1, 0, 0, 0, 0.3])
@@ -72,3 +72,15 @@ for form in ("cv", "plugin"):
 print(*sorted({"numba", "scipy", "sklearn", "pandas"} & set(sys.modules)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
+
+
+def test_candidates_refitted_together_are_as_if_alone():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    sample = Sample(rng.standard_t(2, size=(60, 3)) + np.outer(y, [0.5, 3, 1000]), y, rng.uniform(1, 3, 60))
+    fits = [Fit(None, status="singular"), *(Fit(LinearRule(w, 1.0)) for w in (*np.eye(3), np.zeros(3)))]
+    together = refit_all(fits, sample)
+    assert together[0] is fits[0]
+    for joint, fit in zip(together[1:], fits[1:], strict=True):
+        np.testing.assert_allclose(
+            joint.rule.decision(sample.X), refit(fit, sample).rule.decision(sample.X), atol=1e-12
+        )

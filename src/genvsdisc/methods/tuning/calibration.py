@@ -1,47 +1,10 @@
-"""Turning scores into log-odds."""
+"""The log-loss of scores at their best scale."""
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 
 _NEWTON_STEPS = 60
-
-
-def slope_and_intercept(scores: Floats, y: Ints, weights: Floats) -> tuple[float, float]:
-    """The logistic regression of two classes on one score.
-
-    Where the score separates them there is no maximum, and the labels are softened as in Platt (1999).
-    """
-    shares = weights / weights.sum()
-    base_rate = shares @ y
-    coefficients = np.array([0.0, np.log(base_rate / (1 - base_rate))])
-    if np.ptp(scores) <= 1e-13 * np.abs(scores).max():
-        return 0.0, float(coefficients[1])
-    zeros, ones = scores[y == 0], scores[y == 1]
-    separated = zeros.max() <= ones.min() or ones.max() <= zeros.min()
-    targets = _softened_labels(y, weights, 2)[1] if separated else y
-    centre = shares @ scores
-    spread = np.abs(scores - centre).max()
-    design = np.stack([(scores - centre) / spread, np.ones(len(y))])
-
-    def loss(candidate: Floats) -> float:
-        odds = candidate @ design
-        return float(shares @ (np.logaddexp(0.0, odds) - targets * odds))
-
-    current = loss(coefficients)
-    for _ in range(_NEWTON_STEPS):
-        chance = 0.5 + 0.5 * np.tanh(0.5 * (coefficients @ design))
-        gradient = design @ (shares * (chance - targets))
-        hessian = (design * (shares * (chance * (1 - chance) + 1e-15))) @ design.T
-        step = np.linalg.solve(hessian, gradient)
-        if step @ gradient < 1e-14:
-            coefficients = coefficients - step
-            break
-        while (trial := loss(coefficients - step)) > current:
-            step = step / 2
-        coefficients, current = coefficients - step, trial
-    slope = coefficients[0] / spread
-    return float(slope), float(coefficients[1] - slope * centre)
 
 
 def rescaled_log_loss(decisions: Floats, y: Ints, weights: Floats) -> Floats:

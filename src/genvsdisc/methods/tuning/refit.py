@@ -1,16 +1,18 @@
 """The same refit of slope and intercept for every method, so that no comparison hangs on a choice of intercept."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, centred_rule
-from genvsdisc.methods.tuning.calibration import slope_and_intercept
 from genvsdisc.settings.errors import InputError
+
+_MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -31,20 +33,75 @@ def refit(fit: Fit, sample: Sample) -> Fit:
 
     A sample that carries only means or scatter has no real rows to regress on, and its fit is returned as it is.
     """
-    if fit.rule is None or sample.carries in ("means", "scatter"):
-        return fit
+    return refit_all([fit], sample)[0]
+
+
+def refit_all(fits: list[Fit], sample: Sample) -> list[Fit]:
+    """``refit`` of each, with the regressions solved side by side."""
+    rules = {index: _without_intercept(fit.rule) for index, fit in enumerate(fits) if fit.rule is not None}
+    if not rules or sample.carries in ("means", "scatter"):
+        return fits
     if sample.classes != 2:
         raise InputError(f"the refit needs two classes, not {sample.classes}. Set refit: false.")
-    rule = _without_intercept(fit.rule)
-    weights = np.ones(len(sample.y)) if sample.weights is None else sample.weights
-    scores = rule.decision(sample.X)
+    scores = np.array([rule.decision(sample.X) for rule in rules.values()], dtype=np.float64)
     # A row that the rule is certain of stays so under any positive slope.
-    used = np.isfinite(scores) & (weights > 0)
-    if len(np.unique(sample.y[used])) < 2:
-        return fit
-    slope, intercept = slope_and_intercept(scores[used], sample.y[used], weights[used])
-    details = {name: value for name, value in fit.details.items() if name != "calibrated"}
-    return replace(fit, rule=_rescaled(rule, slope, intercept), details=details | {"refit_slope": slope})
+    weights = np.isfinite(scores) * (1.0 if sample.weights is None else sample.weights)
+    both = (weights @ sample.y > 0) & (weights @ (1 - sample.y) > 0)
+    lines = _slopes_and_intercepts(scores[both], sample.y == 1, weights[both])
+    fits = list(fits)
+    for index, slope, intercept in zip(compress(rules, both), *lines.tolist(), strict=True):
+        details = {name: value for name, value in fits[index].details.items() if name != "calibrated"}
+        rule = _rescaled(rules[index], slope, intercept)
+        fits[index] = replace(fits[index], rule=rule, details=details | {"refit_slope": slope})
+    return fits
+
+
+def _slopes_and_intercepts(scores: Floats, y: Bools, weights: Floats) -> Floats:
+    """The logistic regression of y on each row of scores, (2, candidates). A score without weight may be anything.
+
+    Where a score separates the classes there is no maximum, and the labels are softened as in Platt (1999).
+    """
+    members = np.stack([~y, y])
+    counts, counted = weights @ members.T, (weights > 0) & members[:, None]
+    lows, highs = np.where(counted, scores, np.inf).min(axis=2), np.where(counted, scores, -np.inf).max(axis=2)
+    low, high = lows.min(axis=0), highs.max(axis=0)
+    varies = high - low > 1e-13 * np.maximum(high, -low)
+    separated = (highs[0] <= lows[1]) | (highs[1] <= lows[0])
+    targets = y + (separated[:, None] / (counts + 2) * [1, -1]) @ members
+    shares = weights / counts.sum(axis=1, keepdims=True)
+    scores = np.where(weights > 0, scores, low[:, None])
+    centre = np.vecdot(shares, scores)
+    spread = np.where(varies, np.maximum(high - centre, centre - low), 1.0)
+    x = (scores - centre[:, None]) / spread[:, None]
+    lines = np.stack([np.zeros(len(x)), np.log(counts[:, 1] / counts[:, 0])])
+    lines[:, varies] = _newton(lines[:, varies], x[varies], targets[varies], shares[varies])
+    slopes = lines[0] / spread
+    return np.stack([slopes, lines[1] - slopes * centre])
+
+
+def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats:
+    """Damped Newton steps. A candidate that has converged rests, so that it does not depend on the others."""
+    moments = np.stack([shares, shares * x, shares * x * x])
+    observed = np.vecdot(moments[1::-1], targets)
+    best, step, moving = np.full(len(x), np.inf), np.zeros_like(lines), np.ones(len(x), dtype=bool)
+    for _ in range(_MOST_STEPS):
+        if not moving.any():
+            break
+        trial = lines - step
+        odds = trial[0, :, None] * x + trial[1, :, None]
+        size = np.abs(odds)
+        likelier = 1 / (1 + np.exp(-size))
+        losses = np.vecdot(shares, (odds + size) / 2 - np.log(likelier)) - (trial * observed).sum(axis=0)
+        gradient = np.vecdot(moments[1::-1], 0.5 + np.copysign(likelier - 0.5, odds)) - observed
+        flat, mixed, square = np.vecdot(moments, likelier * (1 - likelier) + 1e-15)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            slope_step = (gradient[0] - gradient[1] * mixed / flat) / (square - mixed**2 / flat)
+            newton = np.stack([slope_step, (gradient[1] - mixed * slope_step) / flat])
+        better = moving & (losses <= best + 1e-15) & np.isfinite(slope_step)
+        done = better & ((newton * gradient).sum(axis=0) < 1e-14)
+        lines = np.where(done, trial - newton, np.where(better, trial, lines))
+        best, step, moving = np.where(better, losses, best), np.where(better, newton, step / 2), moving & ~done
+    return lines
 
 
 def _without_intercept(rule: Rule) -> Rule:

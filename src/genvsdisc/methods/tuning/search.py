@@ -12,7 +12,7 @@ from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.calibration import rescaled_log_loss
 from genvsdisc.methods.tuning.folds import split_folds
-from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.methods.tuning.refit import refit_all
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 
@@ -75,7 +75,9 @@ def _best_by_truth(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Fit:
     usable = [fit for fit in fits if fit.rule is not None]
     if not usable:
         return _no_candidate(fits)
-    losses = np.array([penalty.judge(refit(fit, sample) if penalty.refit else fit) for fit in usable], dtype=float)
+    # The refit leaves the difference alone, so only the error depends on it.
+    judged = refit_all(usable, sample) if penalty.refit and penalty.target == "error" else usable
+    losses = np.array([penalty.judge(fit) for fit in judged], dtype=float)
     return usable[int(np.where(np.isnan(losses), np.inf, losses).argmin())]
 
 
@@ -99,7 +101,7 @@ def _held_out_losses(
     for train, held in folds:
         fits = path(train, grid)
         if penalty.refit:
-            fits = [refit(fit, train) for fit in fits]
+            fits = refit_all(fits, train)
         parts.append(_decisions(fits, held.X, train.classes, len(grid)))
     decisions = np.concatenate(parts, axis=2)
     y = np.concatenate([held.y for _, held in folds])

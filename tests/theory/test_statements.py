@@ -109,6 +109,26 @@ def test_a_refit_changes_no_row():
     assert before[0]["lemma1_beta"] < before[0]["beta"]
 
 
+@pytest.mark.parametrize(("model", "method", "penalty", "options", "expected"), CASES)
+def test_a_doubled_estimate_holds_no_theorem(model, method, penalty, options, expected):
+    sample = draw(model, 10**8)
+    fit, options = fitted(sample, method, penalty, options)
+    details = fit.details | ({"precisions": 2 * fit.details["precisions"]} if "precisions" in fit.details else {})
+    wrong = replace(fit, difference=2 * fit.difference + 0.1, details=details)
+    found = states(check_fit(model, sample, wrong, method=method, options=options))
+    assert set(found.values()) <= {"not_a_minimiser"}
+
+
+def test_lemma1_as_printed_needs_far_more_rows_than_the_gram_constant():
+    early, late = (rows(BINARY, n, "logistic", {"rate": 8}, {"tol": 1e-11})[0] for n in (10**8, 10**11))
+    assert (early["state"], early["lemma1_state"]) == ("held", "premise_unmet")
+    assert (late["state"], late["lemma1_state"]) == ("held", "held")
+
+
+def test_a_polynomial_fit_is_not_set_against_the_quadratic_loss():
+    assert rows(WEAK_CHAIN, 200, "logistic", 0.01, {"features": "polynomial"}) == []
+
+
 def test_one_class_out_of_reach_leaves_the_premise_unmet():
     (row,) = rows(Bernoulli(4, 2, rate=0.05, prior=1e-5), 10**6, "naive_bayes", 1, {})
     assert (row["state"], row["part"]) == ("premise_unmet", "class 1")

@@ -96,8 +96,42 @@ def test_an_attained_bound_is_not_lost_to_rounding():
 
 
 def test_a_loose_solver_is_named_as_the_reason():
-    checks = check_estimate(IsotropicLoss([1.0, 0.0]), [1.0, 0.0], [0.9, 1e-9], 0.1)
-    assert {check.reason for check in checks} == {"the solver's residual is too large: lower tol"}
+    printed, *_ = check_estimate(IsotropicLoss([1.0, 0.01]), [1.0, 0.0], [0.905, 0.0], 0.1)
+    assert (printed.state, printed.reason) == ("premise_unmet", "the solver's residual is too large: lower tol")
+
+
+@pytest.mark.parametrize("costly", [True, False])
+@pytest.mark.parametrize("penalty", [0.0, 0.1])
+def test_a_nonsense_estimate_is_no_minimiser(penalty, costly):
+    def found(estimate):
+        return {c.state for c in check_estimate(IsotropicLoss([1.01, 0]), [1, 0], estimate, penalty, costly=costly)}
+
+    allowed = (0.01 + penalty) / 10
+    assert found([1.01 - penalty + 0.2 * allowed, 0]) == {"held"}
+    assert found([1.01 - penalty + 1.1 * allowed, 0]) == found([1e3, -7]) == {"not_a_minimiser"}
+
+
+@pytest.mark.parametrize("estimate", [np.zeros((2, 2)), -np.eye(2)])
+def test_a_precision_outside_the_domain_is_no_minimiser(estimate):
+    assert set(states(check_estimate(GMRFLoss(np.eye(2)), np.eye(2), estimate)).values()) == {"not_a_minimiser"}
+
+
+class Overconfident(IsotropicLoss):
+    """It claims a curvature a hundred times its own."""
+
+    def curvature(self, truth, support):
+        return Curvature(0.01)
+
+
+@pytest.mark.parametrize("penalty", [0.0, 0.1])
+def test_every_theorem_is_violated_by_a_false_constant(penalty):
+    checks = check_estimate(Overconfident([1.01, 0]), [1, 0], [1.01 - penalty, 0], penalty)
+    assert set(states(checks).values()) == {"violated"}
+
+
+def test_lemma4_is_violated_by_a_threshold_that_does_not_shrink(monkeypatch):
+    monkeypatch.setattr("genvsdisc.theory.thresholding.soft_threshold", lambda values, threshold: values)
+    assert check_thresholding([1, 0], [1, 0.05], 0.1).state == "violated"
 
 
 @given(st.floats(0.5, 50), st.floats(0, 0.9), st.floats(0.01, 100), st.floats(0.01, 1), st.floats(0, 1))

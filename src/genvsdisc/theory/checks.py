@@ -1,8 +1,9 @@
 """Setting an estimate against what Theorems 1 and 2 promise for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import inf, nan
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,9 @@ PENALISED: dict[str, Theorem] = {
 }
 # The most multiplications spent on the constants of one estimate, without and with ``costly``.
 CHEAP_BUDGET, COSTLY_BUDGET = 1e9, 1e11
+# An estimate is no minimiser if its optimality residual exceeds both this share of gradient plus penalty, which is the
+# scale of every bound, and this floor, which is ten times the solvers' default tolerance.
+RESIDUAL_SHARE, RESIDUAL_FLOOR = 0.1, 1e-5
 _ROUNDING = 1e-12
 
 
@@ -48,6 +52,7 @@ class Check:
     beta: float = nan
     gamma: float = nan
     lemma1_beta: float = nan
+    lemma1_state: str = ""
     excess_constant: float = nan
     source: str = ""
 
@@ -85,7 +90,9 @@ def check_estimate(
     """Theorem 1 for a penalty of 0; otherwise Theorem 2 as printed, its repair, and the certificate.
 
     An estimate with optimality residual ε exactly minimises the loss tilted by a linear term of size ε. The tilt
-    changes no constant and adds at most ε to the gradient, so the theorems are applied with g + ε.
+    changes no constant and adds at most ε to the gradient, so the theorems are applied with g + ε. That would
+    stretch a bound round any estimate at all, so past ε = max((g + penalty) / 10, 1e-5) the state is
+    ``not_a_minimiser``, and no statement speaks of it.
 
     Parameters
     ----------
@@ -102,31 +109,43 @@ def check_estimate(
     gradient, observed = sup_norm(loss.gradient(centre)), sup_norm(fitted - centre)
     strays = np.count_nonzero(fitted) - np.count_nonzero(fitted[support])
 
-    def row(statement: str, unmet: str, bound: float = nan) -> Check:
-        holds = not strays and within(observed, bound, sup_norm(centre))
+    residual = loss.optimality_residual(fitted, penalty)
+    allowed = max(RESIDUAL_SHARE * (gradient + penalty), RESIDUAL_FLOOR)
+    unsolved = "" if residual <= allowed else f"the optimality residual is above {allowed:.2g}: lower tol"
+    scale = sup_norm(centre)
+
+    def state(unmet: str, holds: bool) -> str:
+        return "not_a_minimiser" if unsolved else state_of(unmet, holds)
+
+    def outcome(found: Guarantee) -> str:
+        return state(found.unmet, not strays and within(observed, found.bound, scale))
+
+    def row(statement: str, found: Guarantee, **constants: Any) -> Check:
         return Check(
             statement,
-            state_of(unmet, holds),
+            outcome(found),
             observed,
-            bound,
+            found.bound,
             proved=int(statement != "theorem2"),
-            reason=unmet,
-            support_claim=state_of(unmet, not strays) if penalty else "",
+            reason=unsolved or found.unmet,
+            support_claim=state(found.unmet, not strays) if penalty else "",
             off_support=float(strays) if penalty else nan,
             loss=loss.name,
             loss_penalty=penalty,
             noise=gradient,
+            solver_residual=residual,
+            **constants,
         )
 
     affordable = loss.cost(support) <= (COSTLY_BUDGET if costly else CHEAP_BUDGET)
     if not (costly and affordable):
         best_curvature, best_constants = loss.optimistic(centre, support)
         at_best = {
-            name: theorem(best_curvature, separability or best_constants, gradient, penalty).unmet
+            name: theorem(best_curvature, separability or best_constants, gradient, penalty).unmet or unsolved
             for name, theorem in theorems.items()
         }
         if all(at_best.values()) or not affordable:
-            return [row(name, unmet) for name, unmet in at_best.items() if unmet]
+            return [row(name, Guarantee(nan, unmet)) for name, unmet in at_best.items() if unmet]
 
     constants = separability or loss.separability(centre, support)
     if not isinstance(constants, Separability):
@@ -134,24 +153,27 @@ def check_estimate(
             f"{type(loss).__name__} has no proved constants. Pass separability=Separability(α, β, γ), or define "
             "separability(truth, support). An attained constant is only a lower bound on 1/β, and certifies nothing."
         )
-    curvature, residual = loss.curvature(centre, support), loss.optimality_residual(fitted, penalty)
+    curvature, printed = loss.curvature(centre, support), loss.lemma1(centre, support)
     unique = loss.analytic or not curvature.a1 or unique_on_support(loss, centre, support, penalty)
-    checks = []
-    for name, theorem in theorems.items():
-        exact, tilted = (theorem(curvature, constants, g, penalty) for g in (gradient, gradient + residual))
+
+    def guarantee(theorem: Theorem, used: Separability) -> Guarantee:
+        exact = theorem(curvature, used, gradient, penalty)
+        tilted = exact if unsolved else theorem(curvature, used, gradient + residual, penalty)
         unmet = exact.unmet or ("" if unique else "A3: no unique solution on the support was found")
-        if tilted.unmet and not unmet:
-            unmet = "the solver's residual is too large: lower tol"
-        checks.append(
-            replace(
-                row(name, unmet, tilted.bound),
-                solver_residual=residual,
-                kappa=curvature.kappa,
-                psi=curvature.psi if penalty and curvature.a1 else nan,
-                alpha=float(constants.alpha),
-                beta=constants.beta,
-                gamma=constants.gamma,
-                source=constants.source,
-            )
+        return Guarantee(tilted.bound, unmet or (tilted.unmet and "the solver's residual is too large: lower tol"))
+
+    return [
+        row(
+            name,
+            guarantee(theorem, constants),
+            kappa=curvature.kappa,
+            psi=curvature.psi if penalty and curvature.a1 else nan,
+            alpha=float(constants.alpha),
+            beta=constants.beta,
+            gamma=constants.gamma,
+            source=constants.source,
+            lemma1_beta=printed.beta if printed else nan,
+            lemma1_state=outcome(guarantee(theorem, printed)) if printed else "",
         )
-    return checks
+        for name, theorem in theorems.items()
+    ]

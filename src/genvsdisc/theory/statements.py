@@ -61,7 +61,7 @@ def _worse_class(per_class: list[list[Check]]) -> Iterator[Check]:
 
     def severity(check: Check) -> tuple[int, float]:
         share = check.observed / check.bound if check.bound > 0 else check.observed
-        return ("held", "premise_unmet", "violated").index(check.state), share
+        return ("held", "premise_unmet", "not_a_minimiser", "violated").index(check.state), share
 
     for statement in STATEMENTS:
         found = [check for checks in per_class for check in checks if check.statement == statement]
@@ -90,6 +90,7 @@ def _naive_bayes(case: _Case) -> Iterator[Check]:
 def _logistic(case: _Case) -> Iterator[Check]:
     fit = case.fit
     lasso = case.options.get("l1_ratio", 1) == 1 or fit.penalty == 0
+    lasso &= case.options.get("features") != "polynomial"
     if not (lasso and case.wants_theorems(fit.penalty) and isinstance(fit.rule, LinearRule | QuadraticRule)):
         return
     if "refit_slope" in fit.details and "unrefitted_intercept" not in fit.details:
@@ -100,11 +101,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
     if isinstance(loss, QuadraticLogisticLoss) != isinstance(fit.rule, QuadraticRule):
         return
     estimate = loss.parameter(case.difference, float(fit.details.get("unrefitted_intercept", fit.rule.intercept)))
-    checks = case.theorems(problem, estimate, fit.penalty)
-    if checks and checks[0].source:
-        printed = loss.separability(truth, loss.support(truth, fit.penalty), "lemma1")
-        checks = [replace(check, lemma1_beta=printed.beta) for check in checks]
-    yield from checks
+    yield from case.theorems(problem, estimate, fit.penalty)
 
 
 def _thresholded_precisions(case: _Case) -> Iterator[Check]:

@@ -4,13 +4,14 @@
 """
 
 from dataclasses import dataclass
-from math import inf, nan, sqrt
+from math import exp, inf, log, nan, sqrt
 
 import numpy as np
 
 from genvsdisc.theory.losses.loss import Curvature, Separability
 
 _SINGULAR = "A1: the Hessian on the support is singular"
+_OVERFLOW = 709
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,8 @@ def cap(kappa: float, separability: Separability) -> float:
     if kappa in (0, inf):
         return 0.0 if kappa else inf
     alpha, beta = separability.alpha, separability.beta
-    with np.errstate(over="ignore"):
-        curved = np.exp((np.log(beta) - alpha * np.log(2 * kappa)) / (alpha - 1))
-    return min(separability.gamma / (2 * kappa), float(curved))
+    exponent = (log(beta) - alpha * log(2 * kappa)) / (alpha - 1)
+    return min(separability.gamma / (2 * kappa), inf if exponent > _OVERFLOW else exp(exponent))
 
 
 def theorem1(curvature: Curvature, separability: Separability, gradient: float) -> Guarantee:

@@ -4,11 +4,12 @@ import pandas as pd
 
 # The share of seeds in which a premise has to hold, from some n onwards, for it to have begun there.
 BEGUN = 0.9
+MET = ("held", "violated")
 
 
-def premises_begin(rows: pd.DataFrame) -> float | None:
+def premises_begin(rows: pd.DataFrame, column: str = "state") -> float | None:
     """The smallest n from which on one statement's premises hold in nearly every seed."""
-    shares = (rows["state"] != "premise_unmet").groupby(rows["n"]).mean()
+    shares = rows[column].isin(MET).groupby(rows["n"]).mean()
     begun = shares[::-1].cummin() >= BEGUN
     return float(begun.index[begun].min()) if begun.any() else None
 
@@ -17,3 +18,16 @@ def is_reached(rows: pd.DataFrame) -> bool:
     """Whether some statement among these checks is violated, or has premises that begin to hold."""
     violated = (rows["state"] == "violated").any()
     return violated or any(premises_begin(part) for _, part in rows.groupby("statement", observed=True))
+
+
+def with_non_minimisers(metrics: pd.DataFrame, bounds: pd.DataFrame, swept: list[str]) -> pd.DataFrame:
+    """metrics.csv, with the status ``not_a_minimiser`` and its reason for each fit that a check found to be none."""
+    if (found := bounds[bounds["state"] == "not_a_minimiser"]).empty:
+        return metrics
+    fit = list(dict.fromkeys(["p", "s", *swept, "n", "seed", "estimator"]))
+    reasons = metrics[fit].merge(found.drop_duplicates(fit)[[*fit, "reason"]], "left")["reason"].to_numpy()
+    marked = pd.notna(reasons)
+    return metrics.assign(
+        status=metrics["status"].astype(object).mask(marked, "not_a_minimiser"),
+        message=metrics["message"].astype(object).mask(marked, reasons),
+    )

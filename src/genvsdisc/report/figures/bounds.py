@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from genvsdisc.analysis.claims.premises import BEGUN, is_reached, premises_begin
+from genvsdisc.analysis.claims.premises import BEGUN, MET, is_reached, premises_begin
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.report.figures.grid import Grid, log_axis
 from genvsdisc.report.figures.style import (
@@ -34,6 +34,7 @@ _STATEMENTS = {
     "lemma4": ("Lemma 4", PURPLE, "v"),
     "excess_risk": ("excess risk (conjectured)", INDIGO, "P"),
 }
+_LEMMA1 = Style(color=GREY, marker="s", markerfacecolor="white", markersize=6, linestyle="none")
 _MEASURES = {"lemma4": "ℓ2 error", "excess_risk": "excess error"}
 _LOSSES: dict[tuple[str, str], tuple[str, Style]] = {
     ("isotropic", "support"): ("isotropic (exactly 0)", {"color": GREEN, "marker": "o"}),
@@ -75,6 +76,8 @@ def _bounds(results: StudyResults) -> Plate | None:
         for statement, (label, colour, marker) in _STATEMENTS.items()
         if statement in present
     }
+    if lemma1 := any(_lemma1_begins(rows) for _, rows in shown):
+        legend["with Lemma 1's constant"] = _LEMMA1
     titles = [
         ", ".join([literal(key["estimator"], 30), key["measure"], *(f"{k} = {literal(key[k], 16)}" for k in scenario)])
         for key, _ in shown
@@ -86,16 +89,29 @@ def _bounds(results: StudyResults) -> Plate | None:
         "Observed errors and their bounds, as medians over seeds. A bound is dotted where it is not promised, and "
         f"solid from the marker: the n from which its premises hold in at least {BEGUN:.0%} of seeds. Theorem 2 has "
         "one bound as printed and as repaired; only the start differs. "
-        f"Of {(bounds['state'] != 'premise_unmet').sum():,} checks whose premises held, "
+        f"Of {bounds['state'].isin(MET).sum():,} checks whose premises held, "
         f"{(bounds['state'] == 'violated').sum():,} were violated."
     )
+    if lemma1:
+        caption += (
+            " The logistic premises use the Gram constant. A hollow marker shows where they begin with the far larger "
+            "constant of the paper's Lemma 1."
+        )
     if len(panels) > len(shown):
         caption += f" {len(panels) - len(shown)} more panels are left out; bounds.csv has their numbers."
     return Plate("bounds", caption, figure)
 
 
+def _lemma1_begins(rows: pd.DataFrame) -> dict[str, float]:
+    """For the paper's own two theorems."""
+    if "lemma1_state" not in rows:
+        return {}
+    starts = {name: premises_begin(rows[rows["statement"] == name], "lemma1_state") for name in ("theorem1", "theorem2")}
+    return {name: start for name, start in starts.items() if start}
+
+
 def _draw_bounds(ax: Axes, rows: pd.DataFrame) -> None:
-    observed = rows.groupby("n")["observed"].median()
+    observed, lemma1 = rows.groupby("n")["observed"].median(), _lemma1_begins(rows)
     ax.plot(observed[observed > 0], color=INK)
     for statement, (_, colour, marker) in _STATEMENTS.items():
         own = rows[rows["statement"] == statement]
@@ -105,6 +121,8 @@ def _draw_bounds(ax: Axes, rows: pd.DataFrame) -> None:
         if len(own) and (start := premises_begin(own)):
             size = 7 if statement == "theorem2" else 5
             ax.plot(bound[bound.index >= start], color=colour, marker=marker, markevery=[0], markersize=size)
+        if start := lemma1.get(statement):
+            ax.plot(bound[bound.index == start], **_LEMMA1 | Style(color=colour, marker=marker))
     broken = rows[rows["state"] == "violated"]
     if len(broken):
         ax.plot(broken["n"], broken["observed"], linestyle="none", marker="x", color="red", markersize=5)

@@ -15,7 +15,7 @@ _DIFFERENCE_STEP = 1e-3
 
 
 def sigmoid(scores: Floats) -> Floats:
-    return np.exp(-np.logaddexp(0.0, -scores))
+    return 1 / (1 + np.exp(np.minimum(-scores, 700)))
 
 
 def _derivative(function: Callable[[Floats], float | Floats], theta: Floats) -> Floats:

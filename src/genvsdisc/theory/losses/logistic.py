@@ -44,10 +44,13 @@ class LogisticLoss(Loss):
         self.size = len(means) + intercept
 
     def _raw_columns(self, columns: Ints) -> Floats:
-        return self.X[:, columns]
+        return self.X.take(columns, axis=1)
 
     def _raw_sums(self, factors: Floats) -> Floats:
         return factors @ self.X
+
+    def _raw_scores(self, slopes: Floats) -> Floats:
+        return self.X @ slopes
 
     def _columns(self, columns: Ints) -> Floats:
         slopes = columns < len(self.centre)
@@ -78,8 +81,8 @@ class LogisticLoss(Loss):
             )
         if "features" in self.__dict__:
             return self.features @ theta
-        active = np.flatnonzero(theta)
-        return self._columns(active) @ theta[active]
+        slopes = theta[: len(self.centre)]
+        return self._raw_scores(slopes) + (theta[-1] - self.centre @ slopes if self.intercept else 0.0)
 
     def _bends(self, theta: Floats) -> Floats:
         decay = np.exp(-np.abs(self._scores(theta)))
@@ -107,8 +110,12 @@ class LogisticLoss(Loss):
             raise InputError(f"unknown constant {source!r}. {suggest(source, SOURCES)}")
         active, sizes = self.features[:, support], np.abs(self.features)
         if source == "gram":
-            grams = (active.T @ (active * (self.weights * column)[:, None]) for column in sizes.T)
-            inverse = SIGMOID_BEND * max(np.abs(gram).sum() for gram in grams)
+            # One product gives row k of every feature's Gram matrix, from its diagonal on.
+            weighted, totals = sizes.T * self.weights, np.zeros(self.size)
+            for k in range(len(support)):
+                entries = np.abs(weighted @ (active[:, k:] * active[:, k, None]))
+                totals += 2 * entries.sum(axis=1) - entries[:, 0]
+            inverse = SIGMOID_BEND * totals.max()
         elif source == "row":
             inverse = SIGMOID_BEND * sup_norm((self.weights * np.abs(active).sum(axis=1) ** 2) @ sizes)
         else:
@@ -116,15 +123,18 @@ class LogisticLoss(Loss):
             inverse *= SIGMOID_BEND if source == "scaled" else 1
         return Separability(2, 1 / float(inverse) if inverse else inf, inf, source)
 
+    def lemma1(self, truth: Floats, support: Ints) -> Separability:
+        return self.separability(truth, support, "lemma1")
+
     def optimistic(self, truth: Floats, support: Ints) -> tuple[Curvature, Separability]:
         if not self.intercept:
             return super().optimistic(truth, support)
         if len(support) > len(self.y):
             return Curvature(inf), QUADRATIC
         # κ ≥ 1 / H_jj for the intercept, and the Gram constant is at least the trace of the intercept's Gram matrix.
-        active = self._columns(support)
-        bend = float(self._bends(truth).sum())
-        trace = float(self.weights @ np.einsum("ij,ij->i", active, active))
+        slopes, bend = support[support < len(self.centre)], float(self._bends(truth).sum())
+        active = self._raw_columns(slopes) - self.centre[slopes]
+        trace = float(self.weights @ np.einsum("ij,ij->i", active, active)) + len(support) - len(slopes)
         return Curvature(1 / bend if bend else inf), Separability(2, 1 / (SIGMOID_BEND * trace))
 
     def cost(self, support: Ints) -> float:
@@ -144,6 +154,11 @@ class QuadraticLogisticLoss(LogisticLoss):
 
     def _raw_sums(self, factors: Floats) -> Floats:
         return ((self.X.T * factors) @ self.X)[self._pairs]
+
+    def _raw_scores(self, slopes: Floats) -> Floats:
+        upper = np.zeros((self.X.shape[1],) * 2)
+        upper[self._pairs] = slopes
+        return np.einsum("ij,ij->i", self.X @ upper, self.X)
 
     def parameter(self, slopes: ArrayLike, intercept: float = 0.0) -> Floats:
         """Also takes the p by p matrix D of the rule ``intercept − xᵀDx/2``."""

@@ -108,13 +108,18 @@ class Loss:
         """Proved constants for steps on ``support``, or None where none are known."""
         return None
 
+    def lemma1(self, truth: Floats, support: Ints) -> Separability | None:
+        """The constants of the paper's Lemma 1, for the loss that it is about."""
+        return None
+
     def support(self, truth: Floats, penalty: float = 1.0) -> Ints:
         """The true non-zeros and whatever is not penalised, which at a penalty of 0 is everything."""
         return np.flatnonzero((truth != 0) | (penalty * self.penalty_weights(len(truth)) == 0))
 
     def penalty_weights(self, size: int) -> Floats:
         weights = np.ones(size)
-        weights[list(self.unpenalised)] = 0
+        if self.unpenalised:
+            weights[list(self.unpenalised)] = 0
         return weights
 
     def hessian_product(self, theta: Floats, step: Floats) -> Floats:
@@ -136,9 +141,10 @@ class Loss:
         inverse = definite_inverse(columns[support])
         if inverse is None:
             return Curvature(inf, inf, inf)
-        leak = np.delete(columns, support, axis=0) @ inverse
+        leak = np.abs(columns @ inverse)
+        leak[support] = 0
         penalised = self.penalty_weights(len(truth))[support]
-        return Curvature(row_sum_norm(inverse), row_sum_norm(leak), row_sum_norm(leak * penalised))
+        return Curvature(row_sum_norm(inverse), float(leak.sum(axis=1).max()), float((leak @ penalised).max()))
 
     def optimistic(self, truth: Floats, support: Ints) -> tuple[Curvature, Separability]:
         """Cheap constants, no worse than the real ones: a premise that fails with them fails."""

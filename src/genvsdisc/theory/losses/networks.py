@@ -3,17 +3,19 @@
 Their Hessians are Kronecker products, which are applied and sliced but never formed.
 """
 
-from functools import lru_cache
+from functools import lru_cache, reduce
 from math import inf, isqrt
+from operator import add
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
-from genvsdisc.theory.losses.loss import QUADRATIC, Curvature, Loss, Separability, definite_inverse, row_sum_norm
+from genvsdisc.theory.losses.loss import QUADRATIC, Curvature, Loss, Separability, definite_inverse, row_sum_norm, sup_norm
 
 Factors = list[tuple[Floats, Floats]]
+_BLOCK_ENTRIES = 2**17
 
 
 def _square(theta: Floats) -> Floats:
@@ -30,19 +32,24 @@ def _covariance(values: ArrayLike) -> Floats:
 def _block(factors: Factors, rows: Ints, columns: Ints) -> Floats:
     """Some rows and columns of the sum of the Kronecker products of ``factors``."""
     p = len(factors[0][0])
-    first, second = np.ix_(rows // p, columns // p), np.ix_(rows % p, columns % p)
-    return np.sum([left[first] * right[second] for left, right in factors], axis=0)
+    return reduce(add, (left[:, columns // p][rows // p] * right[:, columns % p][rows % p] for left, right in factors))
 
 
 def _curvature(factors: Factors, support: Ints, weights: Floats) -> Curvature:
     inverse = definite_inverse(_block(factors, support, support))
     if inverse is None:
         return Curvature(inf, inf, inf)
-    outside = np.delete(np.arange(len(weights)), support)
+    p = len(factors[0][0])
+    outside = np.delete(np.arange(p * p), support)
+    # The entries (j, k) and (k, j) leak alike, unless the support tells them apart.
+    marks = np.zeros((p, p))
+    marks.flat[support] = 1 + weights[support]
+    if (marks == marks.T).all():
+        outside = outside[outside // p <= outside % p]
     whole = penalised = 0.0
-    for rows in np.array_split(outside, len(factors[0][0])):
-        leak = _block(factors, rows, support) @ inverse
-        whole, penalised = max(whole, row_sum_norm(leak)), max(penalised, row_sum_norm(leak * weights[support]))
+    for rows in np.array_split(outside, 1 + len(outside) * len(support) // _BLOCK_ENTRIES):
+        leak = np.abs(_block(factors, rows, support) @ inverse)
+        whole, penalised = max(whole, sup_norm(leak.sum(axis=1))), max(penalised, sup_norm(leak @ weights[support]))
     return Curvature(row_sum_norm(inverse), whole, penalised)
 
 
@@ -53,6 +60,12 @@ def _true_covariance(precision: bytes) -> Floats:
     if covariance is None:
         raise InputError("the true precision matrix is not positive definite. Give the inverse of a covariance.")
     return covariance
+
+
+@lru_cache(maxsize=4)
+def _inverse(matrix: bytes) -> Floats:
+    """A search asks for the value, gradient and Hessian at the truth and at each step, and one inverse serves all."""
+    return np.asarray(np.linalg.inv(_square(np.frombuffer(matrix))), dtype=float)
 
 
 @lru_cache(maxsize=4)
@@ -81,7 +94,7 @@ class KroneckerLoss(Loss):
         return _block(self.factors(theta), np.arange(theta.size), columns)
 
     def hessian_product(self, theta: Floats, step: Floats) -> Floats:
-        return np.sum([left @ _square(step) @ right for left, right in self.factors(theta)], axis=0).ravel()
+        return reduce(add, (left @ _square(step) @ right for left, right in self.factors(theta))).ravel()
 
     def curvature(self, truth: Floats, support: Ints) -> Curvature:
         return _curvature(self.factors(truth), support, self.penalty_weights(truth.size))
@@ -103,14 +116,20 @@ class GMRFLoss(KroneckerLoss):
         self.unpenalised = () if penalise_diagonal else tuple(range(0, self.p**2, self.p + 1))
 
     def value(self, theta: Floats) -> float:
-        values = np.linalg.eigvalsh(_square(theta))
-        return float(theta @ self.covariance.ravel() - np.log(values).sum()) if values[0] > 0 else inf
+        try:
+            root = np.linalg.cholesky(_square(theta))
+        except np.linalg.LinAlgError:
+            return inf
+        return float(theta @ self.covariance.ravel() - 2 * np.log(root.diagonal()).sum())
+
+    def optimality_residual(self, theta: Floats, penalty: float) -> float:
+        return super().optimality_residual(theta, penalty) if self.value(theta) < inf else inf
 
     def gradient(self, theta: Floats) -> Floats:
-        return (self.covariance - np.linalg.inv(_square(theta))).ravel()
+        return (self.covariance - _inverse(theta.astype(float).tobytes())).ravel()
 
     def factors(self, theta: Floats) -> Factors:
-        inverse = np.asarray(np.linalg.inv(_square(theta)), dtype=float)
+        inverse = _inverse(theta.astype(float).tobytes())
         return [(inverse, inverse)]
 
     def covariance_norm(self, truth: Floats) -> float:

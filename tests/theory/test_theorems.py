@@ -15,6 +15,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.theory import (
     Curvature,
     ExponentialFamilyLoss,
+    GMRFLoss,
     IsotropicLoss,
     LogisticLoss,
     Loss,

@@ -35,6 +35,7 @@ _STATEMENTS = {
     "excess_risk": ("excess risk (conjectured)", INDIGO, "P"),
 }
 _LEMMA1 = Style(color=GREY, marker="s", markerfacecolor="white", markersize=6, linestyle="none")
+_THEOREMS = ("theorem1", "theorem2", "theorem2_repaired", "certificate")
 _MEASURES = {"lemma4": "ℓ2 error", "excess_risk": "excess error"}
 _LOSSES: dict[tuple[str, str], tuple[str, Style]] = {
     ("isotropic", "support"): ("isotropic (exactly 0)", {"color": GREEN, "marker": "o"}),
@@ -54,6 +55,8 @@ def figures(results: StudyResults) -> Iterator[Plate]:
 def _bounds(results: StudyResults) -> Plate | None:
     bounds = results.bounds
     if bounds is None or bounds.empty or bounds["n"].nunique() < 2:
+        return None
+    if not (bounds["state"].eq("violated") | bounds["state"].eq("held") & bounds["statement"].isin(_THEOREMS)).any():
         return None
     scenario = [name for name in ("p", "s", *results.swept) if name in bounds and bounds[name].nunique() > 1]
     measures = bounds["statement"].astype(str).map(lambda statement: _MEASURES.get(statement, "ℓ∞ error"))
@@ -106,7 +109,9 @@ def _lemma1_begins(rows: pd.DataFrame) -> dict[str, float]:
     """For the paper's own two theorems."""
     if "lemma1_state" not in rows:
         return {}
-    starts = {name: premises_begin(rows[rows["statement"] == name], "lemma1_state") for name in ("theorem1", "theorem2")}
+    starts = {
+        name: premises_begin(rows[rows["statement"] == name], "lemma1_state") for name in ("theorem1", "theorem2")
+    }
     return {name: start for name, start in starts.items() if start}
 
 

@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
-from genvsdisc.theory.losses.loss import QUADRATIC, Curvature, Loss, Separability, definite_inverse, row_sum_norm, sup_norm
+from genvsdisc.theory.losses.loss import (
+    QUADRATIC,
+    Curvature,
+    Loss,
+    Separability,
+    definite_inverse,
+    row_sum_norm,
+    sup_norm,
+)
 
 Factors = list[tuple[Floats, Floats]]
 _BLOCK_ENTRIES = 2**17

@@ -12,7 +12,7 @@ from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.paired import FEWEST_IF_CONSTANT, MeanTest, mean_test
 from genvsdisc.analysis.resampling import ALPHA, RESAMPLES
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.core.metrics import METRICS, Metric
+from genvsdisc.core.metrics import Metric
 
 COLUMNS = (
     *("scenario", "n", "metric", "estimator_a", "estimator_b", "difference", "se", "count"),
@@ -22,22 +22,25 @@ POWER = 0.8
 _FEWEST_TO_WEIGHT = 15
 
 
-def compare(scenarios: Sequence[Scenario], margins: Mapping[str, float | None] | None = None) -> pd.DataFrame:
+def compare(
+    scenarios: Sequence[Scenario], margins: Mapping[str, float | None] | None = None, looks: int = 1
+) -> pd.DataFrame:
     """One row per scenario, n, metric and pair of estimators.
 
-    ``margins`` gives, by metric, the gap within which two estimators are ``equivalent``.
+    ``margins`` gives, by metric, the gap within which two estimators are ``equivalent``. Where seeds were added
+    after several ``looks``, each look gets an equal share of the level.
     """
     if not scenarios or len(scenarios[0].estimators) < 2:
         return pd.DataFrame(columns=list(COLUMNS))
     families = [
-        _compare_metric(scenarios, metric, (margins or {}).get(metric.name))
-        for metric in METRICS.values()
+        _compare_metric(scenarios, metric, (margins or {}).get(metric.name), looks)
+        for metric in scenarios[0].definitions.values()
         if metric.compared and metric.name in scenarios[0].values
     ]
     return pd.concat(families).sort_values(["scenario", "n"], kind="stable", ignore_index=True)
 
 
-def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float | None) -> pd.DataFrame:
+def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float | None, looks: int) -> pd.DataFrame:
     labels, tests, floors = [], [], []
     for scenario in scenarios:
         for a, b in combinations(scenario.estimators, 2):
@@ -48,7 +51,8 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float
                 scenario.variance_factor(endless, tests[-1].variance, scenario.row_variance(metric.name, a, b))
             )
     test = MeanTest(*(np.concatenate([getattr(each, part.name) for each in tests]) for part in fields(MeanTest)))
-    alpha = _per_comparison_alpha(test.standardised, test.count)
+    fixed = np.full(len(labels), look_alpha(len(labels), looks))
+    alpha = _per_comparison_alpha(test.standardised, test.count) if looks == 1 else fixed
     low, high = test.interval(alpha)
     table = pd.DataFrame(labels, columns=list(COLUMNS[:5]))
     table = table.assign(difference=test.mean, se=test.se, count=test.count, low=low, high=high, alpha=alpha)
@@ -59,6 +63,11 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float
         more_seeds=np.where(settled, np.nan, more),
         equivalent=pd.array([None] * len(table) if margin is None else test.within(margin, alpha), dtype="boolean"),
     )
+
+
+def look_alpha(comparisons: int, looks: int) -> float:
+    """Bonferroni's level, which is known beforehand, so that what is settled at one look stays so as others go on."""
+    return ALPHA / (comparisons * looks)
 
 
 def _per_comparison_alpha(standardised: Floats, count: Ints) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.metrics import METRICS, Metric
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Scenario:
     index : its place in the study, and the ``scenario`` column of the tables made from it.
     values : for each metric an array (estimators, sizes, seeds), NaN where a fit gave no finite value.
     splits : None where the seeds are independent draws, and not splits of one table.
+    definitions : what each of the metrics is.
     """
 
     index: int
@@ -51,6 +53,7 @@ class Scenario:
     sizes: Ints
     values: dict[str, Floats]
     splits: Splits | None = None
+    definitions: Mapping[str, Metric] = field(default_factory=lambda: METRICS)
 
     def row_variance(self, metric: str, a: str, b: str | None = None) -> Floats:
         """The variance that a table's rows give to a's mean, or to a's minus b's, at each size; NaN if unknown."""
@@ -92,11 +95,15 @@ def split_scenarios(
     keys: Sequence[str],
     estimators: Sequence[str],
     names: Sequence[str],
-    row_noise: RowNoise | None = None,
+    row_noise: RowNoise | Sequence[RowNoise | None] | None = None,
+    definitions: Mapping[str, Metric] = METRICS,
 ) -> list[Scenario]:
-    """The metrics ``names`` of each numbered scenario. A seed has the same slot in all of them."""
+    """The metrics ``names`` of each numbered scenario. A seed has the same slot in all of them.
+
+    Where the scenarios are several tables, each has its own ``row_noise``.
+    """
     seeds = np.unique(metrics["seed"])
-    scenarios = []
+    scenarios: list[Scenario] = []
     for index, rows in metrics.groupby("scenario"):
         sizes, size_slot = np.unique(rows["n"].to_numpy(np.int64), return_inverse=True)
         slots = pd.Index(estimators).get_indexer(rows["estimator"]), size_slot, np.searchsorted(seeds, rows["seed"])
@@ -108,9 +115,15 @@ def split_scenarios(
         splits = None
         if "test_rows" in rows and rows["test_rows"].notna().any():
             train, test = rows.groupby("n")[["train_rows", "test_rows"]].mean().to_numpy(float, na_value=np.nan).T
-            splits = Splits(train, test, row_noise.subjects, row_noise.covariance) if row_noise else Splits(train, test)
+            splits = Splits(train, test)
+            if noise := row_noise[len(scenarios)] if isinstance(row_noise, Sequence) else row_noise:
+                # A user's metric may have the name of one of ours.
+                known = {
+                    name: c for name, c in noise.covariance.items() if name in names and not definitions[name].path
+                }
+                splits = Splits(train, test, noise.subjects, known)
         settings = {key: rows[key].iloc[0] for key in keys}
-        scenarios.append(Scenario(int(index), settings, list(estimators), sizes, values, splits))
+        scenarios.append(Scenario(int(index), settings, list(estimators), sizes, values, splits, definitions))
     return scenarios
 
 

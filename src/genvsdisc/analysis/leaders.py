@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.core.metrics import METRICS
 
 
 class Lead(NamedTuple):
@@ -18,7 +17,7 @@ class Lead(NamedTuple):
 
 def _best_first(analysis: Analysis, metric: str) -> pd.DataFrame:
     rows = analysis.means(metric).dropna(subset="mean")
-    return rows.sort_values("mean", ascending=METRICS[metric].better != "higher", kind="stable")
+    return rows.sort_values("mean", ascending=analysis.definitions[metric].better != "higher", kind="stable")
 
 
 def ranking(analysis: Analysis, metric: str) -> list[str]:

@@ -7,7 +7,6 @@ from scipy.special import stdtr, stdtrit
 
 from genvsdisc.analysis.curves import Scenario, moments
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.metrics import METRICS
 
 # A difference that never varies has no t statistic. Six equal signs have a chance of 1 in 32.
 FEWEST_IF_CONSTANT = 6
@@ -61,15 +60,20 @@ def mean_test(scenario: Scenario, metric: str, a: str, b: str | None = None) -> 
     """The test of a's mean metric, or of a's minus b's, paired by seed."""
     own = scenario.values[metric][scenario.estimators.index(a)]
     values = own if b is None else paired_difference(scenario, metric, a, b)
+    return mean_of(scenario, values, scenario.row_variance(metric, a, b), scenario.definitions[metric].scale == "share")
+
+
+def mean_of(scenario: Scenario, values: Floats, row_variance: Floats | float = np.nan, share: bool = False) -> MeanTest:
+    """The test of the mean of any ``values``, (sizes, seeds)."""
     mean, variance, count = moments(values)
     variance[variance <= (1e-12 * mean) ** 2] = 0
     standardised = np.nan_to_num((values - mean[:, None]) / np.sqrt(np.where(variance > 0, variance, np.nan))[:, None])
-    se = np.sqrt(variance * scenario.variance_factor(count, variance, scenario.row_variance(metric, a, b)))
+    se = np.sqrt(variance * scenario.variance_factor(count, variance, row_variance))
     if scenario.splits is None:
         freedom = np.where(np.where(variance > 0, count > 1, count >= FEWEST_IF_CONSTANT), count - 1, np.nan)
         lean = (standardised**3).sum(axis=1) * np.sqrt(count) / np.maximum((count - 1) * (count - 2), 1)
         return MeanTest(mean, se, variance, count, freedom, standardised, lean)
-    if METRICS[metric].scale == "share":
+    if share:
         # One row changing sides moves a share by this much, so splits that all agree cannot claim certainty.
         se = np.maximum(se, 1 / (scenario.splits.train_rows + scenario.splits.test_rows))
     freedom = np.where(count > 1, np.minimum(count, scenario.splits.subjects) - 1, np.nan)

@@ -8,6 +8,7 @@ import pandas as pd
 from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.metrics import Metric, metrics_of
 from genvsdisc.core.provenance import Provenance
 from genvsdisc.models.traits import ModelTraits
 
@@ -17,7 +18,8 @@ class EstimatorInfo:
     """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written.
 
     In a table study, ``rule`` is linear or quadratic (None for a user's method), and ``family`` says in words which
-    distributions a generative method took the features to have.
+    distributions a generative method took the features to have. One of a sweep has the ``key`` that it
+    shares with the others, and the values that were ``swept``, by their column.
     """
 
     label: str
@@ -28,6 +30,18 @@ class EstimatorInfo:
     options: dict[str, Any]
     rule: str | None = None
     family: str | None = None
+    key: str = ""
+    swept: dict[str, Any] = field(default_factory=dict)
+
+
+def swept_options(estimators: list[EstimatorInfo]) -> dict[str, dict[str, Any]]:
+    """For each column of swept values, those values by label. Where some are words, all are given as text."""
+    columns: dict[str, dict[str, Any]] = {}
+    for info in estimators:
+        for name, value in info.swept.items():
+            columns.setdefault(name, {})[info.label] = value
+    mixed = {name for name, values in columns.items() if len({type(v) in (int, float) for v in values.values()}) > 1}
+    return columns | {name: {label: str(value) for label, value in columns[name].items()} for name in mixed}
 
 
 @dataclass(frozen=True)
@@ -45,8 +59,8 @@ class StudyResults:
 
     Attributes
     ----------
-    model : the model's name or import path, or ``table``.
-    traits : what the model declares; None for a table.
+    model : the model's name or import path, those of several with commas between, or ``table``.
+    traits : what the models all declare, with no ``theory`` where the design is outside the paper's. None for a table.
     params : the model's settings that are the same in every cell.
     swept : the names of the swept settings, each a column of ``metrics``.
     metrics, bounds : the rows of metrics.csv and bounds.csv.
@@ -58,6 +72,9 @@ class StudyResults:
     provenance : the content of provenance.json, less the checksums of the published files.
     metric, margin : what the verdict and the findings go by, and the gap in it that counts as equivalent.
     row_noise : for a table, what ``split_scenarios`` needs to give intervals that are about new rows.
+    added : the metrics that the study asked for, beside the usual ones.
+    looks : how often the results could be looked at while seeds were added; the intervals allow for that.
+    parts : where the study lists several tables, each one's own results, by the name in the column ``table``.
     """
 
     name: str
@@ -78,4 +95,13 @@ class StudyResults:
     metric: str = "error"
     margin: float | None = None
     row_noise: RowNoise | None = None
+    added: list[Metric] = field(default_factory=list)
+    looks: int = 1
+    parts: dict[str, "StudyResults"] = field(default_factory=dict)
+
+    @property
+    def definitions(self) -> dict[str, Metric]:
+        """The study's metrics by name."""
+        return {metric.name: metric for metric in metrics_of("simulation" if self.traits else "table", self.added)}
+
     files: dict[str, bytes] = field(default_factory=dict)

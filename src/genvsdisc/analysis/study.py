@@ -12,17 +12,18 @@ from genvsdisc.analysis import comparisons
 from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
 from genvsdisc.analysis.findings import rows as findings
 from genvsdisc.analysis.findings.targets import Levels, Target, shared_target
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.ratios import ratios
+from genvsdisc.analysis.results import EstimatorInfo, StudyResults, swept_options
 from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import written
-from genvsdisc.core.metrics import METRICS
+from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.theory.rates import Corollary, corollaries
 
 _RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
-_RESERVED |= {"statement", "rate", "sample_size", "predicted"}
+_RESERVED |= {"statement", "rate", "sample_size", "predicted", "ratio"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Analysis:
         """What the findings go by."""
         return self.results.metric
 
+    @cached_property
+    def definitions(self) -> dict[str, Metric]:
+        """What each metric is: a user's own by its name, and all of ours."""
+        return METRICS | self.results.definitions
+
     @property
     def leading_metrics(self) -> list[str]:
         return [self.metric, "relative_l2_error"] if self.is_network else [self.metric]
@@ -56,11 +62,11 @@ class Analysis:
     @cached_property
     def measures(self) -> list[str]:
         """The metrics with a better and a worse that this study has, its own first."""
-        known = [name for name in measured(self.metrics) if METRICS[name].better]
+        known = [name for name in measured(self.metrics, self.definitions) if self.definitions[name].better]
         return list(dict.fromkeys([self.metric, *known]))
 
     def name(self, metric: str) -> str:
-        return (self.is_network and METRICS[metric].network_label) or METRICS[metric].label
+        return (self.is_network and self.definitions[metric].network_label) or self.definitions[metric].label
 
     def family(self, info: EstimatorInfo) -> str | None:
         """In words, what a naive Bayes took the features for. In a simulation, ``auto`` is the model's family."""
@@ -113,7 +119,9 @@ class Analysis:
 
     @cached_property
     def scenarios(self) -> list[Scenario]:
-        return split_scenarios(self.metrics, self.keys, self.labels, measured(self.metrics), self.results.row_noise)
+        names = measured(self.metrics, self.definitions)
+        noise = [part.row_noise for part in self.results.parts.values()] or self.results.row_noise
+        return split_scenarios(self.metrics, self.keys, self.labels, names, noise, self.definitions)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -122,8 +130,12 @@ class Analysis:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         verdict = self.results.verdict
-        table = comparisons.compare(self.scenarios, {self.results.metric: self.results.margin})
+        table = comparisons.compare(self.scenarios, {self.results.metric: self.results.margin}, self.results.looks)
         return _with_verdict(table, verdict) if verdict and verdict["deciding"] else table
+
+    @cached_property
+    def ratios(self) -> pd.DataFrame:
+        return ratios(self.scenarios, self.results.looks)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -193,10 +205,14 @@ class Analysis:
         return shared_target(self.scenarios, self.results.metric, levels, self.results.target_error)
 
     def _shares(self, scenario: Scenario) -> list[float]:
-        if self.results.verdict and (counts := self.results.verdict.get("classes")):
+        verdict = self.results.parts.get(scenario.settings.get("table", ""), self.results).verdict
+        if verdict and (counts := verdict.get("classes")):
             return [count / sum(counts.values()) for count in counts.values()]
-        prior = self.setting(scenario, "prior", 0.5)
-        return [1 - prior, prior] if isinstance(prior, float) else [0.5, 0.5]
+        if isinstance(classes := self.setting(scenario, "classes"), int | float | np.integer) and classes > 2:
+            return [1 / int(classes)] * int(classes)
+        shift = self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {}).get("shift", {})
+        prior = scenario.settings.get("shift_prior", shift.get("prior", self.setting(scenario, "prior", 0.5)))
+        return [1 - prior, prior] if isinstance(prior, float) and 0 < prior < 1 else [0.5, 0.5]
 
     def describe(self, scenario: int, without: tuple[str, ...] = (), n: int | None = None) -> str:
         """The settings that tell a scenario or a point from the others, such as ``s = 16, n = 100``."""
@@ -211,6 +227,11 @@ class Analysis:
             settings[["p", "s"]] = settings[["p", "s"]].astype("Int64").mask(spanning, axis=0)
         if self.is_table:
             table.insert(1, "train_size", table["n"])
+        if "estimator" in table and "finding" not in table:
+            swept = swept_options(self.results.estimators).items()
+            table = table.assign(
+                **{f"swept_{name}" if name in table else name: table["estimator"].map(values) for name, values in swept}
+            )
         return pd.concat([settings, table], axis=1)
 
 

@@ -1,22 +1,22 @@
 """Means over seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.paired import mean_test
-from genvsdisc.core.metrics import METRICS
+from genvsdisc.core.metrics import METRICS, Metric
 
 # The statuses of fits whose predictions count.
 USABLE = ("ok", "separated", "not_converged")
 _POINT = ["scenario", "n", "estimator"]
 
 
-def measured(metrics: pd.DataFrame) -> list[str]:
+def measured(metrics: pd.DataFrame, definitions: Mapping[str, Metric] = METRICS) -> list[str]:
     """The summarised metrics that some fit has a value for, and ``error`` in any case."""
-    names = [metric.name for metric in METRICS.values() if metric.summarised]
+    names = [metric.name for metric in definitions.values() if metric.summarised]
     return [name for name in names if name == "error" or (name in metrics and metrics[name].notna().any())]
 
 
@@ -26,7 +26,7 @@ def summarise(metrics: pd.DataFrame, scenarios: Sequence[Scenario] = ()) -> pd.D
     ``se`` is between the seeds. For a table's ``scenarios``, that says only how well the splits have measured this
     table; ``corrected_se`` also allows for which rows it holds, and so speaks of new ones. In a simulation they agree.
     """
-    names, status = measured(metrics), metrics["status"]
+    names, status = measured(metrics, scenarios[0].definitions if scenarios else METRICS), metrics["status"]
     trouble = {
         "fits": 1,
         "failed": ~status.isin(USABLE),

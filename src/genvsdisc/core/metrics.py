@@ -3,6 +3,7 @@
 A new metric is one function and one row here. Planning reads this module, so it imports no NumPy.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,11 +27,12 @@ class Metric:
         ``bayes_rule``; the model's true difference (``truth``); or the ``fit`` alone.
     better : which way is better; None for a number that only describes a fit.
     scale : ``share`` runs from 0 to 1; ``log`` is positive and spans decades; ``linear`` is any other.
-    kinds : the kinds of study that measure it.
+    kinds : the kinds of study that measure it unasked. Any study may list one that has a ``function``.
     summarised, compared : whether it has rows in summary.csv, and in comparisons.csv.
     function : for a metric of held-out rows, the import path of ``f(decision, y, calibrated)``. That gives one value
         for each row: their mean is the metric, and their spread is how it would vary with other rows.
     network_label : its name where the difference is a matrix.
+    path : for a user's own, the import path of ``f(fit, test, model)``.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Metric:
     compared: bool = False
     function: str | None = None
     network_label: str | None = None
+    path: str | None = None
 
     @property
     def sign(self) -> int:
@@ -67,6 +70,8 @@ _ROWS = (
            "probabilities", "lower", "linear", ("table",), compared=True, function=f"{_HELD_OUT}.log_loss"),
     Metric("auc", "AUC", "It is the chance that a row of a class outscores a row outside it: 0.5 is guessing.",
            "decisions", "higher", "share", ("table",), compared=True, function=f"{_HELD_OUT}.auc"),
+    Metric("brier", "Brier score", "It is the mean squared gap between the predicted probabilities and what happened.",
+           "probabilities", "lower", "linear", (), compared=True, function=f"{_HELD_OUT}.brier"),
     Metric("linf_error", "ℓ∞ error", "It is the largest error in any entry of the estimated difference.",
            "truth", "lower", "log", compared=True, network_label="entrywise error"),
     Metric("l2_error", "ℓ2 error", "It is the distance between the estimated difference and the true one.",
@@ -96,11 +101,19 @@ _ROWS = (
 METRICS = {metric.name: metric for metric in _ROWS}
 
 
-def metrics_of(kind: Kind) -> list[Metric]:
-    """The metrics that this kind of study measures, in the table's order."""
-    return [metric for metric in METRICS.values() if kind in metric.kinds]
+ON_REQUEST = [metric.name for metric in _ROWS if metric.function]
+
+
+def metrics_of(kind: Kind, added: Iterable[Metric] = ()) -> list[Metric]:
+    """The metrics that this kind of study measures, in the table's order, and then those that one has ``added``."""
+    return list({metric.name: metric for metric in (*(m for m in _ROWS if kind in m.kinds), *added)}.values())
 
 
 def deciding_metrics(kind: Kind) -> list[str]:
-    """The names that a study's ``metric`` may take."""
+    """Those that a verdict can go by, among the metrics that this kind of study measures unasked."""
     return [metric.name for metric in metrics_of(kind) if metric.can_decide]
+
+
+def own_metric(path: str, better: Literal["lower", "higher"]) -> Metric:
+    name = path.rpartition(".")[2]
+    return Metric(name, name, f"It is the study's own function, {path}.", "decisions", better, compared=True, path=path)

@@ -81,6 +81,7 @@ class Provenance(TypedDict, total=False):
     overrides: dict[str, Any]
     config_files: list[str]
     config: dict[str, Any]
+    metrics: list[dict[str, Any]]
     libraries: dict[str, str]
     code: dict[str, str]
     inputs: dict[str, str]

@@ -7,10 +7,19 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 
 
-def estimation_errors(estimate: Floats, truth: Floats) -> dict[str, float]:
-    """Norms run over every entry, so a matrix's ℓ2 error is Frobenius. A matrix's support is its edges."""
-    gap = estimate - truth
-    l2_error, size = float(np.linalg.norm(gap)), float(np.linalg.norm(truth))
+def estimation_errors(estimate: Floats, truth: Floats, classes: int = 2) -> dict[str, float]:
+    """Norms run over every entry, so a matrix's ℓ2 error is Frobenius. A matrix's support is its edges.
+
+    Beyond two classes only the differences between them mean anything, and the support is the features that have any.
+    """
+    by_class = classes > 2 and len(truth) == classes
+    gap = estimate - truth - (np.mean(estimate - truth, axis=0) if by_class else 0)
+    if by_class:
+        size = float(np.linalg.norm(truth - truth.mean(axis=0)))
+        estimate, truth = np.ptp(estimate, axis=0), np.ptp(truth, axis=0)
+    else:
+        size = float(np.linalg.norm(truth))
+    l2_error = float(np.linalg.norm(gap))
     entries = np.triu_indices(len(truth), 1) if truth.ndim == 2 else slice(None)
     chosen, real = estimate[entries] != 0, truth[entries] != 0
     hits, picks, targets = int((chosen & real).sum()), int(chosen.sum()), int(real.sum())

@@ -41,6 +41,13 @@ def log_loss(decision: Floats, y: Ints, calibrated: bool) -> Floats:
     return -log_probabilities(decision)[np.arange(len(y)), y]
 
 
+def brier(decision: Floats, y: Ints, calibrated: bool) -> Floats:
+    """Summed over the classes, and for two classes halved, as is the custom."""
+    gaps = np.exp(log_probabilities(decision))
+    gaps[np.arange(len(y)), y] -= 1
+    return np.asarray((gaps**2).sum(axis=1) / (2 if gaps.shape[1] == 2 else 1))
+
+
 def auc(decision: Floats, y: Ints, calibrated: bool) -> Floats:
     """Beyond two classes it is the mean over classes of one against the rest."""
     present = np.unique(y)

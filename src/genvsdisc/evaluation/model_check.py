@@ -19,9 +19,10 @@ def check_exact_error(model: Model) -> None:
     means = np.array([np.nan_to_num(pilot.X[pilot.y == label]).mean(axis=0) for label in (0, 1)])
     weights = means[1] - means[0]
     fresh = FreshRows(model, [0])
-    for rule in filter(None, [model.bayes_rule, LinearRule(weights, -float(weights @ means.mean(axis=0)))]):
+    nearest = LinearRule(weights, -float(weights @ means.mean(axis=0))) if pilot.classes == 2 else None
+    for rule in filter(None, [model.bayes_rule, nearest]):
         if (exact := exact_error(model, rule)) is not None:
-            sampled, se = sampled_error(fresh.mistakes(rule), model.prior)
+            sampled, se = sampled_error(fresh.decisions(rule), fresh)
             if abs(exact - sampled) > _STANDARD_ERRORS * (se + 1 / ROWS_PER_CLASS):
                 raise InputError(
                     f"{type(model).__name__}'s formula gives a rule the error {exact:.3f}, but on its own draws the "

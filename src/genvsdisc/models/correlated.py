@@ -6,6 +6,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import LinearRule
+from genvsdisc.models.directions import about_mean, directions
 from genvsdisc.models.model import GaussianModel
 from genvsdisc.settings.errors import InputError, suggest
 
@@ -17,10 +18,11 @@ class Correlated(GaussianModel):
     ----------
     rho : the correlation of any two features (``equal``), or of neighbours, falling as rho^|j − k| (``chain``).
     distance : the Mahalanobis distance between the means, so the Bayes error does not depend on rho.
+    classes, truth_seed : as in ``Isotropic``.
 
     Attributes
     ----------
-    naive_rule : what naive Bayes converges to. Its weights are μ₁ − μ₀ = Σw, where the truth is w.
+    naive_rule : what naive Bayes converges to. Its weights are μ₁ − μ₀ = Σw, where the truth is w. Two classes only.
     """
 
     holds_matrices = True
@@ -35,8 +37,10 @@ class Correlated(GaussianModel):
         structure: Literal["equal", "chain"] = "equal",
         distance: float = 2.0,
         prior: float = 0.5,
+        classes: int = 2,
+        truth_seed: int | None = None,
     ) -> None:
-        super().__init__(p, s, prior=prior)
+        super().__init__(p, s, prior=prior, classes=classes)
         if structure not in ("equal", "chain"):
             raise InputError(f"unknown structure {structure!r}. {suggest(structure, ('equal', 'chain'))}")
         lowest = -1 / max(p - 1, 1) if structure == "equal" else -1.0
@@ -45,18 +49,13 @@ class Correlated(GaussianModel):
                 f"rho is {rho}, and the covariance is not positive definite. "
                 f"Choose a value strictly between {lowest:.4g} and 1."
             )
-        if distance < 0:
-            raise InputError(f"distance is {distance}. It is a Mahalanobis distance: choose 0 or more.")
         lags = np.abs(np.subtract.outer(np.arange(p), np.arange(p)))
         covariance = float(rho) ** (lags if structure == "chain" else np.minimum(lags, 1))
-        difference = np.zeros(p)
-        if s:
-            difference[:s] = distance / np.sqrt(covariance[:s, :s].sum())
-        self.difference = difference
-        self.means = np.outer([-0.5, 0.5], covariance @ difference)
-        self.covariances = (covariance, covariance)
-        self.bayes_rule = LinearRule(difference, self.prior_log_odds)
-        self.naive_rule = LinearRule(self.means[1] - self.means[0], self.prior_log_odds)
+        self.difference = difference = directions(p, s, classes, distance, covariance, truth_seed)
+        self.means = about_mean(difference @ covariance)
+        self.covariances = (covariance,) * classes
+        self.bayes_rule = LinearRule(difference.T, self.prior_log_odds + np.zeros(difference.shape[:-1])[()])
+        self.naive_rule = LinearRule(self.means[1] - self.means[0], self.prior_log_odds) if classes == 2 else None
         self._factor = np.linalg.cholesky(covariance).T
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:

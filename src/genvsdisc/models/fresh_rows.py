@@ -1,41 +1,56 @@
-"""A large test set, for rules whose error has no formula."""
+"""A large test set, for rules whose error has no formula and for users' metrics."""
 
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.core.arrays import Bools, Floats
+from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.rules import Rule, checked_decision, predicted_classes
+from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
-from genvsdisc.models.sampling import draw_rows
+from genvsdisc.models.sampling import class_stream, draw_rows
 
 ROWS_PER_CLASS = 10_240
 _BLOCK_ROWS = 1024
-_WIDEST_KEPT = 1024
-# Training rows use the streams 0 and 1.
-_STREAM = 2
+_MOST_KEPT = 2**25
 
 
 class FreshRows:
-    """The same rows for every rule of one seed, so that comparisons stay paired."""
+    """The same rows for every rule of one seed, so that comparisons stay paired. They come class by class."""
 
     def __init__(self, model: Model, stream: list[int]) -> None:
-        self.model, self.stream = model, stream
+        self.model, self.stream, self.shares = model, stream, model.class_shares
+        self.y = np.repeat(np.arange(len(self.shares)), ROWS_PER_CLASS)
 
-    def mistakes(self, rule: Rule) -> Bools:
-        """Which rows the rule gets wrong: (2, ROWS_PER_CLASS)."""
-        wrong = []
-        for label, X in self._kept if self.model.p <= _WIDEST_KEPT else self._blocks():
-            wrong.append(predicted_classes(checked_decision(rule, X.copy(), 2)) != label)
-        return np.concatenate(wrong).reshape(2, ROWS_PER_CLASS)
+    def decisions(self, rule: Rule) -> Floats:
+        blocks = self._kept if len(self.y) * self.model.p <= _MOST_KEPT else self._blocks()
+        return np.concatenate([checked_decision(rule, X.copy(), len(self.shares)) for X in blocks])
+
+    def mistakes(self, decisions: Floats) -> Bools:
+        """Which rows they get wrong: (classes, ROWS_PER_CLASS)."""
+        return np.asarray(predicted_classes(decisions) != self.y).reshape(-1, ROWS_PER_CLASS)
 
     @cached_property
-    def _kept(self) -> list[tuple[int, Floats]]:
+    def sample(self) -> tuple[Sample, Ints]:
+        """As many of the rows as hold the classes in their true shares and fit in memory, and their places."""
+        rows = min(ROWS_PER_CLASS / self.shares.max(), _MOST_KEPT / self.model.p)
+        counts = np.maximum(np.round(rows * self.shares), 1).astype(np.int64)
+        X = np.concatenate(
+            [draw_rows(self.model, label, count, self._rng(label)) for label, count in enumerate(counts)]
+        )
+        places = np.concatenate([label * ROWS_PER_CLASS + np.arange(count) for label, count in enumerate(counts)])
+        return Sample(X, self.y[places], families=self.model.family), places
+
+    @cached_property
+    def _kept(self) -> list[Floats]:
         return list(self._blocks())
 
-    def _blocks(self) -> Iterator[tuple[int, Floats]]:
-        for label in (0, 1):
-            rng = np.random.default_rng([*self.stream, _STREAM + label])
+    def _blocks(self) -> Iterator[Floats]:
+        for label in range(len(self.shares)):
+            rng = self._rng(label)
             for _ in range(ROWS_PER_CLASS // _BLOCK_ROWS):
-                yield label, draw_rows(self.model, label, _BLOCK_ROWS, rng)
+                yield draw_rows(self.model, label, _BLOCK_ROWS, rng)
+
+    def _rng(self, label: int) -> np.random.Generator:
+        return np.random.default_rng(class_stream(self.stream, label, test=True))

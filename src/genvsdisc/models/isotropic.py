@@ -4,25 +4,38 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import LinearRule
+from genvsdisc.models.directions import about_mean, directions
 from genvsdisc.models.model import GaussianModel
-from genvsdisc.settings.errors import InputError
 
 
 class Isotropic(GaussianModel):
-    """N(centre ∓ v, I), where v is constant on the first s coordinates and the means lie ``distance`` apart."""
+    """N(centre ∓ v, I), where v is constant on the first s coordinates and the means lie ``distance`` apart.
+
+    Parameters
+    ----------
+    classes : beyond two, each class is raised on its share of the s coordinates, and all lie equally far apart.
+    truth_seed : draws the s coordinates, and the size of v on each, at random.
+    """
 
     statistics = "means"
     theory = "means"
 
-    def __init__(self, p: int, s: int, *, distance: float = 2.0, centre: float = 1.0, prior: float = 0.5) -> None:
-        super().__init__(p, s, prior=prior)
-        if distance < 0:
-            raise InputError(f"distance is {distance}. It is the length of μ₁ − μ₀: choose 0 or more.")
-        difference = np.zeros(p)
-        difference[:s] = distance / np.sqrt(max(s, 1))
-        self.difference = difference
-        self.means = centre + np.outer([-0.5, 0.5], difference)
-        self.bayes_rule = LinearRule(difference, self.prior_log_odds - centre * difference.sum())
+    def __init__(
+        self,
+        p: int,
+        s: int,
+        *,
+        distance: float = 2.0,
+        centre: float = 1.0,
+        prior: float = 0.5,
+        classes: int = 2,
+        truth_seed: int | None = None,
+    ) -> None:
+        super().__init__(p, s, prior=prior, classes=classes)
+        self.difference = difference = directions(p, s, classes, distance, None, truth_seed)
+        self.means = centre + about_mean(difference)
+        # The classes lie equally far from their centre, so no intercept favours one.
+        self.bayes_rule = LinearRule(difference.T, self.prior_log_odds - centre * difference.sum(axis=-1))
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
         return rng.standard_normal((rows, self.p)) + self.means[label]

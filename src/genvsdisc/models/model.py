@@ -14,15 +14,17 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """Two populations. A subclass is built as ``Subclass(p, s, **params)``, and needs only ``draw``.
+    """Two or more populations. A subclass is built as ``Subclass(p, s, **params)``, and needs only ``draw``.
 
     A subclass may also define ``error(rule)``, the exact 0-1 error of a rule, or None where it has no formula.
 
     Attributes
     ----------
-    prior : the probability of class 1.
+    classes : how many there are. Beyond two they are equally likely.
+    prior : the probability of class 1 of two.
     family : the family of the features.
-    difference : the true θ₁ − θ₀; without it there are no errors of estimation.
+    difference : the true θ₁ − θ₀, or beyond two classes each one's θ about their mean, (classes, p). Without
+        it there are no errors of estimation.
     bayes_rule : the best possible rule; without it there is no excess error.
     statistics : what the rows of ``draw_statistics`` carry, if it is defined.
     quadratic : whether the classes differ in a network: ``difference`` is then (p, p), and s counts edges.
@@ -35,6 +37,7 @@ class Model:
     The last four are read from the class, before any instance is built.
     """
 
+    classes: int = 2
     prior: float = 0.5
     family: Family = "gaussian"
     difference: Floats | None = None
@@ -45,10 +48,24 @@ class Model:
     holds_matrices: ClassVar[bool] = False
     theory: "ClassVar[Theory | None]" = None
 
-    def __init__(self, p: int, s: int, *, prior: float = 0.5) -> None:
+    def __init__(self, p: int, s: int, *, prior: float = 0.5, classes: int | None = None) -> None:
         if not 0 < prior < 1:
             raise InputError(f"prior is {prior}. It is the probability of class 1: choose a value between 0 and 1.")
         self.p, self.s, self.prior = p, s, prior
+        if classes is not None:
+            if not isinstance(classes, int) or classes < 2:
+                raise InputError(f"classes is {classes!r}. Choose a whole number, 2 or more.")
+            self.classes = classes
+        if len(self.class_shares) > 2 and prior != 0.5:
+            raise InputError("prior is for two classes; more are equally likely. Remove it.")
+
+    @property
+    def class_shares(self) -> Floats:
+        """The probability of each class."""
+        # A subclass may use the name `classes` for something else.
+        if isinstance(self.classes, int) and self.classes > 2:
+            return np.full(self.classes, 1 / self.classes)
+        return np.array([1 - self.prior, self.prior])
 
     @property
     def prior_log_odds(self) -> float:
@@ -68,9 +85,9 @@ class GaussianModel(Model):
 
     Attributes
     ----------
-    means : (2, p).
+    means : (classes, p).
     covariances : one (p, p) matrix for each class; None is the identity.
     """
 
     means: Floats
-    covariances: tuple[Floats, Floats] | None = None
+    covariances: tuple[Floats, ...] | None = None

@@ -11,6 +11,14 @@ from genvsdisc.settings.errors import InputError
 
 # Rows are drawn in chunks of one size, since BLAS may round differently for another shape.
 CHUNK_ROWS = 64
+# The streams 0 and 1 are the first two classes' training rows, 2 and 3 their test rows, and 4 is the fit's.
+_FURTHER_TRAINING, _FURTHER_TEST = 5, 6
+
+
+def class_stream(stream: list[int], label: int, test: bool = False) -> list[int]:
+    if label < 2:
+        return [*stream, label + 2 * test]
+    return [*stream, _FURTHER_TEST if test else _FURTHER_TRAINING, label]
 
 
 def class_sizes(n: int, prior: float) -> tuple[int, int]:
@@ -34,22 +42,25 @@ def draw_rows(model: Model, label: int, rows: int, rng: np.random.Generator) -> 
 
 def draw_samples(model: Model, sizes: Iterable[int], stream: list[int], statistics: bool = False) -> Iterator[Sample]:
     """One sample for each n, class 0 first. Each depends on the model, its own n and the stream alone."""
-    counts = [class_sizes(n, model.prior) for n in sizes]
+    classes = len(model.class_shares)
+    counts = [class_sizes(n, model.prior) if classes == 2 else (n,) * classes for n in sizes]
     if statistics:
-        yield from (_statistics(model, pair, stream) for pair in counts)
+        yield from (_statistics(model, each, stream) for each in counts)
         return
-    most = np.max(counts, axis=0)
-    pools = [draw_rows(model, label, most[label], np.random.default_rng([*stream, label])) for label in (0, 1)]
-    for pair in counts:
-        X = np.concatenate([pool[:rows] for pool, rows in zip(pools, pair, strict=True)])
-        yield Sample(X, np.repeat([0, 1], pair), families=model.family)
+    pools = [
+        draw_rows(model, label, rows, np.random.default_rng(class_stream(stream, label)))
+        for label, rows in enumerate(np.max(counts, axis=0))
+    ]
+    for each in counts:
+        X = np.concatenate([pool[:rows] for pool, rows in zip(pools, each, strict=True)])
+        yield Sample(X, np.repeat(np.arange(classes), each), families=model.family)
 
 
-def _statistics(model: Model, counts: tuple[int, int], stream: list[int]) -> Sample:
+def _statistics(model: Model, counts: tuple[int, ...], stream: list[int]) -> Sample:
     parts = [
-        model.draw_statistics(label, rows, np.random.default_rng([*stream, label, rows]))
+        model.draw_statistics(label, rows, np.random.default_rng([*class_stream(stream, label), rows]))
         for label, rows in enumerate(counts)
     ]
     X, weights = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    y = np.repeat([0, 1], [len(part[1]) for part in parts])
+    y = np.repeat(np.arange(len(counts)), [len(part[1]) for part in parts])
     return Sample(X, y, weights, model.family, carries=model.statistics or "rows")

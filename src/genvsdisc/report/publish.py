@@ -74,7 +74,12 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
 
 def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     results = analysis.results
-    derived = {"summary": analysis.summary, "comparisons": analysis.comparisons, "findings": analysis.findings}
+    derived = {
+        "summary": analysis.summary,
+        "comparisons": analysis.comparisons,
+        "findings": analysis.findings,
+        "ratios": analysis.ratios,
+    }
     files = {"metrics": results.metrics} | {name: analysis.spelled_out(table) for name, table in derived.items()}
     return files | ({} if results.bounds is None else {"bounds": results.bounds}) | results.tables
 

@@ -12,7 +12,6 @@ from genvsdisc.analysis.findings.record import Finding
 from genvsdisc.analysis.paired import paired_difference
 from genvsdisc.analysis.resampling import resampled_curves
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.metrics import METRICS
 
 
 def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterator[Finding]:
@@ -23,7 +22,9 @@ def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterat
         if len(sizes) < 2 or np.isnan(target):
             continue
         curves = resampled_curves(scenario, values, row_variance=scenario.row_variance(metric, label))[:, known]
-        estimate, low, high = located(_last_descent, np.log(sizes), METRICS[metric].sign * (curves - target))
+        estimate, low, high = located(
+            _last_descent, np.log(sizes), scenario.definitions[metric].sign * (curves - target)
+        )
         outcome = {0.0: "below_range", np.inf: "above_range"}.get(estimate, "measured")
         yield Finding(
             finding="burn_in",
@@ -58,7 +59,7 @@ def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "erro
     """
     rows = comparisons[(comparisons["scenario"] == scenario.index) & (comparisons["metric"] == metric)]
     for (a, b), pair in rows.groupby(["estimator_a", "estimator_b"], sort=False):
-        difference = METRICS[metric].sign * paired_difference(scenario, metric, a, b)
+        difference = scenario.definitions[metric].sign * paired_difference(scenario, metric, a, b)
         known = np.isfinite(difference).any(axis=1)
         sizes, sign = scenario.sizes[known], np.sign(moments(difference)[0][known])
         settled = np.flatnonzero(pair["winner"].notna().to_numpy()[known])

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from genvsdisc.analysis.curves import Scenario, moments
-from genvsdisc.core.metrics import METRICS
 
 
 class Target(NamedTuple):
@@ -29,6 +28,7 @@ def guessing(metric: str, shares: Sequence[float]) -> float:
         "error": 1 - max(shares),
         "balanced_error": 1 - 1 / len(shares),
         "auc": 0.5,
+        "brier": (1 - float(np.dot(shares, shares))) / (2 if len(shares) == 2 else 1),
         "log_loss": -float(np.dot(shares, np.log(shares))),
     }.get(metric, np.nan)
 
@@ -43,10 +43,10 @@ def shared_target(
     """
     if target_error is not None:
         return Target("error", target_error)
-    sign = METRICS[metric].sign
+    sign = scenarios[0].definitions[metric].sign
     bests, worsts, guesses = [], [], []
     for scenario, (shares, bayes_error) in zip(scenarios, levels, strict=True):
-        guesses.append(sign * guessing(metric, shares))
+        guesses.append(np.nan if scenario.definitions[metric].path else sign * guessing(metric, shares))
         if metric == "error" and np.isfinite(bayes_error):
             bests.append(bayes_error)
             worsts.append(guesses[-1])

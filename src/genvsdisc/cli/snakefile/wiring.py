@@ -34,7 +34,7 @@ Wildcards = Any
 _RUN = "GENVSDISC_RUN"
 # By default glibc hands each sample's memory back to the system, and faulting it in again takes a fifth of a job.
 _KEEP_FREED_MEMORY = (f"MALLOC_TRIM_THRESHOLD_={2**28}", f"MALLOC_MMAP_THRESHOLD_={2**25}")
-_PUBLISHED_NAME = r"(figures/)?[\w.+-]+\.(csv|parquet|json|html|tex|png|pdf)"
+_PUBLISHED_NAME = r"([\w +-]+/)?(figures/)?[\w.+-]+\.(csv|parquet|json|html|tex|png|pdf)"
 
 
 @dataclass(frozen=True)

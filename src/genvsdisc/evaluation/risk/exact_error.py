@@ -21,6 +21,8 @@ def exact_error(model: Model, rule: Rule) -> float | None:
         rule = plain
     if (own := getattr(model, "error", None)) is not None and (error := own(rule)) is not None:
         return float(error)
+    if len(model.class_shares) > 2:
+        return None
     if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):
         from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
 

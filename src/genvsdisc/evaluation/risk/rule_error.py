@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from genvsdisc.core.arrays import Bools
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import Rule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.fresh_rows import FreshRows
@@ -11,9 +11,10 @@ from genvsdisc.models.fresh_rows import FreshRows
 def rule_error(rule: Rule, fresh: FreshRows) -> tuple[float, float]:
     """The error and its standard error, which is 0 where it is exact."""
     exact = exact_error(fresh.model, rule)
-    return sampled_error(fresh.mistakes(rule), fresh.model.prior) if exact is None else (float(exact), 0.0)
+    return sampled_error(fresh.decisions(rule), fresh) if exact is None else (float(exact), 0.0)
 
 
-def sampled_error(mistakes: Bools, prior: float) -> tuple[float, float]:
-    shares, rates = np.array([1 - prior, prior]), mistakes.mean(axis=1)
+def sampled_error(decisions: Floats, fresh: FreshRows) -> tuple[float, float]:
+    mistakes = fresh.mistakes(decisions)
+    shares, rates = fresh.shares, mistakes.mean(axis=1)
     return float(shares @ rates), float(np.sqrt(shares**2 @ (rates * (1 - rates)) / mistakes.shape[1]))

@@ -15,7 +15,8 @@ from genvsdisc.core.source_code import PACKAGE, source_file
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.archive.software import copy_package, pinned
 from genvsdisc.study.cache.recipe import file_checksum
-from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.project import Population, Study
+from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.config.schema import ProjectConfig
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.publishing.folder import checksums, read_published
@@ -43,7 +44,7 @@ def write_archive(plan: Plan, out: Path, workflow: Path, *, tables: bool, pieces
     """Write it, and return the places of the tables that were left out."""
     if out.exists():
         raise InputError(f"{out} exists. Move it, or name another file with --out.")
-    if pieces and not tables and any(not s.study.model and s.study.files for s in plan.studies.values()):
+    if pieces and not tables and any(_tables(planned.study) for planned in plan.studies.values()):
         raise InputError("the cache holds a copy of each table. Add --tables if they may be shared, or drop --pieces.")
     if outdated := [name for name, study in plan.studies.items() if not study.up_to_date]:
         raise InputError(f"an archive needs finished studies. First run {', '.join(outdated)}.")
@@ -63,9 +64,7 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
     # Deep enough for a file that the user's code reaches as ../lib/helper.py.
     root = os.path.commonpath([home, *(os.path.normpath(home / place) for place in own)])
     project = top / "project" / home.relative_to(root)
-    tables = {
-        _table_place(study, role): path for study in studies if not study.model for role, path in study.files.items()
-    }
+    tables = {place: path for study in studies for place, path in _tables(study).items()}
 
     copies = {project / place: path for place, path in (own | (tables if with_tables else {})).items()}
     for study in studies:
@@ -114,8 +113,11 @@ def _own_files(plan: Plan, home: Path) -> dict[str, Path]:
     for name, path in (scanned | {name: plan.store.files.path(name, str(home)) for name in loaded}).items():
         if path is not None and not name.startswith(f"{PACKAGE.name}."):
             own[name if "/" in name else _module_place(name, path)] = path
-    for planned in plan.studies.values():
-        for files in [planned.study.files if planned.study.model else {}, *(e.files for e in planned.study.estimators)]:
+    for study in (planned.study for planned in plan.studies.values()):
+        for files in [
+            *(model.files for model in study.populations if model.model),
+            *(e.files for e in study.estimators),
+        ]:
             own |= {os.path.relpath(path, home): path for path in files.values()}
     return own
 
@@ -126,8 +128,14 @@ def _module_place(module: str, path: Path) -> str:
     return os.path.join(*packages, path.name)
 
 
-def _table_place(study: Study, role: str) -> str:
-    return f"tables/{study.name}/{role}/{study.files[role].name}"
+def _tables(study: Study) -> dict[str, Path]:
+    tables = [] if study.simulated else study.populations
+    return {_table_place(study, table, role): path for table in tables for role, path in table.files.items()}
+
+
+def _table_place(study: Study, table: Population, role: str) -> str:
+    named = f"{table.name}/" * (len(study.populations) > 1)
+    return f"tables/{study.name}/{named}{role}/{table.files[role].name}"
 
 
 def _config(plan: Plan) -> dict[str, Any]:
@@ -138,11 +146,12 @@ def _config(plan: Plan) -> dict[str, Any]:
         # Through JSON, which parts what YAML's anchors made one.
         studies[name] = written = json.loads(json.dumps(plan.project.document.values["studies"][name]))
         written.pop("output", None)
-        readers = [(written["estimators"][estimator.label], estimator.files) for estimator in study.estimators]
-        if study.model:
-            readers.append((written, study.files))
+        readers = [(written["estimators"][estimator.key], estimator.files) for estimator in study.estimators]
+        if study.simulated:
+            readers.append((written, study.populations[0].files))
         else:
-            written["table"] |= {role: _table_place(study, role) for role in study.files}
+            for section, table in zip(listed(written["table"]), study.populations, strict=True):
+                section.update({role: _table_place(study, table, role) for role in table.files})
         for section, files in readers:
             if files:
                 section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]

@@ -19,7 +19,7 @@ from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.audit.one_cell import find_cell
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.config.project import Project
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.study.stages.fit_record import fit_to_record
 from genvsdisc.study.stages.splits import splits, table_of
@@ -30,7 +30,7 @@ def export_cell(project: Project, name: str | None, chosen: dict[str, str], seed
             "them. Run the study first; if it ran with --config, give the same here."
         )
     reader = CellReader(plan.store)
-    data, truth = (_simulated if study.study.model else _table)(fits[0], cell["n"], seed, reader)
+    data, truth = (_simulated if study.study.simulated else _table)(fits[0], cell["n"], seed, reader)
     fitted = {task.estimator.label: reader.record(task.recipe, cell["n"], seed) for task in fits if task.estimator}
     out.mkdir(parents=True, exist_ok=True)
     write_table(data, out, "data")
@@ -43,7 +43,7 @@ def _simulated(task: Task, n: int, seed: int, reader: CellReader) -> tuple[pd.Da
     ((_, sample),) = samples(task.recipe, seed, [n], reader)
     leading = pd.DataFrame({"label": sample.y} | ({} if sample.weights is None else {"weight": sample.weights}))
     data = leading.join(pd.DataFrame(sample.X, columns=[f"x{j + 1}" for j in range(sample.p)]))
-    model = model_of(task.recipe.upstream["data"])
+    model = model_of(task.recipe.upstream["data"], seed)
     parameters = {key: getattr(model, key, None) for key in ("prior", "means", "covariances", "precisions", "natural")}
     truth = fit_to_record(Fit(model.bayes_rule, model.difference)) | parameters
     return data, {key: value for key, value in truth.items() if value is not None}

@@ -5,7 +5,7 @@ from typing import Any
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.plan import Plan, StudyPlan, make_plan
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 
 
 def find_cell(
@@ -19,27 +19,29 @@ def find_cell(
         raise InputError(f"name the study: {', '.join(project.studies)}.")
     plan = make_plan(project, [name] if name else ())
     (study,) = plan.studies.values()
-    cell = _choose(study, chosen, seed)
-    tasks = (part.task for part in study.tasks if part.task.kind == "fits")
-    return plan, cell, [task for task in tasks if task.scenario.columns.items() <= cell.items()]
+    cell = _choose(study, chosen)
+    tasks = [part.task for part in study.tasks if part.task.kind == "fits"]
+    tasks = [task for task in tasks if task.scenario.columns.items() <= cell.items()]
+    seeds = max(seed for task in tasks for seed, sizes in task.cells.items() if cell["n"] in sizes)
+    if not 0 <= seed <= seeds:
+        raise InputError(f"{study.study.name} has the seeds 0 to {seeds}. Choose one with --seed.")
+    return plan, cell, [task for task in tasks if cell["n"] in task.cells.get(seed, ())]
 
 
-def _choose(plan: StudyPlan, chosen: dict[str, str], seed: int) -> dict[str, Any]:
+def _choose(plan: StudyPlan, chosen: dict[str, str]) -> dict[str, Any]:
     study = plan.study
-    if not 0 <= seed < study.config.seeds:
-        raise InputError(f"{study.name} has the seeds 0 to {study.config.seeds - 1}. Choose one with --seed.")
-    options = {key: [*dict.fromkeys(s.columns[key] for s in study.scenarios)] for key in study.scenarios[0].columns}
-    options["n"] = study.sizes
-    for key in chosen.keys() - options.keys():
-        raise InputError(f"{study.name} does not sweep {key!r}. {suggest(key, options)}")
-    cell = {}
-    for key, values in options.items():
+    points = [scenario.columns | {"n": n} for scenario in study.scenarios for n in scenario.sizes]
+    for key in chosen.keys() - points[0].keys():
+        raise InputError(f"{study.name} does not sweep {key!r}. {suggest(key, points[0])}")
+    # What was typed comes first, since it may leave a derived setting only one value.
+    for key in sorted(points[0], key=lambda key: key not in chosen):
+        values = [*dict.fromkeys(point[key] for point in points)]
         matching = [value for value in values if key not in chosen or _means(chosen[key], value)]
         if len(matching) != 1:
             flag = f"--{key} VALUE" if key in ("p", "s", "n") else f"--param {key}=VALUE"
             raise InputError(f"{study.name} has {key} = {', '.join(map(str, values))}. Choose one with {flag}.")
-        cell[key] = matching[0]
-    return cell
+        points = [point for point in points if point[key] == matching[0]]
+    return points[0]
 
 
 def _means(typed: str, value: object) -> bool:

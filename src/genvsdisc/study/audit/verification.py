@@ -12,7 +12,7 @@ from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.plan import Plan
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 from genvsdisc.study.stages.fit_record import DETAIL
 
 

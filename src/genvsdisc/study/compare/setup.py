@@ -10,13 +10,12 @@ import yaml
 
 from genvsdisc.analysis.differences.edges import network_columns
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
-from genvsdisc.core.metrics import DEFAULT_MARGIN
-from genvsdisc.settings.errors import InputError
+from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
+from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.preload import store_table
-from genvsdisc.study.config.schema import metric_choice
 from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.splits import check_train_sizes
@@ -60,11 +59,10 @@ def _check_choices(choices: Choices) -> None:
     for flag, value, least in (("--repeats", choices.repeats, 2), ("--seed", choices.seed, 0)):
         if value is not None and value < least:
             raise InputError(f"{flag} is {value}. Choose {least} or more.")
-    if choices.metric is not None:
-        try:
-            metric_choice("table")(choices.metric)
-        except InputError as error:
-            raise InputError(f"--metric: {error}") from None
+    if choices.metric not in (None, *(metrics := deciding_metrics("table"))):
+        raise InputError(
+            f"--metric: a table cannot be judged by {choices.metric!r}. {suggest(choices.metric, metrics)}"
+        )
     if choices.margin is not None and not 0 < choices.margin < math.inf:
         raise InputError(f"--margin is {choices.margin:g}. Give the smallest gap that matters, above 0, such as 0.02.")
 

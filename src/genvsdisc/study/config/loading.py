@@ -1,33 +1,24 @@
 """Load config.yaml and check all that can be checked without running anything."""
 
-import json
-import math
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
-from importlib.util import find_spec
-from itertools import product
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.source_code import closure, source_file
-from genvsdisc.methods.registry import METHODS, MethodEntry
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
+from genvsdisc.core.metrics import METRICS, ON_REQUEST, Kind, Metric, metrics_of, own_metric
 from genvsdisc.models.registry import MODELS
-from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.errors import InputError, brief, suggest
-from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import FORMS, Penalty
-from genvsdisc.study.config.columns import RESERVED
-from genvsdisc.study.config.importing import model_traits
-from genvsdisc.study.config.limits import check_count, check_memory
-from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Estimator, Project, Scenario, Study
-from genvsdisc.study.config.schema import EstimatorConfig, ProjectConfig, SimulationConfig, TableConfig
-from genvsdisc.study.config.signatures import Signature, read_signature
+from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
+from genvsdisc.study.config.estimators import read_estimators
+from genvsdisc.study.config.importing import depends, find_file, import_path, metric_direction, model_traits
+from genvsdisc.study.config.limits import check_size
+from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Population, Project, Study
+from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
+from genvsdisc.study.config.schema import AnyStudy, ProjectConfig, SimulationConfig, TableConfig, TablesConfig
 from genvsdisc.study.config.validation import MisplacedError, at, validate
-from genvsdisc.study.config.yaml_file import Document, read_yaml
+from genvsdisc.study.config.yaml_file import Document, Place, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure", "study_file", "aggregate_elsewhere")
@@ -73,7 +64,7 @@ def _merged(base: Any, update: Any) -> Any:
     return update
 
 
-def _study_config(name: str, written: Any) -> SimulationConfig | TableConfig:
+def _study_config(name: str, written: Any) -> AnyStudy:
     with at("studies", name):
         if not _SAFE_NAME.fullmatch(name) or name.lower() in _TAKEN_NAMES:
             raise InputError(
@@ -84,159 +75,73 @@ def _study_config(name: str, written: Any) -> SimulationConfig | TableConfig:
             return validate(SimulationConfig, written)
         for key in written.keys() & SimulationConfig.model_fields.keys() - TableConfig.model_fields.keys():
             raise MisplacedError((key,), f"a table study has no {key!r}. Remove it; sizes go in `train_size`.")
-        return validate(TableConfig, written)
+        return validate(TablesConfig, written) if isinstance(written["table"], list) else validate(TableConfig, written)
 
 
-def _study(name: str, config: SimulationConfig | TableConfig, search: list[Path]) -> Study:
+def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
     with at("studies", name):
-        if isinstance(config, TableConfig):
-            path, model, sizes = None, None, config.train_size
-            scenarios = [Scenario({"model": "table"}, {})]
-            check_count(1, len(sizes), config.seeds, len(config.estimators))
-            with at("table"):
-                files = {role: _find_file(path, search) for role, path in config.table.files(search).items()}
+        metrics, metric = _metrics(config, search)
+        taken = RESERVED | {added.name for added in metrics}
+        if isinstance(config, SimulationConfig):
+            populations = [_model(model, config, search, taken) for model in listed(config.model)]
+            scenarios = simulated_scenarios(config, populations, taken)
         else:
-            files = _depends(config.depends, search)
-            with at("model"):
-                path = MODELS.get(config.model) or _import_path(config.model, "model", list(MODELS), search)
-                model = model_traits(path, files.values())
-            sizes, scenarios = config.n, _scenarios(config, path, model)
-        estimators = [
-            _estimator(label, written, config, model, search) for label, written in sorted(config.estimators.items())
-        ]
-        study = Study(name, config, path, model, scenarios, sizes, estimators, files, search[0])
-        check_memory(study)
+            alone = {"table": config} if isinstance(config, TableConfig) else config.each()
+            populations = [_table(*named, config, search, taken) for named in alone.items()]
+            scenarios = table_scenarios(populations, named=config is not populations[0].config)
+        study = Study(name, config, populations, scenarios, metrics, metric, search[0])
+        check_size(study)
+        if clashing := {metric.name for metric in metrics} & {*study.swept}:
+            raise MisplacedError(("metrics",), f"{min(clashing)!r} is the name of a column already. Rename the metric.")
     return study
 
 
-def _scenarios(config: SimulationConfig, path: str, model: ModelTraits) -> list[Scenario]:
-    if not model.quadratic and config.s[-1] > config.p[0]:
-        raise MisplacedError(
-            ("s",), f"s = {config.s[-1]} exceeds p = {config.p[0]}. At most p features can differ: lower s, or raise p."
-        )
-    if config.draw == "statistics" and config.refit and model.statistics != "counts":
-        raise MisplacedError(("refit",), "the refit needs rows to regress on. Use draw: rows, or leave refit out.")
-    signature = read_signature(path)
-    with at("params"):
-        grid = {name: _values(name, written, signature) for name, written in sorted(config.params.items())}
-    swept = [name for name in grid if _is_sweep(name, config.params[name], signature)]
-    count = math.prod(map(len, [config.p, config.s, *grid.values()]))
-    check_count(count, len(config.n), config.seeds, len(config.estimators))
-    scenarios = []
-    for p, s, *values in product(config.p, config.s, *grid.values()):
-        params = dict(zip(grid, values, strict=True))
-        columns = {"model": config.model, "p": p, "s": s} | {name: _as_column(params[name]) for name in swept}
-        scenarios.append(Scenario(columns, signature.without_defaults(params)))
-    return scenarios
+def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[str]) -> Population:
+    files = depends(config.depends, search)
+    with at("model"):
+        path = MODELS.get(name) or import_path(name, "model", list(MODELS), search)
+        traits = model_traits(path, files.values())
+    return Population(name, config, path, traits, files, read_estimators(config, traits, search, taken))
 
 
-def _is_sweep(name: str, written: Any, signature: Signature) -> bool:
-    """A list is swept, unless the setting is declared to be a list itself."""
-    return isinstance(written, list) and not signature.declares(name, written)
+def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], taken: set[str]) -> Population:
+    with at(*table_place(study, name)):
+        files = {role: find_file(path, search) for role, path in config.table.files().items()}
+    return Population(name, config, None, None, files, read_estimators(config, None, search, taken | {"table"}))
 
 
-def _values(name: str, written: Any, signature: Signature) -> list[Any]:
-    if not _is_sweep(name, written, signature):
-        return [signature.read(name, written)]
-    if not written:
-        raise MisplacedError((name,), "the list is empty. Give at least one value.")
-    values = {_as_column(value): value for value in (signature.read(name, value) for value in written)}
-    if name in RESERVED:
-        raise MisplacedError((name,), f"a swept setting becomes a column, and {name!r} is one already. Rename it.")
-    order = sorted(values, key=lambda value: (0, value) if isinstance(value, int | float) else (1, str(value)))
-    return [values[column] for column in order]
+def table_place(study: AnyStudy, name: str) -> Place:
+    """Where in its study a table is written."""
+    return ("table", list(study.each()).index(name)) if isinstance(study, TablesConfig) else ("table",)
 
 
-def _as_column(value: Any) -> Any:
-    return json.dumps(value, sort_keys=True) if isinstance(value, list | dict) else value
+def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:
+    """Those that the study adds to the usual ones, by name, and the name of the one that it goes by."""
+    kind: Kind = "simulation" if isinstance(config, SimulationConfig) else "table"
+    usual, added = {metric.name for metric in metrics_of(kind)}, dict[str, Metric]()
 
+    def add(written: str) -> str:
+        if written in ON_REQUEST:
+            metric = METRICS[written]
+        else:
+            path = import_path(written, "metric", ON_REQUEST, search)
+            metric = own_metric(path, metric_direction(path))
+            if metric.name in {*SCENARIO, *CELL, *measurements(kind), "train_size", "limit_error", "message"}:
+                raise InputError(f"{metric.name!r} is the name of a column already. Rename your function.")
+        if metric.name not in usual and added.setdefault(metric.name, metric) != metric:
+            raise InputError(f"two metrics would both be the column {metric.name!r}. Rename your function.")
+        return metric.name
 
-def _estimator(
-    label: str,
-    written: EstimatorConfig,
-    study: SimulationConfig | TableConfig,
-    model: ModelTraits | None,
-    search: list[Path],
-) -> Estimator:
-    with at("estimators", label):
-        if not label.strip():
-            raise InputError("a label cannot be blank. Give the estimator a name.")
-        built_in = written.method in METHODS
-        with at("method"):
-            entry = METHODS.get(written.method) or MethodEntry(
-                _import_path(written.method, "method", list(METHODS), search), "", FORMS, (), default_penalty=0.0
-            )
-        # A user's code may be a class or a function, so its options are checked once it is imported.
-        signature = read_signature(entry.path) if built_in else Signature({}, {}, closed=False)
-        chosen = {
-            name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
-        }
-        with at("options"):
-            chosen |= {name: signature.read(name, value) for name, value in written.options.items()}
-            if built_in:
-                check_options(**signature.defaults | chosen)
-        written_penalty = entry.default_penalty if written.penalty is None else written.penalty
-        with at("penalty"):
-            penalty = parse_penalty(written_penalty)
-            _check_penalty(penalty, written.method, entry, study)
-        if isinstance(study, SimulationConfig) and model is not None:
-            penalty = replace(penalty, refit=model.quadratic if study.refit is None else study.refit)
-        return Estimator(
-            label=label,
-            method=written.method,
-            path=entry.path,
-            built_in=built_in,
-            approach=written.approach or entry.approach or None,
-            mixed=entry.mixed,
-            written_penalty=written_penalty,
-            penalty=penalty,
-            options=dict(sorted(signature.without_defaults(chosen).items())),
-            defaults=signature.defaults,
-            files=_depends(written.depends, search),
-            timeout=written.timeout_seconds,
-        )
-
-
-def _check_penalty(penalty: Penalty, method: str, entry: MethodEntry, study: SimulationConfig | TableConfig) -> None:
-    if penalty.form not in entry.penalties:
-        raise InputError(f"{method} cannot take the penalty {penalty.form}. It takes: {', '.join(entry.penalties)}.")
-    if penalty.form == "number" and penalty.value > entry.largest_penalty:
-        raise InputError(f"{method} takes a penalty from 0 to {entry.largest_penalty:g}. Lower it, or use cv.")
-    if isinstance(study, TableConfig):
-        if penalty.form == "oracle":
-            raise InputError("oracle needs the truth, which only a simulation has. Use cv.")
-    elif penalty.form == "cv" and study.draw == "statistics":
-        raise InputError("cv needs rows to hold out. Use draw: rows, or another form of penalty.")
-
-
-def _import_path(path: str, kind: str, built_in: list[str], search: list[Path]) -> str:
-    module, _, name = path.replace(":", ".").rpartition(".")
-    if not module or not all(part.isidentifier() for part in [*module.split("."), name]):
-        raise InputError(f"unknown {kind} {path!r}. {suggest(path, built_in)} Your own is written module.Name.")
-    if find_spec(top := module.partition(".")[0]) is None:
-        raise InputError(f"there is no module {top!r}. Put {top}.py beside the config, or install its package.")
-    if source_file(top) is None and any((folder / f"{top}.py").is_file() for folder in search):
-        raise InputError(f"Python has another module named {top!r}, which hides your {top}.py. Rename your file.")
-    try:
-        closure([module])
-    except SyntaxError as error:
-        raise InputError(f"{module}, or a file it imports, has an error on line {error.lineno}: {error.msg}.") from None
-    return f"{module}.{name}"
-
-
-def _depends(paths: list[str], search: list[Path]) -> dict[str, Path]:
-    with at("depends"):
-        return {path: _find_file(path, search) for path in paths}
-
-
-def _find_file(written: str, search: list[Path]) -> Path:
-    found = {(folder / Path(written).expanduser()).absolute() for folder in search}
-    existing = {path.resolve(): path for path in found if path.is_file()}
-    if len(existing) > 1:
-        raise InputError(f"{written} could be {' or '.join(sorted(map(str, existing)))}. Write the whole path.")
-    if not existing:
-        raise InputError(f"there is no file {written}. Give its path from the folder of the config.")
-    return existing.popitem()[1]
+    with at("metrics"):
+        for written in config.metrics:
+            if written not in usual:
+                add(written)
+    with at("metric"):
+        if config.metric not in (*added, *ON_REQUEST) and not {".", ":"} & set(config.metric):
+            choices = dict.fromkeys([*ON_REQUEST, *added])
+            raise InputError(f"a {kind} cannot be judged by {config.metric!r}. {suggest(config.metric, choices)}")
+        metric = config.metric if config.metric in added else add(config.metric)
+    return [added[name] for name in sorted(added)], metric
 
 
 def _check_folders(studies: dict[str, Study], store: Path) -> None:

@@ -1,13 +1,14 @@
 """A validated project: its studies, with every sweep, name and default worked out."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.core.metrics import Metric
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.study.config.schema import SimulationConfig, TableConfig
+from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig
 from genvsdisc.study.config.yaml_file import Document
 
 RESULTS = Path("results")
@@ -16,16 +17,15 @@ INDEX_FILES = ("index.html", "claims.csv", "claims.parquet")
 
 
 @dataclass(frozen=True)
-class Scenario:
-    """One point of a sweep. ``columns`` name it in the tables; ``params`` are the settings that differ from default."""
-
-    columns: dict[str, Any]
-    params: dict[str, Any]
-
-
-@dataclass(frozen=True)
 class Estimator:
-    """``options`` are those that differ from ``defaults``; ``files`` are what a user's own code reads."""
+    """
+    Attributes
+    ----------
+    options : those that differ from ``defaults``.
+    files : what a user's own code reads.
+    key, swept : its name in the config, and the values that tell it from the others of that name, by their column.
+    formula : arithmetic that gives the penalty at each point.
+    """
 
     label: str
     method: str
@@ -39,31 +39,77 @@ class Estimator:
     defaults: dict[str, Any]
     files: dict[str, Path]
     timeout: float | None
+    key: str = ""
+    swept: dict[str, Any] = field(default_factory=dict)
+    formula: str | None = None
 
 
 @dataclass(frozen=True)
-class Study:
-    """
+class Population:
+    """One of a study's models or tables.
+
     Attributes
     ----------
+    config : the study's, as it would be with this table alone.
     model, traits : the model's import path, and what its class declares. None for a table.
     files : the table's, or what a user's model reads.
-    home : the config's folder.
+    estimators : with the options that the model implies.
     """
 
     name: str
     config: SimulationConfig | TableConfig
     model: str | None
     traits: ModelTraits | None
-    scenarios: list[Scenario]
-    sizes: list[int]
-    estimators: list[Estimator]
     files: dict[str, Path]
+    estimators: list[Estimator]
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """One point of a sweep, which ``columns`` name in the tables.
+
+    Attributes
+    ----------
+    params : the model's settings that differ from its defaults.
+    fits : each estimator with its sizes; one whose penalty is a formula comes once for each value.
+    per_seed : the settings that get a new random number for each seed.
+    shift : the settings in which the test rows' model differs.
+    """
+
+    population: Population
+    columns: dict[str, Any]
+    params: dict[str, Any]
+    sizes: list[int]
+    fits: list[tuple[Estimator, list[int]]]
+    per_seed: list[str] = field(default_factory=list)
+    shift: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Study:
+    """``metrics`` are those that it adds to the usual ones, ``metric`` is a name, and ``home`` the config's folder."""
+
+    name: str
+    config: AnyStudy
+    populations: list[Population]
+    scenarios: list[Scenario]
+    metrics: list[Metric]
+    metric: str
     home: Path
 
     @property
-    def quadratic(self) -> bool:
-        return self.traits is not None and self.traits.quadratic
+    def simulated(self) -> bool:
+        return isinstance(self.config, SimulationConfig)
+
+    @property
+    def estimators(self) -> list[Estimator]:
+        return self.populations[0].estimators
+
+    @property
+    def looks(self) -> list[int]:
+        """The numbers of seeds after which the results are looked at: one, unless seeds are added as needed."""
+        seeds = self.config.seeds
+        return [seeds] if isinstance(seeds, int) else seeds.looks
 
     @property
     def folder(self) -> Path:
@@ -75,8 +121,12 @@ class Study:
 
     @property
     def resolved(self) -> dict[str, Any]:
-        """The study's config with its ranges written out, in an order that the file's does not change."""
-        return dict(json.loads(json.dumps(self.config.model_dump(), sort_keys=True, default=str)))
+        return written_out(self.config)
+
+
+def written_out(config: AnyStudy) -> dict[str, Any]:
+    """A study's config with its ranges written out, in an order that the file's does not change."""
+    return dict(json.loads(json.dumps(config.model_dump(), sort_keys=True, default=str)))
 
 
 @dataclass(frozen=True)

@@ -1,43 +1,29 @@
 """The shape of config.yaml: one definition for validation and for editors' JSON Schema."""
 
-from collections.abc import Callable
+import re
+from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from genvsdisc.core.metrics import DEFAULT_MARGIN, Kind, deciding_metrics
+from genvsdisc.core.metrics import DEFAULT_MARGIN, ON_REQUEST
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import Name, TableOptions
-from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import BUNDLED_PREFIX, Name, Names, TableOptions
+from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole, whole_numbers
+from genvsdisc.study.config.validation import MisplacedError, validate
 
 Count = Annotated[int, BeforeValidator(whole(1))]
-Sizes = Annotated[list[int], BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
-Sparsities = Annotated[list[int], BeforeValidator(sweep(0)), WithJsonSchema(sweep_schema(0))]
+Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
+Sparsities = Annotated[Any, BeforeValidator(sweep(0)), WithJsonSchema(sweep_schema(0))]
+Rows = Annotated[list[int], BeforeValidator(lambda sizes: whole_numbers(sizes, 1, {})), WithJsonSchema(sweep_schema(1))]
 Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
 Margin = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
-
-
-def metric_choice(kind: Kind) -> Callable[[Any], str]:
-    """A reader of the metric that this kind of study goes by."""
-
-    def read(name: Any) -> str:
-        if name not in (choices := deciding_metrics(kind)):
-            raise InputError(f"a {kind} cannot be judged by {name!r}. {suggest(str(name), choices)}")
-        return str(name)
-
-    return read
-
-
-def _metric_schema(kind: Kind) -> WithJsonSchema:
-    return WithJsonSchema({"type": "string", "enum": [*deciding_metrics(kind)]})
-
-
-SimulationMetric = Annotated[str, BeforeValidator(metric_choice("simulation")), _metric_schema("simulation")]
-TableMetric = Annotated[str, BeforeValidator(metric_choice("table")), _metric_schema("table")]
+_TEXT = {"type": "string"}
+_TEXTS = WithJsonSchema({"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]})
 
 
 class Section(BaseModel):
@@ -46,8 +32,9 @@ class Section(BaseModel):
 
 class EstimatorConfig(Section):
     method: str = Field(description="A built-in method, or an import path.", examples=list(METHODS))
-    penalty: Any = Field(None, description="A number, {rate: c}, {per_row: c}, cv, plugin or oracle.")
+    penalty: Any = Field(None, description="A number, arithmetic, {rate: c}, {per_row: c}, cv, plugin or oracle.")
     options: Settings = Field({}, description="The method's own settings.")
+    sweep: Settings = Field({}, description="A list or a range for the penalty, or for options: one estimator each.")
     approach: Literal["generative", "discriminative"] | None = Field(None, description="For a method of your own.")
     timeout_seconds: float | None = Field(
         None, gt=0, allow_inf_nan=False, description="A fit that takes longer is stopped, and fails."
@@ -61,36 +48,120 @@ class BoundsConfig(Section):
     survey: bool = Field(default=False, description="Search for the attained separability constant in each scenario.")
 
 
+class Precision(Section):
+    se: Margin = Field(description="The standard error that each mean of the study's metric is to come below.")
+
+
+def _until(written: Any) -> Any:
+    if written != "settled" and not isinstance(written, dict):
+        raise InputError(f"{written!r} will not do. Write settled, or a standard error such as {{se: 0.002}}.")
+    return written if written == "settled" else validate(Precision, written)
+
+
+class SeedsConfig(Section):
+    """Seeds are doubled from ``min`` wherever the answer is still open."""
+
+    min: Annotated[int, BeforeValidator(whole(5))] = Field(20, description="The seeds that every point gets.")
+    max: Count = Field(description="The most that any point gets.")
+    until: Annotated[Literal["settled"] | Precision, BeforeValidator(_until)] = "settled"
+
+    @model_validator(mode="after")
+    def _ordered(self) -> "SeedsConfig":
+        if self.max < self.min:
+            raise InputError(f"max is {self.max}, below min, which is {self.min}. Raise max, or lower min.")
+        return self
+
+    @property
+    def looks(self) -> list[int]:
+        """The numbers of seeds at which the results are looked at."""
+        doubled = (self.min * 2**times for times in range(self.max.bit_length()))
+        return [*(seeds for seeds in doubled if seeds < self.max), self.max]
+
+
+def _seeds(written: Any) -> int | SeedsConfig:
+    return validate(SeedsConfig, written) if isinstance(written, dict) else whole(1)(written)
+
+
+def _splits(written: Any) -> int:
+    if isinstance(written, dict):
+        raise InputError("a table's splits reuse its rows, so more of them cannot settle a question. Write a number.")
+    return whole(1)(written)
+
+
+def _models(written: Any) -> Any:
+    names = written if isinstance(written, list) else [written]
+    if not names or not all(isinstance(name, str) for name in names):
+        raise InputError(f"{written!r} will not do. Name a model, or list several; their settings go in `params`.")
+    return list(dict.fromkeys(names)) if len(set(names)) > 1 else names[0]
+
+
 class StudyConfig(Section):
     title: str | None = Field(None, description="For presentation only.")
-    seeds: Count = Field(description="Repetitions of each cell.")
     estimators: dict[str, EstimatorConfig] = Field(min_length=1, description="The keys are labels, free text.")
-    target_error: float | None = Field(None, gt=0, lt=1, description="The error whose burn-in n is reported.")
+    metrics: Annotated[Names, _TEXTS] = Field(
+        [], description="Further metrics: built in, or the import path of your own.", examples=[ON_REQUEST]
+    )
+    metric: str = Field("error", description="What the findings and a verdict go by.", examples=ON_REQUEST)
+    target_error: float | None = Field(None, gt=0, lt=1, description="The rows that reach this error are reported.")
     seeds_per_job: Count | None = Field(None, description="By default jobs are sized by their estimated time.")
     output: str | None = Field(None, description="The folder to publish in, in place of results/<study>.")
 
 
 class SimulationConfig(StudyConfig):
-    model: str = Field(description="A built-in model, or an import path.", examples=list(MODELS))
-    params: Settings = Field({}, description="The model's own settings; a list is swept.")
+    model: Annotated[str | list[str], BeforeValidator(_models)] = Field(
+        description="A built-in model or an import path, or several.", examples=list(MODELS)
+    )
+    params: Settings = Field({}, description="The model's own settings. A list is swept; `seed` is new for each seed.")
+    shift: Settings = Field({}, description="The settings in which the test rows' population differs.")
     p: Sizes = Field(description="Features.")
     s: Sparsities = Field(description="Coordinates, or edges, in which the classes differ.")
     n: Sizes = Field(description="Rows per class.")
+    where: str | None = Field(None, description="Keeps the points at which this holds, such as s * log(p) < n.")
+    seeds: Annotated[int | SeedsConfig, BeforeValidator(_seeds)] = Field(description="Repetitions of each cell.")
     draw: Literal["rows", "statistics"] = Field("rows", description="Sufficient statistics cost the same at any n.")
     keep_samples: bool = Field(False, description="Keep the samples in the store, in place of redrawing them.")
     refit: bool | None = Field(None, description="Refit each rule's slope and intercept; by default, for gmrf.")
-    metric: SimulationMetric = Field("error", description="What the findings go by.")
-    margin: Margin | None = Field(None, description="A smaller gap in that metric counts as equivalent.")
+    margin: Margin | None = Field(None, description="A smaller gap in the study's metric counts as equivalent.")
     bounds: BoundsConfig = BoundsConfig()
     depends: Files = []
 
 
-class TableConfig(StudyConfig):
-    table: TableOptions
-    train_size: Sizes = Field(description="Training rows in all.")
-    metric: TableMetric = Field("error", description="What the verdict and the findings go by.")
+class _OnTables(StudyConfig):
+    seeds: Annotated[int, BeforeValidator(_splits)] = Field(description="Splits at each size.")
+    train_size: Rows = Field(description="Training rows in all.")
     positive: Name | None = Field(None, description="The class of interest; by default a rare one, or else the last.")
     margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
+
+
+class TableConfig(_OnTables):
+    table: TableOptions
+
+
+class OneOfTables(TableOptions):
+    name: Name | None = Field(default=None, description="Names its panel and its folder; by default, its file's.")
+    train_size: Rows | None = Field(default=None, description="In place of the study's.")
+    positive: Name | None = Field(default=None, description="In place of the study's.")
+
+
+class TablesConfig(_OnTables):
+    table: list[OneOfTables] = Field(min_length=1)
+
+    def each(self) -> dict[str, TableConfig]:
+        """By name, the study as it would be with one table alone."""
+        alone: dict[str, TableConfig] = {}
+        for index, entry in enumerate(self.table):
+            name = entry.name or PurePath(entry.path.removeprefix(BUNDLED_PREFIX)).name.partition(".")[0]
+            if not re.fullmatch(r"\w[\w +-]{0,79}", name) or name.lower() in ("figures", *map(str.lower, alone)):
+                raise MisplacedError(
+                    ("table", index), f"{name!r} cannot name this table's folder. Give it a plain `name` of its own."
+                )
+            own = {key: value for key in ("train_size", "positive") if (value := getattr(entry, key)) is not None}
+            table = TableOptions(**entry.model_dump(include=set(TableOptions.model_fields), exclude_unset=True))
+            alone[name] = TableConfig.model_construct(None, **dict(self) | own | {"table": table})
+        return alone
+
+
+AnyStudy = SimulationConfig | TableConfig | TablesConfig
 
 
 class ProjectConfig(Section):
@@ -101,4 +172,4 @@ class ProjectConfig(Section):
     seed: Annotated[int, BeforeValidator(whole(0))] = Field(0, description="The root of every random stream.")
     store: str = Field("results/store", min_length=1, description="The cache; several projects may share one.")
     checkpoint_seconds: float = Field(30, ge=0, description="How often a job saves its finished cells.")
-    studies: dict[str, SimulationConfig | TableConfig] = Field(min_length=1)
+    studies: dict[str, AnyStudy] = Field(min_length=1)

@@ -1,9 +1,10 @@
-"""A value, a list or a range, read as a sorted list of whole numbers."""
+"""A value, a list or a range, read as a sorted list of numbers. Any of them may be arithmetic on other settings."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
+from genvsdisc.core.arithmetic import expression
 from genvsdisc.settings.errors import InputError, suggest
 
 MOST_POINTS = 10_000
@@ -24,31 +25,63 @@ def whole(least: int) -> Callable[[Any], int]:
     return read
 
 
-def sweep(least: int) -> Callable[[Any], list[int]]:
-    """A reader of a value, a list or a range of whole numbers, ``least`` or more."""
+def names_in(written: Any) -> set[str]:
+    """The settings that a value, a list or a range is worked out from."""
+    parts = written.values() if isinstance(written, dict) else written if isinstance(written, list) else [written]
+    return {name for part in parts if isinstance(part, str) for name in expression(part).names}
 
-    def read(written: Any) -> list[int]:
-        if isinstance(written, dict):
-            return _range(written, whole(least))
-        if written == []:
-            raise InputError("the list is empty. Give at least one value.")
-        return sorted({whole(least)(value) for value in (written if isinstance(written, list) else [written])})
 
-    return read
+def sweep(least: int) -> Callable[[Any], Any]:
+    """A reader of whole numbers, ``least`` or more. What depends on other settings stays as it was written."""
+    return lambda written: written if names_in(written) else whole_numbers(written, least, {})
+
+
+def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list[int]:
+    def read(value: Any, least: int = least) -> int:
+        if not isinstance(value, str):
+            return whole(least)(value)
+        number = expression(value)(settings)
+        if isinstance(number, bool) or number % 1 or number < least:
+            given = "".join(f" at {name} = {settings[name]}" for name in sorted(expression(value).names)[:1])
+            raise InputError(
+                f"{value!r} is {number}{given}, and must be a whole number, {least} or more. "
+                f"Write max({least}, round({value}))."
+            )
+        return int(number)
+
+    if isinstance(written, dict):
+        return sorted({round(value) for value in _range(written, read, lambda step: read(step, 1))})
+    if written == []:
+        raise InputError("the list is empty. Give at least one value.")
+    return sorted({read(value) for value in (written if isinstance(written, list) else [written])})
+
+
+def is_range(written: Any) -> bool:
+    return isinstance(written, dict) and "from" in written
+
+
+def real_range(written: dict[str, Any]) -> list[float]:
+    def read(value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
+            raise InputError(f"{value!r} will not do. Write a number, 0 or more.")
+        return value
+
+    values = dict.fromkeys(float(f"{value:.6g}") for value in _range(written, read, read))
+    return [int(value) if value.is_integer() else value for value in values]
 
 
 def sweep_schema(least: int) -> dict[str, Any]:
-    number = {"type": "number", "minimum": least}
+    number = {"type": ["number", "string"], "minimum": least}
     ranged = {
         "type": "object",
-        "properties": {key: {"type": "number"} for key in _RANGE_KEYS},
+        "properties": {key: {"type": ["number", "string"]} for key in _RANGE_KEYS},
         "required": ["from", "to"],
         "additionalProperties": False,
     }
     return {"anyOf": [number, {"type": "array", "items": number, "minItems": 1}, ranged]}
 
 
-def _range(written: dict[str, Any], read_end: Callable[[Any], int]) -> list[int]:
+def _range(written: dict[str, Any], read_end: Callable[[Any], float], read_step: Callable[[Any], float]) -> list[float]:
     for key in written:
         if key not in _RANGE_KEYS:
             raise InputError(f"a range has no key {key!r}. {suggest(key, _RANGE_KEYS)}")
@@ -58,23 +91,23 @@ def _range(written: dict[str, Any], read_end: Callable[[Any], int]) -> list[int]
     if last < first:
         raise InputError(f"the range from {first} to {last} is empty. Swap its ends.")
     if "step" in written:
-        step = whole(1)(written["step"])
-        return [first + step * index for index in _indices((last - first) // step + 1)]
+        if not (step := read_step(written["step"])):
+            raise InputError("the step is 0. Write a larger one.")
+        return [first + step * index for index in _indices((last - first) / step)]
     if first == 0:
-        raise InputError("a geometric range cannot start at 0. Start at 1, or write a list.")
+        raise InputError("a geometric range cannot start at 0. Start above it, or write a list.")
     if "points" in written:
-        count = whole(2)(written["points"])
-        return sorted(
-            {round(first * (last / first) ** (index / (count - 1))) for index in _indices(count)[:-1]} | {last}
-        )
+        steps = whole(2)(written["points"]) - 1
+        return [*(first * (last / first) ** (index / steps) for index in _indices(steps)[:-1]), last]
     factor = written["factor"]
     if not isinstance(factor, int | float) or not 1 < factor < math.inf:
         raise InputError(f"the factor is {factor!r}. Write a number above 1.")
-    count = math.floor(math.log(last / first) / math.log(factor) + 1e-9) + 1
-    return sorted({round(first * factor**index) for index in _indices(count)})
+    return [first * factor**index for index in _indices(math.log(last / first) / math.log(factor))]
 
 
-def _indices(count: int) -> range:
-    if count > MOST_POINTS:
-        raise InputError(f"this range has {count:,} values; the limit is {MOST_POINTS:,}. Space them more widely.")
-    return range(count)
+def _indices(steps: float) -> range:
+    if steps >= MOST_POINTS:
+        raise InputError(
+            f"this range has {steps + 1:,.0f} values; the limit is {MOST_POINTS:,}. Space them more widely."
+        )
+    return range(math.floor(steps + 1e-9) + 1)

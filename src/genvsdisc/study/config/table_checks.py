@@ -18,7 +18,7 @@ def check_against_table(study: Study, config: TableConfig, table: Table) -> None
     for estimator in study.estimators:
         traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
         if traits and traits.raw and negative:
-            with at("estimators", estimator.label, "options", "families"):
+            with at("estimators", estimator.key, "options", "families"):
                 raise InputError(
                     f"the {traits.family} family is for counts, but the feature {negative[0]!r} has negative values. "
                     "Use the family gaussian, or drop such features."

@@ -35,7 +35,8 @@ def validate(shape: type[Shape], values: Any) -> Shape:
     except ValidationError as failure:
         # A misspelt key is also reported as a missing one; the misspelling is the cause.
         error = min(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
-        raise MisplacedError(error["loc"], describe(error, _keys_beside(shape, error["loc"]))) from None
+        inner = getattr(error.get("ctx", {}).get("error"), "place", ())
+        raise MisplacedError((*error["loc"], *inner), describe(error, _keys_beside(shape, error["loc"]))) from None
 
 
 def describe(error: Any, keys: list[str]) -> str:

@@ -17,7 +17,7 @@ _MOST_VALUES = 1_000_000
 # Names from a table stay as written: the class `no`, the sample `007`.
 _TEXT_KEYS = (
     *("title", "output", "store", "path", "samples", "sheet", "comment", "label", "classes", "drop", "group"),
-    *("id_column", "categorical", "numeric", "missing", "network_features", "positive"),
+    *("id_column", "categorical", "numeric", "missing", "network_features", "positive", "name"),
 )
 
 
@@ -122,6 +122,7 @@ class _Reader(yaml.SafeLoader):
                     "Remove or rename one of them."
                 )
             self.origins[*place, key] = origin
-            as_text = key in _TEXT_KEYS and (len(place) <= 2 or place[2:] == ("table",))
+            in_table = place[2:3] == ("table",) and all(isinstance(step, int) for step in place[3:])
+            as_text = key in _TEXT_KEYS and (len(place) <= 2 or in_table)
             own[key] = self.value(value_node, (*place, key), as_text)
         return inherited | own

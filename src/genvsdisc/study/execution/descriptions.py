@@ -20,10 +20,15 @@ class EstimatorDescription(TypedDict):
     form: str
     penalty: Any
     options: dict[str, Any]
+    key: str
+    swept: dict[str, Any]
 
 
 class StudyDescription(TypedDict):
-    """``key`` hashes all that decides the published files, and ``config`` is the study's, written out."""
+    """``key`` hashes all that decides the published files, and ``config`` is the study's, written out.
+
+    ``metrics`` are those that it adds. Where it lists several ``tables``, each has the config that it would have alone.
+    """
 
     name: str
     folder: str
@@ -34,6 +39,10 @@ class StudyDescription(TypedDict):
     overrides: dict[str, Any]
     swept: list[str]
     estimators: list[EstimatorDescription]
+    metrics: list[dict[str, Any]]
+    metric: str
+    looks: list[int]
+    tables: dict[str, dict[str, Any]]
 
 
 class IndexDescription(TypedDict):

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,7 +10,7 @@ from tempfile import TemporaryDirectory
 from genvsdisc.study.audit.cleaning import claim, discard
 from genvsdisc.study.cache.recipe import Recipe, recipes_to_json
 from genvsdisc.study.cache.store import Cells, cells_to_json
-from genvsdisc.study.config.project import Estimator
+from genvsdisc.study.config.project import Estimator, written_out
 from genvsdisc.study.config.yaml_file import local_name
 from genvsdisc.study.execution.descriptions import (
     AggregateJob,
@@ -23,7 +24,7 @@ from genvsdisc.study.execution.descriptions import (
 from genvsdisc.study.execution.worker import COMPUTE, execute
 from genvsdisc.study.planning.jobs import Job, make_jobs
 from genvsdisc.study.planning.plan import Plan, StudyPlan
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 from genvsdisc.study.publishing.publication import AGGREGATE, INDEX, index_description, page_recipe
 
 
@@ -94,6 +95,12 @@ def _study(planned: StudyPlan, plan: Plan) -> StudyDescription:
         "overrides": project.overrides,
         "swept": study.swept,
         "estimators": [_estimator(estimator) for estimator in study.estimators],
+        "metrics": [asdict(metric) for metric in study.metrics],
+        "metric": study.metric,
+        "looks": study.looks,
+        "tables": {
+            table.name: written_out(table.config) for table in study.populations if table.config is not study.config
+        },
     }
 
 
@@ -105,4 +112,6 @@ def _estimator(estimator: Estimator) -> EstimatorDescription:
         "form": estimator.penalty.form,
         "penalty": estimator.written_penalty,
         "options": estimator.options,
+        "key": estimator.key,
+        "swept": estimator.swept,
     }

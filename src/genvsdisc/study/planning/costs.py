@@ -8,7 +8,7 @@ from pathlib import Path
 from genvsdisc.study.cache.store import Cells, count
 from genvsdisc.study.config.limits import cell_bytes
 from genvsdisc.study.config.project import Study
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 
 # (seconds for each cell, seconds for each stored value of its sample)
 _SECONDS = {
@@ -16,6 +16,7 @@ _SECONDS = {
     "data": (1e-4, 2e-9),
     "samples": (1e-3, 2e-8),
     "metrics": (3e-4, 0.0),
+    "added": (1e-2, 0.0),
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
@@ -37,9 +38,10 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
         tuned = estimator.penalty.form in ("cv", "oracle")
         kind = "user's fit" if not estimator.built_in else "tuned fit" if tuned else "fixed fit"
     per_cell, per_value = _SECONDS[kind]
-    slowdown = _QUADRATIC_SLOWDOWN if study.quadratic and task.kind == "fits" else 1
-    values = [cell_bytes(study, task.scenario, n) / 8 for n in sizes]
-    drawing = _DRAW_SECONDS * max(values) if study.model and task.kind != "metrics" else 0.0
+    traits = task.scenario.population.traits
+    slowdown = _QUADRATIC_SLOWDOWN if traits and traits.quadratic and task.kind == "fits" else 1
+    values = [cell_bytes(task.scenario, n) / 8 for n in sizes]
+    drawing = _DRAW_SECONDS * max(values) if study.simulated and task.kind != "metrics" else 0.0
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
 
@@ -56,7 +58,7 @@ def megabytes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
     sample = max(_largest_bytes(study, task, cells) for task, cells in tasks.items()) * _packing(study) / 1e6
     if stage == "aggregate":
         # It ranks a table's features, and has no need of a simulation's samples.
-        return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.model else _SAMPLE_COPIES * sample)
+        return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.simulated else _SAMPLE_COPIES * sample)
     # Cross-validation keeps every fold's rows, to go down their paths together.
     penalties = [task.estimator.penalty for task in tasks if task.estimator and task.kind == "fits"]
     folds = max((penalty.folds for penalty in penalties if penalty.form == "cv"), default=0)
@@ -73,12 +75,13 @@ def _rows(tasks: dict[Task, Cells]) -> int:
 
 
 def _largest_bytes(study: Study, task: Task, cells: Cells) -> float:
-    return cell_bytes(study, task.scenario, max(map(max, set(cells.values()))))
+    return cell_bytes(task.scenario, max(map(max, set(cells.values()))))
 
 
 def _packing(study: Study) -> float:
     """How many times larger a table is than its files suggest."""
-    sizes = {path: path.stat().st_size for path in study.files.values()} if study.model is None else {}
+    tables = [] if study.simulated else study.populations
+    sizes = {path: path.stat().st_size for table in tables for path in table.files.values()}
     return max(1.0, sum(_text_bytes(*file) for file in sizes.items()) / max(sum(sizes.values()), 1))
 
 

@@ -15,7 +15,7 @@ from genvsdisc.study.cache.store import Cells, cells_to_json
 from genvsdisc.study.config.project import RESULTS, Study
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.plan import StudyPlan
-from genvsdisc.study.planning.tasks import Task
+from genvsdisc.study.planning.recipes import Task
 
 MANIFESTS = RESULTS / "manifests"
 _LONGEST_SECONDS = 120

@@ -9,7 +9,8 @@ from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
 from genvsdisc.study.config.loading import located
 from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.planning.preflight import preflight
-from genvsdisc.study.planning.tasks import Planner, Task
+from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Planner
 from genvsdisc.study.publishing.folder import is_published, pieces_key
 from genvsdisc.study.publishing.publication import publication_key
 

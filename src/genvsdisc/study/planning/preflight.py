@@ -1,7 +1,6 @@
 """The checks that have to import a model, a method or a table. They run only for work that is new to the store."""
 
 import inspect
-from typing import Any
 
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.methods.registry import METHODS
@@ -9,51 +8,58 @@ from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.importing import import_object, users_code
-from genvsdisc.study.config.project import Estimator, Study
-from genvsdisc.study.config.schema import TableConfig
+from genvsdisc.study.config.loading import table_place
+from genvsdisc.study.config.project import Estimator, Population, Scenario, Study
+from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 from genvsdisc.study.config.validation import MisplacedError, at
-from genvsdisc.study.planning.tasks import ONE_CELL, Task
+from genvsdisc.study.planning.recipes import ONE_CELL, Task
 
 
 def preflight(study: Study, pending: list[Task], store: Store) -> list[str]:
     """Raise what a job would otherwise meet, and return what was read from a table."""
     new = [task for task in pending if not store.folder(task.recipe).exists()]
+    notes = []
     with at("studies", study.name), passing_imports():
-        for label, estimator in {task.estimator.label: task.estimator for task in new if task.estimator}.items():
-            with at("estimators", label):
-                _check_own_method(estimator, study.config.estimators[label].penalty is not None)
-        if isinstance(study.config, TableConfig):
-            data = [task for task in pending if task.kind in ("table", "data", "edges")]
-            due = data or [task for task in new if task.kind == "fits"]
-            return _check_table(study, study.config, due[0], store) if due else []
-        # A method that is new to a stored scenario has yet to be held against its statistics.
-        sources = (task.recipe.upstream.get("data", task.recipe) for task in new if task.kind in ("data", "fits"))
-        for source in dict.fromkeys(sources):
-            _check_model(study, source.settings)
-    return []
+        for estimator in {task.estimator.label: task.estimator for task in new if task.estimator}.values():
+            written = study.config.estimators[estimator.key]
+            with at("estimators", estimator.key):
+                _check_own_method(estimator, written.penalty is not None or "penalty" in written.sweep)
+        # A method that is new to a stored scenario has yet to be held against its statistics, or its table.
+        due = [task for task in pending if task.kind in ("table", "data", "edges") and not study.simulated]
+        due += [task for task in new if task.kind in ("data", "fits")]
+        for scenario, task in reversed({task.scenario: task for task in reversed(due)}.items()):
+            if isinstance(config := scenario.population.config, TableConfig):
+                notes += _check_table(study, config, task, store)
+            else:
+                _check_model(scenario, config)
+    return notes
 
 
-def _check_model(study: Study, settings: dict[str, Any]) -> None:
-    kind = import_object(settings["path"])
-    with at("params"), users_code(f"{settings['model']} with p = {settings['p']} and s = {settings['s']}"):
-        model = kind(settings["p"], settings["s"], **settings["params"])
-    if settings["model"] not in MODELS:
+def _check_model(scenario: Scenario, config: SimulationConfig) -> None:
+    population, p, s = scenario.population, scenario.columns["p"], scenario.columns["s"]
+    kind, params = import_object(str(population.model)), dict.fromkeys(scenario.per_seed, 0) | scenario.params
+    with at("params"), users_code(f"{population.name} with p = {p} and s = {s}"):
+        model = kind(p, s, **params)
+    with at("shift"), users_code(f"{population.name} with p = {p} and s = {s}"):
+        if scenario.shift and len(kind(p, s, **params | scenario.shift).class_shares) != len(model.class_shares):
+            raise InputError("the test rows must have the classes of the training rows. Shift another setting.")
+    if population.name not in MODELS:
         from genvsdisc.evaluation.model_check import check_exact_error
 
-        with at("model"), users_code(settings["model"]):
+        with at("model"), users_code(population.name):
             check_exact_error(model)
-    if settings["draw"] == "statistics":
-        _check_statistics(study, settings["model"], model.statistics)
+    if config.draw == "statistics":
+        _check_statistics(population, model.statistics)
 
 
-def _check_statistics(study: Study, model: str, statistics: str | None) -> None:
+def _check_statistics(model: Population, statistics: str | None) -> None:
     """What an instance draws, which its settings may decide."""
     if statistics is None:
-        raise MisplacedError(("draw",), f"the model {model} cannot draw sufficient statistics. Use rows.")
-    for estimator in study.estimators:
+        raise MisplacedError(("draw",), f"the model {model.name} cannot draw sufficient statistics. Use rows.")
+    for estimator in model.estimators:
         if estimator.built_in and statistics not in ("rows", *METHODS[estimator.method].statistics):
             raise MisplacedError(
-                ("estimators", estimator.label),
+                ("estimators", estimator.key),
                 f"{estimator.method} cannot be fitted to the {statistics} alone. Use draw: rows.",
             )
 
@@ -91,11 +97,11 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
     if unread := bool(store.cover(recipe, ONE_CELL).missing):
         from genvsdisc.study.stages.generate_table import read
 
-        with at("table"):
+        with at(*table_place(study.config, task.scenario.population.name)):
             table = read(recipe)
     else:
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):
-        check_train_sizes(table, study.sizes)
+        check_train_sizes(table, config.train_size)
     check_against_table(study, config, table)
     return announcement(table, config.table.preparation()) if unread else []

@@ -1,21 +1,23 @@
 """The last stage: a study's cells become its tables, figures, report and provenance."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pandas as pd
 
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
 from genvsdisc.core.lazy import load
-from genvsdisc.models.traits import traits_of
+from genvsdisc.core.metrics import Metric
+from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.store import Store
+from genvsdisc.study.config.columns import SCENARIO
 from genvsdisc.study.config.project import LOGS
-from genvsdisc.study.execution.descriptions import AggregateJob, Outcome
+from genvsdisc.study.execution.descriptions import AggregateJob, Outcome, StudyDescription
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing, read_published
 from genvsdisc.study.publishing.gather import Source, bounds_table, find_sources, gather, metrics_table
@@ -31,34 +33,27 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     study, reader = job["study"], CellReader(Store(Path(job["store"])))
     config = study["config"]
     sources = find_sources(job["tasks"], recipes, reader.store)
-    tables = [Table.from_record(reader.record(source.recipe, 0, 0)) for source in sources if source.kind == "table"]
-    results = StudyResults(
+    described = StudyResults(
         name=study["name"],
         title=config["title"] or study["name"],
-        model=config.get("model", "table"),
+        model=", ".join(dict.fromkeys(source.columns["model"] for source in sources)),
         params={name: value for name, value in config.get("params", {}).items() if name not in study["swept"]},
         swept=study["swept"],
         estimators=[EstimatorInfo(**estimator) for estimator in study["estimators"]],
-        metrics=metrics_table(sources, study["swept"], tables[0].X.shape[1] if tables else None),
+        metrics=pd.DataFrame(),
         target_error=config["target_error"],
-        metric=config["metric"],
+        metric=study["metric"],
         margin=config["margin"],
         provenance=provenance(job, list(recipes.values()), sources),
+        added=[Metric(**metric) for metric in study["metrics"]],
+        looks=len(study["looks"]),
     )
-    _refuse_total_failure(results.metrics, sources)
-    if tables:
-        # Its tests load scipy.stats, which takes a second.
-        from genvsdisc.study.publishing.table_results import with_table
-
-        results = with_table(results, tables[0], sources, reader, config)
-    else:
-        traits = traits_of(load(sources[0].recipe.settings["path"]))
-        networks = _networks(sources, reader, config["n"][-1]) if traits.quadratic else []
-        bounds = bounds_table(sources, study["swept"])
-        results = replace(results, bounds=bounds, tables=_survey_tables(sources), networks=networks, traits=traits)
+    kind = _simulation if "model" in config else _several_tables if study["tables"] else _table
+    results = kind(described, study, sources, reader)
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
     folder = Path(study["folder"])
     with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
+        parts = {name: write_study(part, staging / name, earlier=folder / name) for name, part in results.parts.items()}
         headline = write_study(results, staging, earlier=folder)
         record = results.provenance | {"published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -67,8 +62,60 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
         # Whatever the run's target, the index must not go on showing this study's earlier findings.
         write_index_page(job["index"], guard, writer=results.name)
     warnings = [f"{results.name}: {warning}" for warning in headline["warnings"]]
+    warnings += [f"{results.name}, {name}: {warning}" for name, part in parts.items() for warning in part["warnings"]]
     lines = [f"Published {results.name}: {(folder / 'report.html').absolute()}"]
     return Outcome([folder / name for name in read_published(folder)["files"]], lines, warnings)
+
+
+def _simulation(
+    results: StudyResults, study: StudyDescription, sources: list[Source], reader: CellReader
+) -> StudyResults:
+    metrics = metrics_table(sources, study, None)
+    _refuse_total_failure(metrics, sources)
+    traits = _shared_traits(sources)
+    return replace(
+        results,
+        metrics=metrics,
+        bounds=bounds_table(sources, study["swept"]),
+        tables=_survey_tables(sources),
+        networks=_networks(sources, reader) if traits.quadratic else [],
+        traits=traits,
+    )
+
+
+def _table(results: StudyResults, study: StudyDescription, sources: list[Source], reader: CellReader) -> StudyResults:
+    # Its tests load scipy.stats, which takes a second.
+    from genvsdisc.study.publishing.table_results import with_table
+
+    table = Table.from_record(reader.record(sources[0].recipe, 0, 0))
+    metrics = metrics_table(sources, study, table.X.shape[1])
+    _refuse_total_failure(metrics, sources)
+    config = study["config"] | {"metric": study["metric"]}
+    return with_table(replace(results, metrics=metrics), table, sources, reader, config)
+
+
+def _several_tables(
+    results: StudyResults, study: StudyDescription, sources: list[Source], reader: CellReader
+) -> StudyResults:
+    """Each is analysed as if alone, and all their metrics make the study's."""
+    parts = {}
+    for name, config in study["tables"].items():
+        alone = replace(results, title=f"{results.title}: {name}", swept=[])
+        own = [source for source in sources if source.columns["table"] == name]
+        parts[name] = _table(alone, study | {"config": config, "swept": []}, own, reader)
+    metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
+    metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in range(len(part.metrics))])
+    return replace(results, metrics=metrics, parts=parts, estimators=next(iter(parts.values())).estimators)
+
+
+def _shared_traits(sources: list[Source]) -> ModelTraits:
+    """The paper speaks of two classes, tested on the population that they were learnt from."""
+    data = {source.recipe.settings["path"]: source.recipe for source in sources if source.kind == "data"}
+    each = [asdict(traits_of(load(path))) for path in data]
+    shared = ModelTraits(**{name: value for name, value in each[0].items() if all(o[name] == value for o in each)})
+    settings = [source.recipe.settings for source in sources]
+    beyond = any("shift" in given or "classes" in given.get("params", ()) for given in settings)
+    return replace(shared, theory=None) if beyond else shared
 
 
 def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
@@ -96,13 +143,13 @@ def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:
     return {name: part.drop(columns="table").dropna(axis=1, how="all").reset_index(drop=True) for name, part in groups}
 
 
-def _networks(sources: list[Source], reader: CellReader, n: int) -> list[Network]:
+def _networks(sources: list[Source], reader: CellReader) -> list[Network]:
     """The first seed at the largest n, for a few scenarios spread over the sweep."""
     scenarios = [source for source in sources if source.kind == "data"]
     networks = []
     for data in scenarios[:: -(-len(scenarios) // _MOST_NETWORKS)]:
-        truth = model_of(data.recipe).difference
-        fits = [source for source in sources if source.kind == "fits" and source.columns == data.columns]
+        truth, n = model_of(data.recipe, 0).difference, max(data.first_sizes)
+        fits = [s for s in sources if s.kind == "fits" and s.columns == data.columns and n in s.first_sizes]
         estimates = {str(fit.estimator): reader.record(fit.recipe, n, 0).get("difference") for fit in fits}
         matrices = {label: found for label, found in estimates.items() if found is not None and found.ndim == 2}
         if truth is not None:

@@ -82,7 +82,7 @@ def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True, writer
             for name, _ in old.items() - files.items():
                 (folder / name).unlink(missing_ok=True)
             for name in [PUBLISHED, *files]:
-                (folder / name).parent.mkdir(exist_ok=True)
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (staging / name).replace(folder / name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.results import EstimatorInfo, swept_options
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
 from genvsdisc.study.config import columns
-from genvsdisc.study.execution.descriptions import TaskDescription
+from genvsdisc.study.execution.descriptions import StudyDescription, TaskDescription
 from genvsdisc.study.stages.fit_record import DETAIL
 
 
@@ -24,6 +25,11 @@ class Source:
     columns: dict[str, Any]
     estimator: str | None
     pieces: dict[Piece, Cells]
+
+    @property
+    def first_sizes(self) -> set[int]:
+        """Those of the first seed, which has them all."""
+        return {n for cells in self.pieces.values() for n in cells.get(0, ())}
 
 
 def find_sources(tasks: list[TaskDescription], recipes: dict[str, Recipe], store: Store) -> list[Source]:
@@ -64,15 +70,24 @@ def _frames(source: Source) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(named | values)[np.array(wanted, bool)]
 
 
-def metrics_table(sources: list[Source], swept: list[str], features: int | None) -> pd.DataFrame:
+def metrics_table(sources: list[Source], study: StudyDescription, features: int | None) -> pd.DataFrame:
     """metrics.csv. ``features`` is a table's p, and None for a simulation."""
-    frame = gather(sources, "metrics")
+    frame, swept = gather(sources, "metrics"), study["swept"]
     if features is None:
         limit = ["limit_error"] if "limit_error" in frame else []
         names = [*swept, *columns.CELL, *columns.measurements("simulation"), *limit]
     else:
         frame = frame.assign(p=features, train_size=frame["n"])
-        names = ["train_size", *columns.CELL, *columns.measurements("table")]
+        names = [*swept, "train_size", *columns.CELL, *columns.measurements("table")]
+    for metric in study["metrics"]:
+        # Each of these tasks has the cells of its estimator's metrics, so its rows come in the same order.
+        own = [source for source in sources if source.recipe.settings.get("path") == metric["path"]]
+        if len(added := gather(own, "added")):
+            frame[metric["name"]] = added.get(metric["name"], np.nan)
+        names.append(metric["name"])
+    for name, values in swept_options([EstimatorInfo(**info) for info in study["estimators"]]).items():
+        frame[name] = frame["estimator"].map(values)
+        names.append(name)
     # A piece may have a column only for cells that this study does not ask for.
     details = sorted(
         name for name in frame if name.startswith(DETAIL) and name not in names and frame[name].notna().any()

@@ -46,6 +46,7 @@ def provenance(job: AggregateJob, recipes: list[Recipe], sources: list[Source]) 
         "overrides": study["overrides"],
         "config_files": study["config_files"],
         "config": {"seed": study["seed"], "store": job["store"], "studies": {study["name"]: study["config"]}},
+        "metrics": study["metrics"],
         "libraries": _merged(recipe.libraries for recipe in recipes) | {"snakemake": metadata.version("snakemake")},
         "code": _merged(recipe.code for recipe in recipes),
         "inputs": {recipe.paths[role]: sha for recipe in stored for role, sha in recipe.inputs.items()},

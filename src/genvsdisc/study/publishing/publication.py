@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.recipe import Recipe, digest, file_checksum
 from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.schema import TableConfig
 from genvsdisc.study.execution.descriptions import IndexDescription
-from genvsdisc.study.planning.tasks import Planner, Task
+from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Planner
 
 if TYPE_CHECKING:
     from genvsdisc.study.planning.plan import Plan
@@ -44,5 +46,6 @@ def index_description(plan: "Plan") -> IndexDescription:
 
 def foreseen_files(study: Study) -> list[str]:
     """Files that a study is sure to publish, beside those that the rule ``aggregate`` names."""
-    tables = ["bounds.csv", "bounds.parquet"] if study.model else ["features.csv", "features.parquet", "verdict.json"]
-    return [*tables, "figures/error.png", "figures/error.pdf"]
+    tables = ["bounds.csv", "bounds.parquet"] if study.simulated else []
+    tables += ["features.csv", "features.parquet", "verdict.json"] if isinstance(study.config, TableConfig) else []
+    return [*tables, "ratios.csv", "ratios.parquet", "figures/error.png", "figures/error.pdf"]

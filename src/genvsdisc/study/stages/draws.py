@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+import struct
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -20,11 +21,14 @@ if TYPE_CHECKING:
     from genvsdisc.study.cache.recipe import Recipe
 
 
-def model_of(data: "Recipe") -> Model:
-    return _build(json.dumps([data.settings[key] for key in ("path", "p", "s", "params")]))
+def model_of(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> Model:
+    settings = data.settings
+    fresh = {name: _entropy([settings["seed"], name, seed])[0] for name in settings.get("per_seed", ())}
+    params = settings["params"] | fresh | dict(shift or {})
+    return _build(json.dumps([settings["path"], settings["p"], settings["s"], params]))
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _build(arguments: str) -> Model:
     path, p, s, params = json.loads(arguments)
     model: Model = load(path)(p, s, **params)
@@ -33,8 +37,11 @@ def _build(arguments: str) -> Model:
 
 def stream_of(data: "Recipe", seed: int) -> list[int]:
     """The entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
-    named = json.dumps([data.settings[key] for key in ("seed", "model", "p", "s", "params")], sort_keys=True)
-    return [*np.frombuffer(hashlib.sha256(named.encode()).digest()[:16], "<u4").tolist(), seed]
+    return [*_entropy([data.settings[key] for key in ("seed", "model", "p", "s", "params")]), seed]
+
+
+def _entropy(named: list[Any]) -> list[int]:
+    return list(struct.unpack("<4I", hashlib.sha256(json.dumps(named, sort_keys=True).encode()).digest()[:16]))
 
 
 def checksum(sample: Sample) -> Floats:
@@ -60,7 +67,7 @@ def record_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellR
 def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Sample]]:
     """The samples of a recipe whose ``data`` is upstream: those kept on disk if there are any, else redrawn."""
     data, kept = recipe.upstream["data"], recipe.shortcuts.get("samples")
-    drawn = (_stored(reader.record(kept, n, seed), data) for n in sizes) if kept else _draw(data, seed, sizes)
+    drawn = (_stored(reader.record(kept, n, seed), data, seed) for n in sizes) if kept else _draw(data, seed, sizes)
     for n, sample in zip(sizes, drawn, strict=True):
         record = reader.record(data, n, seed)
         if not np.allclose(checksum(sample), [record["projection"], record["norm"]], 0, 1e-9 * record["norm"]):
@@ -73,8 +80,10 @@ def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
 
 
 def _draw(data: "Recipe", seed: int, sizes: list[int]) -> Iterator[Sample]:
-    return draw_samples(model_of(data), sizes, stream_of(data, seed), data.settings["draw"] == "statistics")
+    return draw_samples(model_of(data, seed), sizes, stream_of(data, seed), data.settings["draw"] == "statistics")
 
 
-def _stored(record: dict[str, Any], data: "Recipe") -> Sample:
-    return Sample(record["X"], record["y"], record.get("weights"), model_of(data).family, carries=record["carries"])
+def _stored(record: dict[str, Any], data: "Recipe", seed: int) -> Sample:
+    return Sample(
+        record["X"], record["y"], record.get("weights"), model_of(data, seed).family, carries=record["carries"]
+    )

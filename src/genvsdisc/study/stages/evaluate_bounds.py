@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    model = model_of(recipe.upstream["data"])
+    model = model_of(recipe.upstream["data"], seed)
+    if len(model.class_shares) > 2:
+        yield from ((n, []) for n in sizes)
+        return
     for n, sample in samples(recipe, seed, sizes, reader):
         fit = fit_from_record(reader.record(recipe.upstream["fits"], n, seed))
         yield n, check_fit(model, sample, fit, excess_error=_excess_error(model, fit), **recipe.settings)

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from genvsdisc.evaluation.estimation import estimation_errors
+from genvsdisc.evaluation.own_metric import own_value
 from genvsdisc.evaluation.risk.limit_error import limit_error
 from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
+from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.models.model import Model
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.stages.draws import model_of, stream_of
 from genvsdisc.study.stages.fit_record import fit_from_record
@@ -21,15 +24,16 @@ if TYPE_CHECKING:
 
 def measure(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     fits = recipe.upstream["fits"]
-    model = model_of(fits.upstream["data"])
-    fresh = FreshRows(model, stream_of(fits.upstream["data"], seed))
-    bayes_error = nan if model.bayes_rule is None else rule_error(model.bayes_rule, fresh)[0]
-    limit = limit_error(model, fits.settings["path"], Penalty(**fits.settings["penalty"]), fits.settings["options"])
+    model, fresh, settings = model_of(fits.upstream["data"], seed), _test_rows(fits, seed), fits.settings
+    bayes_error = nan if fresh.model.bayes_rule is None else rule_error(fresh.model.bayes_rule, fresh)[0]
+    limit = None
+    if "shift" not in settings:
+        limit = limit_error(model, settings["path"], Penalty(**settings["penalty"]), settings["options"])
     for n in sizes:
         record = reader.record(fits, n, seed)
         fit = fit_from_record(record)
-        if "mistakes" in record:
-            error, se = sampled_error(np.unpackbits(record["mistakes"], axis=1).astype(bool), model.prior)
+        if "decision" in record:
+            error, se = sampled_error(record["decision"], fresh)
         else:
             error, se = (nan, nan) if fit.rule is None else rule_error(fit.rule, fresh)
         row: dict[str, object] = {
@@ -40,7 +44,37 @@ def measure(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
         }
         estimate, truth = fit.difference, np.asarray(model.difference)
         if estimate is not None and estimate.shape == truth.shape and fit.status != "separated":
-            row |= estimation_errors(estimate, truth)
+            row |= estimation_errors(estimate, truth, len(fresh.shares))
         elif estimate is not None and truth.ndim and estimate.shape != truth.shape and not fit.message:
             row |= {"message": f"no errors of estimation: the difference is {estimate.shape}, the truth {truth.shape}"}
         yield n, [outcome(record) | row | ({} if limit is None else {"limit_error": limit})]
+
+
+def measure_scores(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    fits = recipe.upstream["fits"]
+    fresh = _test_rows(fits, seed)
+    for n in sizes:
+        record = reader.record(fits, n, seed)
+        fit, decisions = fit_from_record(record), record.get("decision")
+        calibrated = bool(fit.details.get("calibrated", True))
+        yield n, [{} if fit.rule is None and decisions is None else scores(fit.rule, decisions, calibrated, fresh)]
+
+
+def measure_own(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    fits = recipe.upstream["fits"]
+    fresh = _test_rows(fits, seed)
+    test, places = fresh.sample
+    for n in sizes:
+        record = reader.record(fits, n, seed)
+        decisions = record["decision"][places] if "decision" in record else None
+        where = f"p = {test.p}, n = {n} and seed {seed}"
+        yield n, [own_value(recipe.settings["path"], fit_from_record(record), decisions, test, fresh.model, where)]
+
+
+def _test_rows(fits: "Recipe", seed: int) -> FreshRows:
+    data = fits.upstream["data"]
+    return _fresh_rows(model_of(data, seed, fits.settings.get("shift")), *stream_of(data, seed))
+
+
+def _fresh_rows(model: Model, *stream: int) -> FreshRows:
+    return FreshRows(model, list(stream))

@@ -12,5 +12,5 @@ if TYPE_CHECKING:
 
 def search(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     for n, sample in samples(recipe, seed, sizes, reader):
-        tables = survey(model_of(recipe.upstream["data"]), sample)
+        tables = survey(model_of(recipe.upstream["data"], seed), sample) if sample.classes == 2 else {}
         yield n, [{"table": name} | row for name, rows in tables.items() for row in rows]

@@ -5,10 +5,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.core.lazy import load
+from genvsdisc.core.rules import predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
@@ -23,12 +26,14 @@ if TYPE_CHECKING:
 
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     data, settings = recipe.upstream["data"], recipe.settings
-    stream = stream_of(data, seed)
-    fresh = FreshRows(model_of(data), stream)
-    judge = load(settings["judge"])(settings["penalty"]["target"], fresh) if "judge" in settings else None
+    stream, model = stream_of(data, seed), model_of(data, seed)
+    fresh = FreshRows(model_of(data, seed, settings.get("shift")), stream)
+    # Not even the oracle knows of a shift.
+    unshifted = FreshRows(model, stream) if "shift" in settings else fresh
+    judge = load(settings["judge"])(settings["penalty"]["target"], unshifted) if "judge" in settings else None
     for n, sample in samples(recipe, seed, sizes, reader):
         finish = partial(_finish, sample=sample, fresh=fresh, refitted=settings["penalty"]["refit"])
-        yield n, [run_method(settings, sample, stream, finish, judge, fresh.model.difference)]
+        yield n, [run_method(settings, sample, stream, finish, judge, model.difference)]
 
 
 def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[str, Any]:
@@ -44,5 +49,15 @@ def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[
     record = fit_to_record(fit)
     if fit.rule is not None and "rule_intercept" not in record:
         # Any other rule could only be stored as a pickle, so its answers are stored instead.
-        record["mistakes"] = np.packbits(fresh.mistakes(fit.rule), axis=1)
+        record["decision"] = _single_precision(fresh.decisions(fit.rule))
     return record
+
+
+def _single_precision(decisions: Floats) -> NDArray[np.float32]:
+    """Half the size, and the same choice of class."""
+    short = np.clip(decisions, -1e38, 1e38).astype(np.float32)
+    chosen = predicted_classes(decisions)
+    rows = np.flatnonzero(predicted_classes(short.astype(np.float64)) != chosen)
+    places = rows if short.ndim == 1 else (rows, chosen[rows])
+    short[places] = np.nextafter(short[places], np.float32(np.inf))
+    return short

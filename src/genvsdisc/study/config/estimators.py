@@ -1,0 +1,159 @@
+"""A study's estimators, with their sweeps written out and their options and penalties checked."""
+
+import json
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from genvsdisc.core.arithmetic import expression
+from genvsdisc.methods.registry import METHODS, MethodEntry
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
+from genvsdisc.models.traits import ModelTraits
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.method_options import check_options
+from genvsdisc.settings.penalty import FORMS, Penalty
+from genvsdisc.study.config.importing import depends, import_path
+from genvsdisc.study.config.project import Estimator
+from genvsdisc.study.config.schema import EstimatorConfig, SimulationConfig, TableConfig
+from genvsdisc.study.config.signatures import Signature, read_signature
+from genvsdisc.study.config.sweeps import is_range, real_range
+from genvsdisc.study.config.validation import MisplacedError, at
+
+_MOST_SWEPT = 1000
+
+
+def read_estimators(
+    study: SimulationConfig | TableConfig, model: ModelTraits | None, search: list[Path], taken: set[str]
+) -> list[Estimator]:
+    """A swept value's column has the option's name, with ``swept_`` before it where that is ``taken``."""
+    taken = taken | {*getattr(study, "params", ())}
+    estimators: dict[str, Estimator] = {}
+    for key, written in sorted(study.estimators.items()):
+        with at("estimators", key):
+            if not key.strip():
+                raise InputError("a label cannot be blank. Give the estimator a name.")
+            for chosen in _combinations(written):
+                shown = {name: _shown(value) for name, value in chosen.items()}
+                label = f"{key} ({', '.join(f'{name}={text}' for name, (text, _) in shown.items())})" if shown else key
+                if label in estimators:
+                    raise InputError(f"two estimators have the label {label!r}. Rename one, or list the value once.")
+                swept = {f"swept_{name}" if name in taken else name: value for name, (_, value) in shown.items()}
+                one = _estimator(label, written, chosen, study, model, search)
+                estimators[label] = replace(one, key=key, swept=swept)
+    return list(estimators.values())
+
+
+def with_penalty_at(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
+    """One whose penalty is a formula, at one point."""
+    assert estimator.formula
+    with at("estimators", estimator.key, "penalty"):
+        value = parse_penalty(expression(estimator.formula)(settings)).value
+        _check_size(value, estimator.method)
+    return replace(estimator, penalty=replace(estimator.penalty, value=value))
+
+
+def _combinations(written: EstimatorConfig) -> Iterator[dict[str, Any]]:
+    values = {}
+    for name, listed in written.sweep.items():
+        with at("sweep", name):
+            if name in written.options or (name == "penalty" and written.penalty is not None):
+                raise InputError(f"{name} is both set and swept. Remove one of them.")
+            values[name] = _swept_values(listed)
+    if (count := math.prod(map(len, values.values()))) > _MOST_SWEPT:
+        raise MisplacedError(
+            ("sweep",), f"it makes {count:,} estimators; the limit is {_MOST_SWEPT:,}. Use fewer values."
+        )
+    return (dict(zip(values, chosen, strict=True)) for chosen in product(*values.values()))
+
+
+def _swept_values(written: Any) -> list[Any]:
+    if is_range(written):
+        return real_range(written)
+    if isinstance(written, dict) and list(written) in (["rate"], ["per_row"]):
+        return [{form: value} for form, values in written.items() for value in _swept_values(values)]
+    if not isinstance(written, list) or not written:
+        raise InputError(f"{written!r} will not do. List the values, as in [0.2, 1], or give a range.")
+    return written
+
+
+def _shown(value: Any) -> tuple[str, Any]:
+    """A swept value in a label, and in its column, where ``{rate: c}`` is the number c."""
+    if isinstance(value, dict) and list(value) in (["rate"], ["per_row"]):
+        ((form, size),) = value.items()
+        return f"{form} {size}", size
+    text = value if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return text, value if isinstance(value, int | float) else text
+
+
+def _estimator(
+    label: str,
+    written: EstimatorConfig,
+    swept: dict[str, Any],
+    study: SimulationConfig | TableConfig,
+    model: ModelTraits | None,
+    search: list[Path],
+) -> Estimator:
+    built_in = written.method in METHODS
+    with at("method"):
+        entry = METHODS.get(written.method) or MethodEntry(
+            import_path(written.method, "method", list(METHODS), search), "", FORMS, (), default_penalty=0.0
+        )
+    # A user's code may be a class or a function, so its options are checked once it is imported.
+    signature = read_signature(entry.path) if built_in else Signature({}, {}, closed=False)
+    chosen = {
+        name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
+    }
+    for place, options in {"options": written.options, "sweep": swept}.items():
+        with at(place):
+            chosen |= {
+                n: signature.read(n, value) for n, value in options.items() if (place, n) != ("sweep", "penalty")
+            }
+            if built_in:
+                check_options(**signature.defaults | chosen)
+    written_penalty = swept.get("penalty", entry.default_penalty if written.penalty is None else written.penalty)
+    formula = written_penalty if model and _is_formula(written_penalty) else None
+    with at(*["sweep"] * ("penalty" in swept), "penalty"):
+        penalty = parse_penalty(0 if formula and expression(formula) else written_penalty)
+        _check_penalty(penalty, written.method, entry, study)
+    if isinstance(study, SimulationConfig) and model is not None:
+        penalty = replace(penalty, refit=model.quadratic if study.refit is None else study.refit)
+    return Estimator(
+        label=label,
+        method=written.method,
+        path=entry.path,
+        built_in=built_in,
+        approach=written.approach or entry.approach or None,
+        mixed=entry.mixed,
+        written_penalty=written_penalty,
+        penalty=penalty,
+        options=dict(sorted(signature.without_defaults(chosen).items())),
+        defaults=signature.defaults,
+        files=depends(written.depends, search),
+        timeout=written.timeout_seconds,
+        formula=formula,
+    )
+
+
+def _is_formula(penalty: Any) -> bool:
+    """A single word is the name of a form, perhaps misspelt."""
+    return isinstance(penalty, str) and not penalty.isidentifier()
+
+
+def _check_penalty(penalty: Penalty, method: str, entry: MethodEntry, study: SimulationConfig | TableConfig) -> None:
+    if penalty.form not in entry.penalties:
+        raise InputError(f"{method} cannot take the penalty {penalty.form}. It takes: {', '.join(entry.penalties)}.")
+    if penalty.form == "number":
+        _check_size(penalty.value, method)
+    if isinstance(study, TableConfig):
+        if penalty.form == "oracle":
+            raise InputError("oracle needs the truth, which only a simulation has. Use cv.")
+    elif penalty.form == "cv" and study.draw == "statistics":
+        raise InputError("cv needs rows to hold out. Use draw: rows, or another form of penalty.")
+
+
+def _check_size(value: float, method: str) -> None:
+    if method in METHODS and value > (largest := METHODS[method].largest_penalty):
+        raise InputError(f"{method} takes a penalty from 0 to {largest:g}. Lower it, or use cv.")

@@ -19,6 +19,7 @@ def test_metrics_match_scikit_learn(classes):
             "error": 1 - metrics.accuracy_score(y, predicted),
             "balanced_error": 1 - metrics.balanced_accuracy_score(y, predicted),
             "log_loss": metrics.log_loss(y, chances),
+            "brier": metrics.brier_score_loss(y, chances),
             "auc": metrics.roc_auc_score(y, chances[:, 1] if classes == 2 else chances, multi_class="ovr"),
         }
     )

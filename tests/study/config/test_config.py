@@ -113,7 +113,7 @@ def test_a_mistake_gets_its_place_and_remedy(planned, old, new, expected):
     ],
 )
 def test_sizes_are_read_as_meant(planned, written, sizes):
-    assert planned("[10, 20]", written).project.studies["one"].sizes == sizes
+    assert planned("[10, 20]", written).project.studies["one"].scenarios[0].sizes == sizes
 
 
 @pytest.mark.parametrize("old", ["8", "[2, 4]", "isotropic", "thresholded_means", "{rate: 1}", "seeds"])
@@ -173,7 +173,7 @@ def test_a_subclass_inherits_its_parents_traits(planned):
     parent, child = study("gmrf"), study("own_models.Network")
     assert child.estimators == parent.estimators
     assert (child.estimators[0].options, child.estimators[0].penalty.refit) == ({"features": "quadratic"}, True)
-    assert child.traits == parent.traits
+    assert child.populations[0].traits == parent.populations[0].traits
     with pytest.raises(InputError, match="logistic cannot be fitted to the means alone"):
         study("own_models.Renamed\n    draw: statistics")
     Path("own_models.py").write_text(OWN.replace("(GMRF):\n    pass", "(GMRF):\n    implied_options = {}"))

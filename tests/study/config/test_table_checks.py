@@ -28,7 +28,7 @@ def test_a_config_keeps_the_error_and_may_name_a_class_by_a_number(tmp_path):
     ("changes", "message"),
     [
         ({"metric": "AUC"}, "metric: .*auc"),
-        ({"metric": ["auc"]}, "cannot be judged"),
+        ({"metric": ["auc"]}, "must be a valid string"),
         ({"margin": -0.1}, "margin: .*greater than 0"),
         ({"positive": 2}, "no class '2'"),
         ({"estimators": {"e": {"method": "lda", "penalty": 1.5}}}, "from 0 to 1"),

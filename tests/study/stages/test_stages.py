@@ -33,7 +33,7 @@ def test_a_subclass_of_a_linear_rule_is_scored_by_its_own_decisions(sign):
     (sample,), fresh = draw_samples(model, [10], [0]), FreshRows(model, [0])
     record = _finish(Fit(Signed(model.difference, 0.0, sign)), sample, fresh, refitted=False)
     stored = fit_from_record(record | {"penalty": 0.0, "status": "ok", "message": ""}).rule
-    error, se = rule_error(stored, fresh) if stored else sampled_error(np.unpackbits(record["mistakes"], axis=1), 0.5)
+    error, se = rule_error(stored, fresh) if stored else sampled_error(record["decision"], fresh)
     assert (se == 0) == (sign > 0)
     assert abs(error - norm.cdf(-sign)) <= 4 * se + 1e-12
 
@@ -72,6 +72,6 @@ class Columns:
 def test_a_decision_in_one_column_is_read_as_log_odds():
     model = Isotropic(3, 1)
     fresh = FreshRows(model, [0])
-    assert (fresh.mistakes(Columns(model.bayes_rule, 1)) == fresh.mistakes(model.bayes_rule)).all()
+    assert (fresh.decisions(Columns(model.bayes_rule, 1)) == fresh.decisions(model.bayes_rule)).all()
     with pytest.raises(ValueError, match="has shape"):
-        fresh.mistakes(Columns(model.bayes_rule, 3))
+        fresh.decisions(Columns(model.bayes_rule, 3))

@@ -10,7 +10,7 @@ from genvsdisc.analysis.paired import mean_test
 from genvsdisc.core.metrics import METRICS, Metric
 
 # The statuses of fits whose predictions count.
-USABLE = ("ok", "separated", "not_converged")
+USABLE = ("ok", "separated", "not_converged", "not_a_minimiser")
 _POINT = ["scenario", "n", "estimator"]
 
 

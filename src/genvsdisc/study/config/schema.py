@@ -123,6 +123,9 @@ class SimulationConfig(StudyConfig):
     refit: bool | None = Field(None, description="Refit each rule's slope and intercept; by default, for gmrf.")
     margin: Margin | None = Field(None, description="A smaller gap in the study's metric counts as equivalent.")
     bounds: BoundsConfig = BoundsConfig()
+    known_answer: Literal["efron", "raudys", "candes_sur", "ng_jordan", "mai_zou_yuan", "cai_liu"] | None = Field(
+        None, description="A published result to set the study against."
+    )
     depends: Files = []
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from genvsdisc.analysis.claims.premises import with_non_minimisers
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import Metric
@@ -72,11 +73,11 @@ def _simulation(
 ) -> StudyResults:
     metrics = metrics_table(sources, study, None)
     _refuse_total_failure(metrics, sources)
-    traits = _shared_traits(sources)
+    traits, bounds = _shared_traits(sources), bounds_table(sources, study["swept"])
     return replace(
         results,
-        metrics=metrics,
-        bounds=bounds_table(sources, study["swept"]),
+        metrics=with_non_minimisers(metrics, bounds, study["swept"]),
+        bounds=bounds,
         tables=_survey_tables(sources),
         networks=_networks(sources, reader) if traits.quadratic else [],
         traits=traits,

@@ -1,7 +1,7 @@
 rule aggregate:
     """Publish a study's tables, figures, report and provenance."""
     input:
-        evaluations=wiring.manifests_before("aggregate"),
+        evaluations=wiring.evaluations(checkpoints),
     output:
         # A cluster's node is not told of these, or it would use up the copies that a failure is undone from.
         update(

@@ -19,3 +19,14 @@ rule evaluate:
         "evaluate {wildcards.job}"
     shell:
         "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+
+
+checkpoint settle:
+    """End a round of `seeds: {min, max, until}`. The next round is planned from its results."""
+    input:
+        evaluations=wiring.manifests_before("settle"),
+    output:
+        touch(wiring.logs / "settle/{job}"),
+    localrule: True
+    message:
+        "settle {wildcards.job}"

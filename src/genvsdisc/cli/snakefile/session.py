@@ -18,11 +18,12 @@ from genvsdisc.cli.plan_table import plan_text
 from genvsdisc.cli.snakefile.request import forced_stage, refuse_partial_runs
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
+from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.execution.progress import closing_lines, progress_line, show_progress
 from genvsdisc.study.execution.run import describe, describe_index, start
 from genvsdisc.study.planning.jobs import Job, make_jobs
-from genvsdisc.study.planning.plan import Plan, make_plan
+from genvsdisc.study.planning.plan import Plan, make_plan, next_round
 
 
 def refuse(message: object) -> NoReturn:
@@ -80,6 +81,16 @@ class Session:
             refuse_partial_runs(self.workflow, recompute)
             say(plan_text(replace(self._plan, studies=new)), file=sys.stderr)
 
+    def settle(self, name: str) -> None:
+        """Plan a study's next round of seeds, now that the last one is in the store."""
+        with refusing():
+            self._plan = next_round(self.plan(), name)
+        planned = self._plan.studies[name]
+        self._jobs |= {(job.stage, job.name): job for job in make_jobs(planned)}
+        if fits := sum(count(part.to_compute) for part in planned.tasks if part.task.kind == "fits"):
+            seeds = planned.study.looks[len(planned.rounds) - 1]
+            say(f"{name}: {fits:,} more fits, up to {seeds} seeds, where the answer is still open.", file=sys.stderr)
+
     def job(self, stage: str, name: str) -> Job:
         """A job's name is its study's, with a label and a hash after it."""
         if (stage, name) not in self._jobs:
@@ -101,6 +112,8 @@ class Session:
             return
         job = None if stage == "index" else self.job(stage, name)
         plan = self.plan()
+        if stage == "aggregate" and not plan.studies[name].settled:
+            return
         try:
             description.parent.mkdir(parents=True, exist_ok=True)
             if not self._started:

@@ -116,6 +116,19 @@ class Wiring:
 
         return manifests
 
+    def evaluations(self, checkpoints: Any) -> Callable[[Wildcards], list[str]]:
+        """Where seeds are added as needed, Snakemake asks again each time that the checkpoint ``settle`` has run."""
+
+        def manifests(wildcards: Wildcards) -> list[str]:
+            while self.session and not self.session.plan(name := wildcards[0]).studies[name].settled:
+                publishing = self.session.job("aggregate", name)
+                self.session.force(publishing.manifest)
+                checkpoints.settle.get(job=publishing.after[0].name)
+                self.session.settle(name)
+            return self.manifests_before("aggregate")(wildcards)
+
+        return manifests
+
     @property
     def targets(self) -> dict[str, Callable[[Wildcards], list[str]]]:
         """The inputs of the rules that only name something to make."""

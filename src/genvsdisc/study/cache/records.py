@@ -138,6 +138,12 @@ class RecordReader:
     def scalar_names(self) -> list[str]:
         return [name for name in self._names if (name, "") in self._arrays]
 
+    def rows_of(self, cells: Cells) -> NDArray[np.bool_]:
+        """Which records belong to these cells."""
+        return np.array(
+            [n in cells.get(seed, ()) for n, seed in zip(self.n.tolist(), self.seed.tolist(), strict=True)], bool
+        )
+
     def records(self, n: int, seed: int) -> list[Record]:
         found = []
         for row in np.flatnonzero((self.n == n) & (self.seed == seed)).tolist():

@@ -24,6 +24,8 @@ def check_size(study: Study) -> None:
             f"sizes, seeds and estimators; the limits are {MOST_CELLS:,} fits, {MOST_CURVES:,} at each size, and "
             f"{MOST_SCENARIOS:,} scenarios. Use fewer seeds or values, or split the study."
         )
+    if getattr(study.config.seeds, "until", None) == "settled" and estimators < 2:
+        raise InputError("one estimator has no comparison to settle. Add another, or write until: {se: 0.002}.")
     for scenario in study.scenarios if study.simulated else ():
         if (size := cell_bytes(scenario, scenario.sizes[-1])) > MOST_CELL_BYTES:
             raise InputError(

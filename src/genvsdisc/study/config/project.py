@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.metrics import Metric
+from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig
@@ -104,6 +104,10 @@ class Study:
     @property
     def estimators(self) -> list[Estimator]:
         return self.populations[0].estimators
+
+    @property
+    def definitions(self) -> dict[str, Metric]:
+        return METRICS | {metric.name: metric for metric in self.metrics}
 
     @property
     def looks(self) -> list[int]:

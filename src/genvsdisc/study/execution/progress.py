@@ -27,10 +27,9 @@ def show_progress(line: Callable[[], str], finished: threading.Event) -> None:
 
 
 def progress_line(plan: Plan, logs: Path) -> str:
-    parts = [part for study in plan.studies.values() for part in study.tasks]
     counts = []
     for stage in STAGES:
-        if total := sum(count(part.to_compute) for part in parts if part.task.recipe.stage == stage):
+        if total := sum(count(cells) for (of, *_), cells in list(plan.promised.items()) if of == stage):
             # Two jobs that share a cell may both count it.
             done = min(total, sum(map(_done, logs.glob(f"{stage}/*.progress"))))
             counts.append(f"{stage} {done:,} of {total:,}")

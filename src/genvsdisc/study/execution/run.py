@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from genvsdisc.study.audit.cleaning import claim, discard
 from genvsdisc.study.cache.recipe import Recipe, recipes_to_json
-from genvsdisc.study.cache.store import Cells, cells_to_json
+from genvsdisc.study.cache.store import Cells, cells_to_json, union
 from genvsdisc.study.config.project import Estimator, written_out
 from genvsdisc.study.config.yaml_file import local_name
 from genvsdisc.study.execution.descriptions import (
@@ -23,7 +23,7 @@ from genvsdisc.study.execution.descriptions import (
 )
 from genvsdisc.study.execution.worker import COMPUTE, execute
 from genvsdisc.study.planning.jobs import Job, make_jobs
-from genvsdisc.study.planning.plan import Plan, StudyPlan
+from genvsdisc.study.planning.plan import Plan, StudyPlan, next_round
 from genvsdisc.study.planning.recipes import Task
 from genvsdisc.study.publishing.publication import AGGREGATE, INDEX, index_description, page_recipe
 
@@ -32,17 +32,24 @@ def run_here(plan: Plan) -> None:
     """Bring the plan's studies up to date without Snakemake, one job after another."""
     start(plan, list(plan.studies.values()))
     with TemporaryDirectory() as scratch:
-        for job in (job for study in plan.studies.values() for job in make_jobs(study) if job.due):
-            # A process each, since users' modules must not outlive a job.
-            with ProcessPoolExecutor(1, get_context("fork")) as process:
-                described = json.loads(json.dumps(describe(job, plan)))
-                process.submit(execute, described, Path(scratch, "progress")).result()
+        for name in plan.studies:
+            while not plan.studies[name].settled:
+                _run_due(make_jobs(plan.studies[name])[:-2], plan, Path(scratch))
+                plan = next_round(plan, name)
+            _run_due(make_jobs(plan.studies[name]), plan, Path(scratch))
+
+
+def _run_due(jobs: list[Job], plan: Plan, scratch: Path) -> None:
+    for job in (job for job in jobs if job.due):
+        # A process each, since users' modules must not outlive a job.
+        with ProcessPoolExecutor(1, get_context("fork")) as process:
+            process.submit(execute, json.loads(json.dumps(describe(job, plan))), scratch / "progress").result()
 
 
 def start(plan: Plan, studies: list[StudyPlan]) -> None:
     """Before the first job of these studies."""
     parts = [part for study in studies for part in study.tasks]
-    if forced := [(part.task.recipe, part.coverage.missing) for part in parts if part.forced]:
+    if forced := [(part.task.recipe, union([part.forced, part.coverage.missing])) for part in parts if part.forced]:
         discard(plan.store, forced)
     claim(plan)
 

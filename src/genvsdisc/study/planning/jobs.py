@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 from genvsdisc.study.cache.recipe import STAGES, digest
@@ -46,8 +47,9 @@ class Job:
 
 
 def make_jobs(plan: StudyPlan) -> list[Job]:
-    """In an order in which they can run. The last one publishes the study."""
-    jobs = [job for stage in STAGES for job in _pack_stage(plan, stage)]
+    """In an order in which they can run. The last one publishes the study, or waits for a round to ``settle``."""
+    rounds = [[job for stage in STAGES for job in _pack_stage(plan.study, stage, cells)] for cells in plan.rounds]
+    jobs = [job for each in rounds for job in each]
     _link(jobs)
     missing = {part.task: part.coverage.missing for part in plan.tasks}
     for job in jobs:
@@ -57,41 +59,44 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
         job.due = any(other.due for other in job.after) or any(lacking)
     awaited = {other for job in jobs for other in job.after}
     last = [job for job in jobs if job not in awaited]
+    if not plan.settled:
+        last = [Job("settle", plan.study, f"{plan.study.name}.{len(rounds)}", {}, last, due=True)]
+        jobs += last
     everything = {part.task: part.task.cells for part in plan.tasks}
     return [*jobs, Job("aggregate", plan.study, plan.study.name, everything, last, not plan.up_to_date)]
 
 
-def _pack_stage(plan: StudyPlan, stage: str) -> Iterator[Job]:
+def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator[Job]:
     # A fit job serves one estimator, so that it imports one method.
-    groups: dict[str, list[Task]] = {}
-    for task in (part.task for part in plan.tasks if part.task.recipe.stage == stage):
+    groups: dict[str, dict[Task, Cells]] = {}
+    for task in (task for task in wanted if task.recipe.stage == stage):
         group = "" if stage != "fit" else task.estimator.label if task.estimator else "edges"
-        groups.setdefault(group, []).append(task)
+        groups.setdefault(group, {})[task] = wanted[task]
     for group, tasks in groups.items():
-        jobs = _pack(plan.study, stage, tasks)
+        jobs = _pack(study, stage, tasks)
         for job in jobs:
             content = [group, [(task.recipe.lineage, cells_to_json(cells)) for task, cells in job.tasks.items()]]
             label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
-            job.name, job.parts = ".".join(filter(None, [plan.study.name, label, digest(content)])), len(jobs)
+            job.name, job.parts = ".".join(filter(None, [study.name, label, digest(content)])), len(jobs)
             yield job
 
 
-def _pack(study: Study, stage: str, tasks: list[Task]) -> list[Job]:
+def _pack(study: Study, stage: str, tasks: dict[Task, Cells]) -> list[Job]:
     """Cut along the seeds, which cost alike, and within a seed along the scenarios."""
     seconds = cache(partial(costs.seconds, study))
-    scenarios = {id(scenario): index for index, scenario in enumerate(study.scenarios)}
+    scenarios = {scenario: index for index, scenario in enumerate(study.scenarios)}
     units: dict[tuple[int, int], list[Task]] = {}
-    for task in tasks:
-        for seed in task.cells:
-            units.setdefault((seed, scenarios[id(task.scenario)]), []).append(task)
-    total = sum(seconds(task, sizes) for task in tasks for sizes in task.cells.values())
+    for task, cells in tasks.items():
+        for seed in cells:
+            units.setdefault((seed, scenarios[task.scenario]), []).append(task)
+    total = sum(seconds(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
     parts, per_job, spent = _parts(total), study.config.seeds_per_job, 0.0
     shares: dict[int, dict[Task, Cells]] = {}
     for (seed, _), unit in sorted(units.items()):
-        cost = sum(seconds(task, task.cells[seed]) for task in unit)
+        cost = sum(seconds(task, tasks[task][seed]) for task in unit)
         share = shares.setdefault(seed // per_job if per_job else int((spent + cost / 2) / total * parts), {})
         for task in unit:
-            share.setdefault(task, {})[seed] = task.cells[seed]
+            share.setdefault(task, {})[seed] = tasks[task][seed]
         spent += cost
     order = {task: index for index, task in enumerate(tasks)}
     return [
@@ -109,14 +114,16 @@ def _parts(seconds: float) -> int:
 
 
 def _link(jobs: list[Job]) -> None:
-    makers: dict[str, dict[int, Job]] = {}
+    # Two scenarios may share a lineage, and each want other sizes of it.
+    makers: dict[tuple[str, int], dict[Job, None]] = {}
     for job in jobs:
         read: dict[Job, None] = {}
         for task, cells in job.tasks.items():
-            for by_seed in (makers[source.lineage] for source in task.recipe.sources.values()):
+            for source, seed in product(task.recipe.sources.values(), cells):
                 # A table is one cell, with the seed 0, that serves every seed.
-                read |= dict.fromkeys(by_seed.get(seed) or by_seed[0] for seed in cells)
-            makers.setdefault(task.recipe.lineage, {}).update(dict.fromkeys(cells, job))
+                read |= makers.get((source.lineage, seed)) or makers[source.lineage, 0]
+            for seed in cells:
+                makers.setdefault((task.recipe.lineage, seed), {})[job] = None
         read.pop(job, None)
         implied = {earlier for other in read for earlier in other.after}
         job.after = [other for other in read if other not in implied]

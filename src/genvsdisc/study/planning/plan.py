@@ -8,6 +8,7 @@ from genvsdisc.study.cache.recipe import ALL_STAGES
 from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
 from genvsdisc.study.config.loading import located
 from genvsdisc.study.config.project import Project, Study
+from genvsdisc.study.config.schema import SeedsConfig
 from genvsdisc.study.planning.preflight import preflight
 from genvsdisc.study.planning.recipes import Task
 from genvsdisc.study.planning.tasks import Planner
@@ -15,29 +16,40 @@ from genvsdisc.study.publishing.folder import is_published, pieces_key
 from genvsdisc.study.publishing.publication import publication_key
 
 RECOMPUTE = (*ALL_STAGES, "failed")
-# By lineage and time limit, since what times out under one limit is no use under a longer one.
-_Promised = dict[tuple[str, float | None], Cells]
+# By stage, lineage and time limit, since what times out under one limit is no use under a longer one.
+_Promised = dict[tuple[str, str, float | None], Cells]
 
 
 @dataclass(frozen=True)
 class TaskPlan:
-    """``to_compute`` leaves out the missing cells that an earlier task of the same run will provide."""
+    """``to_compute`` leaves out the missing cells that an earlier task of the same run will provide.
+
+    The ``forced`` cells are to be discarded first, and may lie in rounds that are not yet planned.
+    """
 
     task: Task
     coverage: Coverage
     to_compute: Cells
-    forced: bool
+    forced: Cells
 
 
 @dataclass(frozen=True)
 class StudyPlan:
-    """``key`` hashes all that decides the published files, but for the pieces that they were made from."""
+    """
+    Attributes
+    ----------
+    key : hashes all that decides the published files, but for the pieces that they were made from.
+    rounds : the tasks' cells, in one round unless seeds are added as needed.
+    settled : whether no round can follow these. Otherwise the study is planned again once they are computed.
+    """
 
     study: Study
     tasks: list[TaskPlan]
     key: str
     up_to_date: bool
     notes: list[str]
+    rounds: list[dict[Task, Cells]]
+    settled: bool
 
 
 @dataclass(frozen=True)
@@ -64,18 +76,58 @@ def make_plan(
     if recompute not in (None, *RECOMPUTE):
         raise InputError(f"recompute takes a stage or failed, not {recompute!r}. {suggest(recompute, RECOMPUTE)}")
     earlier = earlier or Plan(project, Store(project.store), Planner(project.seed), {}, {})
-    store, planner, studies, promised = earlier.store, earlier.planner, dict(earlier.studies), earlier.promised
-    for name, study in project.studies.items():
-        if name in studies or (names and name not in names):
-            continue
-        tasks = [_plan_task(task, store, promised, _forced(task, store, recompute)) for task in planner.tasks(study)]
-        with located(project.document):
-            notes = preflight(study, [plan.task for plan in tasks if plan.to_compute], store)
-        key = publication_key(study, [plan.task for plan in tasks], planner)
-        complete = recompute != "aggregate" and not any(plan.coverage.missing for plan in tasks)
-        pieces = pieces_key(piece for plan in tasks for piece in plan.coverage.found)
-        studies[name] = StudyPlan(study, tasks, key, complete and is_published(study.folder, key, pieces), notes)
-    return Plan(project, store, planner, studies, promised)
+    wanted = [
+        study for name, study in project.studies.items() if name not in earlier.studies and name in (names or [name])
+    ]
+    return replace(
+        earlier, studies=earlier.studies | {study.name: _plan_study(study, earlier, recompute) for study in wanted}
+    )
+
+
+def next_round(plan: Plan, name: str) -> Plan:
+    """Once all that was planned of a study is in the store."""
+    before = plan.studies[name]
+    after = _plan_study(before.study, plan, None)
+    if not after.settled and len(after.rounds) <= len(before.rounds):
+        raise InputError(f"cached cells of {name} were removed during the run. Run the same command again.")
+    return replace(plan, studies=plan.studies | {name: replace(after, up_to_date=False)})
+
+
+def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
+    store, widest = plan.store, plan.planner.tasks(study)
+    forced = {task: _forced(task, store, recompute) for task in widest}
+
+    def cover(task: Task, cells: Cells) -> Coverage:
+        kept = without(cells, forced[task]) if forced[task] else cells
+        coverage = store.cover(task.recipe, kept)
+        return replace(coverage, missing=union([coverage.missing, without(cells, kept)])) if forced[task] else coverage
+
+    rounds, settled = [{task: task.cells for task in widest}], True
+    if isinstance(seeds := study.config.seeds, SeedsConfig):
+        from genvsdisc.study.planning.rounds import rounds_of
+
+        rounds, settled = rounds_of(study, seeds, widest, cover)
+    parts = {}
+    for task in widest:
+        cells = union(each[task] for each in rounds if task in each)
+        coverage = cover(task, cells)
+        promised = plan.promised.setdefault((task.recipe.stage, task.recipe.lineage, task.recipe.timeout), {})
+        to_compute = without(coverage.missing, promised)
+        promised |= union([promised, to_compute])
+        parts[task] = TaskPlan(replace(task, cells=cells), coverage, to_compute, forced[task])
+    with located(plan.project.document):
+        notes = preflight(study, [part.task for part in parts.values() if part.to_compute], store)
+    if not settled:
+        notes.append(
+            f"this is the round up to {study.looks[len(rounds) - 1]} seeds. "
+            f"Up to {study.looks[-1]} follow, where its results call for them."
+        )
+    key = publication_key(study, widest, plan.planner)
+    complete = recompute != "aggregate" and not any(part.coverage.missing for part in parts.values())
+    pieces = pieces_key(piece for part in parts.values() for piece in part.coverage.found)
+    rounds = [{parts[task].task: cells for task, cells in each.items()} for each in rounds]
+    up_to_date = complete and is_published(study.folder, key, pieces)
+    return StudyPlan(study, list(parts.values()), key, up_to_date, notes, rounds, settled)
 
 
 def _forced(task: Task, store: Store, recompute: str | None) -> Cells:
@@ -83,13 +135,3 @@ def _forced(task: Task, store: Store, recompute: str | None) -> Cells:
         return task.cells if recompute and task.recipe.stage in ALL_STAGES[ALL_STAGES.index(recompute) :] else {}
     fits = task.recipe.upstream.get("fits", task.recipe)
     return union(cells for piece, cells in store.cover(fits, task.cells).found.items() if piece.failed)
-
-
-def _plan_task(task: Task, store: Store, promised: _Promised, forced: Cells) -> TaskPlan:
-    coverage = store.cover(task.recipe, without(task.cells, forced) if forced else task.cells)
-    if forced:
-        coverage = replace(coverage, missing=union([coverage.missing, forced]))
-    earlier = promised.setdefault((task.recipe.lineage, task.recipe.timeout), {})
-    to_compute = without(coverage.missing, earlier)
-    earlier |= union([earlier, to_compute])
-    return TaskPlan(task, coverage, to_compute, bool(forced))

@@ -59,7 +59,6 @@ def gather(sources: list[Source], kind: str) -> pd.DataFrame:
 def _frames(source: Source) -> Iterator[pd.DataFrame]:
     for piece, cells in source.pieces.items():
         reader = RecordReader(piece)
-        wanted = [n in cells.get(seed, ()) for n, seed in zip(reader.n.tolist(), reader.seed.tolist(), strict=True)]
         named = source.columns | {"n": reader.n, "seed": reader.seed}
         named |= {} if source.estimator is None else {"estimator": source.estimator}
         # A user's swept setting may share its name with one of the theory's constants, such as beta.
@@ -67,7 +66,7 @@ def _frames(source: Source) -> Iterator[pd.DataFrame]:
         values = {
             f"{source.kind}_{name}" if name in taken else name: reader.column(name) for name in reader.scalar_names
         }
-        yield pd.DataFrame(named | values)[np.array(wanted, bool)]
+        yield pd.DataFrame(named | values)[reader.rows_of(cells)]
 
 
 def metrics_table(sources: list[Source], study: StudyDescription, features: int | None) -> pd.DataFrame:

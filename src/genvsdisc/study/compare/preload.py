@@ -7,7 +7,8 @@ from genvsdisc.study.cache.machine import machine
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.planning.recipes import ONE_CELL, Planner
+from genvsdisc.study.planning.recipes import ONE_CELL
+from genvsdisc.study.planning.tasks import Planner
 from genvsdisc.tables.table import Table
 
 

@@ -23,10 +23,14 @@ from genvsdisc.models.traits import traits_of
 from genvsdisc.settings.penalty import Penalty
 
 P, S, PRIOR = 8, 2, 0.4
+# The pseudolikelihood takes only two-valued features. KLIEP needs classes that overlap more than the gmrf's do.
+MODELS_OF = {"pseudolikelihood": ["bernoulli", "ising"], "kliep": [name for name in MODELS if name != "gmrf"]}
+# Two changed edges of the default coupling are too weak a signal to tell learning from noise.
+PARAMS = {"ising": {"coupling": 0.5}}
 
 
 def build(model, prior=PRIOR):
-    return resolve_name(MODELS[model])(P, S, prior=prior)
+    return resolve_name(MODELS[model])(P, S, prior=prior, **PARAMS.get(model, {}))
 
 
 def run(method, model, sample, penalty, **options):
@@ -72,10 +76,18 @@ def test_a_models_statistics_have_the_law_of_its_rows(name):
     np.testing.assert_allclose(drawn.std(axis=0), rows.std(axis=0), rtol=4.5 / np.sqrt(400))
 
 
-@pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize(("method", "form"), [(name, form) for name in METHODS for form in METHODS[name].penalties])
+@pytest.mark.parametrize(
+    ("method", "form", "model"),
+    [
+        (name, form, model)
+        for name in METHODS
+        for form in METHODS[name].penalties
+        for model in MODELS_OF.get(name, MODELS)
+    ],
+)
 def test_a_method_fits_every_model_under_each_of_its_penalties(method, form, model):
-    (sample,) = draw_samples(build(model), [40], [0])
+    # KLIEP has a minimum only if class 0's rows surround class 1's mean, in up to 36 dimensions.
+    (sample,) = draw_samples(build(model), [400 if method == "kliep" else 40], [0])
     sample.X.flags.writeable = False
     penalty = Penalty(form, 0.1, folds=2, judge=lambda fit: float(np.abs(fit.difference).sum() - 1) ** 2)
     fit, again = (run(method, model, sample, penalty) for _ in range(2))
@@ -83,7 +95,7 @@ def test_a_method_fits_every_model_under_each_of_its_penalties(method, form, mod
     assert fit.penalty >= 0
     assert fit.difference.shape in ((P,), (P, P))
     decision = pickle.loads(pickle.dumps(fit.rule)).decision(sample.X)
-    assert decision.shape == (80,)
+    assert decision.shape == sample.y.shape
     assert np.isfinite(decision).all()
     np.testing.assert_array_equal(again.rule.decision(sample.X), decision)
 
@@ -106,7 +118,7 @@ def check_that_it_learns(fit, model):
         (method, form, model)
         for method, entry in METHODS.items()
         for form in entry.penalties
-        for model in MODELS
+        for model in MODELS_OF.get(method, MODELS)
         if entry.traits(traits_of(model).implied_options).rule == "quadratic" or not traits_of(model).quadratic
     ],
 )
@@ -132,7 +144,8 @@ def test_the_contract_fails_a_method_that_learns_nothing(flaw, model):
 
 
 VARIANTS = [
-    *((method, {}) for method in METHODS),
+    *((method, {}) for method in METHODS if method != "pseudolikelihood"),
+    ("kliep", {"features": "polynomial", "standardize": True}),
     ("logistic", {"features": "polynomial", "standardize": True}),
     ("naive_bayes", {"variances": "per_class"}),
 ]
@@ -185,7 +198,8 @@ def test_thresholded_means_tell_irises_apart_in_tiny_units(rows):
     assert np.mean(predicted_classes(rule.decision(1e-12 * X)) == y) > 0.9
 
 
-@pytest.mark.parametrize(("method", "options"), VARIANTS)
+# Classes that do not overlap have no ratio of densities, and KLIEP reports that.
+@pytest.mark.parametrize(("method", "options"), [variant for variant in VARIANTS if variant[0] != "kliep"])
 @pytest.mark.parametrize("noise", [0, 1e-16, 1e-9])
 def test_a_column_that_is_all_but_constant_in_each_class_gets_a_modest_weight(noise, method, options):
     rng, y = np.random.default_rng(0), np.arange(14) % 2

@@ -64,6 +64,10 @@ def _logistic(options: Mapping[str, Any]) -> Traits:
     return Traits("linear" if linear else "quadratic", correlation=True, sparse=selects, sparse_rows=linear)
 
 
+def _kliep(options: Mapping[str, Any]) -> Traits:
+    return Traits(_logistic(options).rule, correlation=True, sparse=True)
+
+
 def _naive_bayes(options: Mapping[str, Any]) -> Traits:
     family = options.get("families", "auto")
     normal = family in ("auto", "gaussian")
@@ -119,6 +123,14 @@ METHODS = {
         ("scatter", "counts"),
         traits=lambda _: Traits("quadratic", correlation=True, sparse=True),
     ),
+    "pseudolikelihood": MethodEntry(
+        "genvsdisc.methods.networks.pseudolikelihood.fit",
+        "generative",
+        _TUNED,
+        ("counts",),
+        traits=lambda _: Traits("quadratic", "Bernoulli", raw=True, correlation=True, sparse=True),
+    ),
+    "kliep": MethodEntry("genvsdisc.methods.networks.kliep.fit", "discriminative", _TUNED, ("counts",), traits=_kliep),
     "lda": MethodEntry(
         "genvsdisc.methods.lda.fit",
         "generative",

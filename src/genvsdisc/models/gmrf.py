@@ -5,9 +5,9 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import QuadraticRule
-from genvsdisc.models.graphs import graph_edges, spread_edges
+from genvsdisc.models.graphs import class_adjacencies
 from genvsdisc.models.model import GaussianModel
 from genvsdisc.settings.errors import InputError
 
@@ -59,21 +59,9 @@ class GMRF(GaussianModel):
         prior: float = 0.5,
     ) -> None:
         super().__init__(p, s, prior=prior)
-        if graph_seed < 0:
-            raise InputError(f"graph_seed is {graph_seed}. Choose a whole number, 0 or more.")
-        if not isfinite(edge_factor) or edge_factor == 1:
-            raise InputError(f"edge_factor is {edge_factor}. Choose a finite number other than 1; for no change, s: 0.")
-        edges = graph_edges(graph, p, hub_size=hub_size, mean_degree=mean_degree, seed=graph_seed)
-        if not 0 <= s <= len(edges):
-            raise InputError(
-                f"s is {s}, but this {graph} graph with p = {p} has {len(edges)} edges to change. "
-                f"Choose s from 0 to {len(edges)}, or a larger graph."
-            )
-        self.changed_edges = spread_edges(edges, s)
-        before, changed = _adjacency(edges, p), _adjacency(self.changed_edges, p)
-        adjacencies = np.stack([before, before + (edge_factor - 1) * changed])
+        adjacencies, self.changed_edges = class_adjacencies(graph, p, s, edge_factor, hub_size, mean_degree, graph_seed)
         shared = np.eye(p) + _dense_part(p, dense_rank, dense_strength, graph_seed)
-        self.rho = _default_rho(graph, before) if rho is None else rho
+        self.rho = _default_rho(graph, adjacencies[0]) if rho is None else rho
         self.precisions = shared + self.rho * adjacencies
         if not isfinite(self.rho) or np.linalg.eigvalsh(self.precisions).min() < SMALLEST_EIGENVALUE:
             low, high = _admissible_rho(shared, adjacencies)
@@ -101,12 +89,6 @@ class GMRF(GaussianModel):
         np.fill_diagonal(factor, np.sqrt(rng.chisquare(float(rows) - np.arange(rank))))
         weight = rows / rank
         return factor @ self._roots[label] / sqrt(weight), np.full(rank, weight)
-
-
-def _adjacency(edges: Ints, p: int) -> Floats:
-    upper = np.zeros((p, p))
-    upper[edges[:, 0], edges[:, 1]] = 1.0
-    return upper + upper.T
 
 
 def _dense_part(p: int, rank: int, strength: float, seed: int) -> Floats:

@@ -1,13 +1,38 @@
-"""The graphs of the Gaussian Markov random field."""
+"""The graphs of the network models."""
 
-from math import ceil, sqrt
+from math import ceil, isfinite, sqrt
 
 import numpy as np
 
-from genvsdisc.core.arrays import Ints
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError, suggest
 
 GRAPHS = ("chain", "grid", "hub", "random")
+
+
+def class_adjacencies(
+    graph: str, p: int, s: int, edge_factor: float, hub_size: int, mean_degree: float, graph_seed: int
+) -> tuple[Floats, Ints]:
+    """Both classes' adjacency matrices, of which the second has ``edge_factor`` on s edges; and those edges."""
+    if graph_seed < 0:
+        raise InputError(f"graph_seed is {graph_seed}. Choose a whole number, 0 or more.")
+    if not isfinite(edge_factor) or edge_factor == 1:
+        raise InputError(f"edge_factor is {edge_factor}. Choose a finite number other than 1; for no change, s: 0.")
+    edges = graph_edges(graph, p, hub_size=hub_size, mean_degree=mean_degree, seed=graph_seed)
+    if not 0 <= s <= len(edges):
+        raise InputError(
+            f"s is {s}, but this {graph} graph with p = {p} has {len(edges)} edges to change. "
+            f"Choose s from 0 to {len(edges)}, or a larger graph."
+        )
+    changed = spread_edges(edges, s)
+    before = _adjacency(edges, p)
+    return np.stack([before, before + (edge_factor - 1) * _adjacency(changed, p)]), changed
+
+
+def _adjacency(edges: Ints, p: int) -> Floats:
+    upper = np.zeros((p, p))
+    upper[edges[:, 0], edges[:, 1]] = 1.0
+    return upper + upper.T
 
 
 def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: int) -> Ints:

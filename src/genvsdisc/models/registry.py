@@ -3,6 +3,7 @@
 MODELS = {
     "isotropic": "genvsdisc.models.isotropic.Isotropic",
     "gmrf": "genvsdisc.models.gmrf.GMRF",
+    "ising": "genvsdisc.models.ising.Ising",
     "bernoulli": "genvsdisc.models.product.Bernoulli",
     "poisson": "genvsdisc.models.product.Poisson",
     "correlated": "genvsdisc.models.correlated.Correlated",

@@ -27,7 +27,7 @@ def direction_path(
 ) -> tuple[list[Direction], float]:
     """The solutions at falling penalties, down to one under which there is provably no minimum; and that one."""
     if len(Z) > Z.shape[1]:
-        Z = np.linalg.qr(Z, mode="r")
+        Z = np.asarray(np.linalg.qr(Z, mode="r"))
     allowed, coef, gradient = allowed_residuals(weights, tol), np.zeros(len(gap)), -gap
     path: list[Direction] = []
     for penalty in penalties:

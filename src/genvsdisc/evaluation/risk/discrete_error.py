@@ -27,9 +27,14 @@ def chances_of_class_one(model: Model, weights: Floats, intercept: float) -> Flo
     """The chance of a positive decision in each class, or None. The largest weight must be 1 in size."""
     if not isinstance(model, Bernoulli | Poisson):
         return None
+    return chances_of_positive_sum(model.means, weights, intercept, isinstance(model, Bernoulli))
+
+
+def chances_of_positive_sum(means: Floats, weights: Floats, intercept: float, binary: bool = True) -> Floats | None:
+    """The same for independent Bernoulli or Poisson features with these means, (2, p)."""
     used = np.flatnonzero(weights)
     used = used[np.argsort(-np.abs(weights[used]), kind="stable")]
-    attempts = _attempts(model.means[:, used], weights[used], intercept, isinstance(model, Bernoulli))
+    attempts = _attempts(means[:, used], weights[used], intercept, binary)
     return next((np.clip(chances, 0, 1) for chances in attempts if chances is not None), None)
 
 

@@ -8,6 +8,8 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.evaluation.risk.discrete_error import chances_of_class_one
+from genvsdisc.evaluation.risk.ising_error import ising_error
+from genvsdisc.models.ising import Ising
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.models.sampling import CHUNK_ROWS, draw_samples
 
@@ -23,6 +25,8 @@ def exact_error(model: Model, rule: Rule) -> float | None:
         return float(error)
     if len(model.class_shares) > 2:
         return None
+    if isinstance(rule, LinearRule | QuadraticRule) and isinstance(model, Ising):
+        return ising_error(model, rule)
     if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):
         from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
 

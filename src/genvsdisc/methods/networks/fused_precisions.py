@@ -100,7 +100,8 @@ def _path(
     """The dense end of a path is slow, so an oracle's ends once the true loss has clearly turned up."""
     S0, S1 = moments.matrices
     lasso = FusedLasso(S0, S1, moments.counts[1] / moments.counts.sum(), fuse_diagonal=fuse_diagonal)
-    fits, losses = [], []
+    fits: list[Fit] = []
+    losses = []
     for value in penalties.tolist():
         loose = _TUNING_TOLERANCE * value / min(moments.matrices.max(), 1.0) if rough else 0.0
         try:

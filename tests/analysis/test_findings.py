@@ -176,7 +176,7 @@ def test_findings_by_auc_mirror_those_by_error():
     tables = []
     for metric, values in (("error", errors), ("auc", 1 - errors)):
         pair = [scenario(*values, metric=metric)]
-        tables.append(find(pair, compare(pair), shared_target(pair, metric, [Levels([0.5, 0.5])]), metric))
+        tables.append(find(pair, compare(pair), shared_target(pair, metric, [Levels([0.5, 0.5])]), [metric]))
     by_error, by_auc = (table[table["finding"] != "winner"] for table in tables)
     assert set(tables[1]["metric"]) == {"auc"} and tables[0]["outcome"].equals(tables[1]["outcome"])
     assert by_auc["outcome"].tolist() == ["measured", "above_range", "measured"]

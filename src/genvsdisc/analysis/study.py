@@ -140,7 +140,8 @@ class Analysis:
     @cached_property
     def findings(self) -> pd.DataFrame:
         """With what the paper predicts beside each exponent and constant that it speaks of."""
-        table = findings.find(self.scenarios, self.comparisons, self.target, self.results.metric)
+        added = [metric.name for metric in self.results.added if metric.name != self.metric]
+        table = findings.find(self.scenarios, self.comparisons, self.target, [self.metric, *added])
         predictions = pd.DataFrame(
             [
                 (finding, info.label, c.metric, c.statement, c.rate, c.sample_size, predicted)
@@ -181,7 +182,9 @@ class Analysis:
         )
 
     def found(self, finding: str, **equal: Any) -> pd.DataFrame:
+        """Winners and crossings are those in the study's own metric, unless another is named."""
         rows = self.findings[self.findings["finding"] == finding]
+        equal = ({"metric": self.metric} if finding in ("winner", "crossing") else {}) | equal
         for column, value in equal.items():
             rows = rows[rows[column] == value]
         return rows

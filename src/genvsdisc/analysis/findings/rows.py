@@ -28,15 +28,18 @@ def grouped_apart_from(scenarios: Iterable[Scenario], *free: str) -> list[list[S
     return list(groups.values())
 
 
-def find(scenarios: Sequence[Scenario], comparisons: pd.DataFrame, target: Target, metric: str) -> pd.DataFrame:
-    """Winners and crossings go by ``metric``. A collapse is filed under the first scenario that it spans."""
-    winners = comparisons[comparisons["metric"] == metric].rename(
+def find(
+    scenarios: Sequence[Scenario], comparisons: pd.DataFrame, target: Target, metrics: Sequence[str]
+) -> pd.DataFrame:
+    """Winners and crossings go by ``metrics``. A collapse is filed under the first scenario that it spans."""
+    winners = comparisons[comparisons["metric"].isin(metrics)].rename(
         columns={"estimator_a": "estimator", "estimator_b": "versus", "difference": "estimate"}
     )
     outcome = winners["winner"].fillna(TOO_CLOSE).where(winners["count"] > 0, "no paired fits")
     rows = winners.assign(finding="winner", outcome=outcome).to_dict("records")
     for scenario in scenarios:
-        found = [*burn_ins(scenario, target.value, target.metric), *crossings(scenario, comparisons, metric)]
+        found = [*burn_ins(scenario, target.value, target.metric)]
+        found += [row for metric in metrics for row in crossings(scenario, comparisons, metric)]
         rows += [{**row, "scenario": scenario.index} for row in [*found, *rates(scenario)]]
     with_truth = [scenario for scenario in scenarios if "l2_error" in scenario.values and has_axes(scenario)]
     for group in grouped_apart_from(with_truth, "p", "s"):

@@ -2,7 +2,9 @@
 
 import csv
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from shlex import quote
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -86,6 +88,8 @@ def compare(
     paired: Annotated[str | None, _flag(_DESIGN, "The subjects, each seen in several classes.", "COLUMN")] = None,
     test: Annotated[str | None, _flag(_TEST, "Score the final fits once on this table.", "TABLE")] = None,
     test_samples: Annotated[str | None, _flag(_TEST, "Its sample sheet. Default: --samples.", "SHEET")] = None,
+    test_feature_names: Annotated[str | None, _flag(_TEST, "As --feature-names, for a .mtx file.", "FILE")] = None,
+    test_sample_names: Annotated[str | None, _flag(_TEST, "As --sample-names, for a .mtx file.", "FILE")] = None,
     split_column: Annotated[str | None, _flag(_TEST, "A column that marks rows as train or test.", "COLUMN")] = None,
 ) -> None:
     """Which approach suits your table, and what differs between its classes."""
@@ -102,7 +106,19 @@ def compare(
         raise typer.Exit(status)
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
     warnings = [f"Warning: {warning}" for warning in verdict["warnings"]]
-    say("", verdict["sentence"], *verdict["differences"], *warnings, f"See {out / 'report.html'}")
+    say("", *warnings, verdict["sentence"], *_kept_apart(verdict), *verdict["differences"])
+    if verdict["best"] and not verdict["final_fits"][verdict["best"]]:
+        say(f"For new rows: genvsdisc predict {quote(str(out))} TABLE --out FILE")
+    say(f"See {out / 'report.html'}")
+
+
+def _kept_apart(verdict: dict[str, Any]) -> Iterator[str]:
+    if scores := (verdict["test"] or {}).get(verdict["best"]):
+        low, high = scores["intervals"]["error"]
+        yield (
+            f"On the {scores['rows']:,} rows kept apart, {verdict['best']} gets {scores['errors']:,} wrong: an error "
+            f"of {scores['error']:.3f} (95% interval {low:.3f} to {high:.3f}). The report has the other scores."
+        )
 
 
 def _table_options(flags: dict[str, Any]) -> "TableOptions":

@@ -10,6 +10,7 @@ import typer
 
 from genvsdisc.cli import audit, commands
 from genvsdisc.cli.compare import compare
+from genvsdisc.cli.predict import predict
 from genvsdisc.cli.project import ProjectCommand
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
@@ -43,6 +44,7 @@ def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
 app.command()(_without_traceback(commands.init))
 app.command(cls=commands.RunCommand)(_without_traceback(commands.run))
 app.command()(_without_traceback(compare))
+app.command()(_without_traceback(predict))
 for _command in (
     commands.plan,
     commands.explain,

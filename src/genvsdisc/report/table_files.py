@@ -21,9 +21,18 @@ def spreadsheet_safe(text: str) -> str:
 
 def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
     """Write ``name.parquet``, which is exact, and ``name.csv``, whose numbers read back exactly."""
+    for ending in ("parquet", "csv"):
+        write_file(table, folder / f"{name}.{ending}")
+
+
+def write_file(table: pd.DataFrame, path: Path) -> None:
+    """As Parquet or with tabs if the file's name ends so, and otherwise as CSV."""
     names = [str(column) for column in table.columns]
     columns = [_arrow(column) for _, column in table.items()]
-    pyarrow.parquet.write_table(pa.table(columns, names=names), folder / f"{name}.parquet")
+    if path.suffix == ".parquet":
+        pyarrow.parquet.write_table(pa.table(columns, names=names), path)
+        return
+    delimiter = "\t" if path.suffix == ".tsv" else ","
     quoting = "none"
     for index, column in enumerate(columns):
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
@@ -33,10 +42,10 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
             quoting = "needed" if any(re.search(r'[",;\t\r\n]', text) for text in texts) else quoting
             columns[index] = pa.array(texts, pa.string()).take(coded.indices)
     header = io.StringIO()
-    csv.writer(header).writerow(map(spreadsheet_safe, names))
-    with (folder / f"{name}.csv").open("wb") as file:
+    csv.writer(header, delimiter=delimiter).writerow(map(spreadsheet_safe, names))
+    with path.open("wb") as file:
         file.write(f"{header.getvalue()[:-2]}\n".encode())
-        options = pyarrow.csv.WriteOptions(include_header=False, quoting_style=quoting)
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
         pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)
 
 

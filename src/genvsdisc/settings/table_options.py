@@ -11,10 +11,11 @@ from genvsdisc.settings.matrix_folder import matrix_files
 
 BUNDLED_PREFIX = "sklearn:"
 LARGEST_NETWORK = 200
-TEST = "test_"
 _DELIMITER_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _PATHS = ("path", "samples", "feature_names", "sample_names")
-PATHS = (*_PATHS, "test", "test_samples")
+# Each file of the rows kept apart, by the field that names the same of the table.
+TEST_PATHS = {"path": "test"} | {field: f"test_{field}" for field in _PATHS[1:]}
+PATHS = (*_PATHS, *TEST_PATHS.values())
 _PREPARATION = ("standardize", "top_features", "top_features_by")
 _NETWORK = ("network", "network_features", "permutations")
 
@@ -66,6 +67,8 @@ class TableOptions(BaseModel):
 
     test: str | None = Field(default=None, description="A table of rows kept apart, to score the final fits on.")
     test_samples: str | None = Field(default=None, description="Its sample sheet, if that is not samples.")
+    test_feature_names: str | None = Field(default=None, description="As feature_names, for the test table.")
+    test_sample_names: str | None = Field(default=None, description="As sample_names, for the test table.")
     split_column: Name | None = Field(default=None, description="A column that marks each row as train or test.")
 
     standardize: bool = Field(
@@ -136,6 +139,8 @@ class TableOptions(BaseModel):
             raise ValueError(f"network_features names {len(self.network_features)}. Set network to that or more.")
         if self.test and self.split_column:
             raise ValueError("test and split_column both name the rows to keep apart. Give one of them.")
+        if (self.test or "").startswith(BUNDLED_PREFIX):
+            raise ValueError("test must be a file.")
         if self.test_samples and not self.test:
             raise ValueError("test_samples does nothing without test. Name the table that it describes.")
         if self.paired and self.group not in (None, self.paired):
@@ -161,10 +166,11 @@ class TableOptions(BaseModel):
         """The same for the table of rows kept apart."""
         if self.test is None:
             return {}
-        return TableOptions(path=self.test, label=self.label, samples=self.test_samples or self.samples).files(search)
+        named = {field: getattr(self, own) for field, own in TEST_PATHS.items()}
+        return self.model_copy(update=named | {"samples": self.test_samples or self.samples}).files(search)
 
     def all_files(self, search: Iterable[Path] = (Path(),)) -> dict[str, str]:
-        return self.files(search) | {TEST + role: path for role, path in self.test_files(search).items()}
+        return self.files(search) | {TEST_PATHS[role]: path for role, path in self.test_files(search).items()}
 
     def reading(self) -> dict[str, Any]:
         """The settings that decide what is read."""

@@ -1,19 +1,21 @@
 """Imputing, coding, scaling and filtering, all learnt from the training rows alone."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Family, Sample
+from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
+from genvsdisc.methods.moments.columns import class_means, overall_sd
 
 _NUMERIC = -2
 _MISSING = -1
 
 
 @dataclass(frozen=True)
-class Preparation:
+class Coding:
     """A map from a table's features to the columns that a method sees.
 
     Attributes
@@ -22,15 +24,40 @@ class Preparation:
     level : the level that a column indicates; ``_MISSING`` for the missing level, ``_NUMERIC`` for no indicator.
     fill : what replaces a missing value; NaN leaves it missing.
     centre, gain : a column becomes ``(x − centre) · gain``. The gain is 0 where the training rows are constant.
-    unit : what puts a column's coefficient on the scale of the other estimators'; 1 unless the columns stay raw.
+    sparse : whether sparse rows stay sparse, and so are not centred.
     """
 
-    train: Sample
     source: Ints
     level: Ints
     fill: Floats
     centre: Floats
     gain: Floats
+    sparse: bool
+
+    def transform(self, X: Floats) -> Floats:
+        if is_sparse(X) and self.sparse:
+            rows = as_rows(X[:, self.source])
+            rows.data *= self.gain[rows.indices]
+            return as_rows(rows)
+        columns = dense(X[:, self.source], "this estimator") if is_sparse(X) else X.take(self.source, axis=1)
+        if (indicators := self.level != _NUMERIC).any():
+            columns[:, indicators] = np.nan_to_num(columns[:, indicators], nan=_MISSING) == self.level[indicators]
+        np.copyto(columns, self.fill, where=np.isnan(columns))
+        columns -= self.centre
+        columns *= self.gain
+        return columns
+
+
+@dataclass(frozen=True)
+class Preparation(Coding):
+    """A coding, with the rows that it was learnt from.
+
+    Attributes
+    ----------
+    unit : what puts a column's coefficient on the scale of the other estimators'; 1 unless the columns stay raw.
+    """
+
+    train: Sample
     families: Family | tuple[Family, ...]
     unit: Floats | float = 1.0
 
@@ -38,14 +65,9 @@ class Preparation:
     def sample(self) -> Sample:
         return replace(self.train, X=self.transform(self.train.X), families=self.families)
 
-    def transform(self, X: Floats) -> Floats:
-        columns = X.take(self.source, axis=1)
-        if (indicators := self.level != _NUMERIC).any():
-            columns[:, indicators] = np.nan_to_num(columns[:, indicators], nan=_MISSING) == self.level[indicators]
-        np.copyto(columns, self.fill, where=np.isnan(columns))
-        columns -= self.centre
-        columns *= self.gain
-        return columns
+    @property
+    def coding(self) -> Coding:
+        return Coding(*(getattr(self, field.name) for field in fields(Coding)))
 
     def feature_difference(self, difference: Floats | None) -> Floats | None:
         """One value per feature of the table, on the prepared scale; 0 for a feature that was filtered out.
@@ -69,6 +91,8 @@ def prepare(
     *,
     mixed: bool,
     raw: bool = False,
+    sparse: bool = False,
+    moderate: bool = False,
     standardize: bool = True,
     top_features: int | None = None,
     top_features_by: str = "f_test",
@@ -76,34 +100,49 @@ def prepare(
     """Learn the preparation. A ``mixed`` method keeps level codes and missing values; others get numbers only.
 
     A ``raw`` method, such as a model of counts, gets numeric features as they are, even those that look constant.
+    A ``sparse`` one takes sparse rows. To ``moderate`` is to scale by the mean of a feature's own deviation and the
+    median one, so that a gene with a few reads or a rare word does not come to look as sure as any other.
     """
     categorical = np.broadcast_to(np.asarray(train.families) == "categorical", train.p)
     features = np.arange(train.p)
     if top_features is not None and top_features < train.p:
-        coded = _learn(train, features, categorical, mixed=False, standardize=False)
+        coded = _learn(train, features, categorical, mixed=False, standardize=False, sparse=True)
         scores = np.zeros(train.p)
         np.maximum.at(scores, coded.source, _column_scores(coded.sample, top_features_by))
         features = np.sort(np.argsort(-scores, kind="stable")[:top_features])
-    learnt = _learn(train, features, categorical, mixed=mixed, standardize=standardize)
+    learnt = _learn(
+        train, features, categorical, mixed=mixed, standardize=standardize, sparse=sparse, moderate=moderate
+    )
     if not raw:
         return learnt
     unit = np.divide(1, learnt.gain, out=np.zeros_like(learnt.gain), where=learnt.gain > 0)
     return replace(learnt, centre=np.zeros_like(unit), gain=np.ones_like(unit), unit=unit)
 
 
-def _learn(train: Sample, features: Ints, categorical: Bools, *, mixed: bool, standardize: bool) -> Preparation:
+def _learn(
+    train: Sample,
+    features: Ints,
+    categorical: Bools,
+    *,
+    mixed: bool,
+    standardize: bool,
+    sparse: bool,
+    moderate: bool = False,
+) -> Preparation:
     source, level = (features, np.full(len(features), _NUMERIC)) if mixed else _one_hot(train, features, categorical)
     numeric = ~categorical[source]
-    mean, deviation = (moment[source] for moment in _moments(train.X))
-    varies = deviation > 0
+    mean, deviation = (moment[source] for moment in moments(train))
+    varies, sparse = deviation > 0, sparse and is_sparse(train.X)
+    if moderate and (varies & numeric).any():
+        deviation = (deviation + np.median(deviation[varies & numeric])) / 2
     fill = np.where(mixed & (varies | ~numeric), np.nan, mean)
-    centre = np.where(numeric & standardize, mean, 0.0)
+    centre = np.where(numeric & (standardize and not sparse), mean, 0.0)
     gain = np.where(numeric, varies / np.where(varies & standardize, deviation, 1.0), 1.0)
     coded: Family = "categorical" if mixed else "bernoulli"
     families: Family | tuple[Family, ...] = "gaussian"
     if not numeric.all():
         families = tuple("gaussian" if is_numeric else coded for is_numeric in numeric) if numeric.any() else coded
-    return Preparation(train, source, level, fill, centre, gain, families)
+    return Preparation(source, level, fill, centre, gain, sparse, train, families)
 
 
 def _one_hot(train: Sample, features: Ints, categorical: Bools) -> tuple[Ints, Ints]:
@@ -117,8 +156,10 @@ def _one_hot(train: Sample, features: Ints, categorical: Bools) -> tuple[Ints, I
     return source, level
 
 
-def _moments(X: Floats) -> tuple[Floats, Floats]:
+def moments(sample: Sample) -> tuple[Floats, Floats]:
     """The mean and deviation of each column's observed values. A constant's deviation is exactly 0."""
+    if is_sparse(X := sample.X):
+        return X.mean(axis=0), overall_sd(sample)
     absent = np.isnan(X)
     counts = np.maximum(len(X) - absent.sum(axis=0), 1)
     lowest = np.nan_to_num(np.fmin.reduce(X, axis=0))
@@ -132,11 +173,10 @@ def _moments(X: Floats) -> tuple[Floats, Floats]:
 
 def _column_scores(sample: Sample, by: str) -> Floats:
     """The variance, or the share of it that lies between classes, which ranks columns as the F statistic does."""
-    variance = sample.X.var(axis=0)
+    variance = overall_sd(sample) ** 2
     if by == "variance":
         return variance
-    means = np.stack([sample.X[sample.y == label].mean(axis=0) for label in range(sample.classes)])
-    shares = sample.counts / len(sample.y)
+    means, shares = class_means(sample), sample.counts / len(sample.y)
     return shares @ (means - shares @ means) ** 2 / np.where(variance > 0, variance, np.inf)
 
 

@@ -4,19 +4,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from genvsdisc.core.arrays import Ints
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns.copies import group_copies
+from genvsdisc.tables.columns.covariates import kept_apart, named_like_batch, read_covariates
 from genvsdisc.tables.columns.documents import read_documents
 from genvsdisc.tables.columns.doubts import doubts
 from genvsdisc.tables.columns.features import distinct_names, read_features, take_logs
 from genvsdisc.tables.columns.labels import read_groups, read_labels
 from genvsdisc.tables.columns.samples import Samples, read_samples
 from genvsdisc.tables.columns.sparse_features import take_sparse_logs, without_dropped
+from genvsdisc.tables.design.checks import check_design
+from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.io.files import naming
 from genvsdisc.tables.table import WARNING, Table, sort_out
-from genvsdisc.tables.words import counted, listing
+from genvsdisc.tables.words import counted, find_name, listing, name_key
 
 
 def read_table(options: TableOptions) -> Table:
@@ -24,12 +27,21 @@ def read_table(options: TableOptions) -> Table:
     said: list[str] = []
     samples = read_samples(options, said)
     with naming(options.samples or options.path):
+        if options.split_column is not None:
+            samples = samples.keeping([not apart for apart in kept_apart(samples, options.split_column, said)])
         kept, y, classes = read_labels(samples.described, samples.label, options, said)
-        samples = samples._replace(grid=samples.grid.keeping(kept), described=samples.described.keeping(kept))
+        samples = samples.keeping(kept)
         subjects = None if samples.group is None else read_groups(samples.described, samples.group, said)
+        covariates, levels = read_covariates(samples, options, said)
+    described = _described(samples, options)
     with naming(options.path):
         read = _dense if samples.sparse is None and options.text is None else _sparse
+        samples, options = _features_only(samples, options)
         table = read(samples, y, classes, subjects, options, said)
+        design = replace(table.design, covariates=levels, paired=options.paired is not None, text=options.text)
+        row_names = table.row_names if samples.names is None else samples.described.texts(samples.names)
+        table = replace(table, groups=subjects, design=design, covariates=covariates, row_names=row_names)
+        check_design(table, said)
     groups = group_copies(table.X, y, subjects, said)
     notes, warnings = sort_out(said)
     return replace(
@@ -38,9 +50,35 @@ def read_table(options: TableOptions) -> Table:
         copies_only=subjects is None and groups is not None,
         notes=[_overview(table, samples.described.title(samples.label)), *notes, *_content(table, options)],
         warnings=warnings,
-        row_names=table.row_names if samples.names is None else samples.described.texts(samples.names),
-        described=_described(samples, options),
+        described=described,
+        subject_names=subject_names(samples),
     )
+
+
+def subject_names(samples: Samples) -> list[str] | None:
+    return None if samples.group is None else sorted(set(map(name_key, samples.described.texts(samples.group))))
+
+
+def _features_only(samples: Samples, options: TableOptions) -> tuple[Samples, TableOptions]:
+    """Without the columns of the design, and without what the options say of the sample sheet's columns."""
+    designed = [*options.adjust, *filter(None, [options.split_column])]
+    own = {j for name in designed for j in find_name(name, samples.grid.names)} if samples.sparse is None else set()
+    features = samples.grid.names if samples.sparse is None else samples.sparse.feature_names
+
+    def of_features(names: list[str]) -> list[str]:
+        return [name for name in names if find_name(name, features) or not find_name(name, samples.described.names)]
+
+    typed = {"categorical": of_features(options.categorical), "numeric": of_features(options.numeric)}
+    samples = samples._replace(reserved=samples.reserved | own, drop=of_features(samples.drop))
+    return samples, options.model_copy(update=typed)
+
+
+def _of_counts(options: TableOptions, values: Floats) -> Design:
+    """Counts get an offset even without a zero, since new rows may have one."""
+    offset = options.log_offset
+    if offset is None and (options.log or options.normalize == "clr"):
+        offset = float((values == 0).any() or not (values % 1 > 0).any())
+    return Design(options.normalize, options.min_count, offset)
 
 
 def _dense(
@@ -49,12 +87,14 @@ def _dense(
     grid = samples.grid
     features = read_features(grid, samples.reserved, options.model_copy(update={"drop": samples.drop}), said)
     said[:0] = [WARNING + doubt for doubt in doubts(features, y, subjects, options)]
-    if options.log:
-        take_logs(features, options.log_offset, said)
+    if options.normalize or options.min_count:
+        design = _of_counts(options, features.X[:, features.numeric])
+    else:
+        design = Design(log_offset=take_logs(features, options.log_offset, said) if options.log else None)
     names, positions = distinct_names(grid, features.columns, said), grid.column_places[features.columns]
     identifiers = (j for j, kind in sorted(features.left_out.items()) if kind.startswith(("identifiers", "the index")))
     row_names = next(map(grid.texts, identifiers), None)
-    return Table(features.X, y, names, classes, features.levels, positions, row_names=row_names)
+    return Table(features.X, y, names, classes, features.levels, positions, row_names=row_names, design=design)
 
 
 def _sparse(
@@ -72,19 +112,22 @@ def _sparse(
         if others := [grid.title(j) for j in range(len(grid.names)) if j != column and j not in samples.reserved]:
             said.append(f"Beside the words, no column is a feature: {listing(others)}.")
     X, names, columns = without_dropped(X, names, drop, said)
-    if options.log:
-        take_sparse_logs(X, options.log_offset, said)
-    return Table(X, y, names, classes, positions=np.array(columns) + 1)
+    if options.normalize or options.min_count:
+        design = _of_counts(options, np.zeros(1))
+    else:
+        design = Design(log_offset=take_sparse_logs(X, options.log_offset, said) if options.log else None)
+    return Table(X, y, names, classes, positions=np.array(columns) + 1, design=design)
 
 
 def _described(samples: Samples, options: TableOptions) -> dict[str, list[str]]:
-    """The columns that say something of the samples, and are no features."""
-    grid, skipped = samples.described, {samples.label, samples.names}
-    if grid.names is samples.grid.names and samples.sparse is None:
-        if options.text is None:
-            return {}
-        skipped.add(grid.find(options.text, "--text"))
-    return {grid.title(j): grid.texts(j) for j in range(len(grid.names)) if j not in skipped}
+    """The columns that say something of the samples and have no other use; of a plain table, those like a batch."""
+    grid = samples.described
+    plain = grid.names is samples.grid.names and samples.sparse is None and options.text is None
+    used = [*options.adjust, *filter(None, [options.split_column, options.text])]
+    used += [name for name in options.drop if not named_like_batch(name)]
+    skipped = {samples.label, samples.names, samples.group, *(j for name in used for j in find_name(name, grid.names))}
+    columns = (j for j, name in enumerate(grid.names) if j not in skipped and (not plain or named_like_batch(name)))
+    return {grid.title(j): grid.texts(j) for j in columns}
 
 
 def _overview(table: Table, label: str) -> str:
@@ -98,16 +141,15 @@ def _content(table: Table, options: TableOptions) -> list[str]:
     notes = []
     if table.levels:
         notes.append(f"Read as categories: {listing(names[list(table.levels)])}.")
-    if isinstance(X, np.ndarray):
-        lowest, highest = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+    lowest, highest = table.extremes
+    if not table.sparse:
         if (absent := np.isnan(X)).any():
             where = listing(names[absent.any(axis=0)])
             notes.append(f"{counted(int(absent.sum()), 'missing value')}, in {where}; no row was left out for that.")
     else:
-        lowest, highest = X.min(axis=0).toarray().ravel(), X.max(axis=0).toarray().ravel()
         notes.append(f"The table is kept sparse: {100 * X.nnz / X.shape[0] / X.shape[1]:.2g}% of it is not zero.")
     if (constant := ~(highest > lowest)).any():
         notes.append(f"{counted(int(constant.sum()), 'constant feature')}, of no weight: {listing(names[constant])}.")
-    if not options.log and len(names) > 10 and not (lowest < 0).any() and (highest > 1000).mean() > 0.2:
+    if not table.design.logged and len(names) > 10 and not (lowest < 0).any() and (highest > 1000).mean() > 0.2:
         notes.append("The values look like counts or intensities, which usually call for --log.")
     return notes

@@ -2,16 +2,31 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from genvsdisc.core.arrays import Ints
+from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Family, Sample
+from genvsdisc.core.sparse_rows import is_sparse
+from genvsdisc.tables.design.design import Design
 
 WARNING = "Warning: "
 _CSR = ("data", "indices", "indptr")
+# A word is a feature if this many of the training documents have it.
+FEWEST_DOCUMENTS = 2
+
+
+@dataclass(frozen=True)
+class Template:
+    """What it takes to read new rows as a table was read."""
+
+    feature_names: list[str]
+    class_names: list[str]
+    levels: dict[int, list[str]]
+    design: Design
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,8 @@ class Table:
     copies_only : whether the groups are only copies of rows, so that there are no subjects to speak of.
     row_names : the samples' identifiers, where the files have any.
     described : each row's text in the other columns of a sample sheet, of AnnData's ``obs`` or beside documents.
+    covariates : (rows, columns) for the ``design`` to adjust for, as numbers or level codes.
+    subject_names : the names that the column of subjects holds.
     """
 
     X: Any
@@ -45,6 +62,34 @@ class Table:
     copies_only: bool = False
     row_names: list[str] | None = None
     described: dict[str, list[str]] = field(default_factory=dict)
+    design: Design = field(default_factory=Design)
+    covariates: Floats | None = None
+    subject_names: list[str] | None = None
+
+    @property
+    def sparse(self) -> bool:
+        return is_sparse(self.X)
+
+    @property
+    def moderated(self) -> bool:
+        """Whether the features are counts of one kind, whose scales are to be drawn together."""
+        return self.design.of_counts or self.sparse
+
+    @property
+    def numeric(self) -> Bools:
+        return ~np.isin(np.arange(self.X.shape[1]), list(self.levels))
+
+    @cached_property
+    def extremes(self) -> tuple[Floats, Floats]:
+        """Each feature's lowest and highest value."""
+        if self.sparse:
+            columns = self.X.tocsc()
+            return columns.min(axis=0).toarray().ravel(), columns.max(axis=0).toarray().ravel()
+        return np.fmin.reduce(self.X, axis=0), np.fmax.reduce(self.X, axis=0)
+
+    @property
+    def template(self) -> Template:
+        return Template(self.feature_names, self.class_names, self.levels, self.design)
 
     @property
     def unit(self) -> str:
@@ -64,13 +109,20 @@ class Table:
     def sample(self) -> Sample:
         return Sample(self.X, self.y, families=self.families, groups=self.groups)
 
+    def rows(self, rows: Ints) -> "Table":
+        """The numbers of some rows, without what the files said of them."""
+        groups, covariates = (None if values is None else values[rows] for values in (self.groups, self.covariates))
+        numbers = {"X": self.X[rows], "y": self.y[rows], "groups": groups, "covariates": covariates}
+        return replace(self, **numbers, row_names=None, described={})
+
     def to_record(self) -> dict[str, Any]:
         """Numeric arrays and strings, for the store."""
         X = {"X": self.X} if isinstance(self.X, np.ndarray) else {f"X_{part}": getattr(self.X, part) for part in _CSR}
-        arrays = X | {"y": self.y, "positions": self.positions, "groups": self.groups}
+        arrays = X | {"y": self.y, "positions": self.positions, "groups": self.groups, "covariates": self.covariates}
         said = [WARNING + warning for warning in self.warnings] + self.notes
         text = [self.feature_names, self.class_names, list(self.levels.items()), said, self.copies_only]
         texts = {"text": json.dumps(text), "rows": json.dumps([self.row_names, self.described])}
+        texts["design"] = json.dumps([asdict(self.design), self.subject_names])
         return {name: array for name, array in arrays.items() if array is not None} | texts
 
     @classmethod
@@ -84,7 +136,9 @@ class Table:
             X = csr_array(tuple(record[f"X_{part}"] for part in _CSR), shape=(len(y), len(features)))
         table = cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
         row_names, described = json.loads(str(record.get("rows", "[null, {}]")))
-        return replace(table, row_names=row_names, described=described)
+        design, subject_names = json.loads(str(record.get("design", "[{}, null]")))
+        table = replace(table, design=Design(**design), covariates=record.get("covariates"))
+        return replace(table, row_names=row_names, described=described, subject_names=subject_names)
 
 
 def sort_out(said: list[str]) -> tuple[list[str], list[str]]:

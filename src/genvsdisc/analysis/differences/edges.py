@@ -15,10 +15,12 @@ from genvsdisc.analysis.differences.edge_tests import edge_tests, no_tests
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import dense, is_sparse
 from genvsdisc.methods.dtrace import fit as fit_dtrace
 from genvsdisc.methods.thresholded_precisions import fit as fit_precisions
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
+from genvsdisc.tables.preparation import moments
 from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import require_name
@@ -69,13 +71,11 @@ def network_columns(table: Table, network: int, network_features: Sequence[str] 
     for name, count in table.class_counts.items():
         if count < FEWEST_ROWS:
             raise InputError(f"the class {name!r} has {count} rows, and --network needs {FEWEST_ROWS}. Leave it out.")
-    spread = np.where(np.fmax.reduce(table.X, axis=0) > np.fmin.reduce(table.X, axis=0), 1.0, 0.0)
-    spread[list(table.levels)] = 0
+    spread = np.less(*table.extremes) * table.numeric * moments(table.sample())[1]
     # Every missing value costs the network a row.
-    for label in (0, 1):
+    for label in () if is_sparse(table.X) else (0, 1):
         spread[np.isnan(table.X)[table.y == label].mean(axis=0) > 0.2] = 0
     usable = np.flatnonzero(spread)
-    spread[usable] = np.nanvar(table.X[:, usable], axis=0)
     needs = "numeric, not constant, and at most a fifth missing in each class"
     if len(usable) < network:
         raise InputError(f"--network is {network}, but only {len(usable)} features are {needs}. Lower it.")
@@ -89,7 +89,7 @@ def network_columns(table: Table, network: int, network_features: Sequence[str] 
 
 def complete_rows(table: Table, columns: Ints) -> Sample:
     """The rows that have all these features. Filling in means would weaken the links of the class that lacks more."""
-    sample = Sample(table.X[:, columns], table.y, groups=table.groups)
+    sample = Sample(dense(table.X[:, columns], "--network"), table.y, groups=table.groups)
     return sample.subset(np.flatnonzero(~np.isnan(sample.X).any(axis=1)))
 
 

@@ -3,6 +3,7 @@
 The statistic is Brown and Forsythe's F, on one mean for each subject and class, with a covariance summed over subjects.
 For two classes of one size that is Welch's t, and for subjects seen in both classes the paired t. A feature with
 two values, of which each subject has one, makes a table of counts and gets Fisher's exact test.
+With covariates or pairs, the same kind of F comes from a linear model that holds them.
 """
 
 from collections.abc import Iterator
@@ -17,6 +18,9 @@ from scipy.stats import false_discovery_control, hypergeom
 from genvsdisc.analysis.differences.freedom import satterthwaite
 from genvsdisc.analysis.differences.moderation import fit_prior, moderate
 from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.sparse_rows import is_sparse
+from genvsdisc.tables.design.adjustment import covariate_columns
+from genvsdisc.tables.design.regression import regress_subjects
 from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import Table
 
@@ -65,10 +69,15 @@ def feature_tests(table: Table) -> FeatureTests:
     subjects, holds = subjects_of(table.sample())
     rows = np.arange(len(table.y))
     summing = csr_array((np.ones(len(rows)), (subjects * holds.shape[1] + table.y, rows)), (holds.size, len(rows)))
+    covariates = covariate_columns(table.covariates, table.design, len(rows))
     sources, parts = [], []
     for source, columns in _blocks(table, max(_BLOCK_CELLS // max(holds.size, len(rows)), 1)):
         sources.append(source)
-        parts.append(_mean_squares(columns, summing, holds))
+        parts.append(
+            _model_squares(columns, covariates, table)
+            if table.design.modelled
+            else _mean_squares(columns, summing, holds)
+        )
     source, squares = np.concatenate(sources), _MeanSquares(*map(np.concatenate, zip(*parts, strict=True)))
     squares, prior_freedom = _moderated(squares)
     by_column = fdtrc(squares.between_freedom, squares.within_freedom, squares.between / squares.within)
@@ -82,7 +91,7 @@ def feature_tests(table: Table) -> FeatureTests:
     q_value, tested = np.full(len(p_value), np.nan), np.isfinite(p_value)
     q_value[tested] = false_discovery_control(p_value[tested])
     # A constant cannot be a false finding, so it does not count against the others.
-    constant = np.fmax.reduce(table.X, axis=0) == np.fmin.reduce(table.X, axis=0)
+    constant = np.equal(*table.extremes)
     p_value[constant] = q_value[constant] = 1
     return FeatureTests(p_value, q_value, prior_freedom)
 
@@ -90,9 +99,10 @@ def feature_tests(table: Table) -> FeatureTests:
 def _blocks(table: Table, width: int) -> Iterator[tuple[Ints, Floats]]:
     """A few columns at a time, with the feature behind each: numbers as they are, and an indicator for each level."""
     wanted = [(j, level) for j in range(table.X.shape[1]) for level in range(len(table.levels.get(j, [None])))]
+    X = table.X.tocsc() if is_sparse(table.X) else table.X
     for start in range(0, len(wanted), width):
         source, level = np.array(wanted[start : start + width]).T
-        values = table.X[:, source]
+        values = X[:, source].toarray() if is_sparse(X) else X[:, source]
         yield source, np.where(np.isin(source, list(table.levels)) & ~np.isnan(values), values == level, values)
 
 
@@ -150,6 +160,34 @@ def _mean_squares(columns: Floats, summing: csr_array, holds: Bools) -> _MeanSqu
         mean=mean + lowest,
         discrete=discrete,
         exact=exact,
+    )
+
+
+def _model_squares(columns: Floats, covariates: Floats, table: Table) -> _MeanSquares:
+    """Each class's residual variance counts by that class's say in the difference, as in Welch's test."""
+    lowest, highest = np.fmin.reduce(columns, axis=0), np.fmax.reduce(columns, axis=0)
+    fitted = regress_subjects(columns - lowest, table.y, covariates, table.groups, paired=table.design.paired)
+    squares, freedom = fitted.squares.sum(axis=0), fitted.freedom.sum(axis=0)
+    # A feature that the covariates explain wholly leaves only rounding.
+    tested = (freedom > 0.5) & (fitted.contrasts > 0) & (fitted.between + squares > 1e-20 * (highest - lowest) ** 2)
+    contrasts, own = np.where(tested, fitted.contrasts, np.nan), np.where(fitted.freedom > 0, fitted.freedom, np.inf)
+    discrete = ~((columns > lowest) & (columns < highest)).any(axis=0) | (squares <= 1e-20 * fitted.between)
+    say = fitted.leverage / contrasts
+    parts = say * fitted.squares / own
+    pooled = (squares + discrete * fitted.between) / (freedom + discrete * contrasts)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        planned = np.minimum(1 / (say**2 / own).sum(axis=0), freedom)
+        within_freedom = np.fmin(parts.sum(axis=0) ** 2 / (parts**2 / own).sum(axis=0), planned)
+    return _MeanSquares(
+        between=fitted.between / contrasts,
+        within=np.maximum(parts.sum(axis=0), pooled),
+        unfloored=parts.sum(axis=0),
+        between_freedom=contrasts,
+        within_freedom=within_freedom,
+        planned_freedom=planned,
+        mean=np.nansum(columns, axis=0) / np.maximum((~np.isnan(columns)).sum(axis=0), 1),
+        discrete=discrete,
+        exact=np.full(len(contrasts), np.nan),
     )
 
 

@@ -7,6 +7,10 @@ import pandas as pd
 
 from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.sparse_rows import dense, is_sparse
+from genvsdisc.methods.moments.columns import class_means
+from genvsdisc.tables.design.adjustment import covariate_columns
+from genvsdisc.tables.design.regression import regress_subjects
 from genvsdisc.tables.table import Table
 
 COLUMNS = [
@@ -26,25 +30,45 @@ COLUMNS = [
     "p_value",
     "q_value",
 ]
+FOLD_CHANGE = "log2_fold_change"
 
 
 def rank_features(
     table: Table, differences: Mapping[str, Iterable[Floats | None]], tests: FeatureTests | None = None
 ) -> pd.DataFrame:
     """The rows of features.csv, each estimator's features in order of their mean difference over the resamples."""
-    described = _describe(table, tests or feature_tests(table))
+    return ranked(table, describe(table, tests or feature_tests(table)), differences)
+
+
+def ranked(table: Table, described: pd.DataFrame, differences: Mapping[str, Iterable[Floats | None]]) -> pd.DataFrame:
     parts = [_summarise(table, described, label, resamples) for label, resamples in differences.items()]
     columns = [name for name in COLUMNS if name != "class" or len(table.class_names) > 2]
+    columns += [FOLD_CHANGE] * table.design.logged
     found = [part for part in parts if part is not None]
     return pd.concat(found, ignore_index=True)[columns] if found else pd.DataFrame(columns=columns)
 
 
-def _describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
+def _means(table: Table) -> tuple[Floats, Floats]:
+    """Of each class, at equal covariates and within subjects if the design asks for that; and of all rows."""
+    shares = np.bincount(table.y) / len(table.y)
+    if is_sparse(table.X) and not table.design.modelled:
+        means = class_means(table.sample())
+        return means, shares @ means
+    frame = pd.DataFrame(dense(table.X, "--paired"), copy=False)
+    overall = frame.mean().to_numpy()
+    if not table.design.modelled:
+        return frame.groupby(table.y).mean().to_numpy(), overall
+    covariates = covariate_columns(table.covariates, table.design, len(table.y))
+    X = frame.to_numpy() - table.extremes[0]
+    fitted = regress_subjects(X, table.y, covariates, table.groups, paired=table.design.paired)
+    return np.where(fitted.leverage > 1e-9, overall + fitted.effects - shares @ fitted.effects, np.nan), overall
+
+
+def describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
     """What the whole table says of each feature, once for each class beyond two."""
     names, p = np.array(table.class_names, dtype=object), len(table.feature_names)
-    frame = pd.DataFrame(table.X, copy=False)
-    means = frame.groupby(table.y).mean().to_numpy()
-    gaps = means[1:] - means[0] if len(names) == 2 else means - frame.mean().to_numpy()
+    means, overall = _means(table)
+    gaps = means[1:] - means[0] if len(names) == 2 else means - overall
     kinds = np.full(p, "numeric", dtype=object)
     for j, levels in table.levels.items():
         kinds[j] = f"{levels[1]} against {levels[0]}" if len(levels) == 2 else f"{len(levels)} levels"
@@ -58,13 +82,18 @@ def _describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
             "feature": table.feature_names,
             "higher_in": higher,
             "kind": kinds,
+            "mean": overall,
             "position": np.arange(1, p + 1) if table.positions is None else table.positions,
             "p_value": tests.p_value,
             "q_value": tests.q_value,
         }
     )
     parts = [features.assign(mean_difference=gap, **{"class": name}) for gap, name in zip(gaps, names, strict=False)]
-    return pd.concat(parts, ignore_index=True)
+    described = pd.concat(parts, ignore_index=True)
+    # Beyond two classes, a gap from the mean of all rows becomes one from the mean of the other classes' rows.
+    others = 1 if len(names) == 2 else np.repeat(1 - np.bincount(table.y) / len(table.y), p)
+    described[FOLD_CHANGE] = (described["mean_difference"] / others).where(described["kind"] == "numeric")
+    return described
 
 
 def _unordered(table: Table) -> list[int]:

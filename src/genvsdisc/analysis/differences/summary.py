@@ -1,22 +1,25 @@
 """What differs between a table's classes: the tables of features and edges, and what they come to."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
-from genvsdisc.analysis.differences.features import rank_features
-from genvsdisc.core.arrays import Floats
+from genvsdisc.analysis.differences.features import describe, ranked
+from genvsdisc.analysis.differences.signature import heat_map, signature
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.table import Table
+from genvsdisc.tables.words import listing
 
 LEVEL = 0.05
 
 
 @dataclass(frozen=True)
 class Differences:
-    """``tables`` holds ``features``, and ``edges`` if there is a network. Notes and warnings are sentences.
+    """``tables`` holds ``features``, ``signature`` and ``heat_map``, and ``edges`` if there is a network.
 
     ``networks_differ`` is the permutation p-value; None without a network, or if neither estimator has a fit.
     """
@@ -28,11 +31,23 @@ class Differences:
 
 
 def what_differs(
-    table: Table, fits: Mapping[str, Iterable[Floats | None]], edge_records: Sequence[Mapping[str, object]] = ()
+    table: Table,
+    fits: Mapping[str, Iterable[Floats | None]],
+    edge_records: Sequence[Mapping[str, object]] = (),
+    selecting: Collection[str] = (),
 ) -> Differences:
-    """``fits`` has each estimator's differences over the splits, and ``edge_records`` the rows of edges.csv."""
-    tests = feature_tests(table)
-    tables, notes = {"features": rank_features(table, fits, tests)}, list(_feature_notes(table, tests))
+    """``fits`` has each estimator's differences over the splits, and ``edge_records`` the rows of edges.csv.
+
+    ``selecting`` labels the estimators whose penalty selects features.
+    """
+    # The tests hold the covariates themselves: adjusted values would look surer than they are.
+    correction, tested = corrected(table, adjust=False)
+    kept, tests = correction.kept, feature_tests(tested)
+    described = describe(tested, tests)
+    features = ranked(tested, described, {label: _of(kept, own) for label, own in fits.items()})
+    tables = {"features": features, "signature": (surest := signature(tested, described, features, selecting))}
+    tables["heat_map"] = heat_map(tested, surest)
+    notes = [*_design_notes(table, len(kept)), *_feature_notes(tested, tests)]
     if not edge_records:
         return Differences(tables, None, notes, [])
     edges = pd.DataFrame(edge_records)
@@ -40,6 +55,21 @@ def what_differs(
     networks_differ = None if np.isnan(least) else least
     notes += _edge_notes(edges, networks_differ)
     return Differences(tables | {"edges": edges}, networks_differ, notes, list(_edge_warnings(table, edges.iloc[0])))
+
+
+def _of(kept: Ints, differences: Iterable[Floats | None]) -> Iterator[Floats]:
+    return (difference[..., kept] for difference in differences if difference is not None)
+
+
+def _design_notes(table: Table, kept: int) -> Iterator[str]:
+    if table.design.min_count is not None:
+        yield f"{kept:,} of the {len(table.feature_names):,} features pass --min-count, and only those are listed."
+    elif table.design.text is not None:
+        yield f"{kept:,} of the {len(table.feature_names):,} words are in several documents, and only those are listed."
+    if table.design.covariates:
+        yield f"The classes are compared at equal {listing(table.design.covariates)}."
+    if table.design.paired:
+        yield "Each subject is compared with itself."
 
 
 def _differ(count: int, total: int, noun: str) -> str:

@@ -16,7 +16,7 @@ from genvsdisc.analysis.verdict.projection import rows_to_settle
 from genvsdisc.analysis.verdict.reasons import reasons
 from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Approach, EstimatorSummary, Lead, Pair, Verdict
 from genvsdisc.analysis.verdict.sentences import sentence
-from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
+from genvsdisc.core.metrics import DEFAULT_MARGIN, Metric, metrics_of
 from genvsdisc.methods.registry import Traits
 from genvsdisc.tables.table import Table
 
@@ -33,6 +33,7 @@ def verdict(
     traits: Mapping[str, Traits] | None = None,
     row_noise: RowNoise | None = None,
     diagnostics: Diagnostics | None = None,
+    definitions: Mapping[str, Metric] | None = None,
 ) -> Verdict:
     """The content of verdict.json.
 
@@ -44,10 +45,13 @@ def verdict(
     ----------
     approaches : by label, in the order of the estimators in ``row_noise``.
     traits : of the estimators whose kind of rule is known.
+    definitions : the study's metrics, if it has added any.
     """
     traits, labels = traits or {}, list(approaches)
     points = metrics.assign(scenario=0, n=metrics["train_size"])
-    (scenario,) = split_scenarios(points, [], labels, deciding_metrics("table"), row_noise)
+    definitions = definitions or {own.name: own for own in metrics_of("table")}
+    deciding = [name for name, own in definitions.items() if own.can_decide]
+    (scenario,) = split_scenarios(points, [], labels, deciding, row_noise, definitions)
     contests = Contests(scenario, metric)
     judge = _Judge(contests, approaches, len(table.class_names), margin)
     smaller = range(len(scenario.sizes) - 1)
@@ -59,6 +63,7 @@ def verdict(
         sentence="",
         warnings=list(cautions(metrics, contests, approaches, traits, table)),
         metric=metric,
+        better=contests.metric.better,
         margin=margin,
         equivalent=bool(final and final["equivalent"]),
         best=next(iter(contests.ranked(labels)), None),
@@ -79,6 +84,8 @@ def verdict(
         deciding=None,
         crossing=None,
         evidence=evidence.evidence(scenario, *judge.sides(labels)),
+        test=None,
+        final_fits={},
     )
     if final:
         _add_deciding(found, final, judge)

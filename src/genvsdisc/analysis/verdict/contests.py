@@ -9,7 +9,6 @@ import numpy as np
 from genvsdisc.analysis.curves import Scenario, moments
 from genvsdisc.analysis.paired import MeanTest, mean_test
 from genvsdisc.analysis.verdict.record import LEVEL
-from genvsdisc.core.metrics import METRICS
 
 # An estimator is out of contention when its own side's best beats it at this level.
 CONTENTION = 0.01
@@ -38,7 +37,7 @@ class Contests:
     """A table study's tests in one metric. ``at`` is a place in its sizes, and −1 the largest."""
 
     def __init__(self, scenario: Scenario, metric: str) -> None:
-        self.scenario, self.metric = scenario, METRICS[metric]
+        self.scenario, self.metric = scenario, scenario.definitions[metric]
         self.means = dict(zip(scenario.estimators, moments(scenario.values[metric])[0], strict=True))
         self.test = cache(self._test)
 

@@ -9,7 +9,6 @@ from genvsdisc.analysis.curves import Scenario, moments
 from genvsdisc.analysis.paired import mean_test
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Crossing, Difference, Evidence
-from genvsdisc.core.metrics import deciding_metrics
 
 
 def known(value: float) -> float | None:
@@ -19,7 +18,7 @@ def known(value: float) -> float | None:
 
 def evidence(scenario: Scenario, generative: Sequence[str], discriminative: Sequence[str]) -> list[Evidence]:
     pairs = list(product(generative, discriminative))
-    tests = {pair: {name: _differences(scenario, name, *pair) for name in deciding_metrics("table")} for pair in pairs}
+    tests = {pair: {name: _differences(scenario, name, *pair) for name in scenario.values} for pair in pairs}
     return [
         {"train_size": size, "generative": pair[0], "discriminative": pair[1]}
         | {name: by_size[at] for name, by_size in tests[pair].items()}

@@ -75,6 +75,20 @@ class Threshold(TypedDict):
     probability: float
 
 
+class TestScores(TypedDict):
+    """A final fit on the rows kept apart. ``intervals`` has a 95% one for each metric."""
+
+    error: float | None
+    balanced_error: float | None
+    log_loss: float | None
+    auc: float | None
+    sensitivity: float | None
+    specificity: float | None
+    rows: int
+    errors: int
+    intervals: dict[str, list[float] | None]
+
+
 # ``train_size``, the two labels under their approaches, and a Difference under each metric's name.
 Evidence = dict[str, int | str | Difference]
 # ``approach``, ``rule``, ``family``, the mean of each metric, ``sensitivity`` and ``specificity``.
@@ -88,6 +102,7 @@ class Verdict(TypedDict):
     sentence: str
     warnings: list[str]
     metric: str
+    better: Literal["lower", "higher"] | None
     margin: float
     equivalent: bool
     best: str | None
@@ -109,3 +124,5 @@ class Verdict(TypedDict):
     beats_guessing: NotRequired[dict[Approach, bool]]
     crossing: Crossing | None
     evidence: list[Evidence]
+    test: dict[str, TestScores] | None
+    final_fits: dict[str, str | None]

@@ -64,7 +64,7 @@ def _lines(found: Verdict, contests: Contests) -> Iterator[str]:
 
 
 def _name(found: Verdict) -> str:
-    return METRICS[found["metric"]].label.removeprefix("0-1 ")
+    return METRICS[name].label.removeprefix("0-1 ") if (name := found["metric"]) in METRICS else name
 
 
 def _number(value: object) -> str:
@@ -81,7 +81,7 @@ def _score(found: Verdict, label: str) -> str:
 
 def _losses(found: Verdict, lead: Lead) -> list[float]:
     """A lead's interval, turned so that negative favours the generative approach."""
-    return sorted(METRICS[found["metric"]].sign * end for end in lead["interval"] or [])
+    return sorted((-end if found["better"] == "higher" else end) for end in lead["interval"] or [])
 
 
 def _headline(found: Verdict) -> str:

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
@@ -18,8 +22,11 @@ from genvsdisc.report.figures.chart import Chart, draw, plates
 from genvsdisc.report.figures.grid import Grid
 from genvsdisc.report.figures.style import (
     BLUE,
+    DIVERGING,
     GREY,
     INK,
+    PAGE_WIDTH,
+    PALETTE,
     VERMILLION,
     Plate,
     Style,
@@ -31,10 +38,14 @@ from genvsdisc.report.figures.style import (
 _EDGES = 40
 _NODES = 30
 _STEADY = 0.5
+_SIGNATURE = 20
+_NAMED_SAMPLES = 40
+_NONE = f"None has a q-value below {LEVEL}: all of this could be chance."
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    drawers = {"roc": _roc, "calibration": _calibration, "features": _features, "edges": _network}
+    drawers = {"roc": _roc, "calibration": _calibration, "signature": _signature, "heat_map": _heat_map}
+    drawers |= {"features": _features, "edges": _network}
     for name, drawer in drawers.items():
         if (rows := analysis.results.tables.get(name)) is not None and len(rows):
             yield from drawer(analysis, rows)
@@ -88,13 +99,106 @@ def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
     return _against_diagonal(Chart(rows, level_styles(list(rows["class"].unique())), grid), "calibration", caption)
 
 
+def _signature(analysis: Analysis, signature: pd.DataFrame) -> Iterator[Plate]:
+    rows, classes = signature.dropna(subset="p_value").head(_SIGNATURE), _classes(analysis)
+    if not len(rows):
+        return
+    logs, two, found = "log2_fold_change" in rows, len(classes) == 2, rows["q_value"] < LEVEL
+    sizes, places = rows["log2_fold_change" if logs else "mean_difference"], np.arange(len(rows))
+    names, colours = [literal(name, 30) for name in rows["feature"]], _class_colours(classes)
+    legend = {
+        f"Higher in {name}": Style(color=colours[name], linewidth=5)
+        for name in classes
+        if name in set(rows["higher_in"])
+    }
+    titles = ["Fold change" if logs else "Difference of means", "Evidence", "Stability"][
+        : 2 + rows["stability"].notna().any()
+    ]
+    grid = Grid(sharex=False, height=max(0.9, 0.15 * len(rows)), left=0.3 + 0.066 * max(map(len, names)))
+    figure, axes = grid.figure(titles, legend)
+    shades = [
+        to_rgba(colours.get(name, GREY), 1 if sure else 0.3)
+        for name, sure in zip(rows["higher_in"], found, strict=True)
+    ]
+    evidence = -np.log10(rows["q_value"].clip(lower=1e-300))
+    for ax, values in zip(axes, (sizes, evidence, rows["stability"]), strict=False):
+        ax.barh(places, values.fillna(0), height=0.7, color=shades)
+        ax.xaxis.set_major_locator(MaxNLocator(4))
+        ax.grid(axis="y", visible=False)
+    first, second = (
+        (literal(classes[1], 14), literal(classes[0], 14)) if two else ("class", "others" if logs else "all")
+    )
+    axes[0].set(xlabel=f"log2({first} / {second})" if logs else f"{first} − {second}", ylim=(len(rows) - 0.5, -0.5))
+    axes[0].set_yticks(places, names)
+    axes[0].axvline(0, color=INK, linewidth=0.7)
+    axes[1].axvline(-np.log10(LEVEL), color=INK, linewidth=0.7, linestyle="--")
+    axes[1].set(xlabel="−log10(q-value)", xlim=(0, 1.05 * max(evidence.max(), 2)))
+    for ax in axes[2:]:
+        ax.set(xlabel="Share of fits that choose it", xlim=(0, 1), xticks=[0.25, 0.5, 0.75, 1])
+    units = "" if logs else " Differences are in each feature's own units."
+    caption = (
+        f"The {len(rows)} features with the smallest p-values, each taken alone on the whole table. "
+        + (f"Past the dashed line the q-value is below {LEVEL}; pale bars could be chance." if found.any() else _NONE)
+        + f"{units} Stability is how often the estimators that select features choose this one: it is low for a "
+        "feature that others can stand in for. signature.csv has every feature."
+    )
+    yield Plate("signature", caption, figure)
+
+
+def _class_colours(classes: list[str]) -> dict[str, str]:
+    return dict(zip(classes, cycle(PALETTE)))
+
+
+def _heat_map(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
+    features, colours = rows["feature"].unique(), _class_colours(_classes(analysis))
+    values = rows["deviations"].to_numpy(float).reshape(len(features), -1)
+    samples = rows.head(values.shape[1])
+    # Features that are highest in one class go together.
+    order = np.argsort(
+        pd.DataFrame(values.T)
+        .groupby(samples["class"].to_numpy(), sort=False)
+        .mean()
+        .fillna(0)
+        .to_numpy()
+        .argmax(axis=0),
+        kind="stable",
+    )
+    names, across = [literal(name, 30) for name in features[order]], len(samples)
+    left, height, named = 0.3 + 0.066 * max(map(len, names)), 0.13 * (len(names) + 1.5), across <= _NAMED_SAMPLES
+    labels = [literal(name, 16) for name in samples["sample"]] if named else []
+    below = 0.3 + 0.055 * max(map(len, labels), default=0)
+    figure = Figure(figsize=(PAGE_WIDTH, total := below + max(height, 1) + 0.3))
+    ax = figure.add_axes((left / PAGE_WIDTH, below / total, 0.87 - left / PAGE_WIDTH, max(height, 1) / total))
+    shades = colormaps[DIVERGING].with_extremes(bad="#bbbbbb")
+    image = ax.imshow(values[order], cmap=shades, vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest")
+    start = -0.5
+    for name, count in samples["class"].value_counts(sort=False).items():
+        ax.barh(-1.2, count, height=0.9, left=start, color=colours[str(name)], edgecolor="white")
+        ax.text(start + count / 2, -1.8, literal(name, max(4, 70 * count // across)), ha="center", va="bottom")
+        ax.axvline(start := start + count, color="white", linewidth=1.5)
+    ax.set(xlim=(-0.5, across - 0.5), ylim=(len(names) - 0.5, -1.7), xlabel="" if named else f"{across} samples")
+    ax.set_xticks(range(len(labels)), labels, rotation=90, size=6.5)
+    ax.set_yticks(range(len(names)), names, size=7)
+    ax.grid(visible=False)
+    ax.spines[:].set_visible(False)
+    scale = figure.add_axes((0.89, below / total, 0.015, min(max(height, 1), 1.6) / total))
+    figure.colorbar(image, scale, label="SDs from the mean", ticks=[-2, 0, 2], extend="both")
+    sure = (analysis.results.tables["signature"]["q_value"] < LEVEL).any()
+    caption = (
+        f"The {len(names)} leading features in each sample, after any adjustment and less each pair's mean; grey is "
+        "missing. They were chosen for differing in these very samples, so even noise would show a pattern here. "
+        + ("Judge by the q-values." if sure else _NONE)
+    )
+    yield Plate("heat_map", caption, figure)
+
+
 def _features(analysis: Analysis, features: pd.DataFrame) -> Iterator[Plate]:
     styles, classes = _styles(analysis, features), _classes(analysis)
     rows = leading_features(features, 20 if len(styles) <= 4 else 15)
     names = rows["feature"] + (" (" + rows["class"] + ")" if "class" in rows else "")
     rows = rows.assign(x=names.mask(rows["q_value"] < LEVEL, names + " *"), hue=rows["estimator"])
     size, spread, count = rows["difference"], rows["difference_sd"], names.nunique()
-    sizes = rows.assign(panel="Size and direction", y=size, low=size - spread, high=size + spread)
+    sizes = rows.assign(panel="Coefficient (not a fold change)", y=size, low=size - spread, high=size + spread)
     shares = rows.assign(panel="How steadily it is selected", y=rows["selection_frequency"])
     left = 0.3 + 0.066 * min(rows["x"].str.len().max(), 34)
     grid = Grid(sharex=False, height=max(1.2, (0.1 + 0.04 * len(styles)) * count), left=left)
@@ -103,11 +207,12 @@ def _features(analysis: Analysis, features: pd.DataFrame) -> Iterator[Plate]:
     first.axvline(0, color=GREY, linewidth=0.7)
     first.xaxis.set_major_locator(MaxNLocator(6))
     two = len(classes) == 2
-    first.set_xlabel(f"{literal(classes[1], 20)} − {literal(classes[0], 20)}" if two else "Named class − mean")
+    towards = literal(classes[1], 20) if two else "the named class"
+    first.set_xlabel(f"Weight towards {towards}, per SD")
     second.set(xlim=(-0.04, 1.04), xlabel="Share of splits")
     caption = (
-        f"The {count} leading features at the largest training size: the mean coefficient, with its standard "
-        "deviation between splits, and the share of splits in which it is not zero. An estimator that never selects "
+        f"What the estimators lean on, at the largest training size: the mean coefficient of {count} scaled features, "
+        "with its deviation between splits, and the share of splits in which it is not zero. One that never selects "
         "has a share of 1. Naive Bayes, means and centroids measure a feature alone, the other estimators given the "
         f"rest. Neither panel is a test; a star marks a feature that, taken alone, has a q-value below {LEVEL}."
     )

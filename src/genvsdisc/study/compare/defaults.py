@@ -4,6 +4,8 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES
+from genvsdisc.tables.design.correction import passing
 from genvsdisc.tables.splits import train_size_range
 from genvsdisc.tables.table import Table
 
@@ -76,10 +78,13 @@ def _linear(table: Table) -> dict[str, Written]:
     tuned = min(rows, _columns(table)) <= _MOST_TO_TUNE
     # Untuned, ridge takes the normal prior under which the log-odds of independent features have a deviation of 3.
     ridge = "cv" if tuned else {"per_row": round(_columns(table) / 9)}
+    lda: dict[str, Written] = {"LDA": {"method": "lda", "penalty": "cv" if tuned else "plugin"}}
+    # Its own scaling would undo the moderated one.
+    scaling = {"standardize": not table.moderated}
     return {
-        "thresholded means": {"method": "thresholded_means", "penalty": "cv", "options": {"standardize": True}},
+        "thresholded means": {"method": "thresholded_means", "penalty": "cv", "options": scaling},
         **independent,
-        "LDA": {"method": "lda", "penalty": "cv" if tuned else "plugin"},
+        **({} if table.sparse and rows * _columns(table) > MOST_DENSE_ENTRIES else lda),
         "lasso logistic": {"method": "logistic", "penalty": "cv"},
         "ridge logistic": {"method": "logistic", "penalty": ridge, "options": {"l1_ratio": 0.0}},
     }
@@ -94,20 +99,28 @@ def _quadratic() -> dict[str, Written]:
 
 def _of_counts(table: Table) -> dict[str, Written]:
     """Counts are whole numbers that often reach zero. Where most are zero, presence alone may tell as much."""
-    values, with_zeros = table.X[~np.isnan(table.X)], (table.X == 0).any(axis=0)
-    if table.levels or with_zeros.sum() < max(2, len(with_zeros) / 4) or values.min() < 0 or (values % 1).any():
+    if table.design.normalize or table.design.covariates or (table.design.of_counts and table.design.logged):
+        return {}
+    values = table.X.data if table.sparse else table.X[~np.isnan(table.X)]
+    with_zeros, cells = table.extremes[0] == 0, np.prod(table.X.shape) if table.sparse else len(values)
+    if (
+        table.levels
+        or with_zeros.sum() < max(2, len(with_zeros) / 4)
+        or values.min(initial=0) < 0
+        or (values % 1).any()
+    ):
         return {}
     found: dict[str, Written] = {}
     if values.max() > 1:
         found["multinomial naive Bayes"] = {"method": "naive_bayes", "options": {"families": "multinomial"}}
-    if values.max() == 1 or np.mean(values == 0) > 0.5:
+    if values.max() == 1 or np.count_nonzero(values) < cells / 2:
         found["Bernoulli naive Bayes"] = {"method": "naive_bayes", "options": {"families": "bernoulli"}}
     return found
 
 
 def _columns(table: Table) -> int:
-    """The features, where one with k levels counts k − 1 times."""
-    return table.X.shape[1] + sum(max(len(levels) - 2, 0) for levels in table.levels.values())
+    """The features that pass the filter, where one with k levels counts k − 1 times."""
+    return int(passing(table).sum()) + sum(max(len(levels) - 2, 0) for levels in table.levels.values())
 
 
 def _products(table: Table) -> int:

@@ -10,19 +10,22 @@ import yaml
 
 from genvsdisc.analysis.differences.edges import network_columns
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
+from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.settings.table_options import TEST_PATHS, TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.preload import store_table
 from genvsdisc.tables.announcement import announcement
+from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.new_rows import read_test_rows
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.splits import check_train_sizes
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import WARNING, Table
 from genvsdisc.tables.words import listing
 
-_WRITTEN = ("metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration")
+_WRITTEN = ("metrics", "summary", "comparisons", "features", "signature", "heat_map", "edges", "roc", "calibration")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,9 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     _protect_inputs(options, out)
     checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
     table = read_table(options)
+    if options.test or options.split_column:
+        files = dict.fromkeys(TEST_PATHS) | options.test_files() if options.test else {}
+        read_test_rows(options.model_copy(update=files), table.template)
     config = _write_config(out, {"seed": choices.seed, "studies": {"compare": _study(table, options, choices, say)}})
     store_table(table, checksums, config)
     return config
@@ -69,14 +75,17 @@ def _check_choices(choices: Choices) -> None:
 
 def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[..., None]) -> dict[str, Any]:
     """Say what the table holds, and plan for it."""
-    say(*announcement(table, options.preparation()))
+    say(*(WARNING + warning for warning in confounding(table)), *announcement(table, options.preparation()))
     sizes = choices.sizes or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
     positive = table.class_names[positive_class(table, choices.positive)]
     if options.network:
-        names = [table.feature_names[j] for j in network_columns(table, options.network, options.network_features)]
+        _, seen = corrected(table)
+        names = [seen.feature_names[j] for j in network_columns(seen, options.network, options.network_features)]
         say(f"The network's features, chosen by variance without the labels unless you named them: {listing(names)}.")
     estimators, repeats = defaults.estimators(table), choices.repeats or defaults.repeats(table)
+    if table.sparse and "LDA" not in estimators:
+        say("LDA is left out: it would have to write out the table's zeros. Add it in a study with top_features.")
     say(f"Comparing {', '.join(estimators)} on {repeats} splits, with {', '.join(map(str, sizes))} training rows.")
     if reason := defaults.why_not_quadratic(table):
         say(f"Quadratic rules are left out: {reason}.")

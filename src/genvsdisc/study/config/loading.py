@@ -106,7 +106,7 @@ def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[s
 
 def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], taken: set[str]) -> Population:
     with at(*table_place(study, name)):
-        files = {role: find_file(path, search) for role, path in config.table.files().items()}
+        files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
     return Population(name, config, None, None, files, read_estimators(config, None, search, taken | {"table"}))
 
 

@@ -14,7 +14,7 @@ from genvsdisc.tables.table import Table
 def check_against_table(study: Study, config: TableConfig, table: Table) -> None:
     with at("positive"):
         positive_class(table, config.positive)
-    negative = [table.feature_names[j] for j in np.flatnonzero((table.X < 0).any(axis=0))]
+    negative = [table.feature_names[j] for j in np.flatnonzero(table.extremes[0] < 0)]
     for estimator in study.estimators:
         traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
         if traits and traits.raw and negative:

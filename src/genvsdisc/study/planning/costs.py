@@ -20,6 +20,7 @@ _SECONDS = {
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
+    "test": (2.0, 2e-7),
     "fixed fit": (3e-4, 3e-9),
     "tuned fit": (1e-2, 1e-7),
     "user's fit": (1e-1, 1e-7),
@@ -34,7 +35,7 @@ _THREADED_BYTES = 1e8
 def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     """For one seed, whose largest sample is drawn once and serves every size."""
     kind = task.kind
-    if kind == "fits" and (estimator := task.estimator):
+    if kind in ("fits", "final") and (estimator := task.estimator):
         tuned = estimator.penalty.form in ("cv", "oracle")
         kind = "user's fit" if not estimator.built_in else "tuned fit" if tuned else "fixed fit"
     per_cell, per_value = _SECONDS[kind]

@@ -35,7 +35,7 @@ def plan_rows(plan: Plan) -> list[PlanRow]:
 
 
 def _row(study: StudyPlan, label: str, parts: list[TaskPlan], history: History) -> PlanRow:
-    fits = [part for part in parts if part.task.recipe.stage == "fit"]
+    fits = [part for part in parts if part.task.kind in ("fits", "edges")]
     missing = sum(count(part.coverage.missing) for part in fits)
     to_compute = sum(count(part.to_compute) for part in fits)
     evaluations = {

@@ -20,7 +20,7 @@ _JUDGE = "genvsdisc.evaluation.oracle.judge"
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """``kind`` is table, data, samples, fits, edges, metrics, added (further metrics), bounds or survey."""
+    """``kind`` is table, test, data, samples, fits, final, edges, metrics, added (more metrics), bounds or survey."""
 
     kind: str
     recipe: Recipe

@@ -1,9 +1,9 @@
 """The tasks of one table."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from genvsdisc.methods.registry import METHODS
+from genvsdisc.settings.table_options import TEST_PATHS
 from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import TableConfig
@@ -15,14 +15,24 @@ def table_tasks(make: Recipes, study: Study, config: TableConfig, scenario: Scen
     cells: Cells = dict.fromkeys(range(config.seeds), frozenset(scenario.sizes))
     reader = "generate_table.record_table"
     reading = in_play(config.table.reading(), TABLE, make.names(reader))
-    table = make.recipe("generate", reader, reading, scenario.population.files, home=study.home)
+    files = scenario.population.files
+    own_files = {role: path for role, path in files.items() if role in TEST_PATHS}
+    table = make.recipe("generate", reader, reading, own_files, home=study.home)
     yield Task("table", table, ONE_CELL, scenario)
+    whole = {"table": table}
+    if config.table.test or config.table.split_column:
+        apart = {role: files[own] for role, own in TEST_PATHS.items() if own in files} if config.table.test else files
+        settings = {name: value for name, value in reading.items() if name != "bundled"}
+        whole["test"] = make.recipe("generate", "generate_table.record_test", settings, apart, table=table)
+        yield Task("test", whole["test"], ONE_CELL, scenario)
     data = make.recipe("generate", "splits.record_checksums", {"seed": make.seed}, table=table)
     yield Task("data", data, cells, scenario)
     for estimator in scenario.population.estimators:
-        settings: dict[str, Any] = {"preparation": config.table.preparation() | _inputs(estimator)}
+        settings = {"preparation": config.table.preparation() | _inputs(estimator)}
         fits = make.fits("fit_table.fit_cells", estimator, settings, {}, data=data)
         yield Task("fits", fits, cells, scenario, estimator)
+        final = make.fits("fit_final.fit_all_rows", estimator, settings | {"seed": make.seed}, {}, **whole)
+        yield Task("final", final, ONE_CELL, scenario, estimator)
         yield Task(
             "metrics", make.recipe("evaluate", "evaluate_table.measure", {}, fits=fits), cells, scenario, estimator
         )
@@ -37,4 +47,5 @@ def table_tasks(make: Recipes, study: Study, config: TableConfig, scenario: Scen
 def _inputs(estimator: Estimator) -> dict[str, bool]:
     """How a method wants a table's columns."""
     traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
-    return {"mixed": estimator.mixed} | ({"raw": True} if traits and traits.raw else {})
+    wanted = {"raw": traits.raw, "sparse": traits.sparse_rows} if traits else {}
+    return {"mixed": estimator.mixed} | {name: True for name in wanted if wanted[name]}

@@ -6,18 +6,25 @@ from typing import Any
 
 import numpy as np
 
+from genvsdisc.analysis.differences.graphml import graphml
 from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.analysis.verdict.classes import positive_class
+from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.analysis.verdict.diagnostics import diagnose
+from genvsdisc.analysis.verdict.kept_apart import cautions_apart, scores_apart
 from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
+from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
 from genvsdisc.methods.registry import METHODS, Traits
 from genvsdisc.study.cache.reading import CellReader
+from genvsdisc.study.compare.final_fits import CARRIED, FILE, About, pack, why_not_stored
 from genvsdisc.study.publishing.gather import Source
 from genvsdisc.study.stages.splits import splits
 from genvsdisc.tables.announcement import description
+from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.table import Table
 
 
@@ -32,19 +39,24 @@ def with_table(
     positive = positive_class(table, config["positive"])
     diagnostics = diagnose(table, positive, {label: fits.held_out(label, sizes[-1:]) for label in labels})
     edges = [record for source in sources if source.kind == "edges" for record in reader.records(source.recipe, 0, 0)]
-    differences = what_differs(table, {label: fits.differences(label, sizes[-1]) for label in labels}, edges)
+    selecting = [label for label, own in traits.items() if own.sparse]
+    differences = what_differs(table, {label: fits.differences(label, sizes[-1]) for label in labels}, edges, selecting)
     found = verdict(
         results.metrics,
         {info.label: info.approach for info in results.estimators},
         table,
-        metric=config["metric"],
+        metric=results.metric,
+        definitions=results.definitions,
         margin=config["margin"],
         traits=traits,
         row_noise=noise,
         diagnostics=diagnostics,
     )
     found["differences"], found["networks_differ"] = differences.notes, differences.networks_differ
-    found["warnings"] += differences.warnings
+    found["warnings"] = [*confounding(table), *found["warnings"], *differences.warnings]
+    files = {FILE: _use_final_fits(found, table, sources, reader, config["table"])}
+    if edges:
+        files["network.graphml"] = graphml(differences.tables["edges"], table.class_names)
     return replace(
         results,
         estimators=[
@@ -55,7 +67,40 @@ def with_table(
         verdict=found,
         reading=description(table, config["table"]),
         row_noise=noise,
+        files=files,
     )
+
+
+def _use_final_fits(
+    found: Verdict, table: Table, sources: list[Source], reader: CellReader, options: dict[str, Any]
+) -> bytes:
+    """Add what the fits to all rows come to, and give the file that holds them."""
+    records = {str(s.estimator): reader.record(s.recipe, 0, 0) for s in sources if s.kind == "final"}
+    found["final_fits"] = {label: why_not_stored(record) for label, record in records.items()}
+    for source in (source for source in sources if source.kind == "test"):
+        test, threshold = Table.from_record(reader.record(source.recipe, 0, 0)), found["threshold"]
+        assert threshold is not None
+        positive = table.class_names.index(threshold["positive"])
+        found["test"] = {
+            label: scores_apart(
+                test, record["decision"], bool(record["calibrated"]), positive, threshold["probability"]
+            )
+            for label, record in records.items()
+            if "decision" in record
+        }
+        found["warnings"] += cautions_apart(table, test)
+        found["warnings"] += [
+            f"{label} has no test score. {found['final_fits'][label]}"
+            for label in records
+            if label not in found["test"]
+        ]
+    correction, seen = corrected(table)
+    extent = extent_of(seen)
+    if found["test"] is not None:
+        far = extent.warnings(correction.apply(test.X, test.covariates), test.row_names or [])
+        found["warnings"] += [f"Test rows: {warning}" for warning in far]
+    reading = {name: options[name] for name in CARRIED if options.get(name) is not None}
+    return pack(About(table.template, extent, reading, found["best"], found["final_fits"]), records)
 
 
 def _traits(info: EstimatorInfo, table: Table) -> Traits | None:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from genvsdisc.analysis.differences.edges import differing_edges
 from genvsdisc.study.stages.splits import stream_of, table_of
+from genvsdisc.tables.design.correction import corrected
 
 if TYPE_CHECKING:
     from genvsdisc.study.cache.reading import CellReader, Computed
@@ -11,6 +12,6 @@ if TYPE_CHECKING:
 
 
 def fit_edges(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    table = table_of(recipe, reader)
+    _, table = corrected(table_of(recipe, reader))
     edges = differing_edges(table, stream=stream_of(recipe, seed), **recipe.settings["network"])
     yield sizes[0], [dict(edge) for edge in edges]

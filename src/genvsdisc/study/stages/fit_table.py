@@ -1,33 +1,61 @@
 """The fit stage of a table: prepare and fit on the training rows, and keep the decisions on the others."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.lazy import load
 from genvsdisc.core.rules import checked_decision
 from genvsdisc.study.stages.fit_record import scalar_details
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
+from genvsdisc.tables.design.correction import Correction, correct
 from genvsdisc.tables.preparation import Preparation, prepare
+from genvsdisc.tables.table import Table
 
 if TYPE_CHECKING:
     from genvsdisc.study.cache.reading import CellReader, Computed
     from genvsdisc.study.cache.recipe import Recipe
 
+Finish = Callable[[Fit, Correction, Preparation], dict[str, Any]]
+
 
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     data = recipe.upstream["data"]
-    whole = table_of(data, reader).sample()
+    table = table_of(data, reader)
     for n, train, test in splits(data, seed, sizes, reader):
-        prepared = prepare(whole.subset(train), **recipe.settings["preparation"])
-        finish = partial(_finish, prepared=prepared, held_out=whole.X[test])
-        yield n, [run_method(recipe.settings, prepared.sample, stream_of(data, seed), finish)]
+        finish = partial(judged, held_out=table.rows(test))
+        yield n, [fit_rows(recipe.settings, table.rows(train), stream_of(data, seed), finish)]
 
 
-def _finish(fit: Fit, prepared: Preparation, held_out: Floats) -> dict[str, Any]:
-    record = {"difference": prepared.feature_difference(fit.difference), "calibrated": 0.0}
+def fit_rows(settings: dict[str, Any], train: Table, stream: list[int], finish: Finish) -> dict[str, Any]:
+    """The record of one fit. All that is learnt comes from ``train``."""
+    correction, sample = correct(train)
+    wanted = settings["preparation"] | ({"raw": True} if _needs_counts(settings) else {})
+    prepared = prepare(sample, moderate=train.moderated, **wanted)
+    record = run_method(settings, prepared.sample, stream, lambda fit: finish(fit, correction, prepared))
+    if record["status"] == "failed" and "negative" in record["message"].lower() and prepared.centre.any():
+        record["message"] += " The features were standardised: for their own values, set standardize: false in table."
+    return record
+
+
+def judged(fit: Fit, correction: Correction, prepared: Preparation, held_out: Table) -> dict[str, Any]:
+    difference = correction.restored(prepared.feature_difference(fit.difference), len(held_out.feature_names))
+    record = {"difference": difference, "calibrated": 0.0}
     if fit.rule is not None:
-        decision = checked_decision(fit.rule, prepared.transform(held_out), prepared.sample.classes)
+        X = prepared.transform(correction.apply(held_out.X, held_out.covariates))
+        decision = checked_decision(fit.rule, X, prepared.sample.classes)
         record |= {"decision": decision, "calibrated": fit.details.get("calibrated", 1.0)}
     return record | scalar_details(fit)
+
+
+def _needs_counts(settings: dict[str, Any]) -> bool:
+    """Whether a scikit-learn classifier's tags say that it takes no negative values."""
+    if not isinstance(method := load(settings["path"]), type) or not hasattr(method, "__sklearn_tags__"):
+        return False
+    try:
+        return bool(method(**settings["options"]).__sklearn_tags__().input_tags.positive_only)
+    except Exception:
+        # The fit itself will fail in the same way, and say why.
+        return False

@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.study.stages.splits import table_of
+from genvsdisc.tables.new_rows import read_test_rows
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 
@@ -11,10 +13,19 @@ if TYPE_CHECKING:
     from genvsdisc.study.cache.recipe import Recipe
 
 
-def read(recipe: "Recipe") -> Table:
+def _options(recipe: "Recipe") -> TableOptions:
     settings = {"path" if name == "bundled" else name: value for name, value in recipe.settings.items()}
-    return read_table(TableOptions.model_validate(settings | recipe.paths))
+    return TableOptions.model_validate(settings | recipe.paths)
+
+
+def read(recipe: "Recipe") -> Table:
+    return read_table(_options(recipe))
 
 
 def record_table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     yield sizes[0], [read(recipe).to_record()]
+
+
+def record_test(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
+    """The rows kept apart, from the table's own files or from others."""
+    yield sizes[0], [read_test_rows(_options(recipe), table_of(recipe, reader).template).to_record()]

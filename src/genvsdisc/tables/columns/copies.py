@@ -21,7 +21,7 @@ def group_copies(X: Any, y: Ints, subjects: Ints | None, notes: list[str]) -> In
     error. So rows are copies only if chance explains neither them nor the number of repeats in the table.
     """
     first: dict[tuple[int, int], int] = {}
-    original = np.array([first.setdefault((y[i], hash(row)), i) for i, row in enumerate(_as_bytes(X))])
+    original = np.array([first.setdefault((y[i], hash(row)), i) for i, row in enumerate(rows_as_bytes(X))])
     sizes = np.bincount(original, minlength=len(y))
     if len(first) == len(y):
         return subjects
@@ -42,7 +42,7 @@ def group_copies(X: Any, y: Ints, subjects: Ints | None, notes: list[str]) -> In
     return np.unique(connected_components(links, directed=False)[1][groups], return_inverse=True)[1]
 
 
-def _as_bytes(X: Any) -> Iterator[bytes]:
+def rows_as_bytes(X: Any) -> Iterator[bytes]:
     if isinstance(X, np.ndarray):
         return (row.tobytes() for row in X)
     return (X.indices[start:end].tobytes() + X.data[start:end].tobytes() for start, end in pairwise(X.indptr))

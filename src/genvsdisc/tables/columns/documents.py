@@ -8,6 +8,7 @@ import numpy as np
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.io.grid import Grid
 from genvsdisc.tables.io.streams import check_entries
+from genvsdisc.tables.table import FEWEST_DOCUMENTS
 from genvsdisc.tables.words import counted, means_missing
 
 
@@ -30,7 +31,7 @@ def read_documents(grid: Grid, column: int, notes: list[str]) -> tuple[Any, list
     check_entries(*X.shape, X.nnz)
     notes.append(
         f"The features are the counts of the words in {grid.title(column)!r}, in lower case. A word is a run of two "
-        "or more letters or digits."
+        f"or more letters or digits, and counts if {FEWEST_DOCUMENTS} of a split's training documents have it."
     )
     if empty := int((np.diff(X.indptr) == 0).sum()):
         notes.append(f"{counted(empty, 'document')} had no words, and stayed in.")

@@ -82,7 +82,7 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
             if j in categorical or j in typed or (j not in numeric and _are_categories(grid, j, values, words)):
                 values, levels[len(kept)] = _code_categories(grid, j, options, notes)
             elif words.any() or np.isinf(values).any():
-                _read_censored(grid, j, values, words, mark, options.censored, notes)
+                read_censored(grid, j, values, words, mark, options.censored, notes)
             X[:, len(kept)] = values
             kept.append(j)
 
@@ -141,7 +141,7 @@ def _are_categories(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
     return len(numbers) < words.sum() and len(np.unique(numbers)) + len(quantities) <= 2 and not below_limit
 
 
-def _read_censored(
+def read_censored(
     grid: Grid, j: int, values: Floats, words: Bools, mark: str, censored: str | None, notes: list[str]
 ) -> None:
     """Put values such as <1.5 among the numbers, as ``censored`` says. Any other word is refused."""
@@ -176,7 +176,8 @@ def _code_categories(grid: Grid, j: int, options: TableOptions, notes: list[str]
     return np.array([code[spelling[text]] if text in spelling else np.nan for text in texts]), levels
 
 
-def take_logs(features: Features, offset: float | None, notes: list[str]) -> None:
+def take_logs(features: Features, offset: float | None, notes: list[str]) -> float:
+    """Returns the offset that was used."""
     X, numeric = features.X, features.numeric
     if offset is None:
         offset = float(((X == 0) & numeric).any() and not (X < 0).any())
@@ -189,6 +190,7 @@ def take_logs(features: Features, offset: float | None, notes: list[str]) -> Non
     np.add(X, offset, out=X, where=numeric)
     np.log2(X, out=X, where=numeric)
     notes.append(f"Numeric features were replaced by log2({f'x + {offset:g}' if offset else 'x'}).")
+    return offset
 
 
 def distinct_names(grid: Grid, kept: list[int], notes: list[str]) -> list[str]:

@@ -16,10 +16,11 @@ _FILE_ENDING = re.compile(
     r"(?:[._]?Aligned.*|[._](?:sorted|markdup|dedup)\b.*)?\.(?:bam|sam|cram)$"
     r"|\.(?i:raw|d|dia|wiff|mzml|mzxml|cel|fcs|fastq|fq)(?:\.gz|\.dia)?$"
 )
-_ANNOTATION = re.compile(
+ANNOTATION_NAME = re.compile(
     r"chr|start|end|strand|length|description|symbol|genes?"
     r"|(?:gene|protein|first.protein)[ _.](?:names?|symbol|ids|description)"
 )
+UNMET = "Warning: in the sample sheet but not in the table: "
 
 
 class Key:
@@ -57,7 +58,9 @@ class SampleSheet:
         self.grid = grid = read_grid(path, settings, own)
         notes += [f"Sample sheet: {note[0].lower()}{note[1:]}" for note in own]
         self.label = grid.find(options.label, "--label")
-        self.group = None if options.group is None else grid.find(options.group, "--group")
+        self.group = (
+            None if options.group is None else grid.find(options.group, "--paired" if options.paired else "--group")
+        )
         columns = [j for j in range(_numbered_by_r(grid) and self.label > 1, len(grid.names)) if j != self.label]
         if not columns:
             raise InputError("the sample sheet has no column beside the label. Add one with the samples' names.")
@@ -94,7 +97,9 @@ class SampleSheet:
         if unnamed := len(self.grid.rows) - len(key.grid.rows):
             notes.append(f"Sample sheet: left out {counted(unnamed, 'row')} with no identifier.")
         used = (key.column, self.label, self.group)
-        if unused := [self.grid.title(j) for j in range(len(self.grid.names)) if j not in used]:
+        designed = {name_key(name) for name in (*options.adjust, options.split_column or "")}
+        others = (self.grid.title(j) for j in range(len(self.grid.names)) if j not in used)
+        if unused := [title for title in others if name_key(title) not in designed]:
             notes.append(f"Sample sheet: these columns are not used: {listing(unused)}.")
         return key
 
@@ -133,14 +138,12 @@ def join(grid: Grid, names: list[str], key: Key, notes: list[str]) -> tuple[Grid
             f"Matched {counted(len(renamed), 'rewritten name')}, such as {renamed[0][0]!r} for {renamed[0][1]!r}."
         )
     unmatched = [name for name, listed in pairs if listed is None]
-    if annotation := [name for name in unmatched if grid.turned and _ANNOTATION.fullmatch(name_key(name))]:
+    if annotation := [name for name in unmatched if grid.turned and ANNOTATION_NAME.fullmatch(name_key(name))]:
         notes.append(f"Left out as annotation: {listing(annotation)}.")
     if extra := [name for name in unmatched if name not in annotation]:
         notes.append(f"Warning: left out because the sample sheet does not name them: {listing(extra)}.")
     if absent := sorted(set(range(len(key.identifiers))) - set(found)):
-        notes.append(
-            f"Warning: in the sample sheet but not in the table: {listing(key.identifiers[i] for i in absent)}."
-        )
+        notes.append(f"{UNMET}{listing(key.identifiers[i] for i in absent)}.")
     return grid, replace(key.grid, rows=key.grid.rows[found])
 
 

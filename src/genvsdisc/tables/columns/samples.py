@@ -1,6 +1,7 @@
 """Putting the samples in rows, beside the columns that hold their classes and subjects."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -34,8 +35,18 @@ class Samples(NamedTuple):
     names: int | None
     sparse: Matrix | None = None
 
+    def keeping(self, kept: Sequence[bool]) -> "Samples":
+        return self._replace(grid=self.grid.keeping(kept), described=self.described.keeping(kept))
+
+    def column(self, name: str, flag: str) -> tuple[Grid, int]:
+        """A column that says something of the samples: the sample sheet's, or else the table's."""
+        own = not find_name(name, self.described.names) and find_name(name, self.grid.names)
+        grid = self.grid if own else self.described
+        return grid, grid.find(name, flag)
+
 
 def read_samples(options: TableOptions, notes: list[str]) -> Samples:
+    options = options.model_copy(update={"group": options.paired or options.group})
     with naming(options.path):
         matrix = read_matrix(options, notes)
     if matrix is not None:
@@ -74,7 +85,9 @@ def _of_matrix(matrix: Matrix, options: TableOptions, notes: list[str]) -> Sampl
             if len(rows.names) == 1:
                 raise InputError("the file holds no classes. Give the samples' names and classes with --samples.")
             label = rows.find(options.label, "--label")
-            group = None if options.group is None else rows.find(options.group, "--group")
+            group = (
+                None if options.group is None else rows.find(options.group, "--paired" if options.paired else "--group")
+            )
             _refuse_label_as_group(label, group)
     if options.samples is not None:
         with naming(options.samples):
@@ -113,7 +126,7 @@ def _with_own_labels(grid: Grid, options: TableOptions, notes: list[str]) -> Sam
             "wrong, set --delimiter, --header-line or --encoding. If features are in rows, give the labels in a row "
             "of the table, or in a sheet with --samples."
         ) from None
-    group = None if options.group is None else grid.find(options.group, "--group")
+    group = None if options.group is None else grid.find(options.group, "--paired" if options.paired else "--group")
     _refuse_label_as_group(label, group)
     return Samples(grid, grid, label, group, {j for j in (label, group, column) if j is not None}, drop, column)
 

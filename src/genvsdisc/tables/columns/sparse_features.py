@@ -38,10 +38,11 @@ def without_dropped(X: Any, names: list[str], drop: list[str], notes: list[str])
     return X[:, kept] if dropped else X, distinct, kept
 
 
-def take_sparse_logs(X: Any, offset: float | None, notes: list[str]) -> None:
+def take_sparse_logs(X: Any, offset: float | None, notes: list[str]) -> float:
     if offset not in (None, 1):
         raise InputError("a sparse table keeps its zeros only if 1 is added before the log. Leave out --log-offset.")
     if (X.data < 0).any():
         raise InputError(f"the table holds {X.data.min():g}, so it is not of counts. Leave out --log.")
     X.data = np.log2(X.data + 1)
     notes.append("Numeric features were replaced by log2(x + 1).")
+    return 1.0

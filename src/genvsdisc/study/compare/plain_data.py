@@ -1,0 +1,75 @@
+"""Dataclasses of numbers as a JSON layout and some arrays, and back. Reading runs no code that the data names."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from genvsdisc.core.lazy import load
+
+# The keys and the classes' fields are part of the stored format. Only the paths may change.
+_KINDS = {
+    "linear rule": "core.rules.LinearRule",
+    "quadratic rule": "core.rules.QuadraticRule",
+    "centred quadratic rule": "methods.quadratic_rules.CentredQuadraticRule",
+    "class quadratic rule": "methods.quadratic_rules.ClassQuadraticRule",
+    "neutral linear rule": "methods.naive_bayes.NeutralLinearRule",
+    "naive Bayes rule": "methods.naive_bayes.NaiveBayesRule",
+    "presence rule": "methods.naive_bayes.PresenceRule",
+    "rescaled rule": "methods.tuning.refit.RescaledRule",
+    "evidence": "methods.moments.marginals.Evidence",
+    "coding": "tables.preparation.Coding",
+    "correction": "tables.design.correction.Correction",
+    "size factors": "tables.design.counts.SizeFactors",
+    "adjustment": "tables.design.adjustment.Adjustment",
+    "covariate coding": "tables.design.adjustment.CovariateCoding",
+    "design": "tables.design.design.Design",
+    "template": "tables.table.Template",
+    "extent": "tables.extent.Extent",
+}
+_NAMES = {f"genvsdisc.{path}": name for name, path in _KINDS.items()}
+LAYOUT = "layout"
+
+
+class NotPlainError(TypeError):
+    """The argument is the import path of the class that is in the way."""
+
+
+def flatten(whole: object) -> dict[str, Any]:
+    """``LAYOUT``, which is text, and the arrays that it names, ``layout_0`` and so on."""
+    arrays: dict[str, Any] = {}
+
+    def lay_out(value: Any) -> Any:
+        if value is None or type(value) in (bool, int, str):
+            return value
+        if isinstance(value, np.ndarray | np.generic | float) and np.asarray(value).dtype.kind in "bif":
+            arrays[name := f"{LAYOUT}_{len(arrays)}"] = np.asarray(value)
+            return {"array": name}
+        if isinstance(value, list | tuple):
+            return [lay_out(item) for item in value]
+        if isinstance(value, dict):
+            return {"pairs": lay_out(list(value.items()))}
+        if (path := f"{type(value).__module__}.{type(value).__qualname__}") not in _NAMES:
+            raise NotPlainError(path)
+        return {"kind": _NAMES[path], "fields": {f.name: lay_out(getattr(value, f.name)) for f in fields(value)}}
+
+    return {LAYOUT: json.dumps(lay_out(whole))} | arrays
+
+
+def rebuild(flat: Mapping[str, Any]) -> Any:
+    def build(layout: Any) -> Any:
+        if isinstance(layout, list):
+            return [build(item) for item in layout]
+        if not isinstance(layout, dict):
+            return layout
+        if "array" in layout:
+            array = np.asarray(flat[layout["array"]])
+            return array if array.ndim else array.item()
+        if "pairs" in layout:
+            return dict(build(layout["pairs"]))
+        kind = load(f"genvsdisc.{_KINDS[layout['kind']]}")
+        return kind(**{name: build(value) for name, value in layout["fields"].items()})
+
+    return build(json.loads(flat[LAYOUT]))

@@ -1,14 +1,18 @@
 # `make` runs every study, `make test` the tests, `make lint` the static checks, `make bench` the benchmarks.
+# `make classics` sets the tool against published results, and runs the longer studies of classics/config.yaml.
 # `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows.
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: all install test lint lowest bench
+.PHONY: all classics install test lint lowest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
+
+classics: $(READY)
+	$(BIN)/snakemake --directory classics --cores $(CORES) --quiet all
 
 install: $(READY)
 

@@ -46,6 +46,35 @@ studies:
       gen-thresh: {method: thresholded_means, penalty: plugin}
       logistic: {method: logistic, penalty: {rate: 0.5}}
 
+  # The logistic rates set in far later than those above. Cell counts reach any n at no cost.
+  rates_logistic:
+    title: Rates of logistic regression at large n
+    model: bernoulli
+    params: {effect: 0.5}
+    p: [6, 10]
+    s: [1, 2, 4]
+    n: {from: 1e3, to: 1e7, factor: 10}
+    seeds: 20
+    draw: statistics
+    bounds: {statements: []}
+    estimators:
+      logistic: {method: logistic, penalty: {rate: 1}, options: {tol: 1e-8}}
+
+  # Burn-in as the paper defines it: the n from which a rate holds. Each coefficient is 0.5, whatever s is.
+  burn_in:
+    title: The n from which each rate holds
+    model: isotropic
+    params: {distance: sqrt(s) / 2}
+    p: 32
+    s: [1, 4, 16]
+    n: {from: 12, to: 24576, factor: 2}
+    seeds: 40
+    bounds: {statements: []}
+    estimators:
+      raw-means: {method: thresholded_means, penalty: 0}
+      gen-thresh: {method: thresholded_means, penalty: {rate: 2}}
+      logistic: {method: logistic, penalty: {rate: 0.5}}
+
   # The experiment that the paper predicts: four edges differ between two chains, alone (rank 0) or made dense.
   networks:
     title: Differential networks, sparse and dense
@@ -57,6 +86,7 @@ studies:
     seeds: 20
     estimators:
       generative: {method: thresholded_precisions, penalty: cv}
+      fused: {method: fused_precisions, penalty: cv}                # generative, with the two fits tied together
       logistic: {method: logistic, penalty: cv}                     # on the products x_j x_k
       dtrace: {method: dtrace, penalty: cv}
 
@@ -69,10 +99,23 @@ studies:
     s: 4
     n: 160
     seeds: 20
-    estimators:
+    estimators: &oracles
       generative: {method: thresholded_precisions, penalty: {oracle: l2_error}}
+      fused: {method: fused_precisions, penalty: {oracle: l2_error}}
       logistic: {method: logistic, penalty: {oracle: l2_error}}
       dtrace: {method: dtrace, penalty: {oracle: l2_error}}
+
+  # The paper's prediction is about the degree. One rho keeps the difference the same size on every graph.
+  networks_degree:
+    title: Differential networks as the degree grows
+    model: gmrf
+    params: {graph: random, mean_degree: [1, 4, 12], rho: 0.17}
+    p: 24
+    s: 4
+    n: 240
+    seeds: 20
+    bounds: {statements: []}
+    estimators: *oracles
 
   # The theorems' premises begin to hold at n of 1e4 to 1e10, so these draw sufficient statistics in place of rows.
   bounds_isotropic:

@@ -81,10 +81,14 @@ class Analysis:
         return "split" if self.is_table else "seed"
 
     @property
+    def config(self) -> dict[str, Any]:
+        """The study's own part of the config."""
+        return dict(self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {}))
+
+    @property
     def is_about_bounds(self) -> bool:
         """Whether the study asks for the costly bounds or the survey."""
-        study = self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {})
-        return any(study.get("bounds", {}).get(switch) for switch in ("costly", "survey"))
+        return any(self.config.get("bounds", {}).get(switch) for switch in ("costly", "survey"))
 
     @property
     def labels(self) -> list[str]:

@@ -19,6 +19,8 @@ class Correlated(GaussianModel):
     rho : the correlation of any two features (``equal``), or of neighbours, falling as rho^|j − k| (``chain``).
     distance : the Mahalanobis distance between the means, so the Bayes error does not depend on rho.
     classes, truth_seed : as in ``Isotropic``.
+    coefficients, mean_difference : the leading entries of w, or else of μ₁ − μ₀ = Σw, in place of ``distance``. The
+        rest are zero, and s counts those that are not. Two classes only.
 
     Attributes
     ----------
@@ -39,6 +41,8 @@ class Correlated(GaussianModel):
         prior: float = 0.5,
         classes: int = 2,
         truth_seed: int | None = None,
+        coefficients: list[float] | None = None,
+        mean_difference: list[float] | None = None,
     ) -> None:
         super().__init__(p, s, prior=prior, classes=classes)
         if structure not in ("equal", "chain"):
@@ -51,7 +55,24 @@ class Correlated(GaussianModel):
             )
         lags = np.abs(np.subtract.outer(np.arange(p), np.arange(p)))
         covariance = float(rho) ** (lags if structure == "chain" else np.minimum(lags, 1))
-        self.difference = difference = directions(p, s, classes, distance, covariance, truth_seed)
+        if coefficients is None and mean_difference is None:
+            difference = directions(p, s, classes, distance, covariance, truth_seed)
+        elif (coefficients is not None and mean_difference is not None) or (classes, distance, truth_seed) != (
+            2,
+            2,
+            None,
+        ):
+            raise InputError(
+                "coefficients or mean_difference fixes the means of two classes by itself. "
+                "Give one of the two, and leave out distance, classes and truth_seed."
+            )
+        elif coefficients is not None:
+            difference = _padded("coefficients", coefficients, p, s)
+        else:
+            difference = np.linalg.solve(covariance, _padded("mean_difference", mean_difference or [], p, s))
+            # A chain's precision is banded, and rounding must not count as a true entry.
+            difference[np.abs(difference) < 1e-10 * np.abs(difference).max()] = 0
+        self.difference = difference
         self.means = about_mean(difference @ covariance)
         self.covariances = (covariance,) * classes
         self.bayes_rule = LinearRule(difference.T, self.prior_log_odds + np.zeros(difference.shape[:-1])[()])
@@ -60,3 +81,12 @@ class Correlated(GaussianModel):
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
         return rng.standard_normal((rows, self.p)) @ self._factor + self.means[label]
+
+
+def _padded(name: str, leading: list[float], p: int, s: int) -> Floats:
+    if len(leading) > p or np.count_nonzero(leading) != s or not np.isfinite(leading).all():
+        raise InputError(
+            f"{name} has {len(leading)} entries, of which {np.count_nonzero(leading)} are not zero. "
+            f"Give at most p = {p} finite numbers, and set s, now {s}, to the count of those that are not zero."
+        )
+    return np.pad(np.asarray(leading, dtype=float), (0, p - len(leading)))

@@ -16,6 +16,7 @@ class Headline(TypedDict):
     warnings: list[str]
     not_ok: int
     claims: list[Evidence]
+    known_answer: str | None
 
 
 def render(template: str, **values: object) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.claims.known_answers import known_answer
 from genvsdisc.analysis.claims.verdicts import judged
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
@@ -35,7 +36,8 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
     """
     analysis = Analysis(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    files = _tables(analysis)
+    answer = known_answer(analysis)
+    files = _tables(analysis) | ({"known_answer": answer.points} if answer else {})
     for name, table in files.items():
         write_table(table, folder, name)
     for name, content in results.files.items():
@@ -48,10 +50,11 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
     headline = Headline(
         title=results.title or results.name,
         design=sentences.design(analysis),
-        findings=sentences.headlines(analysis),
+        findings=[*([answer.sentence] if answer else []), *sentences.headlines(analysis)],
         warnings=sentences.warnings(analysis),
         not_ok=int((results.metrics["status"] != "ok").sum()),
         claims=evidence(analysis),
+        known_answer=answer.verdict if answer else None,
     )
     _write_json(headline, folder / "headline.json")
     page = render(

@@ -97,7 +97,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
         return
     if (problem := problems.logistic_problem(case.model, case.sample)) is None:
         return
-    loss, truth = problem.loss, problem.truth
+    loss = problem.loss
     if isinstance(loss, QuadraticLogisticLoss) != isinstance(fit.rule, QuadraticRule):
         return
     estimate = loss.parameter(case.difference, float(fit.details.get("unrefitted_intercept", fit.rule.intercept)))

@@ -1,15 +1,19 @@
 """The paper's claims, and how pieces of evidence add up to a verdict on one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, NotRequired, TypedDict
 
 SUPPORTED, CONTRADICTED, UNRESOLVED = "supported", "contradicted", "unresolved"
+# A result outside a claim's premises is listed beside it, and never counted.
+OUTSIDE = "outside"
 
 CLAIMS = {
     "generative_always_better": "On isotropic Gaussians the thresholded generative estimator is always better.",
-    "generative_burn_in": "Sparsity does not affect the generative estimator's burn-in.",
+    "generative_burn_in": "Sparsity does not affect the generative burn-in, as the flat start of a learning curve.",
+    "discriminative_burn_in": "The discriminative burn-in, as the flat start of a learning curve, grows with s.",
+    "generative_rate_onset": "Sparsity does not affect the generative burn-in, as the n from which its rate holds.",
+    "discriminative_rate_onset": "The discriminative burn-in, as the n from which its rate holds, grows with s.",
     "generative_linf_sparsity": "Sparsity does not affect the ℓ∞ error of the difference of means.",
-    "discriminative_burn_in": "The discriminative estimator's burn-in grows with s.",
     "generative_linf_rate": "Past its burn-in, the generative ℓ∞ error falls like √(log p / n).",
     "generative_l2_rate": "Past its burn-in, the thresholded generative ℓ2 error falls like √(s log p / n).",
     "discriminative_linf_rate": "Past its burn-in, the discriminative ℓ∞ error falls like √(log p / n).",
@@ -17,8 +21,12 @@ CLAIMS = {
     "thresholding_repairs_l2": "Thresholding repairs the generative estimator's ℓ2 error in high dimensions.",
     "sparse_networks": "Sparse networks favour the generative fit.",
     "dense_networks": "Dense networks with a sparse difference favour the discriminative fit.",
+    "degree_networks": "A higher degree d costs the generative fit more than the discriminative one.",
     "wrong_model_overtaken": "A wrong generative model is overtaken as n grows.",
 }
+
+# Each a claim, a verdict and a text.
+Pieces = Iterator[tuple[str, str, str]]
 
 
 class Evidence(TypedDict):
@@ -37,6 +45,11 @@ class Judgement(NamedTuple):
     evidence: list[Evidence]
 
 
+def outside(text: str, reason: str) -> tuple[str, str]:
+    """The verdict and text of a result that does not count."""
+    return OUTSIDE, f"{text} Not counted: {reason}."
+
+
 def verdict_on_all(holds: Sequence[bool], fails: Sequence[bool]) -> str:
     """For a claim about every case, given in which cases it surely holds and in which it surely fails."""
     return CONTRADICTED if any(fails) else SUPPORTED if all(holds) else UNRESOLVED
@@ -48,6 +61,7 @@ def judged(evidence: Iterable[Evidence]) -> list[Judgement]:
     claims = []
     for claim, statement in CLAIMS.items():
         own = [piece for piece in pieces if piece["claim"] == claim]
+        own.sort(key=lambda piece: (CONTRADICTED, SUPPORTED, UNRESOLVED, OUTSIDE).index(piece["verdict"]))
         verdicts = {piece["verdict"] for piece in own}
         verdict = next((word for word in (CONTRADICTED, SUPPORTED) if word in verdicts), UNRESOLVED)
         claims.append(Judgement(claim, statement, verdict, own))

@@ -11,7 +11,7 @@ from genvsdisc.analysis.findings.interpolation import located
 from genvsdisc.analysis.findings.record import Finding
 from genvsdisc.analysis.paired import paired_difference
 from genvsdisc.analysis.resampling import resampled_curves
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Floats, Ints
 
 
 def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterator[Finding]:
@@ -22,22 +22,25 @@ def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterat
         if len(sizes) < 2 or np.isnan(target):
             continue
         curves = resampled_curves(scenario, values, row_variance=scenario.row_variance(metric, label))[:, known]
-        estimate, low, high = located(
-            _last_descent, np.log(sizes), scenario.definitions[metric].sign * (curves - target)
-        )
-        outcome = {0.0: "below_range", np.inf: "above_range"}.get(estimate, "measured")
-        yield Finding(
-            finding="burn_in",
-            metric=metric,
-            estimator=label,
-            outcome=outcome,
-            estimate=estimate if outcome == "measured" else np.nan,
-            low=np.minimum(low, sizes[-1]),
-            high=np.maximum(high, sizes[0]),
-            target=target,
-            n_from=sizes[0],
-            n_to=sizes[-1],
-        )
+        gaps = scenario.definitions[metric].sign * (curves - target)
+        yield settling(sizes, gaps, metric, label) | {"target": target}
+
+
+def settling(sizes: Ints, gaps: Floats, metric: str, label: str) -> Finding:
+    """The n from which a curve stays at zero or below, given the rows of ``resampled_curves`` less some level."""
+    estimate, low, high = located(_last_descent, np.log(sizes), gaps)
+    outcome = {0.0: "below_range", np.inf: "above_range"}.get(estimate, "measured")
+    return Finding(
+        finding="burn_in",
+        metric=metric,
+        estimator=label,
+        outcome=outcome,
+        estimate=estimate if outcome == "measured" else np.nan,
+        low=np.minimum(low, sizes[-1]),
+        high=np.maximum(high, sizes[0]),
+        n_from=sizes[0],
+        n_to=sizes[-1],
+    )
 
 
 def _last_descent(log_n: Floats, gaps: Floats) -> Floats:

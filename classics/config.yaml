@@ -1,0 +1,107 @@
+# Published results, each set against its formula. `make classics` runs them; then open classics/results/index.html.
+# docs/classics.md says what each one checks.
+# yaml-language-server: $schema=../docs/config.schema.json
+
+seed: 0
+
+x-no-bounds: &no-bounds {statements: []}
+x-sparse-rivals: &sparse-rivals
+  sparse LDA: {method: sparse_lda, penalty: cv}
+  l1 logistic: {method: logistic, penalty: cv}
+  LDA: {method: lda, penalty: cv}
+  shrunken centroids: {method: shrunken_centroids, penalty: cv}
+
+studies:
+  efron:
+    title: Efron's efficiency of logistic regression against LDA
+    known_answer: efron
+    model: isotropic
+    params: {distance: [1, 2, 3, 4]}
+    p: 10
+    s: 10
+    n: 4000
+    seeds: 1000
+    bounds: *no-bounds
+    estimators:
+      LDA: {method: lda, penalty: 0}
+      logistic: {method: logistic, penalty: 0}
+
+  raudys:
+    title: Raudys's errors of the nearest mean and of LDA
+    known_answer: raudys
+    model: isotropic
+    params: {distance: [2, 3]}
+    p: 100
+    s: 100
+    n: [70, 100, 200, 500]
+    seeds: 100
+    bounds: *no-bounds
+    estimators:
+      nearest mean: {method: thresholded_means, penalty: 0}
+      LDA: {method: lda, penalty: 0}
+
+  candes_sur:
+    title: Where the logistic estimate stops existing, after Candès and Sur
+    known_answer: candes_sur
+    model: isotropic
+    params: {distance: [1, 2, 3]}
+    p: 100
+    s: 100
+    n: {from: 65 + 25 * distance ** 2, to: 100 + 48 * distance ** 2, points: 9}
+    seeds: 50
+    bounds: *no-bounds
+    estimators:
+      logistic: {method: logistic, penalty: 0}
+
+  # Every feature repeats one signal. The two halves are studies apart, since one needs many seeds and the other rows.
+  ng_jordan_bayes: &ng-jordan
+    title: Ng and Jordan's log p rows for naive Bayes
+    known_answer: ng_jordan
+    model: correlated
+    params: {rho: 0.5, distance: 1}
+    p: [16, 64, 256, 1024]
+    s: p
+    n: [2, 3, 4, 5, 6, 8, 12]
+    seeds: 300
+    target_error: 0.36
+    bounds: *no-bounds
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      ridge logistic: {method: logistic, penalty: p / 4, options: {l1_ratio: 0}}
+
+  ng_jordan_logistic:
+    <<: *ng-jordan
+    title: Ng and Jordan's p rows for logistic regression
+    n: [2 * p, 3 * p, 4 * p, 6 * p]
+    seeds: 8
+    estimators:
+      logistic: {method: logistic, penalty: 0, options: {tol: 1e-4}}
+
+  mai_zou_yuan:
+    title: The first design of Mai, Zou and Yuan
+    known_answer: mai_zou_yuan
+    model: correlated
+    params: {structure: chain, rho: 0.5, coefficients: [1.668, 0.834, 0, 0, 1.112]}   # 0.556 · (3, 1.5, 0, 0, 2)
+    p: 400
+    s: 3
+    n: [25, 50, 100]
+    seeds: 30
+    bounds: *no-bounds
+    estimators: *sparse-rivals
+
+  cai_liu_equal: &cai-liu
+    title: The design of Cai and Liu, with equal correlations
+    known_answer: cai_liu
+    model: correlated
+    params: {structure: equal, rho: 0.5, mean_difference: &ten-ones [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]}
+    p: 100
+    s: 10
+    n: [50, 100, 200]
+    seeds: 30
+    bounds: *no-bounds
+    estimators: *sparse-rivals
+
+  cai_liu_chain:
+    <<: *cai-liu
+    title: The design of Cai and Liu, on a chain
+    params: {structure: chain, rho: 0.8, mean_difference: *ten-ones}

@@ -15,6 +15,7 @@ from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
+from genvsdisc.tables.design.correction import correct
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table
@@ -49,12 +50,14 @@ def run_study(table: Table, estimators: Mapping[str, Written], sizes: Sequence[i
             train, test = split(sample, size, [run, seed])
             cell = {"scenario": 0, "n": size, "train_size": size, "seed": seed}
             cell |= {"train_rows": len(train), "test_rows": len(test)}
-            prepared = {}
+            correction, corrected = correct(table.rows(train))
+            covariates = None if table.covariates is None else table.covariates[test]
+            prepared, new = {}, correction.apply(table.X[test], covariates)
             for label, written in estimators.items():
                 entry, options = METHODS[written["method"]], written.get("options", {})
                 if (inputs := (entry.mixed, entry.traits(options).raw)) not in prepared:
-                    preparation = prepare(sample.subset(train), mixed=inputs[0], raw=inputs[1])
-                    prepared[inputs] = preparation.sample, preparation.transform(sample.X[test])
+                    preparation = prepare(corrected, mixed=inputs[0], raw=inputs[1], moderate=table.moderated)
+                    prepared[inputs] = preparation.sample, preparation.transform(new)
                 training, held_out = prepared[inputs]
                 penalty = replace(parse_penalty(written.get("penalty", entry.default_penalty)), seed=seed)
                 fit = load(entry.path)(training, penalty.resolved(training.p, training.n, training.classes), **options)

@@ -107,7 +107,7 @@ def compare(
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
     warnings = [f"Warning: {warning}" for warning in verdict["warnings"]]
     say("", *warnings, verdict["sentence"], *_kept_apart(verdict), *verdict["differences"])
-    if verdict["best"] and not verdict["final_fits"][verdict["best"]]:
+    if any(verdict.get("beats_guessing", {}).values()) and not verdict["final_fits"][verdict["best"]]:
         say(f"For new rows: genvsdisc predict {quote(str(out))} TABLE --out FILE")
     say(f"See {out / 'report.html'}")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import betaincinv, ndtri, stdtrit
+from scipy.special import betaincinv, gammaincinv, ndtri
 
 from genvsdisc.analysis.verdict.evidence import known
 from genvsdisc.analysis.verdict.record import LEVEL, TestScores
@@ -17,6 +17,9 @@ from genvsdisc.evaluation.held_out import row_values
 from genvsdisc.tables.columns.copies import rows_as_bytes
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted, listing
+
+# That of a row whose class was given a probability of about a third.
+_LEAST_UNSEEN_LOSS = 1.0
 
 
 def scores_apart(test: Table, decision: Floats, calibrated: bool, positive: int, threshold: float) -> TestScores:
@@ -68,12 +71,14 @@ def _area(auc: float, sizes: Ints) -> list[float] | None:
 
 
 def _positive_mean(losses: Floats, subjects: Ints) -> list[float] | None:
-    """Student's interval for the logarithm of the mean."""
-    pulls = np.bincount(np.unique(subjects, return_inverse=True)[1], losses - losses.mean()) / len(losses)
-    if len(pulls) < 2 or not 0 < losses.mean() < 1e100:
+    """Fay and Feuer's gamma interval. A few rows carry most of a loss, so its upper end allows for one more of them."""
+    if not (mean := losses.mean()) < 1e100:
         return None
-    error = np.sqrt((pulls**2).sum() * len(pulls) / (len(pulls) - 1)) / losses.mean()
-    return (losses.mean() * np.exp(np.array([-1, 1]) * stdtrit(len(pulls) - 1, 1 - LEVEL / 2) * error)).tolist()
+    codes = np.unique(subjects, return_inverse=True)[1]
+    variance = (np.bincount(codes, losses - mean) ** 2).sum() / len(losses) ** 2
+    unseen = max(np.bincount(codes, losses).max(), _LEAST_UNSEEN_LOSS) / len(losses)
+    ends = ((mean, variance, LEVEL / 2), (mean + unseen, variance + unseen**2, 1 - LEVEL / 2))
+    return [float(v / m * gammaincinv(m**2 / v, tail)) if v > 0 else 0.0 for m, v, tail in ends]
 
 
 def cautions_apart(table: Table, test: Table) -> Iterator[str]:

@@ -36,12 +36,19 @@ class FinalFit(NamedTuple):
 
 
 class About(NamedTuple):
-    """``reading`` has the table's options, and ``why_not`` says by label why a fit is not stored, or None if it is."""
+    """
+    Attributes
+    ----------
+    reading : the table's options that hold for new rows too.
+    informed : whether the study found that any estimator beats guessing.
+    why_not : by label, why a fit is not stored; None if it is.
+    """
 
     template: Template
     extent: Extent
     reading: dict[str, Any]
     best: str | None
+    informed: bool
     why_not: dict[str, str | None]
 
 

@@ -35,6 +35,8 @@ def predict(
     given = {name: value for name, value in reading.items() if value is not None}
     rows = read_new_rows(TableOptions.model_validate(about.reading | given | {"path": str(table)}), about.template)
     X = fit.correction.apply(rows.X, rows.covariates)
+    if not about.informed:
+        warn("No estimator clearly beat guessing on the training table, so these predictions may be no better.")
     for warning in (*rows.warnings, *about.extent.warnings(X, rows.row_names)):
         warn(warning)
     decision = np.clip(checked_decision(fit.rule, fit.coding.transform(X), len(classes)), -1e300, 1e300)

@@ -100,7 +100,8 @@ def _use_final_fits(
         far = extent.warnings(correction.apply(test.X, test.covariates), test.row_names or [])
         found["warnings"] += [f"Test rows: {warning}" for warning in far]
     reading = {name: options[name] for name in CARRIED if options.get(name) is not None}
-    return pack(About(table.template, extent, reading, found["best"], found["final_fits"]), records)
+    informed = any(found.get("beats_guessing", {"generative": True}).values())
+    return pack(About(table.template, extent, reading, found["best"], informed, found["final_fits"]), records)
 
 
 def _traits(info: EstimatorInfo, table: Table) -> Traits | None:

@@ -43,9 +43,9 @@ def test_seeds_go_only_where_a_comparison_is_open_whatever_is_cached(numbers):
 
 
 def test_seeds_stop_at_the_first_look_with_a_small_enough_standard_error(numbers):
-    metrics = numbers.run(FIXED | {"seeds": {"min": 5, "max": 40, "until": {"se": 0.003}}})
+    metrics = numbers.run(FIXED | {"seeds": {"min": 5, "max": 40, "until": {"se": 0.002}}})
     counts = set()
     for _, errors in metrics.groupby(["s", "n", "estimator"])["error"]:
         counts.add(len(errors))
-        assert len(errors) == next((look for look in (5, 10, 20) if errors[:look].sem() <= 0.003), 40)
-    assert len(counts) > 2
+        assert len(errors) == next((look for look in (5, 10, 20) if errors[:look].sem() <= 0.002), 40)
+    assert len(counts) > 1

@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-MODULES = ("logistic", "glasso", "lda", "resources", "whole_study")
+MODULES = ("logistic", "glasso", "fused", "dtrace", "lda", "resources", "whole_study")
 """Each has WORKLOADS, a dict from a name to a function that takes the Peers and returns a Row or a Figure."""
 
 

@@ -24,6 +24,7 @@ SCRIPTS = Path(__file__).parent / "peer_scripts"
 ENVIRONMENTS = {
     "adelie": ("pip", "adelie==1.1.52"),
     "skglm": ("pip", "skglm==0.5"),
+    "gglasso": ("pip", "gglasso==0.3.1"),
     "glmnet": ("conda-forge", "r-glmnet"),
     "glassoFast": ("conda-forge", "r-glassofast"),
 }

@@ -26,10 +26,12 @@ def smallest_bounded_penalty(S0, S1):
     return cp.Problem(cp.Minimize(cp.max(cp.abs((S0 @ D @ S1 + S1 @ D @ S0) / 2 - (S0 - S1))))).solve(cp.CLARABEL)
 
 
-@pytest.fixture(params=["working set", "gradient steps"])
+@pytest.fixture(params=["factorising", "coordinate descent alone"])
 def either_method(request, monkeypatch):
-    if request.param == "gradient steps":
-        monkeypatch.setattr(dtrace, "LARGEST_WORKING_SET", 0)
+    if request.param == "factorising":
+        monkeypatch.setattr(dtrace, "descend", lambda *arguments: arguments[-1] + 1)
+    else:
+        monkeypatch.setattr(dtrace, "LARGEST_FACTORED", 0)
 
 
 @pytest.mark.parametrize("penalty", [0.02, 0.3])

@@ -1,5 +1,7 @@
 """D-trace (Yuan, Xi, Chen and Deng 2017): estimate Θ₁ − Θ₀ directly, without either network."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
@@ -12,12 +14,13 @@ from genvsdisc.methods.networks.covariances import (
     difference_penalties,
     shrunk_to_diagonal,
 )
+from genvsdisc.methods.networks.joint_tuning import until_turned_up
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
 from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.dtrace.solver import dtrace_path, largest_penalty
+from genvsdisc.solvers.dtrace.solver import Descent, largest_penalty
 
 # In the folds, the residual allowed as a share of the smallest penalty.
 _FOLD_TOLERANCE = 1e-3
@@ -39,40 +42,41 @@ def fit(
         raise InputError("D-trace has no plug-in penalty. Use cv, a number or {rate: c}.")
     moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     if penalty.form not in ("cv", "oracle"):
-        return _path(moments, np.array([penalty.value]), tol)[0]
+        return next(_path(moments, np.array([penalty.value]), tol))
 
     def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
         part = class_covariances(train, standardize=standardize, assume_centered=True)
         loose = _FOLD_TOLERANCE * penalties.min() / min(part.matrices.max(), 1.0)
-        return _path(part, penalties, max(tol, loose), intercepts=not penalty.refit)
+        return list(_path(part, penalties, max(tol, loose), intercepts=not penalty.refit))
 
     def path(_: Sample, penalties: Floats) -> list[Fit]:
-        return _path(moments, penalties, tol)
+        return until_turned_up(_path(moments, penalties, tol), sample, penalty)
 
     rows = about_class_means(sample, moments) if penalty.form == "cv" else sample
     return tune(rows, penalty, difference_penalties(moments), path, fold_path=fold_path, rescale=1.0, block=5)
 
 
-def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: bool = True) -> list[Fit]:
-    # Estimates denser than this are slow, and no longer the sparse difference that a path is searched for.
-    densest = max(1000, 5 * len(moments.unit))
-    path = dtrace_path(moments.matrices[0], moments.matrices[1], penalties, tol, max_entries=densest)
+def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: bool = True) -> Iterator[Fit]:
+    descent = Descent(moments.matrices[0], moments.matrices[1], tol)
     # The loss says nothing of the means or the intercept, so those come from shrunken covariances.
-    covariances = [shrunk_to_diagonal(S, count) for S, count in zip(moments.matrices, moments.counts, strict=True)]
+    covariances = []
+    if intercepts or moments.means.any():
+        covariances = [shrunk_to_diagonal(S, count) for S, count in zip(moments.matrices, moments.counts, strict=True)]
     weights = mean_weights(moments, list(np.linalg.inv(covariances))) if moments.means.any() else None
-    fits = []
-    for value, difference, kkt, status in zip(penalties.tolist(), path.differences, path.kkt, path.status, strict=True):
-        if status == "skipped":
-            break
+    for value in penalties.tolist():
+        difference = np.zeros_like(moments.matrices[0])
+        status, kkt = descent.solve(value, difference)
         if status == "unbounded":
-            fits.append(Fit(None, None, value, status, _unbounded_message(moments, value, path.unbounded_below)))
+            yield Fit(None, None, value, status, _unbounded_message(moments, value, descent.unbounded_below))
             continue
         rule = network_rule(moments, difference, covariances if intercepts else None, weights)
         message = moments.note
         if status != "ok":
             message = f"the KKT residual stopped at {kkt:.1e}, above tol. Raise the penalty or tol, or standardize."
-        fits.append(Fit(rule, rule.matrix, value, status, message, {"kkt": float(kkt)}))
-    return fits
+        yield Fit(rule, rule.matrix, value, status, message, {"kkt": kkt})
+        # Estimates denser than this are slow, and no longer the sparse difference that a path is searched for.
+        if descent.entries > max(1000, 5 * len(moments.unit)):
+            return
 
 
 def _unbounded_message(moments: ClassCovariances, penalty: float, limit: float) -> str:

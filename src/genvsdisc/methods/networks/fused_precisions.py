@@ -1,5 +1,6 @@
 """The fused graphical lasso (Danaher, Wang and Witten 2014): both likelihoods, with a penalty on the difference."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -16,7 +17,7 @@ from genvsdisc.methods.networks.covariances import (
     class_covariances,
     difference_penalties,
 )
-from genvsdisc.methods.networks.joint_tuning import TUNED, best_of_class_penalties, class_penalty_form, tuning_loss
+from genvsdisc.methods.networks.joint_tuning import TUNED, best_of_class_penalties, class_penalty_form, until_turned_up
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
 from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.errors import InputError
@@ -64,7 +65,7 @@ def fit(
         penalties = class_penalties(form, sample, penalty, moments_of, tol)
         candidates = np.array([penalties @ shares / 2 if isinstance(form, str) else penalties[0]])
         if penalty.form not in TUNED:
-            return path(moments, np.array([penalty.value]), candidates[0])[0]
+            return next(path(moments, np.array([penalty.value]), candidates[0]))
     tuning = penalty if penalty.form in TUNED else replace(penalty, form="cv")
     grid = shares.prod() * difference_penalties(moments) if penalty.form in TUNED else np.array([penalty.value])
     rows = about_class_means(sample, moments) if tuning.form == "cv" else sample
@@ -72,10 +73,10 @@ def fit(
     def tuned(sparsity: float) -> Fit:
         def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
             part = class_covariances(train, standardize=standardize, assume_centered=True)
-            return path(part, penalties, sparsity, rough=True, intercepts=not penalty.refit)
+            return list(path(part, penalties, sparsity, rough=True, intercepts=not penalty.refit))
 
         def rough_path(_: Sample, penalties: Floats) -> list[Fit]:
-            return path(moments, penalties, sparsity, rough=True, oracle=(sample, tuning))
+            return until_turned_up(path(moments, penalties, sparsity, rough=True), sample, tuning)
 
         return tune(rows, tuning, grid, rough_path, fold_path=fold_path, rescale=1.0, block=3)
 
@@ -95,19 +96,16 @@ def _path(
     tol: float,
     rough: bool = False,
     intercepts: bool = True,
-    oracle: tuple[Sample, Penalty] | None = None,
-) -> list[Fit]:
-    """The dense end of a path is slow, so an oracle's ends once the true loss has clearly turned up."""
+) -> Iterator[Fit]:
     S0, S1 = moments.matrices
     lasso = FusedLasso(S0, S1, moments.counts[1] / moments.counts.sum(), fuse_diagonal=fuse_diagonal)
-    fits: list[Fit] = []
-    losses = []
     for value in penalties.tolist():
         loose = _TUNING_TOLERANCE * value / min(moments.matrices.max(), 1.0) if rough else 0.0
         try:
             solution = lasso.solve(value, class_penalty, max(tol, loose))
         except InputError:
-            return [*fits, Fit(None, None, value, "singular", _singular_message(moments, class_penalty))]
+            yield Fit(None, None, value, "singular", _singular_message(moments, class_penalty))
+            return
         precisions, message = solution.precisions, moments.note
         weights = mean_weights(moments, list(precisions), shrink=value + class_penalty > 0)
         covariances = list(solution.covariances) if intercepts else None
@@ -119,12 +117,7 @@ def _path(
             "class_penalty": float(class_penalty),
             "kkt": solution.kkt,
         }
-        fits.append(Fit(rule, rule.matrix, value, solution.status, message, details))
-        if oracle and oracle[1].form == "oracle":
-            losses.append(tuning_loss(fits[-1], *oracle))
-            if np.argmin(losses) < len(losses) - 3 and losses[-1] > 1.1 * min(losses):
-                break
-    return fits
+        yield Fit(rule, rule.matrix, value, solution.status, message, details)
 
 
 def _singular_message(moments: ClassCovariances, class_penalty: float) -> str:

@@ -35,6 +35,18 @@ def best_of_class_penalties(
     return fits[int(np.argmin(losses))]
 
 
+def until_turned_up(fits: Iterable[Fit], sample: Sample, penalty: Penalty) -> list[Fit]:
+    """The dense end of a path is slow, so an oracle stops three past the best, once its loss is a quarter higher."""
+    taken, losses = [], []
+    for fit in fits:
+        taken.append(fit)
+        if penalty.form == "oracle" and penalty.judge is not None:
+            losses.append(tuning_loss(fit, sample, penalty))
+            if np.argmin(losses) < len(losses) - 3 and losses[-1] > 1.25 * min(losses):
+                break
+    return taken
+
+
 def tuning_loss(fit: Fit, sample: Sample, penalty: Penalty) -> float:
     """The true loss under ``oracle``, and else the held-out loss that the fit was chosen by."""
     if fit.rule is None:

@@ -8,20 +8,19 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg.blas import dsyr2k
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
-from genvsdisc.solvers.compilation import kernel
 from genvsdisc.solvers.covariance_input import checked_covariance, checked_penalties
+from genvsdisc.solvers.dtrace.kernels import descend, fill_hessian, scan
 from genvsdisc.solvers.dtrace.recession import FlatDirections
-from genvsdisc.solvers.linalg.active_set import solve_lasso
+from genvsdisc.solvers.linalg.working_lasso import solve_on, working_set
 
-# Beyond this many entries, or this many rounds, gradient steps take over from the working set.
-LARGEST_WORKING_SET, MOST_ROUNDS = 1500, 100
-NEWCOMERS = 30
-# A pull towards the current point keeps a singular working set solvable, and turns "no minimum" into a long step.
-DAMPING = 1e-9
-STEPS_BETWEEN_CHECKS = 25
+# Up to this many entries, a Cholesky factorisation finishes what coordinate descent is slow to.
+LARGEST_FACTORED = 1500
+# Sweeps before a larger set is first checked for newcomers, and for a direction without a minimum.
+FIRST_CHECK = 100
 
 
 @dataclass(frozen=True)
@@ -59,25 +58,21 @@ def dtrace_path(
     ----------
     tol : the KKT residual to reach, both in the units of the covariances and on the scale of correlations. Where
         variances are so large that rounding rules out the first, the second decides the status.
-    max_iter : the most rounds and gradient steps for one penalty.
+    max_iter : the most sweeps of coordinate descent for one penalty.
     max_entries : end the path after the first estimate with more non-zeros than this in its upper triangle.
     """
     values = checked_penalties(penalties, tol, max_iter)
-    descent = _Descent(checked_covariance(S0, "S0"), checked_covariance(S1, "S1"), tol, max_iter)
-    differences, kkt = np.full((len(values), *descent.D.shape), np.nan), np.full(len(values), np.nan)
+    descent = Descent(S0, S1, tol, max_iter)
+    differences, kkt = np.zeros((len(values), *descent.D.shape)), np.full(len(values), np.nan)
     status = ["skipped"] * len(values)
     for index in np.argsort(-values, kind="stable"):
-        penalty = values[index]
-        descent.solve(penalty)
-        if penalty < descent.unbounded_below:
+        status[index], kkt[index] = descent.solve(values[index], differences[index])
+        if status[index] == "unbounded" or (max_entries is not None and descent.entries > max_entries):
             break
-        residuals = descent.residuals(penalty)
-        differences[index], kkt[index] = descent.D * descent.weights, (residuals / descent.weights).max()
-        status[index] = "ok" if (residuals <= descent.allowed).all() else "not_converged"
-        if max_entries is not None and np.count_nonzero(np.triu(descent.D)) > max_entries:
-            break
-    for index in np.flatnonzero(values < descent.unbounded_below):
-        status[index], differences[index], kkt[index] = "unbounded", np.nan, np.nan
+    for index, penalty in enumerate(values):
+        status[index] = "unbounded" if penalty < descent.unbounded_below else status[index]
+        if status[index] in ("unbounded", "skipped"):
+            differences[index] = kkt[index] = np.nan
     return DTracePath(values, differences, kkt, tuple(status), descent.unbounded_below)
 
 
@@ -86,119 +81,116 @@ def largest_penalty(S0: Floats, S1: Floats) -> float:
     return float(np.abs(S0 - S1).max())
 
 
-class _Descent:
-    """The problem rescaled to unit average variances, where entry (j, k) has the penalty times ``weights[j, k]``."""
+class Descent:
+    """One pair of covariances, solved at any penalties. Each solution starts from the one before.
 
-    def __init__(self, S0: Floats, S1: Floats, tol: float, max_iter: int) -> None:
+    The problem is rescaled to unit average variances, where entry (j, k) has the penalty times ``weights[j, k]``.
+    ``D`` and ``product`` = (S₀DS₁ + S₁DS₀)/2 hold only their lower triangles.
+
+    Attributes
+    ----------
+    entries : the non-zeros in a triangle of the last solution.
+    unbounded_below : all smaller penalties are proved unbounded.
+    """
+
+    def __init__(self, S0: ArrayLike, S1: ArrayLike, tol: float, max_iter: int = 20_000) -> None:
+        S0, S1 = checked_covariance(S0, "S0"), checked_covariance(S1, "S1")
         if S0.shape != S1.shape:
             raise InputError(f"S0 is {len(S0)} by {len(S0)} and S1 is {len(S1)} by {len(S1)}. Use the same features.")
-        variances = (S0.diagonal() + S1.diagonal()) / 2
-        scales = 1 / np.sqrt(np.where(variances > 0, variances, 1.0))
-        self.weights = np.outer(scales, scales)
+        p, variances = len(S0), (S0.diagonal() + S1.diagonal()) / 2
+        self.scales = 1 / np.sqrt(np.where(variances > 0, variances, 1.0))
+        self.weights = np.outer(self.scales, self.scales)
         self.S0, self.S1 = _semidefinite(S0 * self.weights, "S0"), _semidefinite(S1 * self.weights, "S1")
-        self.gap = self.S0 - self.S1
-        self.gap = (self.gap + self.gap.T) / 2
-        self.allowed = np.clip(tol * self.weights, min(tol, 1e-11), tol)
-        curvatures = np.outer(self.S0.diagonal(), self.S1.diagonal())
-        self.curvatures = (curvatures + curvatures.T + 2 * self.S0 * self.S1) / 4
-        self.D, self.gradient = np.zeros_like(self.gap), -self.gap
-        self.max_iter = max_iter
+        self.gap, self.D, self.product = self.S0 - self.S1, np.zeros((p, p)), np.zeros((p, p))
+        self.places, self.violations = np.empty(p * (p + 1) // 2, np.int64), np.empty(p * (p + 1) // 2)
+        self.tol, self.max_iter, self.entries, self.stiff = float(tol), max_iter, 0, False
+        self.finest = max(min(tol * self.scales.min() ** 2, tol), min(tol, 1e-11))
         # An entry without curvature is a flat direction by itself.
-        self.unbounded_below = float((np.abs(self.gap) / self.weights)[self.curvatures <= 0].max(initial=0.0))
+        flat = np.flatnonzero((S0.diagonal() == 0) | (S1.diagonal() == 0))
+        rows, columns = np.repeat(flat, p), np.tile(np.arange(p), len(flat))
+        falls = np.abs(S0[rows, columns] - S1[rows, columns])
+        self.unbounded_below = float(falls[self._curvatures(rows, columns) <= 0].max(initial=0.0))
 
     @cached_property
     def flat(self) -> FlatDirections:
         return FlatDirections(self.S0, self.S1)
 
-    @cached_property
-    def step_length(self) -> float:
-        return float(1 / (np.linalg.eigvalsh(self.S0)[-1] * np.linalg.eigvalsh(self.S1)[-1]))
-
-    def residuals(self, penalty: float) -> Floats:
-        bounds = penalty * self.weights
-        on_support = np.abs(self.gradient + np.copysign(bounds, self.D))
-        return np.where(self.D != 0, on_support, np.maximum(np.abs(self.gradient) - bounds, 0.0))
-
-    def solve(self, penalty: float) -> None:
+    def solve(self, penalty: float, out: Floats) -> tuple[str, float]:
+        """Write the estimate into a matrix of zeros, and return its status and KKT residual."""
         if penalty == 0:
             self._try_direction(self.gap)
             if not self.flat.exist:
+                rows, columns = np.tril_indices(len(self.D))
                 D = np.linalg.inv(self.S1) - np.linalg.inv(self.S0)
-                self._move_to((D + D.T) / 2)
-        for iteration in range(self.max_iter):
-            residuals = self.residuals(penalty)
-            if penalty < self.unbounded_below or (residuals <= self.allowed).all():
-                return
-            rows, columns = self._working_set(residuals)
-            if len(rows) > LARGEST_WORKING_SET or iteration >= MOST_ROUNDS:
-                return self._accelerate(penalty, self.max_iter - iteration)
-            self._solve_on(rows, columns, penalty, max(1e-3 * residuals.max(), 0.3 * self.allowed.min()))
+                self._move_to(rows, columns, (D + D.T)[rows, columns] / 2)
+        left = self.max_iter
+        while penalty >= self.unbounded_below:
+            state = (self.product, self.gap, self.D, self.scales)
+            count, kkt = scan(*state, float(penalty), self.tol, self.places, self.violations)
+            (rows, columns), violations = np.divmod(self.places[:count], len(self.D)), self.violations[:count]
+            x, worst = self.D[rows, columns], violations.max(initial=0.0)
+            if worst == 0 or left <= 0:
+                out[rows, columns] = out[columns, rows] = x * self.weights[rows, columns]
+                self.entries = int(np.count_nonzero(x))
+                return "ok" if worst == 0 else "not_converged", kkt
+            curvatures = self._curvatures(rows, columns)
+            chosen = working_set(x, violations**2 / np.where(curvatures > 0, curvatures, np.inf))
+            if not len(chosen):
+                left = 0
+                continue
+            # A large set is solved roughly until it is seen to be the right one.
+            tol = max(0.3 * self.finest, 1e-2 * worst if len(chosen) > 100 and not x.all() else 0.0)
+            left -= self._solve_on(rows[chosen], columns[chosen], curvatures[chosen], penalty, tol, left)
+        return "unbounded", np.nan
 
-    def _gradient_at(self, D: Floats) -> Floats:
-        used = np.flatnonzero(D.any(axis=0))
-        product = (self.S0 @ D[:, used]) @ self.S1[used]
-        return (product + product.T) / 2 - self.gap
+    def _curvatures(self, rows: Ints, columns: Ints) -> Floats:
+        """How fast each entry's gradient changes with it and its mirror image."""
+        first, second = self.S0.diagonal(), self.S1.diagonal()
+        mixed = self.S0[rows, columns] * self.S1[rows, columns] * (rows != columns)
+        return (first[rows] * second[columns] + first[columns] * second[rows]) / 2 + mixed
 
-    def _move_to(self, D: Floats) -> None:
-        self.D, self.gradient = D, self._gradient_at(D)
+    def _solve_on(self, rows: Ints, columns: Ints, curvatures: Floats, penalty: float, tol: float, left: int) -> int:
+        """Minimise over these entries, and return the sweeps that it took."""
+        start, gaps, bounds = self.D[rows, columns], self.gap[rows, columns], penalty * self.weights[rows, columns]
+        before, twice, size = self.product[rows, columns], 1.0 + (rows != columns), len(rows)
+        if self.stiff and size <= LARGEST_FACTORED:
+            hessian, sweeps = np.empty((size, size)), 10
+            fill_hessian(self.S0, self.S1, rows, columns, hessian)
+            x = solve_on(hessian, before - gaps, bounds, start * twice, tol) / twice
+        else:
+            used, place = self._features(rows, columns)
+            S0, S1 = (S if len(used) == len(S) else S[used].take(used, axis=1) for S in (self.S0, self.S1))
+            # About the cost of a factorisation; else ever longer runs, since each check loses the momentum.
+            longer = max(FIRST_CHECK, self.max_iter - left)
+            most = 30 + size**2 // (50 * len(used)) if size <= LARGEST_FACTORED else longer
+            x, most = start.copy(), min(most, left)
+            sweeps = descend(S0, S1, place[rows], place[columns], gaps, bounds, curvatures, x, tol, most)
+            self.stiff = sweeps > most
+        self._move_to(rows, columns, x)
+        # A step that met little curvature may point along a direction that has none.
+        step = x - start
+        if (twice * step) @ (self.product[rows, columns] - before) < 1e-2 * (twice * step) @ (step * curvatures):
+            direction = np.zeros_like(self.D)
+            direction[rows, columns] = direction[columns, rows] = step
+            self._try_direction(direction)
+        return sweeps
+
+    def _features(self, rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
+        """The features that these entries involve, and each feature's place among them."""
+        involved = np.zeros(len(self.D), dtype=bool)
+        involved[rows] = involved[columns] = True
+        return involved.nonzero()[0], involved.cumsum() - 1
+
+    def _move_to(self, rows: Ints, columns: Ints, x: Floats) -> None:
+        """The entries include all the non-zeros, old and new."""
+        self.D[rows, columns] = x
+        used, place = self._features(rows, columns)
+        block = np.zeros((len(used), len(used)))
+        block[place[rows], place[columns]] = block[place[columns], place[rows]] = x
+        self.product = dsyr2k(0.5, self.S0[used].T, (block @ self.S1[used]).T, 0.0, self.product.T, overwrite_c=True).T
 
     def _try_direction(self, guess: Floats) -> None:
         self.unbounded_below = max(self.unbounded_below, self.flat.unbounded_below(guess, self.gap, self.weights))
-
-    def _inspect_step(self, start: Floats, start_gradient: Floats) -> None:
-        """A step that met little curvature may point along a direction that has none."""
-        step = self.D - start
-        if np.vdot(step, self.gradient - start_gradient) < 1e-2 * np.vdot(step, step * self.curvatures):
-            self._try_direction(step)
-
-    def _working_set(self, residuals: Floats) -> tuple[Ints, Ints]:
-        """The upper triangle's non-zeros, and its worst violators."""
-        rows, columns = np.nonzero((self.D != 0) | (residuals > self.allowed) & (self.curvatures > 0))
-        upper = rows <= columns
-        rows, columns = rows[upper], columns[upper]
-        held = self.D[rows, columns] != 0
-        room = NEWCOMERS + 3 * int(held.sum()) // 2
-        if len(rows) <= room:
-            return rows, columns
-        urgency = np.where(held, np.inf, residuals[rows, columns] ** 2 / self.curvatures[rows, columns])
-        chosen = np.sort(np.argpartition(-urgency, room)[:room])
-        return rows[chosen], columns[chosen]
-
-    def _solve_on(self, rows: Ints, columns: Ints, penalty: float, tol: float) -> None:
-        """Minimise over these entries. An off-diagonal variable stands for D_jk + D_kj."""
-        entries = (rows, columns)
-        scales = 1 / np.sqrt(self.curvatures[entries] * (1 + DAMPING))
-        to_entry = scales * np.where(rows == columns, 1.0, 0.5)
-        gram, x = np.empty((len(rows), len(rows))), self.D[entries] / to_entry
-        _fill_gram(self.S0, self.S1, rows, columns, scales, gram)
-        slack, bounds = -self.gradient[entries] * scales, penalty * self.weights[entries] * scales
-        solve_lasso(gram, slack, bounds, x, len(x), float(tol * scales.min(initial=1.0)))
-        start, start_gradient, D = self.D, self.gradient, np.zeros_like(self.D)
-        D[rows, columns] = D[columns, rows] = x * to_entry
-        self._move_to(D)
-        self._inspect_step(start, start_gradient)
-
-    def _accelerate(self, penalty: float, steps: int) -> None:
-        """Proximal gradient steps with Nesterov's momentum, restarted whenever it points uphill."""
-        bounds = self.step_length * penalty * self.weights
-        ahead, ahead_gradient, age = self.D, self.gradient, 0
-        start, start_gradient = self.D, self.gradient
-        for count in range(1, steps + 1):
-            before, before_gradient = self.D, self.gradient
-            free = ahead - self.step_length * ahead_gradient
-            self._move_to(free - np.clip(free, -bounds, bounds))
-            step = self.D - before
-            age = 0 if np.vdot(ahead - self.D, step) > 0 else age + 1
-            momentum = age / (age + 3)
-            ahead, ahead_gradient = (
-                self.D + momentum * step,
-                self.gradient + momentum * (self.gradient - before_gradient),
-            )
-            if count % STEPS_BETWEEN_CHECKS == 0:
-                self._inspect_step(start, start_gradient)
-                if penalty < self.unbounded_below or (self.residuals(penalty) <= self.allowed).all():
-                    return
-                start, start_gradient = self.D, self.gradient
 
 
 def _semidefinite(S: Floats, name: str) -> Floats:
@@ -207,15 +199,3 @@ def _semidefinite(S: Floats, name: str) -> Floats:
     except np.linalg.LinAlgError:
         raise InputError(f"{name} is not positive semidefinite. Compute it in float64, from complete rows.") from None
     return S
-
-
-@kernel
-def _fill_gram(S0: Floats, S1: Floats, rows: Ints, columns: Ints, scales: Floats, gram: Floats) -> None:
-    """The Hessian among the chosen entries, with a unit diagonal."""
-    for a in range(len(rows)):
-        j, k = np.uint64(rows[a]), np.uint64(columns[a])
-        for b in range(a):
-            u, v = np.uint64(rows[b]), np.uint64(columns[b])
-            total = S0[j, u] * S1[k, v] + S0[j, v] * S1[k, u] + S0[k, u] * S1[j, v] + S0[k, v] * S1[j, u]
-            gram[a, b] = gram[b, a] = total * scales[a] * scales[b] / 4
-        gram[a, a] = 1.0

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.claims.premises import with_non_minimisers
 from genvsdisc.analysis.claims.verdicts import CLAIMS, judged
 from genvsdisc.analysis.study import Analysis
 
@@ -214,3 +215,13 @@ def test_other_network_estimators_are_listed_with_the_reason(made_up, label, met
 def test_a_hub_that_joins_every_node_is_a_dense_network(made_up):
     results = world(made_up, "degree_networks", True, sweep={"hub_size": [40]})
     assert pieces(results, "dense_networks") and not pieces(results, "sparse_networks")
+
+
+def test_only_a_fit_that_minimises_nothing_gets_that_status(made_up):
+    metrics = world(made_up, "dense_networks", True, seeds=2).metrics
+    bounds = metrics.assign(state="held", reason="")
+    bounds.loc[5, ["state", "reason"]] = "not_a_minimiser", "lower tol"
+    marked = with_non_minimisers(metrics, bounds.loc[bounds.index.repeat(2)], ["dense_rank"])
+    assert marked.loc[marked["status"] != "ok", ["status", "message"]].to_dict("index") == {
+        5: {"status": "not_a_minimiser", "message": "lower tol"}
+    }

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.claims.verdicts import Pieces, outside, verdict_on_all
+from genvsdisc.analysis.paired import mean_test
+from genvsdisc.analysis.resampling import ALPHA
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import extent, listed, tally, with_interval
@@ -74,7 +76,22 @@ def always_better(analysis: Analysis) -> Pieces:
             elif not alike:
                 yield "generative_always_better", *outside(text, "the paper gives both √(log p / n), or tunes both")
             else:
-                yield "generative_always_better", _wins_all(rows, a.label, b.label), text
+                ahead = _surely_ahead(analysis, rows, a.label, b.label)
+                text += f" Taken one at a time, the lead of {a.label} is sure in {sum(ahead)}." * any(
+                    rows["winner"].isna()
+                )
+                yield "generative_always_better", verdict_on_all(ahead, list(rows["winner"] == b.label)), text
+
+
+def _surely_ahead(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> list[bool]:
+    """By each point's own interval. A claim that needs all of them takes no allowance for their number."""
+    alpha = ALPHA / analysis.results.looks
+    scenarios = [analysis.scenarios[index] for index in rows["scenario"].unique()]
+    ends = [
+        mean_test(s, "error", a, b).interval(alpha)[1][np.isin(s.sizes, rows["n"][rows["scenario"] == s.index])]
+        for s in scenarios
+    ]
+    return list(np.concatenate(ends) < 0)
 
 
 def _leads(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> str:
@@ -83,7 +100,7 @@ def _leads(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> str:
     if len(excess) and (excess["mean"] > 0).all():
         logs = np.log(excess["mean"]).groupby([excess["estimator"], excess["scenario"]]).mean()
         text += f" Averaged over n, {b} has {extent(np.exp(logs[b] - logs[a]))} times the excess error."
-    text += f" Allowing for noise, {tally(rows, a, b)}"
+    text += f" With intervals that hold for all points at once, {tally(rows, a, b)}"
     lost = rows.loc[rows["winner"] == b, "scenario"].unique()
     if len(lost) and analysis.varying:
         text += f"; {b} has its wins at {listed([analysis.describe(index) for index in lost])}"

@@ -79,7 +79,7 @@ def stopping(runs: int) -> Iterator[Row]:
 def ratio_coverage(runs: int) -> Iterator[Row]:
     """Excess errors are close to scaled chi-squares, with a degree of freedom for each feature."""
     for freedom in (1, 10):
-        rng, cells, worst = np.random.default_rng(freedom), {"Values": f"Chi-square, {freedom} degrees"}, 1.0
+        rng, cells, worst = np.random.default_rng([1, freedom]), {"Values": f"Chi-square, {freedom} degrees"}, 1.0
         for seeds in (10, 20, 200):
             shared, own = rng.standard_normal((2, runs, seeds, freedom))
             values = np.array([(shared**2).sum(axis=-1), ((shared + own) ** 2).sum(axis=-1)])

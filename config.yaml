@@ -66,9 +66,9 @@ studies:
     model: isotropic
     params: {distance: sqrt(s) / 2}
     p: 32
-    s: [1, 4, 16]
+    s: [1, 16]
     n: {from: 12, to: 24576, factor: 2}
-    seeds: 40
+    seeds: 60
     bounds: {statements: []}
     estimators:
       raw-means: {method: thresholded_means, penalty: 0}

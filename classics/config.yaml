@@ -20,7 +20,7 @@ studies:
     p: 10
     s: 10
     n: 4000
-    seeds: 1000
+    seeds: 800
     bounds: *no-bounds
     estimators:
       LDA: {method: lda, penalty: 0}
@@ -34,7 +34,7 @@ studies:
     p: 100
     s: 100
     n: [70, 100, 200, 500]
-    seeds: 100
+    seeds: 300
     bounds: *no-bounds
     estimators:
       nearest mean: {method: thresholded_means, penalty: 0}
@@ -62,7 +62,7 @@ studies:
     p: [16, 64, 256, 1024]
     s: p
     n: [2, 3, 4, 5, 6, 8, 12]
-    seeds: 300
+    seeds: 200
     target_error: 0.36
     bounds: *no-bounds
     estimators:
@@ -72,7 +72,8 @@ studies:
   ng_jordan_logistic:
     <<: *ng-jordan
     title: Ng and Jordan's p rows for logistic regression
-    n: [2 * p, 3 * p, 4 * p, 6 * p]
+    p: [64, 256, 1024]
+    n: [2 * p, 5 * p // 2, 3 * p, 4 * p]
     seeds: 8
     estimators:
       logistic: {method: logistic, penalty: 0, options: {tol: 1e-4}}
@@ -105,3 +106,52 @@ studies:
     <<: *cai-liu
     title: The design of Cai and Liu, on a chain
     params: {structure: chain, rho: 0.8, mean_difference: *ten-ones}
+
+  # No known answers from here on: these are the studies too long for `make`.
+
+  # The direct methods' best case: half of the directions of the shared network are dense.
+  networks_denser:
+    title: Differential networks with a dense part of high rank
+    model: gmrf
+    params: {dense_rank: 20, dense_strength: [3, 30]}
+    p: 40
+    s: 4
+    n: 160
+    seeds: 20
+    bounds: *no-bounds
+    estimators:
+      generative: {method: thresholded_precisions, penalty: cv}
+      fused: {method: fused_precisions, penalty: cv}
+      logistic: {method: logistic, penalty: cv}
+      dtrace: {method: dtrace, penalty: cv}
+
+  # The paper's question for binary networks, whose likelihood is intractable. Eight edges flip their sign, in a graph
+  # with 2 neighbours for each node or with 12. A positive coupling would freeze the dense graph into two states.
+  ising:
+    title: Differential networks of binary features, sparse and dense
+    model: ising
+    params: {graph: random, mean_degree: [2, 12], coupling: -0.4}
+    p: 20
+    s: 8
+    n: [50, 200]
+    seeds: 20
+    estimators:
+      pseudolikelihood: {method: pseudolikelihood, penalty: cv}
+      fused: {method: fused_precisions, penalty: cv}       # generative too, though it takes the spins for normal
+      logistic: {method: logistic, penalty: cv}
+      kliep: {method: kliep, penalty: cv}
+      dtrace: {method: dtrace, penalty: cv}
+
+  # The same draws. The two covariance methods are left out, since they estimate another matrix than the couplings.
+  ising_oracle:
+    title: Differential networks of binary features, each method at its best penalty
+    model: ising
+    params: {graph: random, mean_degree: [2, 12], coupling: -0.4}
+    p: 20
+    s: 8
+    n: [50, 200]
+    seeds: 20
+    estimators:
+      pseudolikelihood: {method: pseudolikelihood, penalty: {oracle: l2_error}}
+      logistic: {method: logistic, penalty: {oracle: l2_error}}
+      kliep: {method: kliep, penalty: {oracle: l2_error}}

@@ -146,7 +146,7 @@ def onsets(analysis: Analysis) -> Pieces:
             )
             early = all(found["outcome"] == "below_range" for case in bounded for found in case[1:])
             if early and any(found["outcome"] != "below_range" for case in cases for found in case[1:]):
-                text += " Before that it lies below the line, so as an upper bound the rate holds at every n studied."
+                text += " Before that it is below the rate, which as an upper bound holds at every n studied."
             if not (fixed or is_raw(info)):
                 yield claim, *outside(text, "the coefficients shrink as s grows, which mixes sparsity with weak signal")
             elif not (is_raw(info) or all(_is_selective(end, info.label) for ends in sweeps for end in ends)):

@@ -221,7 +221,7 @@ CLASSICS = {
     ),
     "ng_jordan": Classic(
         "Ng and Jordan's log p against p (2001)",
-        "log p for naive Bayes and p for logistic regression, through the first point",
+        "log p, the most that naive Bayes should need, or p for logistic regression, through the first point",
         "the exponent in p of the rows that reach the target: at most 0.1 above that of log p for naive Bayes, and "
         "0.8 to 1.2 for logistic regression",
         "equally likely classes of the model correlated, with equal correlations of 0.2 or more and s = p, a "

@@ -84,8 +84,8 @@ def always_better(analysis: Analysis) -> Pieces:
 
 
 def _surely_ahead(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> list[bool]:
-    """By each point's own interval. A claim that needs all of them takes no allowance for their number."""
-    alpha = ALPHA / analysis.results.looks
+    """By each point's own one-sided test. A claim that needs all of them takes no allowance for their number."""
+    alpha = 2 * ALPHA / analysis.results.looks
     scenarios = [analysis.scenarios[index] for index in rows["scenario"].unique()]
     ends = [
         mean_test(s, "error", a, b).interval(alpha)[1][np.isin(s.sizes, rows["n"][rows["scenario"] == s.index])]

@@ -32,6 +32,16 @@ def number(value: Any, digits: int = 3) -> str:
     return text.replace("inf", "∞").replace("-", "−")
 
 
+def percent(share: Any, places: int = 1) -> str:
+    """With more places where rounding would make it none or all."""
+    share = float(share)
+    if math.isnan(share):
+        return "–"
+    while places < 4 and 0 < share < 1 and round(100 * share, places) in (0, 100):
+        places += 1
+    return f"{100 * share:.{places}f}%"
+
+
 def to_precision(mean: float, se: float) -> tuple[str, str]:
     """A mean and its standard error, to the error's second digit, in ASCII. One that is unknown is empty."""
     if not math.isfinite(mean):
@@ -51,10 +61,9 @@ def span(low: float, high: float) -> str:
     return "–" if math.isnan(low) else f"{number(low)} to {number(high)}"
 
 
-def extent(values: pd.Series | Floats) -> str:
+def extent(values: pd.Series | Floats, digits: int = 3) -> str:
     """Their span, or one number if its ends look alike."""
-    low, high = values.min(), values.max()
-    return number(low) if number(low) == number(high) else span(low, high)
+    return " to ".join(dict.fromkeys(number(end, digits) for end in (values.min(), values.max())))
 
 
 def with_interval(row: Any) -> str:

@@ -57,8 +57,11 @@ def _what_figures_see(results: StudyResults) -> StudyResults:
     config = results.provenance.get("config", {})
     study = config.get("studies", {}).get(results.name, {})
     study = {key: value for key, value in study.items() if key not in ("title", "output", "seeds_per_job")}
+    parts = {name: _what_figures_see(part) for name, part in results.parts.items()}
     metrics = results.metrics.drop(columns="fit_seconds", errors="ignore")
-    return replace(results, title="", metrics=metrics, provenance={"config": study | {"root": config.get("seed")}})
+    return replace(
+        results, title="", metrics=metrics, provenance={"config": study | {"root": config.get("seed")}}, parts=parts
+    )
 
 
 def _intact(folder: Path) -> tuple[str | None, list[Drawn]]:
@@ -93,7 +96,7 @@ def _draw(
 
     with styled(), _libraries_frozen():
         for plate in all_plates(analysis):
-            data = plate.source.args if isinstance(plate.source, partial) else everything
+            data = [plate.source.func.__name__, plate.source.args] if isinstance(plate.source, partial) else everything
             if (key := _digest([code, plate.name, data])) in kept:
                 yield kept[key]() | {"caption": plate.caption}
                 continue

@@ -1,16 +1,36 @@
 """The page that links the studies and weighs the paper's claims against them."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import pandas as pd
 
-from genvsdisc.analysis.claims.verdicts import UNRESOLVED, Evidence, judged
+from genvsdisc.analysis.claims.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, Evidence, Judgement, judged
+from genvsdisc.core.provenance import Provenance
 from genvsdisc.report.pages import render
 from genvsdisc.report.table_files import write_table
+from genvsdisc.report.text import terms
+from genvsdisc.report.text.references import Methods, software, with_references
+from genvsdisc.report.text.rerun import run_command
 
 _NO_EVIDENCE = Evidence(claim="", verdict=UNRESOLVED, evidence="No study bears on it.")
+# The claims that bear most on a choice of method, as questions to which the claim answers yes.
+_QUESTIONS = {
+    "generative_always_better": "When its model is right, is the generative method always the better one?",
+    "wrong_model_overtaken": "When its model is wrong, is it overtaken as the sample grows?",
+    "dense_networks": "When two complex networks differ in a few links, is it better to fit only the difference?",
+    "sparse_networks": "When the networks are simple, is it better to model each one?",
+}
+_ANSWERS = {SUPPORTED: "Yes.", CONTRADICTED: "No.", UNRESOLVED: "Not settled."}
+
+
+class _Finding(NamedTuple):
+    lead: str
+    rest: str
+    link: str
 
 
 def write_index(studies: dict[str, Path], target: Path) -> None:
@@ -19,12 +39,13 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     The links are for a page that stands beside those folders, wherever it is written first.
     """
     entries = [
-        json.loads((folder / "headline.json").read_text("utf-8"))
-        | {"name": name, "link": f"{quote(folder.name)}/report.html"}
+        _read(folder / "headline.json") | {"name": name, "link": f"{quote(folder.name)}/report.html"}
         for name, folder in studies.items()
     ]
     claims = judged(
-        piece | {"study": entry["name"], "link": entry["link"]} for entry in entries for piece in entry["claims"]
+        piece | {"study": entry["name"], "link": f"{entry['link']}#{piece['claim']}"}
+        for entry in entries
+        for piece in entry["claims"]
     )
     rows = [
         (claim.claim, claim.statement, claim.verdict, piece.get("study"), piece["verdict"], piece["evidence"])
@@ -34,5 +55,40 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     columns = ["claim", "statement", "verdict", "study", "evidence_verdict", "evidence"]
     target.parent.mkdir(parents=True, exist_ok=True)
     write_table(pd.DataFrame(rows, columns=columns), target.parent, "claims")
-    bearing = any(claim.evidence for claim in claims)
-    target.write_text(render("index.html", studies=entries, claims=claims if bearing else []), "utf-8")
+    kinds, bearing = {entry["kind"] for entry in entries}, any(claim.evidence for claim in claims)
+    # The studies that an index shows are of one config and one release.
+    made: Provenance = entries[0]["made_with"] if entries else {}
+    page = render(
+        "index.html",
+        studies=entries,
+        claims=claims if bearing else [],
+        leading=list(_leading(claims)),
+        terms=terms.APPROACHES | (terms.OF_SIMULATIONS if "simulation" in kinds else terms.OF_TABLES),
+        methods=_methods(kinds, bearing, made),
+        rerun=run_command(made) if "config_files" in made else None,
+    )
+    target.write_text(page, "utf-8")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text("utf-8")))
+
+
+def _leading(claims: list[Judgement]) -> Iterator[_Finding]:
+    by_name = {claim.claim: claim for claim in claims}
+    for name, question in _QUESTIONS.items():
+        claim = by_name[name]
+        pieces: list[Any] = [piece for piece in claim.evidence if piece["verdict"] == claim.verdict]
+        for piece in pieces[:1]:
+            yield _Finding(f"{question} {_ANSWERS[claim.verdict]}", piece["evidence"], piece["link"])
+
+
+def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:
+    said = {
+        "In each simulation, all methods were fitted to the same samples, and compared by paired intervals that hold "
+        "for all of the study's comparisons at once (Hall 1992).": "simulation" in kinds,
+        "On each table, all methods were scored on the same random splits, with standard errors that allow for the "
+        "splits' overlap (Nadeau and Bengio 2003).": "table" in kinds,
+        "The claims of Prasad et al. 2017 were judged from the simulations by fixed rules.": claims,
+    }
+    return with_references(" ".join([*(text for text, applies in said.items() if applies), software(made)]))

@@ -4,20 +4,23 @@ import base64
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from genvsdisc.analysis.claims.evidence import evidence
-from genvsdisc.analysis.claims.known_answers import known_answer
 from genvsdisc.analysis.claims.verdicts import judged
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.core.provenance import Provenance
 from genvsdisc.report.figure_files import write_figures
 from genvsdisc.report.pages import Headline, render
 from genvsdisc.report.table_files import write_table
-from genvsdisc.report.text import page_tables, sentences, verdict_tables
+from genvsdisc.report.text import page_tables, rerun, sentences, terms, verdict_tables
 from genvsdisc.report.text.latex import summary_table
+from genvsdisc.report.text.methods import methods, study_config
+
+_PIXELS_PER_INCH = 135
 
 
 class Image(NamedTuple):
@@ -36,9 +39,8 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
     """
     analysis = Analysis(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    answer = known_answer(analysis)
-    files = _tables(analysis) | ({"known_answer": answer.points} if answer else {})
-    for name, table in files.items():
+    tables = _tables(analysis)
+    for name, table in tables.items():
         write_table(table, folder, name)
     for name, content in results.files.items():
         (folder / name).write_bytes(content)
@@ -47,42 +49,74 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
         _write_json(results.verdict, folder / "verdict.json")
     figures = list(_write_figures(analysis, folder / "figures", earlier and earlier / "figures"))
     _write_json({figure.name: figure.caption for figure in figures}, folder / "figures" / "captions.json")
-    headline = Headline(
+    headline = _headline(analysis)
+    _write_json(headline, folder / "headline.json")
+    files = [
+        *(f"{name}.csv" for name in tables),
+        "summary.tex",
+        *["verdict.json"] * bool(results.verdict),
+        *results.files,
+    ]
+    (folder / "report.html").write_text(_page(analysis, headline, figures, files), "utf-8")
+    return headline
+
+
+def _headline(analysis: Analysis) -> Headline:
+    results, answer = analysis.results, sentences.answer(analysis)
+    return Headline(
         title=results.title or results.name,
         design=sentences.design(analysis),
-        findings=[*([answer.sentence] if answer else []), *sentences.headlines(analysis)],
+        question=sentences.question(analysis),
+        answer=answer,
+        findings=[results.verdict["sentence"]] if results.verdict else answer,
         warnings=sentences.warnings(analysis),
         not_ok=int((results.metrics["status"] != "ok").sum()),
-        claims=evidence(analysis),
-        known_answer=answer.verdict if answer else None,
+        claims=[] if analysis.is_table else evidence(analysis),
+        kind="table" if analysis.is_table else "simulation",
+        made_with=_made_with(results.provenance),
     )
-    _write_json(headline, folder / "headline.json")
-    page = render(
-        "study.html",
+
+
+def _made_with(record: Provenance) -> Provenance:
+    kept: Any = {
+        key: value for key, value in record.items() if key in ("version", "libraries", "config_files", "overrides")
+    }
+    return kept | {"config": {"seed": record.get("config", {}).get("seed")}}
+
+
+def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: list[str]) -> str:
+    results, config = analysis.results, study_config(analysis)
+    # One of a study's several tables is published in a folder below the study's. With an `output` there is no index.
+    up = "../" if results.verdict and isinstance(config.get("table"), list) else ""
+    back = (
+        ("../report.html", "All tables") if up else None if config.get("output") else ("../index.html", "All studies")
+    )
+    return render(
+        "table.html" if results.verdict else "simulation.html",
         headline=headline,
-        details=[sentence for sentence in sentences.details(analysis) if sentence not in headline["findings"]],
         results=results,
+        back=back,
+        up=up,
+        parts={name: sentences.answer(Analysis(part)) for name, part in results.parts.items()},
+        details=sentences.details(analysis, headline["answer"]),
+        terms=terms.APPROACHES | (terms.OF_TABLES if analysis.is_table else terms.OF_SIMULATIONS),
         claims=[claim for claim in judged(headline["claims"]) if claim.evidence],
         figures=figures,
         verdict=verdict_tables.verdict(analysis),
         differences=list(verdict_tables.differences(analysis)),
         numbers=page_tables.numbers(analysis),
         trouble=page_tables.trouble(analysis),
-        tables=list(files),
+        methods=methods(analysis),
+        rerun=rerun.rerun(results, up),
+        predict=rerun.predict(results),
+        files=files,
         config=json.dumps(results.provenance.get("config"), indent=2, ensure_ascii=False, default=str),
     )
-    (folder / "report.html").write_text(page, "utf-8")
-    return headline
 
 
 def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     results = analysis.results
-    derived = {
-        "summary": analysis.summary,
-        "comparisons": analysis.comparisons,
-        "findings": analysis.findings,
-        "ratios": analysis.ratios,
-    }
+    derived = {name: getattr(analysis, name) for name in ("summary", "comparisons", "findings", "ratios")}
     files = {"metrics": results.metrics} | {name: analysis.spelled_out(table) for name, table in derived.items()}
     return files | ({} if results.bounds is None else {"bounds": results.bounds}) | results.tables
 
@@ -90,7 +124,7 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
 def _write_figures(analysis: Analysis, folder: Path, earlier: Path | None) -> Iterator[Image]:
     for figure in write_figures(analysis, folder, earlier):
         data = base64.b64encode((folder / f"{figure['name']}.png").read_bytes()).decode()
-        width, height = (round(125 * inches) for inches in figure["inches"])
+        width, height = (round(_PIXELS_PER_INCH * inches) for inches in figure["inches"])
         yield Image(figure["name"], figure["caption"], data, (width, height))
 
 

@@ -3,7 +3,7 @@
 Intervals come with the rows: seaborn's own bootstrap would take nested samples and overlapping splits for independent.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -37,6 +37,7 @@ class Chart:
     sideways : x runs down the page, as for a list of features.
     limits : of y.
     zero : draw a line at y = 0.
+    scale : what a heat map's colours show. Its ``hue`` runs upwards, and has no styles.
     """
 
     rows: pd.DataFrame
@@ -49,14 +50,17 @@ class Chart:
     sideways: bool = False
     limits: tuple[float, float] | None = None
     zero: bool = False
+    scale: str = ""
 
 
-def plates(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
+def plates(chart: Chart, name: str, caption: str, drawer: Callable[[Chart], Figure] | None = None) -> Iterator[Plate]:
     """The chart as published: a large sweep goes on as ``name_2`` and so on."""
     panels, size = chart.rows["panel"].unique(), _MOST_PANELS - _MOST_PANELS % (chart.grid.columns or 4)
     for page, start in enumerate(range(0, len(panels), size), 1):
         rows = chart.rows[chart.rows["panel"].isin(panels[start : start + size])]
-        yield Plate(name if page == 1 else f"{name}_{page}", caption, partial(draw, replace(chart, rows=rows)))
+        yield Plate(
+            name if page == 1 else f"{name}_{page}", caption, partial(drawer or draw, replace(chart, rows=rows))
+        )
 
 
 def draw(chart: Chart) -> Figure:

@@ -1,22 +1,27 @@
-"""Figures that span scenarios: the collapse of curves on a rescaled axis, and who wins where."""
+"""Figures that span scenarios: the collapse of curves on a rescaled axis, heat maps, and who wins where."""
 
+import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize, to_rgba
+from matplotlib.figure import Figure
 
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings.rows import TOO_CLOSE, grouped_apart_from
-from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, has_axes
+from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, ROUNDING, has_axes
 from genvsdisc.analysis.leaders import leads
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, number, written
-from genvsdisc.core.metrics import METRICS
 from genvsdisc.report.figures.chart import Chart, draw
-from genvsdisc.report.figures.grid import Grid
+from genvsdisc.report.figures.grid import Grid, log_axis
+from genvsdisc.report.figures.layout import arranged, axis_label
 from genvsdisc.report.figures.style import GREY, Plate, Style, estimator_styles, level_styles, literal
 
 _CLOSE = "#d9d9d9"
@@ -30,10 +35,48 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
             enumerate(groups, 1), ("l2_error", "linf_error", "recall", "exact_support")
         ):
             yield from _collapse(analysis, group, metric, f"collapse_{metric}" + (f"_{page}" if page > 1 else ""))
-    if len(analysis.varying) > 1:
+    if len(analysis.varying) > 1 and _crossed(analysis, *analysis.by_levels[-2:]):
         yield from _who_wins(analysis, analysis.metric, "who_wins")
         if analysis.is_network:
             yield from _who_wins(analysis, "relative_l2_error", "who_wins_frobenius")
+
+
+def _crossed(analysis: Analysis, first: str, second: str) -> bool:
+    """Not if one follows from the other, as a derived setting does: their map would be a line."""
+    settings = analysis.settings[[first, second]].drop_duplicates()
+    return len(settings) > settings.nunique(dropna=False).max()
+
+
+def squares(analysis: Analysis, metric: str, x: str | None, y: str, col: str | None) -> Chart:
+    """The rows of a heat map: a metric's mean at each x and y."""
+    rows, grid = arranged(analysis, analysis.means(metric), x, y, col)
+    measure, grid = analysis.definitions[metric], replace(grid, ylabel=axis_label(analysis, y), right=0.95, height=2.0)
+    rows = rows.assign(hue=rows[y], y=rows["mean"])
+    log = (
+        measure.scale == "log"
+        and bool((rows["y"].dropna() > ROUNDING).all())
+        and rows["y"].max() > 10 * rows["y"].min()
+    )
+    limits = (0, 1) if measure.scale == "share" and measure.needs == "truth" else (rows["y"].min(), rows["y"].max())
+    return Chart(rows, {}, grid, log_y=log, limits=limits, scale=capitalised(analysis.name(metric)))
+
+
+def heat_map(chart: Chart) -> Figure:
+    """The levels of each setting are evenly spaced, and all panels have one scale."""
+    rows = chart.rows
+    figure, axes = chart.grid.figure(list(rows["panel"].unique()), {})
+    across, up = _levels(rows["x"]), _levels(rows["hue"])
+    colours = ScalarMappable((LogNorm if chart.log_y else Normalize)(*np.nan_to_num(chart.limits or (0, 1))), "viridis")
+    for ax, (_, own) in zip(axes, rows.groupby("panel", sort=False), strict=True):
+        values = np.full((len(up), len(across)), np.nan)
+        values[[up.index(written(y)) for y in own["hue"]], [across.index(written(x)) for x in own["x"]]] = own["y"]
+        _draw_map(ax, colours.to_rgba(np.ma.masked_invalid(values)), across, up)
+    box, width = axes[0].get_position(), figure.get_figwidth()
+    bar = figure.add_axes((1 - 0.85 / width, box.y0, 0.1 / width, box.height))
+    figure.colorbar(colours, bar, label=literal(chart.scale, 30))
+    if chart.log_y:
+        log_axis(bar, "y")
+    return figure
 
 
 def _collapse(analysis: Analysis, group: list[Scenario], metric: str, name: str) -> Iterator[Plate]:
@@ -56,7 +99,9 @@ def _collapse(analysis: Analysis, group: list[Scenario], metric: str, name: str)
         parts.append(own.assign(x=own["n"] / AXES[axis](own["p"], own["s"]), panel=str(panel)))
     measure = capitalised(analysis.name(metric))
     grid = Grid("", measure, len(AXES), sharex=False, height=1.4)
-    figure = draw(Chart(pd.concat(parts), styles, grid, legend, log_x=True, log_y=METRICS[metric].scale == "log"))
+    figure = draw(
+        Chart(pd.concat(parts), styles, grid, legend, log_x=True, log_y=analysis.definitions[metric].scale == "log")
+    )
     for ax, (label, axis) in zip(figure.axes, product(labels, AXES), strict=True):
         ax.set(xlabel=axis, title=f"{literal(label, 20)}: spread {number(spreads.get((label, axis), np.nan), 2)}")
     where = analysis.describe(group[0].index, without=("p", "s"))
@@ -75,7 +120,10 @@ def _who_wins(analysis: Analysis, metric: str, name: str) -> Iterator[Plate]:
     groups = grouped_apart_from(analysis.scenarios, x, y)[:_MOST_MAPS]
     sizes = np.unique(analysis.metrics["n"])
     sizes = sizes[np.unique(np.linspace(len(sizes) - 1, 0, min(3, _MOST_MAPS // len(groups))).round().astype(int))]
-    panels, leaders = list(product(groups, sizes)), leads(analysis, metric)
+    leaders = leads(analysis, metric)
+    panels = [(group, n) for group, n in product(groups, sizes) if any((s.index, n) in leaders for s in group)]
+    if not panels:
+        return
     styles = estimator_styles(analysis.results.estimators)
     fills = {label: to_rgba(style["color"], 0.5) for label, style in styles.items()} | {None: to_rgba(_CLOSE)}
     shown = {leaders[s.index, n].winner for group, n in panels for s in group if (s.index, n) in leaders}
@@ -110,7 +158,11 @@ def _levels(column: pd.Series) -> list[str]:
 def _draw_map(ax: Axes, image: np.ndarray, across: list[str], up: list[str]) -> None:
     ax.pcolormesh(np.arange(len(across) + 1) - 0.5, np.arange(len(up) + 1) - 0.5, image, edgecolors="white")
     for axis, names in ((ax.xaxis, across), (ax.yaxis, up)):
-        step = 1 + len(names) // 8
+        # Such as 0.3333333333, from arithmetic on the settings.
+        names = [number(name) if re.fullmatch(r"-?\d+\.\d{4,}", name) else name for name in names]
+        inches = ax.get_position().width * ax.figure.get_figwidth()
+        room = 10 if axis is ax.yaxis else inches / (0.08 + 0.068 * min(8, max(map(len, names))))
+        step = math.ceil(len(names) / room)
         axis.set_ticks(range(0, len(names), step), [literal(name, 8) for name in names[::step]])
     ax.grid(False)
     ax.spines[:].set_visible(False)

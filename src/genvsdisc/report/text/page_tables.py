@@ -1,4 +1,4 @@
-"""The tables of a study's page, as text. The page shows the top of each; the files have the rest."""
+"""The tables of a study's page, as text."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -10,10 +10,9 @@ import pandas as pd
 from genvsdisc.analysis.findings.rows import TOO_CLOSE
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, number, span, with_error, with_interval, written
-from genvsdisc.core.metrics import METRICS
-from genvsdisc.tables.words import counted
 
-MOST_ROWS = 150
+# Beyond this a page would be slow to open, and leaves the rest to the file.
+MOST_ROWS = 2000
 # A heading, and the column that it shows or a function of the row.
 Columns = Mapping[str, str | Callable[[Any], object]]
 
@@ -44,14 +43,25 @@ def page_table(
 
 
 def _scenario(analysis: Analysis, *without: str) -> Columns:
-    shown = set(analysis.varying) - set(without)
-    return {"scenario": lambda row: analysis.describe(row.scenario, without)} if shown else {}
+    """A column for each setting that varies."""
+
+    def column(key: str) -> Callable[[Any], str]:
+        return lambda row: written(analysis.scenarios[row.scenario].settings[key])
+
+    return {key: column(key) for key in analysis.varying if key not in without}
 
 
 def numbers(analysis: Analysis) -> list[PageTable]:
     """The numbers behind the figures and sentences."""
     means = [_means(analysis, metric) for metric in analysis.measures]
-    tables = [*means, _winners(analysis), *_findings(analysis), *_bounds(analysis), _estimators(analysis)]
+    tables = [
+        *means,
+        _winners(analysis),
+        _ratios(analysis),
+        *_findings(analysis),
+        *_bounds(analysis),
+        _estimators(analysis),
+    ]
     return [table for table in tables if table.rows]
 
 
@@ -61,8 +71,9 @@ def _means(analysis: Analysis, metric: str) -> PageTable:
         return with_error(row["mean"], row["corrected_se"]) + partial
 
     points = by_point(analysis, metric, entry)
-    rows = [[*filter(None, [analysis.describe(index)]), f"{n:,}", *texts] for (index, n), texts in points.items()]
-    note = f"Mean (standard error); {METRICS[metric].better} is better. {METRICS[metric].meaning}"
+    settings = [[written(scenario.settings[key]) for key in analysis.varying] for scenario in analysis.scenarios]
+    rows = [[*settings[index], f"{n:,}", *texts] for (index, n), texts in points.items()]
+    note = f"Mean (standard error); {analysis.definitions[metric].better} is better. {analysis.definitions[metric].meaning}"
     header = [*_scenario(analysis), "n", *analysis.labels]
     return PageTable(capitalised(analysis.name(metric)), note, header, rows[:MOST_ROWS], len(rows), "summary.csv")
 
@@ -77,26 +88,46 @@ def by_point(analysis: Analysis, metric: str, entry: Callable[[Any], str]) -> di
 
 
 def _winners(analysis: Analysis) -> PageTable:
-    def outcome(row: Any) -> str:
+    def more(row: Any) -> str | None:
         if row.outcome != TOO_CLOSE or np.isnan(row.more_seeds):
-            return str(row.outcome)
-        if np.isinf(row.more_seeds):
-            return f"{TOO_CLOSE}; no number of {analysis.repeat}s would settle it"
-        return f"{TOO_CLOSE}; about {counted(int(float(f'{row.more_seeds:.2g}')), f'more {analysis.repeat}')}"
+            return None
+        return "no number would do" if np.isinf(row.more_seeds) else f"{float(f'{row.more_seeds:.2g}'):,.0f}"
 
     columns: Columns = {
         **_scenario(analysis),
         "n": lambda row: f"{row.n:,}",
-        f"difference in {analysis.name(analysis.metric)}": lambda row: f"{row.estimator} − {row.versus}",
-        "estimate": "estimate",
+        "first": "estimator",
+        "second": "versus",
+        f"difference in {analysis.name(analysis.metric)}": "estimate",
         "interval": lambda row: span(row.low, row.high),
-        "winner": outcome,
+        "winner": "outcome",
+        f"more {analysis.repeat}s to settle it": more,
     }
-    note = "The 95% intervals hold for all rows at once, so this is stricter than one test."
+    note = (
+        "The difference is the first minus the second. The 95% intervals hold for all rows at once, so this is "
+        "stricter than one test. The last column is a rough guide."
+    )
     rows = analysis.found("winner")
-    # A table's verdict is about its largest size, which must not be the part that is cut off.
+    # A table's verdict is about its largest size, so that comes first.
     rows = rows.sort_values("n", ascending=False, kind="stable") if analysis.is_table else rows
     return page_table("Paired winners", note, "findings.csv", rows, columns)
+
+
+def _ratios(analysis: Analysis) -> PageTable:
+    rows = analysis.ratios
+    metric = (
+        "excess_error" if analysis.metric == "error" and (rows["metric"] == "excess_error").any() else analysis.metric
+    )
+    columns: Columns = {
+        **_scenario(analysis),
+        "n": lambda row: f"{row.n:,}",
+        "first": "estimator_a",
+        "second": "estimator_b",
+        "ratio": "ratio",
+        "interval": lambda row: span(row.low, row.high),
+    }
+    note = "The first's mean over the second's. Each 95% interval holds by itself, and not with the others."
+    return page_table(f"Ratios of {analysis.name(metric)}", note, "ratios.csv", rows[rows["metric"] == metric], columns)
 
 
 def _findings(analysis: Analysis) -> Iterator[PageTable]:
@@ -106,8 +137,8 @@ def _findings(analysis: Analysis) -> Iterator[PageTable]:
         return page_table(title, note, "findings.csv", analysis.found(finding), columns)
 
     grid = "The 95% intervals allow for the curve's bend between the sizes studied, so a finer grid of n narrows them."
-    note = f"The n from which the mean stays at the target or better. {grid}"
-    yield table("Burn-in", note, "burn_in", {"target": "target", "n": with_interval})
+    note = f"The n from which the mean stays at that level or better. {grid}"
+    yield table(f"Rows to reach {number(analysis.target.value)}", note, "burn_in", {"n": with_interval})
 
     note = f"A crossing is unresolved unless each estimator has a win on its side of it. {grid}"
     yield table("Crossings", note, "crossing", {"overtakes": "versus", "at n": with_interval, "outcome": "outcome"})
@@ -137,7 +168,8 @@ def _bounds(analysis: Analysis) -> Iterator[PageTable]:
     bounds = analysis.results.bounds
     if bounds is not None and len(bounds):
         counts = bounds.groupby(["statement", "estimator", "state"], observed=True, dropna=False).size()
-        states = counts.unstack(fill_value=0).reindex(columns=["premise_unmet", "held", "violated"], fill_value=0)
+        names = ["premise_unmet", "held", "violated", "not_a_minimiser"]
+        states = counts.unstack(fill_value=0).reindex(columns=names, fill_value=0)
         rows = states.reset_index()
         yield page_table("Bounds", "Fits by the state of each statement.", "bounds.csv", rows, as_they_are(*rows))
 
@@ -150,6 +182,7 @@ def _estimators(analysis: Analysis) -> PageTable:
     seconds = analysis.metrics["fit_seconds"].astype(float).groupby(analysis.metrics["estimator"]).median()
     columns: Columns = {
         **as_they_are("label", "method", "approach"),
+        "family": lambda row: analysis.family(row.info) or row.info.family,
         "penalty": lambda row: str(row.info.penalty).replace("'", ""),
         "options": lambda row: ", ".join(f"{key} = {value}" for key, value in row.options.items()) or None,
         "median seconds per fit": lambda row: number(seconds.get(row.label, np.nan), 2),
@@ -171,4 +204,6 @@ def trouble(analysis: Analysis) -> PageTable:
         "message": lambda row: row.message[:600],
     }
     ranked = groups.reset_index().sort_values("fits", ascending=False, kind="stable")
-    return page_table("Fits that were not ok", "None was redrawn.", "metrics.csv", ranked, columns)
+    return page_table(
+        "Fits that were not ok", "No sample was drawn again to replace them.", "metrics.csv", ranked, columns
+    )

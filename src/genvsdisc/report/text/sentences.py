@@ -1,80 +1,219 @@
-"""A study's design, findings and warnings in a few sentences."""
+"""A study's question, answer, details and warnings."""
 
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
+from genvsdisc.analysis.claims.premises import premises_begin
+from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
 from genvsdisc.analysis.leaders import contests, ranking
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised, extent, listed, number, span, tally, with_interval, written
+from genvsdisc.analysis.wording import extent, listed, percent
+from genvsdisc.report.text import advice
+from genvsdisc.report.text.contests import (
+    between,
+    between_approaches,
+    has_sides,
+    plain_name,
+    seeds_to_settle,
+    sizes_by_scenario,
+    value,
+)
+from genvsdisc.report.text.methods import levels, population, repeats, settings
 from genvsdisc.tables.words import counted
 
 _MOST_PAIRS = 4
 # Curves whose log errors spread more than this, about a factor 1.25, are not one curve.
 _COLLAPSED = 0.22
+_STATEMENTS = {
+    "theorem1": "Theorem 1",
+    "theorem2": "Theorem 2 as printed",
+    "theorem2_repaired": "Theorem 2 as repaired",
+    "lemma4": "Lemma 4",
+    "certificate": "the certificate",
+    "excess_risk": "the conjectured bound on excess risk",
+}
+_TROUBLE = {
+    "separated": "separated the classes perfectly",
+    "not_converged": "did not converge",
+    "not_a_minimiser": "stopped far from the minimum",
+    "unbounded": "had no minimum",
+    "singular": "met a singular covariance",
+}
 
 
 def design(analysis: Analysis) -> str:
     """The study in one line."""
-    results, metrics = analysis.results, analysis.metrics
-    sizes = " to ".join(f"{n:,}" for n in sorted({metrics["n"].min(), metrics["n"].max()}))
-    if analysis.is_table:
-        parts = ["A table", counted(int(metrics["p"].max()), "feature"), f"{sizes} training rows"]
+    results, sizes = analysis.results, levels(analysis.metrics["n"].unique().tolist())
+    if verdict := results.verdict:
+        parts = [counted(verdict["samples"], "sample"), counted(verdict["features"], "feature")]
+    elif analysis.is_table:
+        parts = [counted(len(results.parts), "table"), f"{sizes} training rows"]
     else:
-        levels = {key: analysis.settings[key].unique() for key in analysis.keys[1:]}
-        levels |= {key: [value] for key, value in results.params.items()}
-        settings = [f"{key} = {', '.join(map(written, values))}" for key, values in levels.items()]
-        parts = [f"Model {results.model}", *settings, f"n = {sizes} per class"]
-    families = [f"family of {info.label}: {family}" for info in results.estimators if (family := analysis.family(info))]
-    return " · ".join([*parts, counted(metrics["seed"].nunique(), analysis.repeat), *families])
+        parts = [f"{results.model} model", *settings(analysis), f"n = {sizes}"]
+    return " · ".join([*parts, repeats(analysis)])
 
 
-def headlines(analysis: Analysis) -> list[str]:
-    """What the index shows. A table's verdict stands alone, so that nothing can contradict it."""
+def question(analysis: Analysis) -> str:
+    results = analysis.results
+    if results.verdict:
+        return advice.what_was_compared(analysis, results.verdict)
+    if analysis.is_table:
+        return f"Which method classifies new samples best, on each of {counted(len(results.parts), 'table')}?"
+    data = f"The data are simulated: {population(analysis)}."
+    if "separability" in results.tables:
+        return "How separable is each loss: how far can its remainder spread an error in one parameter to the others?"
+    if analysis.is_about_bounds:
+        return f"Do the paper's error bounds hold, and from what sample size are their premises met? {data}"
+    goal = (
+        "classifies new rows better"
+        if analysis.metric == "error"
+        else f"has the better {analysis.name(analysis.metric)}"
+    )
+    if len(analysis.labels) == 1:
+        asked = f"What {plain_name(analysis, analysis.metric)} does {analysis.labels[0]} have"
+    elif has_sides(analysis):
+        asked = f"Which {goal}, the generative or the discriminative approach"
+    else:
+        named = [f"{info.label} ({info.approach})" if info.approach else info.label for info in results.estimators]
+        asked = (
+            f"Which {goal}, {listed(named, 2, 'or')}"
+            if len(named) == 2
+            else f"Which of {len(named)} methods {goal.replace('better', 'best')}"
+        )
+    varied = [*analysis.varying, *(["the sample size n"] if analysis.metrics["n"].nunique() > 1 else [])]
+    depends = f", and how does that depend on {listed(varied, 9)}" if varied else ""
+    rates = " Do the errors of estimation fall as theory says?" if any(_collapse(analysis)) else ""
+    return f"{asked}{depends}?{rates} {data}"
+
+
+def answer(analysis: Analysis) -> list[str]:
+    """A paragraph for each finding, the main one first."""
     if verdict := analysis.results.verdict:
-        return [verdict["sentence"]]
+        return advice.advice(analysis, verdict)
+    if analysis.results.parts:
+        winners = [part.verdict["winner"] for part in analysis.results.parts.values() if part.verdict]
+        counts = [f"{winners.count(side)}" for side in ("generative", "discriminative", None)]
+        return [
+            "The generative approach wins on {} of the tables, the discriminative on {}, and neither on {}.".format(
+                *counts
+            )
+        ]
     theory, violated = _bounds(analysis)
     if analysis.is_about_bounds and theory:
-        return theory
-    return [*_performance(analysis), *(theory if violated else [])]
+        return [*_separability(analysis), *theory]
+    return [*_performance(analysis), *_learning_nothing(analysis), *_collapse(analysis), *(theory if violated else [])]
 
 
-def details(analysis: Analysis) -> list[str]:
-    """What a simulation's own page adds to its headlines."""
+def details(analysis: Analysis, said: list[str]) -> list[str]:
+    """What a simulation's own page adds to its answer."""
     if analysis.results.verdict:
         return []
-    return [*(_performance(analysis) if analysis.is_about_bounds else []), *_burn_ins(analysis), *_bounds(analysis)[0]]
+    if analysis.is_table:
+        return ["The figures compare all pairs and tables at once, so they are stricter than each table's own verdict."]
+    sizes = levels(analysis.metrics["n"].unique().tolist())
+    points = len(analysis.means("error").drop_duplicates(["scenario", "n"]))
+    found = [
+        f"The study has {counted(points, 'point')}, with {listed([*settings(analysis), f'n = {sizes} rows per class'], 99)}. "
+        f"Each was simulated with {repeats(analysis)}. A winner is named only where the gap is beyond chance, allowing "
+        "for the number of comparisons."
+    ]
+    for metric in analysis.leading_metrics:
+        pairs = contests(analysis, metric, _MOST_PAIRS)
+        for a, b in pairs:
+            text = between(analysis, a, b, metric)
+            first = metric == analysis.metric and (a, b) == pairs[0]
+            more = [*_efficiency(analysis, a, b), *seeds_to_settle(analysis, a, b)] if first else []
+            found.append(" ".join(more if text in said else [text, *more]))
+        if pairs and (rest := set(analysis.pairs) - set(pairs)):
+            found.append(
+                f"Under Statistics, “Paired winners” has {counted(len(rest), 'more pair')}, of methods that rank lower."
+            )
+    found += [*_learning_nothing(analysis), *_rows_to_reach(analysis), *_bounds(analysis)[0]]
+    return [text for text in found if text and text not in said]
 
 
 def warnings(analysis: Analysis) -> list[str]:
     """What a reader must know before trusting any number. A table's verdict gathers its own."""
     if verdict := analysis.results.verdict:
         return verdict["warnings"]
+    if parts := analysis.results.parts:
+        return [f"{name}: {text}" for name, part in parts.items() if part.verdict for text in part.verdict["warnings"]]
     metrics = analysis.metrics
     troubled = metrics[metrics["status"] != "ok"]
     if troubled.empty:
         return []
     counts = troubled.groupby(["status", "estimator"], observed=True).size().sort_values(ascending=False, kind="stable")
-    kinds = [f"{count:,} of {label} ({status.replace('_', ' ')})" for (status, label), count in counts.items()]
-    text = f"Not every fit succeeded. Of {counted(len(metrics), 'fit')}, these did not: {listed(kinds, 8)}."
+    kinds = [f"{count:,} of {label} {_TROUBLE.get(status, 'failed')}" for (status, label), count in counts.items()]
+    text = f"Not every fit succeeded. Among the {counted(len(metrics), 'fit')}, {listed(kinds, 8)}."
     if lost := int(metrics[analysis.metric].isna().sum()):
-        text += f" The means leave out {counted(lost, 'fit')}, which may flatter the estimators concerned."
+        text += f" The means leave out {counted(lost, 'fit')}, which may flatter the methods concerned."
     if (troubled["status"] == "separated").any():
-        text += " A separated fit counts for error, and is left out of the means about coefficients."
+        text += " A separated fit counts for the error, but not for the means about coefficients."
     return [text]
 
 
 def _performance(analysis: Analysis) -> list[str]:
     if analysis.metrics[analysis.metric].isna().all():
-        return ["No fit gave an error to report."]
-    sentences = []
+        return [f"No fit gave a value for the {plain_name(analysis, analysis.metric)}."]
+    found = []
     for metric in analysis.leading_metrics:
-        pairs = contests(analysis, metric, _MOST_PAIRS)
-        sentences += [text for a, b in pairs for text in _contest(analysis, a, b, metric)]
-        if pairs and (rest := set(analysis.pairs) - set(pairs)):
-            sentences.append(f"comparisons.csv has {counted(len(rest), 'more pair')}, of estimators that rank lower.")
-    return [*(sentences or [_final_means(analysis)]), *_collapse(analysis)]
+        if pairs := contests(analysis, metric, 1):
+            found.append(
+                between_approaches(analysis, metric) if has_sides(analysis) else between(analysis, *pairs[0], metric)
+            )
+    # That one method overtakes another is worth telling even where a third beats both.
+    crossed = analysis.found("crossing", metric=analysis.metric, outcome="measured")[["estimator", "versus"]]
+    pairs = contests(analysis, analysis.metric, _MOST_PAIRS)
+    pairs = [pair for pair in pairs if set(pair) in map(set, crossed.to_numpy())]
+    found += [between(analysis, a, b, analysis.metric) for a, b in pairs[:1]]
+    return list(filter(None, dict.fromkeys(found))) or [_final_means(analysis)]
+
+
+def _final_means(analysis: Analysis) -> str:
+    rows = analysis.means(analysis.metric).dropna(subset="mean")
+    n = rows["n"].max()
+    means = [
+        " to ".join(dict.fromkeys(value(analysis, analysis.metric, end) for end in (own.min(), own.max())))
+        + f" for {label}"
+        for label, own in rows[rows["n"] == n].groupby("estimator")["mean"]
+    ]
+    return f"At n = {n:,}, the {plain_name(analysis, analysis.metric)} is {listed(means, len(means))}."
+
+
+def _learning_nothing(analysis: Analysis) -> Iterator[str]:
+    """A rule with no feature names one class, and a contest against it is no contest."""
+    rows = analysis.metrics
+    if "true_positives" not in rows:
+        return
+    empty = (rows["true_positives"] + rows["false_positives"] == 0) & (rows["s"] > 0)
+    by_point = rows.assign(empty=empty).groupby(["estimator", "scenario", "n"], sort=False)
+    points = by_point.agg(empty=("empty", "all"), low=("error", "min"), high=("error", "max"))
+    # A rule may use more than its difference shows, as one with means and precisions does. Then its error varies.
+    points["empty"] &= np.isclose(points["low"], points["high"])
+    for info in analysis.results.estimators:
+        own = points.loc[info.label]
+        if len(blank := own[own["empty"]]):
+            errors = " to ".join(dict.fromkeys(map(percent, (blank["low"].min(), blank["high"].max()))))
+            cause = " Its penalty is too strong there, so those points say little of the approach." * (
+                info.form in ("number", "rate", "per_row")
+            )
+            yield (
+                f"At {len(blank):,} of the {counted(len(own), 'point')}, {info.label} selects nothing in any seed and "
+                f"predicts one class for every row, for an error of {errors}.{cause}"
+            )
+
+
+def _efficiency(analysis: Analysis, a: str, b: str) -> Iterator[str]:
+    rows = analysis.ratios
+    rows = rows[
+        (rows["metric"] == "excess_error") & rows["estimator_a"].isin([a, b]) & rows["estimator_b"].isin([a, b])
+    ]
+    if len(rows := rows.groupby("scenario").tail(1)):
+        ratios, (first, second) = rows["ratio"], rows.iloc[0][["estimator_a", "estimator_b"]]
+        if np.log(ratios).mean() < 0:
+            ratios, first, second = 1 / ratios, second, first
+        yield f"At the largest n, {first} has {extent(ratios, 2)} times the excess error of {second}."
 
 
 def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
@@ -82,74 +221,74 @@ def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
     bounds = analysis.results.bounds
     if bounds is None or bounds.empty:
         return [], False
-    met = bounds.loc[bounds["state"] != "premise_unmet", ["statement", "state"]].astype(str)
-    text = f"The theory's premises are met in {len(met):,} of {counted(len(bounds), 'check')}"
+    met = bounds[bounds["state"].isin(["held", "violated"])]
     if met.empty:
-        return [f"{text}."], False
-    broken = met.loc[met["state"] == "violated", "statement"].value_counts()
-    violations = [f"{statement} is violated in {count:,}" for statement, count in broken.items()]
-    outcome = listed(violations, 6) if violations else "The bound holds in every one"
-    return [f"{text}, for {listed(list(met['statement'].unique()), 6)}. {outcome}."], bool(violations)
+        return [
+            f"The paper's bounds promise nothing here: their premises are met in none of {counted(len(bounds), 'check')}."
+        ], False
+    names = met["statement"].astype(str).map(lambda statement: _STATEMENTS.get(statement, statement))
+    broken = names[met["state"] == "violated"].value_counts()
+    checks = f"the {len(met):,} of {counted(len(bounds), 'check')} whose premises are met"
+    if len(broken):
+        found = [
+            f"Not every bound holds. Among {checks}, {listed([f'{x} fails in {k:,}' for x, k in broken.items()], 6)}."
+        ]
+    else:
+        found = [f"No bound is violated, in {checks}."]
+    return [*found, *(_premises(bounds) if analysis.is_about_bounds else [])], bool(len(broken))
 
 
-def _contest(analysis: Analysis, a: str, b: str, metric: str) -> Iterator[str]:
-    rows = analysis.contest(a, b, metric)
-    rows = rows[rows["count"] > 0]
-    if rows.empty:
+def _premises(bounds: pd.DataFrame) -> Iterator[str]:
+    """From which n each estimator's premises are met. The bound on excess risk has none to wait for."""
+    for label, rows in bounds[bounds["statement"] != "excess_risk"].groupby("estimator", observed=True):
+        starts: dict[float, list[str]] = {}
+        for statement, own in rows.groupby("statement", observed=True):
+            starts.setdefault(premises_begin(own) or np.inf, []).append(_STATEMENTS.get(statement, statement))
+        parts = [
+            f"{f'from n = {n:,.0f}' if n < np.inf else 'at no size studied'} for {listed(names, 6)}"
+            for n, names in sorted(starts.items())
+        ]
+        yield f"With {label}, the premises are met in nearly every seed {'; '.join(parts)}."
+
+
+def _separability(analysis: Analysis) -> Iterator[str]:
+    if (rows := analysis.results.tables.get("separability")) is None:
         return
-    parts = [f"In {analysis.name(metric)}, {tally(rows, a, b)}."]
-    won = rows[rows["winner"].notna()]
-    if len(won):
-        widest = won.loc[won["difference"].abs().idxmax()]
-        ends = sorted(np.abs([widest["low"], widest["high"]]))
-        parts.append(
-            f"The widest sure gap is {number(abs(widest['difference']))} ({span(*ends)}), for {widest['winner']} at "
-            f"{analysis.describe(widest['scenario'], n=widest['n'])}."
+    rows = rows[(rows["design"] == "standard") & (rows["s"] > 0)]
+    kinds = {"isotropic": "the isotropic loss", "logistic": "the logistic loss", "gmrf": "a chain network's loss"}
+    found = [
+        f"{extent(own['attained_inverse_beta'], 2)} for {kinds.get(loss, loss)}{' with every pair free' * (steps == 'all')}"
+        for (loss, steps), own in rows.groupby(["loss", "steps"])
+    ]
+    if found:
+        beyond = int((rows["attained_inverse_beta"] > rows["lemma_inverse_beta"] * (1 + 1e-9) + 1e-12).sum())
+        yield (
+            f"The constant 1/β, which is lower for a more separable loss, was found to reach {listed(found, 6)}. It "
+            f"passes the paper's upper bound in {beyond or 'none'} of the {counted(len(rows), 'case')} searched."
         )
-    leaders = won.groupby("scenario")["winner"].agg(set)
-    sole = [[analysis.describe(index) for index, winners in leaders.items() if winners == {x}] for x in (a, b)]
-    if all(sole):
-        parts.append(f"The order reverses: {a} leads at {listed(sole[0], 3)}, and {b} at {listed(sole[1], 3)}.")
-    for first, second in ((a, b), (b, a)):
-        if len(found := analysis.found("crossing", metric=metric, outcome="measured", estimator=first, versus=second)):
-            parts.append(f"{first} overtakes {second} at n = {_by_scenario(analysis, found)}.")
-    more = rows["more_seeds"].dropna()
-    if metric == analysis.metric and len(more) and np.isfinite(half := more.quantile(0.5, "higher")):
-        which = "the close point" if len(rows) - len(won) == 1 else f"{(more <= half).sum()} of the close points"
-        parts.append(f"About {counted(int(float(f'{half:.2g}')), 'more seed')} would settle {which}.")
-    yield " ".join(parts)
 
 
-def _by_scenario(analysis: Analysis, rows: pd.DataFrame) -> str:
-    return listed(
-        [" for ".join(filter(None, [with_interval(row), analysis.describe(row.scenario)])) for row in rows.itertuples()]
-    )
-
-
-def _final_means(analysis: Analysis) -> str:
-    rows = analysis.means(analysis.metric).dropna(subset="mean")
-    n = rows["n"].max()
-    means = [f"{extent(own)} for {label}" for label, own in rows[rows["n"] == n].groupby("estimator")["mean"]]
-    return f"At n = {n:,}, the {analysis.name(analysis.metric)} is {listed(means, len(means))}."
-
-
-def _burn_ins(analysis: Analysis) -> Iterator[str]:
+def _rows_to_reach(analysis: Analysis) -> Iterator[str]:
     rows = analysis.found("burn_in")
     if len(analysis.scenarios) > 4 or not (rows["outcome"] == "measured").any():
         return
     metric, target = rows.iloc[0][["metric", "target"]]
-    for label in ranking(analysis, metric):
-        if len(own := rows[rows["estimator"] == label]):
-            goal = f"{analysis.name(metric)} of {number(target)}"
-            yield f"The n at which {label} reaches the target {goal} is {_by_scenario(analysis, own)}."
+    own = {label: rows[rows["estimator"] == label] for label in ranking(analysis, metric)[:2]}
+    needs = [f"{label} needs {sizes_by_scenario(analysis, found)}" for label, found in own.items() if len(found)]
+    yield f"To bring the {plain_name(analysis, metric)} to {value(analysis, metric, target)}, {'; '.join(needs)}."
 
 
 def _collapse(analysis: Analysis) -> Iterator[str]:
-    if not {"p", "s"} <= set(analysis.varying):
+    rows = analysis.found("collapse", metric="l2_error")
+    if not {"p", "s"} <= set(analysis.varying) or rows.empty:
         return
-    for label, rows in analysis.found("collapse", metric="l2_error").groupby("estimator", sort=False):
-        spreads = rows.groupby("axis", sort=False)["estimate"].mean()
-        close = spreads.min() <= _COLLAPSED
-        outcome = f"lie closest together against {spreads.idxmin()}" if close else "collapse on none of the axes"
-        each = listed([f"{number(spread, 2)} on {axis}" for axis, spread in spreads.items()])
-        yield f"{capitalised(analysis.name('l2_error'))} curves of {label} {outcome}: their spread is {each}."
+    spreads = rows.groupby(["estimator", "axis"], sort=False)["estimate"].mean().unstack()
+    axes = spreads.idxmin(axis=1).where(spreads.min(axis=1) <= _COLLAPSED, "")
+    parts = [
+        f"{f'depends on n, p and s mainly through {axis}' if axis else 'follows no single curve'} for {listed(list(own.index), 6)}"
+        for axis, own in sorted(axes.groupby(axes), key=lambda group: not group[0])
+    ]
+    yield (
+        f"The {analysis.name('l2_error')} {', and '.join(parts)}. For a sparse estimator, theory predicts one curve against "
+        f"{PREDICTED_AXIS['l2_error']}."
+    )

@@ -1,6 +1,6 @@
 """The tables on the page of a user's table: the verdict in detail, and what differs between the classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,13 @@ from genvsdisc.analysis.findings.rows import TOO_CLOSE
 from genvsdisc.analysis.leaders import ranking
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.record import Verdict
-from genvsdisc.analysis.wording import span
+from genvsdisc.analysis.wording import percent, span
+from genvsdisc.report.text.contests import plain_name
 from genvsdisc.report.text.page_tables import Columns, PageTable, as_they_are, page_table
 
-_LEADING = 15
+_LEADING = 200
+_RATES = ("sensitivity", "specificity")
+_PERCENT = ("error", "balanced_error", *_RATES)
 _NOTES = {
     "features": "The difference is the estimator's coefficient, and the mean difference is not standardised. "
     "The p-value tests whether the feature, taken alone, differs between the classes; it does not test the "
@@ -31,7 +34,7 @@ _SHOWN = (
 
 def verdict(analysis: Analysis) -> list[PageTable]:
     found = analysis.results.verdict
-    tables = [_field(analysis, found), *_contests(analysis, found)] if found else []
+    tables = [_field(analysis, found), _kept_apart(analysis, found), *_contests(analysis, found)] if found else []
     return [table for table in tables if table.rows]
 
 
@@ -39,21 +42,59 @@ def _field(analysis: Analysis, found: Verdict) -> PageTable:
     order = sorted(ranking(analysis, analysis.metric), key=lambda label: label != found["best"])
     # As objects, so that None stays None.
     rows = pd.DataFrame([found["estimators"][label] | {"label": label} for label in order], dtype=object)
-    measures = {analysis.name(metric): metric for metric in analysis.measures}
-    measures |= {name: name for name in ("sensitivity", "specificity")}
+    names = [name for name in (*analysis.measures, *_RATES) if name in rows and rows[name].notna().any()]
     columns: Columns = {
-        "estimator": lambda row: f"{row.label} (best)" if row.label == found["best"] else row.label,
+        "method": lambda row: f"{row.label} (best)" if row.label == found["best"] else row.label,
         **as_they_are("approach", "rule"),
-        **{heading: name for heading, name in measures.items() if name in rows and rows[name].notna().any()},
+        **_scores(analysis, names),
     }
-    note = f"Means on held-out rows, with {found['train_size']:,} training rows; best first, by {next(iter(measures))}."
+    note = (
+        f"Means on held-out rows, with {found['train_size']:,} training rows; best first, by "
+        f"{plain_name(analysis, analysis.metric)}."
+    )
     if threshold := found["threshold"]:
         positive = repr(threshold["positive"])
         note += (
             f" Sensitivity is the share of {positive} rows that are called so, and specificity the share of the others "
             f"that are not, when a row is called {positive} at a probability of {threshold['probability']:.2g} or more."
         )
-    return page_table("The estimators", note, "verdict.json", rows, columns)
+    return page_table("All the methods", note, "verdict.json", rows, columns)
+
+
+def _scores(analysis: Analysis, names: list[str]) -> Columns:
+    def column(name: str) -> Callable[[Any], str | None]:
+        return lambda row: None if getattr(row, name) is None else percent(getattr(row, name))
+
+    return {
+        name if name in _RATES else plain_name(analysis, name): column(name) if name in _PERCENT else name
+        for name in names
+    }
+
+
+def _kept_apart(analysis: Analysis, found: Verdict) -> PageTable:
+    scores = found.get("test") or {}
+    rows = pd.DataFrame([{**own, "label": label} for label, own in scores.items()], dtype=object)
+    names = [name for name in (*analysis.measures, *_RATES) if name in rows]
+    columns: Columns = {"method": "label", "mistakes": lambda row: f"{row.errors:,} of {row.rows:,}"}
+    note = "Each method was fitted to all the other samples, and scored once. These rows played no part in the choice."
+    return page_table("On the samples kept apart", note, "verdict.json", rows, {**columns, **_scores(analysis, names)})
+
+
+def _signature(rows: pd.DataFrame) -> PageTable:
+    columns: Columns = {
+        **as_they_are("feature", "higher_in"),
+        **as_they_are(
+            "fold_change" if "fold_change" in rows and rows["fold_change"].notna().any() else "mean_difference"
+        ),
+        "p-value": "p_value",
+        "q-value": "q_value",
+        "stability": lambda row: percent(row.stability, 0),
+    }
+    note = (
+        "Each feature taken alone, the surest first. Of those with a q-value below 0.05, about 5% or fewer are expected "
+        "to be false. Stability is the share of splits in which the methods that select features chose it."
+    )
+    return page_table("The features that differ most clearly", note, "signature.csv", rows, columns, _LEADING)
 
 
 def _contests(analysis: Analysis, found: Verdict) -> Iterator[PageTable]:
@@ -83,7 +124,9 @@ def _contests(analysis: Analysis, found: Verdict) -> Iterator[PageTable]:
 
 
 def differences(analysis: Analysis) -> Iterator[PageTable]:
-    """The leading features and edges of each estimator, the best estimator first."""
+    """The signature, and then the leading features and edges of each estimator, the best estimator first."""
+    if (signature := analysis.results.tables.get("signature")) is not None:
+        yield _signature(signature)
     order = {label: place for place, label in enumerate(ranking(analysis, analysis.metric))}
     for name, note in _NOTES.items():
         table = analysis.results.tables.get(name)
@@ -95,4 +138,4 @@ def differences(analysis: Analysis) -> Iterator[PageTable]:
             # A column named "class" cannot be an attribute of a row.
             rows = rows.rename(columns={"class": "in_class"})
             columns = as_they_are(*(column for column in _SHOWN if column in rows))
-            yield page_table(f"Leading {name}: {label}", note, f"{name}.csv", rows, columns, _LEADING)
+            yield page_table(f"Leading {name}: {label}", note, f"{name}.csv", rows, columns, _LEADING // 4)

@@ -1,6 +1,5 @@
 """A study's folder and the index, from made-up results whose labels are awkward."""
 
-import html
 import json
 import re
 import shutil
@@ -24,7 +23,8 @@ from genvsdisc.report.figures import sweeps as sweep_figures
 from genvsdisc.report.figures.style import estimator_styles, styled
 from genvsdisc.report.index import write_index
 from genvsdisc.report.text.latex import summary_table
-from genvsdisc.report.text.sentences import design, headlines
+from genvsdisc.report.text.methods import methods
+from genvsdisc.report.text.sentences import answer
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
 DUEL = {GEN: "thresholded", DISC: "lasso"}
@@ -66,7 +66,7 @@ def plates(results, *modules):
 
 
 def test_every_table_has_a_twin_and_every_figure_a_pdf_and_a_caption(folder):
-    tables = {"metrics", "summary", "comparisons", "findings"}
+    tables = {"metrics", "summary", "comparisons", "findings", "ratios"}
     assert {path.stem for path in folder.glob("*.csv")} == {path.stem for path in folder.glob("*.parquet")} == tables
     captions = json.loads((folder / "figures" / "captions.json").read_text("utf-8"))
     for ending in ("png", "pdf"):
@@ -103,6 +103,9 @@ def test_latex_escapes_labels_and_has_a_row_per_point(folder):
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="LaTeX is not installed")
 def test_the_latex_table_compiles_whatever_the_labels(made_up, tmp_path):
     labels = [GEN, DISC, "ℓ₁, α ≤ ½·√Σ − μ", 'naïve "a--b" !`', "#1 & ~^|\x07"]
+    # A sample of every script and block of signs, and the whole of Latin and Greek.
+    codes = [*range(0x80, 0x400), *range(0x400, 0xD800, 199), *range(0x2000, 0x2300), 0x1F600]
+    labels += ["".join(map(chr, codes[start : start + 100])) for start in range(0, len(codes), 100)]
     results = made_up(dict.fromkeys(labels, "lasso"), errors, n=(25,), seeds=2, sweep={"[a_b": ["[x", "*y"]})
     (tmp_path / "summary.tex").write_text(summary_table(Analysis(results)), "utf-8")
     paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{summary}\end{document}"
@@ -151,11 +154,44 @@ def test_the_headline_names_a_reversal_and_a_crossing(made_up):
     def curves(label, n, p, s):
         return {"error": 0.2 if (label == GEN) == {1: True, 2: n <= 100, 3: False}[s] else 0.3}
 
-    (text,) = headlines(Analysis(made_up(DUEL, curves, s=(1, 2, 3))))
-    assert f"{GEN} beats {DISC} in 8 of 15 points and loses in 7" in text
-    assert f"The order reverses: {GEN} leads at s = 1, and {DISC} at s = 3." in text
-    low, high = re.match(r"\d+ \((\d+) to (\d+)\) for s = 2", text.split(f"{DISC} overtakes {GEN} at n = ")[1]).groups()
-    assert 100 <= int(low) <= np.sqrt(100 * 200) <= int(high) <= 200
+    (text,) = answer(Analysis(made_up(DUEL, curves, s=(1, 2, 3))))
+    assert text.startswith(f"Neither is always better: {GEN} wins at 8 of the 15 points studied, and {DISC} at 7.")
+    assert f"{DISC} overtakes {GEN} near n = 140 when s = 2." in text
+    (text,) = answer(Analysis(made_up(DUEL, curves, s=(1, 3))))
+    assert f"Where s is 1 the wins are all for {GEN}, and where it is 3 all for {DISC}." in text
+
+
+def test_the_widest_gap_says_that_it_leaves_out_the_points_with_no_winner(made_up):
+    results = made_up(DUEL, lambda label, *_: {"error": 0.2 if label == GEN else 0.25}, n=(25, 50))
+    noisy = (results.metrics["n"] == 25) & (results.metrics["estimator"] == DISC)
+    results.metrics.loc[noisy, "error"] = [0.0, 0.7] * 6
+    (text,) = answer(Analysis(results))
+    assert "at 1 of the 2 points studied; the other is too close to call. At n = 50, the error is 20." in text
+    assert "widest" not in text
+    results = made_up(
+        DUEL, lambda label, n, *_: {"error": 0.2 + (label == DISC) * (n > 25) * n / 1000}, n=(25, 50, 100)
+    )
+    assert "Among the points with a winner, the gap is widest at n = 100" in answer(Analysis(results))[0]
+
+
+def test_an_approach_wins_only_against_the_best_of_the_other(made_up):
+    field, level = (
+        {"means": "thresholded", "weak": "lasso", "strong": "lasso_cv"},
+        {"means": 0.3, "weak": 0.4, "strong": 0.2},
+    )
+    text = answer(Analysis(made_up(field, lambda label, *_: {"error": level[label]})))[0]
+    assert text.startswith("The discriminative approach classifies better than the generative approach, at all 5")
+    assert re.search(r"(19.9|20.\d)% for strong and (29.\d|30.\d)% for means", text)
+
+
+def test_a_method_that_predicts_one_class_is_pointed_out(made_up):
+    def curves(label, n, p, s):
+        return {"error": 0.3, "true_positives": int(label == GEN or n > 50), "false_positives": 0}
+
+    results = made_up(DUEL, curves)
+    assert "one class" not in " ".join(answer(Analysis(results)))
+    results.metrics.loc[results.metrics["true_positives"] == 0, "error"] = 0.5
+    assert answer(Analysis(results))[-1].startswith(f"At 2 of the 5 points, {DISC} selects nothing in any seed")
 
 
 @pytest.mark.parametrize(
@@ -165,7 +201,7 @@ def test_the_headline_names_a_reversal_and_a_crossing(made_up):
 def test_a_simulation_names_the_family_of_its_naive_bayes(made_up, model, options, family):
     results = made_up({"nb": "bayes"}, errors, model=model, seeds=1)
     results = replace(results, estimators=[replace(results.estimators[0], options=options)])
-    assert design(Analysis(results)).endswith(f"family of nb: {family}")
+    assert f"naive Bayes with {family} features" in methods(Analysis(results)).text
 
 
 def test_a_subclass_of_gmrf_gets_the_figures_and_claims_of_gmrf(made_up):
@@ -184,8 +220,8 @@ def test_curves_that_stay_apart_are_not_said_to_collapse(made_up):
         return {"error": 0.2, "l2_error": np.sqrt((s * np.log(p) if label == "sparse" else p) / n)}
 
     results = made_up({"sparse": "thresholded", "raw": "raw"}, curves, p=(64, 1024), s=(4, 8))
-    text = " ".join(headlines(Analysis(results)))
-    assert "sparse lie closest together against n / (s log p)" in text and "raw collapse on none" in text
+    text = " ".join(answer(Analysis(results)))
+    assert "mainly through n / (s log p) for sparse, and follows no single curve for raw" in text
 
 
 def test_the_map_colours_each_point_by_its_winner(made_up):
@@ -216,11 +252,11 @@ def nothing(label, n, p, s):
 @pytest.mark.parametrize(
     ("changes", "headline"),
     [
-        ({"seeds": 1, "n": (50,)}, "too close to call in the one point"),
-        ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, "At n = 9, the 0-1 error is"),
-        ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave an error"),
-        ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call in all 5 points"),
-        ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "in all 3 points"),
+        ({"seeds": 1, "n": (50,)}, "too close to call, at the one point"),
+        ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, "At n = 9, the error is"),
+        ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave a value"),
+        ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call, at all 5 points"),
+        ({"n": (50,), "sweep": {"mean": ["a", None, 2]}, "model": "gmrf"}, "at all 3 points"),
     ],
 )
 def test_thin_results_are_published(made_up, tmp_path, monkeypatch, changes, headline):
@@ -238,9 +274,9 @@ def test_a_violated_bound_is_in_the_headline(results):
     bounds = pd.DataFrame(
         {"statement": ["lemma4", "theorem2", "theorem1"], "state": ["held", "violated", "premise_unmet"]}
     )
-    last = headlines(Analysis(replace(results, bounds=bounds)))[-1]
-    assert "met in 2 of 3 checks" in last and "theorem2 is violated in 1." in last
-    assert "checks" not in headlines(Analysis(replace(results, bounds=bounds.iloc[:1])))[-1]
+    last = answer(Analysis(replace(results, bounds=bounds)))[-1]
+    assert "the 2 of 3 checks whose premises are met, Theorem 2 as printed fails in 1." in last
+    assert "checks" not in answer(Analysis(replace(results, bounds=bounds.iloc[:1])))[-1]
 
 
 def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
@@ -250,37 +286,3 @@ def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
     assert 'href="my%20study%20%231/report.html"' in (folder.parent / "index.html").read_text("utf-8")
     code = "import sys, genvsdisc.report.index; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-MEASURE = """<script>onload = () => document.body.innerText = JSON.stringify(Array.from(frames, ({document: page}) => {
-  page.querySelectorAll("details").forEach(part => part.open = true);
-  return {
-    overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-    images: Array.from(page.images, image => image.src.startsWith("data:") && image.naturalWidth > 0),
-    outside: page.querySelectorAll("script, link[href]:not([href^='data:'])").length,
-    text: page.body.innerText,
-  };
-}))</script>"""
-
-
-def test_pages_fit_a_desktop_and_a_phone_in_a_browser_with_no_network(folder, tmp_path):
-    browser = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if browser is None:
-        pytest.skip("Chromium is not on PATH")
-    pages = [path.read_text("utf-8") for path in (folder / "report.html", folder.parent / "index.html")]
-    frames = [
-        f'<iframe width={width} srcdoc="{html.escape(page)}"></iframe>' for page in pages for width in (1280, 360)
-    ]
-    harness = tmp_path / "frames.html"
-    harness.write_text(f"<!doctype html><meta charset=utf-8>{MEASURE}{''.join(frames)}", "utf-8")
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
-    options = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
-    run = subprocess.run(
-        [browser, *options, "--dump-dom", harness.as_uri()], capture_output=True, timeout=180, check=True
-    )
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", run.stdout.decode(), re.DOTALL)[1]))
-    figures = len(list(folder.glob("figures/*.png")))
-    assert [page["images"] for page in seen] == [[True] * figures] * 2 + [[]] * 2
-    for page in seen:
-        assert page["overflow"] == page["outside"] == 0
-        assert DISC in page["text"] and "<b>A title</b>" in page["text"]

@@ -16,6 +16,7 @@ from genvsdisc.report import publish
 from genvsdisc.report.figures import curves
 from genvsdisc.report.figures.style import styled
 from genvsdisc.report.index import write_index
+from genvsdisc.report.text.sentences import answer
 from genvsdisc.tables.table import Table
 
 FIELD = {"bayes": "bayes", "lasso": "lasso_cv", "products": "lasso", "zqda": "precisions"}
@@ -54,6 +55,10 @@ def folder(made_up, tmp_path_factory):
     feature = {"feature": ["a"], "estimator": "lasso", "difference": 1.0, "p_value": 0.00123, "q_value": 0.0456}
     edge = {"feature_a": ["a"], "feature_b": "b", "p_adjusted": 0.0321, "p_permutation": 0.777}
     tables = {"features": pd.DataFrame(feature), "edges": pd.DataFrame(feature | edge).drop(columns="feature")}
+    signature = {"feature": ["a", "b"], "higher_in": "ill", "mean_difference": 1.0, "p_value": 0.01, "stability": 0.5}
+    tables["signature"] = pd.DataFrame(signature | {"q_value": [0.02, 0.06]})
+    scores = {"error": 0.05, "rows": 20, "errors": 1, "intervals": {"error": [0.001, 0.25]}}
+    results.verdict.update(test={"zqda": scores}, final_fits={"zqda": None})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", "", (1, 1))])
         publish.write_study(replace(results, tables=tables), folder)
@@ -67,12 +72,37 @@ def rows(folder, title):
     return [dict(zip(header, map(html.unescape, row), strict=True)) for row in body]
 
 
-@pytest.mark.parametrize("name", ["clinic/report.html", "index.html"])
-def test_every_page_has_the_family_then_the_warnings_then_the_verdict_and_the_estimator_to_use(folder, name):
-    page = (folder.parent / name).read_text("utf-8")
-    parts = ["family of bayes: multinomial", "A &lt;b&gt;doubt", "The generative approach wins", "Use zqda"]
+def test_the_page_opens_with_the_warnings_and_plain_advice_and_folds_the_statistics(folder):
+    page = html.unescape((folder / "report.html").read_text("utf-8"))
+    parts = [
+        "We compared 4 methods of sorting 500 samples into well (450) and ill (50), from 3 features.",
+        "A <b>doubt</b>",
+        "Use zqda.",
+        "% of new samples, against 10.0% for always answering “well”",
+        "On the 20 samples kept apart for a final test, it made 1 mistake: 5.0% (95% interval 0.1% to 25.0%)",
+        "finds 81% of the “ill” samples (sensitivity) and clears 72%",
+        "The classes differ in 1 of the 2 features: a (higher in “ill”).",
+        "the generative approach beats the discriminative one",
+        "genvsdisc predict",
+        "naive Bayes with multinomial features",
+        '<details class="part" id="numbers">',
+        "The generative approach wins",
+    ]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
+    index = (folder.parent / "index.html").read_text("utf-8")
+    assert "A &lt;b&gt;doubt" in index and "Use zqda" in index
+    assert not any("claim" in text.split("<main>")[1].split("</main>")[0] for text in (page, index))
+
+
+def test_a_rule_that_errs_more_than_the_majority_is_not_passed_off_as_accurate(folder):
+    assert re.search(r"It was chosen for its AUC, 0\.(9|89)", (folder / "report.html").read_text("utf-8"))
+
+
+def test_no_method_is_recommended_where_none_beats_guessing(made_up):
+    results = judged(made_up, "error", balanced_error=0.5)
+    text = " ".join(answer(Analysis(results)))
+    assert text.startswith("No method can be recommended.") and "Use " not in text and "sensitivity" not in text
 
 
 def test_the_page_has_each_matched_pair_and_each_size_with_how_large_the_gap_could_be(folder):
@@ -85,9 +115,9 @@ def test_the_page_has_each_matched_pair_and_each_size_with_how_large_the_gap_cou
 
 
 def test_estimators_are_ranked_by_the_chosen_metric_with_their_rates_and_threshold(folder):
-    field = rows(folder, "The estimators")
-    assert [row["estimator"] for row in field] == ["zqda (best)", "products", "lasso", "bayes"]
-    assert [field[0]["sensitivity"], field[0]["specificity"]] == ["0.81", "0.72"]
+    field = rows(folder, "All the methods")
+    assert [row["method"] for row in field] == ["zqda (best)", "products", "lasso", "bayes"]
+    assert [field[0]["sensitivity"], field[0]["specificity"]] == ["81.0%", "72.0%"]
     assert "at a probability of 0.1 or more" in (folder / "report.html").read_text("utf-8")
     assert (folder / "summary.tex").read_text("utf-8").startswith("% Mean AUC")
     assert "difference in AUC" in rows(folder, "Paired winners")[0]

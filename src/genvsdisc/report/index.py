@@ -60,7 +60,8 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     made: Provenance = entries[0]["made_with"] if entries else {}
     page = render(
         "index.html",
-        studies=entries,
+        studies=sorted(entries, key=lambda entry: not entry["known_answer"]),
+        known=[entry["known_answer"] for entry in entries if entry["known_answer"]],
         claims=claims if bearing else [],
         leading=list(_leading(claims)),
         terms=terms.APPROACHES | (terms.OF_SIMULATIONS if "simulation" in kinds else terms.OF_TABLES),

@@ -24,6 +24,7 @@ class Headline(TypedDict):
     warnings: list[str]
     not_ok: int
     claims: list[Evidence]
+    known_answer: str | None
     kind: Kind
     made_with: Provenance
 

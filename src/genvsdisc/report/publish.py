@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.claims.known_answers import KnownAnswer, known_answer
 from genvsdisc.analysis.claims.verdicts import judged
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
@@ -18,7 +19,7 @@ from genvsdisc.report.pages import Headline, render
 from genvsdisc.report.table_files import write_table
 from genvsdisc.report.text import page_tables, rerun, sentences, terms, verdict_tables
 from genvsdisc.report.text.latex import summary_table
-from genvsdisc.report.text.methods import methods, study_config
+from genvsdisc.report.text.methods import methods
 
 _PIXELS_PER_INCH = 135
 
@@ -39,7 +40,8 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
     """
     analysis = Analysis(results)
     (folder / "figures").mkdir(parents=True, exist_ok=True)
-    tables = _tables(analysis)
+    known = known_answer(analysis)
+    tables = _tables(analysis) | ({"known_answer": known.points} if known else {})
     for name, table in tables.items():
         write_table(table, folder, name)
     for name, content in results.files.items():
@@ -49,7 +51,7 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
         _write_json(results.verdict, folder / "verdict.json")
     figures = list(_write_figures(analysis, folder / "figures", earlier and earlier / "figures"))
     _write_json({figure.name: figure.caption for figure in figures}, folder / "figures" / "captions.json")
-    headline = _headline(analysis)
+    headline = _headline(analysis, known)
     _write_json(headline, folder / "headline.json")
     files = [
         *(f"{name}.csv" for name in tables),
@@ -61,17 +63,18 @@ def write_study(results: StudyResults, folder: Path, earlier: Path | None = None
     return headline
 
 
-def _headline(analysis: Analysis) -> Headline:
-    results, answer = analysis.results, sentences.answer(analysis)
+def _headline(analysis: Analysis, known: KnownAnswer | None) -> Headline:
+    results, answer = analysis.results, [known.sentence] if known else sentences.answer(analysis)
     return Headline(
         title=results.title or results.name,
         design=sentences.design(analysis),
-        question=sentences.question(analysis),
+        question=sentences.question(analysis, known and known.classic.name),
         answer=answer,
         findings=[results.verdict["sentence"]] if results.verdict else answer,
         warnings=sentences.warnings(analysis),
         not_ok=int((results.metrics["status"] != "ok").sum()),
         claims=[] if analysis.is_table else evidence(analysis),
+        known_answer=known.verdict if known else None,
         kind="table" if analysis.is_table else "simulation",
         made_with=_made_with(results.provenance),
     )
@@ -85,7 +88,7 @@ def _made_with(record: Provenance) -> Provenance:
 
 
 def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: list[str]) -> str:
-    results, config = analysis.results, study_config(analysis)
+    results, config = analysis.results, analysis.config
     # One of a study's several tables is published in a folder below the study's. With an `output` there is no index.
     up = "../" if results.verdict and isinstance(config.get("table"), list) else ""
     back = (

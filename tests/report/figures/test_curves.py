@@ -1,16 +1,18 @@
 """Any metric against any setting, drawn from made-up results whose means are known."""
 
+import re
 from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_rgb
+from matplotlib import colormaps
+from matplotlib.colors import Normalize, to_rgb
 
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.core.metrics import METRICS, Metric
+from genvsdisc.core.metrics import Metric
 from genvsdisc.report.figures.chart import Chart, draw
 from genvsdisc.report.figures.curves import figures, plot
 from genvsdisc.report.figures.grid import Grid
@@ -63,15 +65,55 @@ def test_an_unknown_metric_or_setting_is_refused_with_a_suggestion(made_up):
         plot(analysis, "error", col="rho")
 
 
+def derived(made_up, points):
+    """A study of these (p, s, n) alone."""
+    p, s, n = (sorted(set(values)) for values in zip(*points, strict=True))
+    results = made_up(DUEL, lambda label, n, p, s: {"error": s / n}, p=p, s=s, n=n, seeds=2)
+    kept = results.metrics.set_index(["p", "s", "n"]).index.isin(points)
+    return Analysis(replace(results, metrics=results.metrics[kept]))
+
+
+def test_a_derived_setting_makes_no_panels_of_its_own(made_up):
+    ragged = derived(made_up, [(16, 4, 8), (16, 4, 32), (100, 10, 50), (100, 10, 200)])
+    axes = plot(ragged, "error").axes
+    assert [ax.get_title() for ax in axes] == ["p = 16, s = 4", "p = 100, s = 10"]
+    assert [list(ax.lines[0].get_xdata()) for ax in axes] == [[8, 32], [50, 200]]
+    (ax,) = plot(derived(made_up, [(16, 4, 32), (36, 6, 72), (64, 8, 128)]), "error").axes
+    assert ax.get_xlabel() == "p" and list(ax.lines[0].get_xdata()) == [16, 36, 64]
+
+
+def test_a_phase_diagram_has_each_mean_in_its_square_and_blanks_elsewhere(made_up):
+    analysis = derived(made_up, [(100, 10, 50), (100, 10, 200), (100, 20, 200)])
+    first, _, bar = plot(analysis, "error", x="n / p", y="s / p").axes
+    ticks = [[label.get_text() for label in axis.get_ticklabels()] for axis in (first.xaxis, first.yaxis)]
+    assert ticks == [["0.5", "2"], ["0.1", "0.2"]] and first.get_title() == "gen"
+    scale = Normalize(*bar.get_ylim())
+    means = analysis.metrics.query("estimator == 'gen'").groupby(["s", "n"])["error"].mean().unstack()
+    np.testing.assert_allclose(first.collections[0].get_array(), colormaps["viridis"](scale(means.to_numpy())))
+    with pytest.raises(InputError, match="no setting 'q'"):
+        plot(analysis, "error", x="n / q")
+
+
+def test_a_swept_option_is_an_axis_and_gets_a_figure(made_up):
+    mixes = {"net (mix=0.2)": 0.2, "net (mix=1)": 1.0}
+    results = made_up(dict.fromkeys(mixes, "lasso"), lambda label, n, *_: {"error": mixes[label] / n}, n=(5, 10))
+    infos = [replace(info, key="net", swept={"mix": mixes[info.label]}) for info in results.estimators]
+    analysis = Analysis(replace(results, estimators=infos))
+    figure = {plate.name: plate for plate in figures(analysis)}["sweep_mix"].figure
+    assert legend(figure) == ["n = 5", "n = 10"]
+    np.testing.assert_allclose(figure.axes[0].lines[1].get_xydata(), [[0.2, 0.02], [1, 0.1]], rtol=0.02)
+    assert legend(plot(analysis, "error", x="mix")) == ["net", "Bayes error"]
+
+
 def test_a_curve_is_broken_where_a_value_is_missing():
     rows = pd.DataFrame({"x": range(5), "y": [1, 2, np.nan, 4, 5], "hue": "a", "panel": ""})
     (ax,) = draw(Chart(rows, {"a": Style(color="k", marker="o")}, Grid())).axes
     assert [list(line.get_xdata()) for line in ax.lines] == [[0, 1], [3, 4]]
 
 
-def test_a_new_row_of_the_table_of_metrics_gets_a_figure_and_a_table(made_up, monkeypatch):
-    monkeypatch.setitem(METRICS, "skill", Metric("skill", "sheer skill", "It is made up.", "decisions", "higher"))
-    analysis = Analysis(made_up(DUEL, lambda label, n, p, s: {"error": 0.2, "skill": n}, seeds=1))
+def test_a_new_row_of_the_table_of_metrics_gets_a_figure_and_a_table(made_up):
+    skill = Metric("skill", "sheer skill", "It is made up.", "decisions", "higher")
+    analysis = Analysis(made_up(DUEL, lambda label, n, p, s: {"error": 0.2, "skill": n}, seeds=1, added=[skill]))
     plate = {plate.name: plate for plate in figures(analysis)}["skill"]
     assert plate.figure.axes[0].get_ylabel() == "Sheer skill" and "It is made up." in plate.caption
     table = {table.title: table for table in page_tables.numbers(analysis)}["Sheer skill"]
@@ -83,7 +125,7 @@ def test_the_winner_is_never_left_out_whatever_its_label_or_tuning(made_up, kind
     field = dict.fromkeys(["a1", "a2", "a3", "a4"], "thresholded") | dict.fromkeys(["b1", "b2", "b3"], "lasso")
     errors = {"zebra": 0.2, "a4": 0.3}
     analysis = Analysis(made_up(field | {"zebra": kind}, lambda label, *_: {"error": errors.get(label, 0.4)}))
-    assert "zebra beats a4 in all 5 points" in sentences.headlines(analysis)[0]
+    assert re.search("% for zebra and .*% for a4", sentences.answer(analysis)[0])
     drawn = {plate.name: plate.figure for plate in figures(analysis)}
     assert legend(drawn["error"])[:8] == [*field, "zebra"]
     assert {"zebra", "a4"} == set(legend(drawn["paired_error"])[0].split(" − "))
@@ -95,7 +137,7 @@ def test_an_estimator_that_wins_only_at_small_sizes_is_in_the_headlines(made_up)
     def errors(label, n, p, s):
         return {"error": (0.2 if n == 25 else 0.45) if label == "early" else 0.3}
 
-    assert any("early" in text for text in sentences.headlines(Analysis(made_up(field, errors))))
+    assert any("early" in text for text in sentences.answer(Analysis(made_up(field, errors))))
 
 
 def test_a_field_of_eight_differs_in_marker_and_in_colour_or_dashes():

@@ -222,7 +222,8 @@ def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
     grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
     chart = Chart(rows.assign(panel=rows["hue"]), styles, grid, {}) if verdict else Chart(rows, styles, grid)
     caption = (
-        f"Paired differences in {name}; {'above' if analysis.definitions[metric].better == 'higher' else 'below'} zero, the "
+        f"Paired differences in {name}; "
+        f"{'above' if analysis.definitions[metric].better == 'higher' else 'below'} zero, the "
         f"first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
     )
     yield from plates(replace(chart, zero=True), f"paired_{metric}", caption)
@@ -255,7 +256,8 @@ def _burn_in(analysis: Analysis) -> Iterator[Plate]:
     metric, target = found.iloc[0][["metric", "target"]]
     caption = (
         f"Rows to reach {number(target)}: the n from which the mean {analysis.name(metric)} stays at that level or "
-        "better, with 95% intervals. A hollow triangle marks an n beyond the sizes studied, in the direction that it points."
+        "better, with 95% intervals. A hollow triangle marks an n beyond the sizes studied, in "
+        "the direction that it points."
     )
     grid = replace(grid, ylabel=f"Rows per class to reach {number(target)}")
     chart = Chart(pd.concat(parts), styles, grid, legend, log_y=True, bars=True)

@@ -48,7 +48,10 @@ def _recommended(analysis: Analysis, found: Verdict, contests: Contests, best: s
     if np.isfinite([low, high]).all():
         yield f"Its true rate is likely between {percent(max(low, 0))} and {percent(min(high, 1))} (95% interval)."
     if found["metric"] != "error":
-        yield f"It was chosen for its {analysis.name(found['metric'])}, {number(contests.means[best][-1])}, and not for that rate."
+        yield (
+            f"It was chosen for its {analysis.name(found['metric'])}, "
+            f"{number(contests.means[best][-1])}, and not for that rate."
+        )
     if close := contests.contenders(list(found["estimators"]), level=LEVEL)[1:]:
         rivals = "any other method" if len(close) == len(analysis.labels) - 1 > 1 else listed(close, 4, "or")
         yield f"It is not clearly better than {rivals}, and being picked as the best flatters it a little."
@@ -74,7 +77,8 @@ def _rates(found: Verdict, best: str) -> Iterator[str]:
     own, threshold = found["estimators"][best], found["threshold"]
     if threshold and own["sensitivity"] is not None:
         yield (
-            f"It finds {percent(own['sensitivity'], 0)} of the “{threshold['positive']}” samples (sensitivity) and clears "
+            f"It finds {percent(own['sensitivity'], 0)} of the “{threshold['positive']}” "
+            "samples (sensitivity) and clears "
             f"{percent(own['specificity'], 0)} of the others (specificity), if a probability of "
             f"{percent(threshold['probability'], 0)} or more, that class's share, counts as “{threshold['positive']}”."
         )
@@ -92,7 +96,9 @@ def _top_features(analysis: Analysis, found: Verdict) -> Iterator[str]:
         for name, names in groups
     ]
     clearest = ", most clearly" if len(sure) > _TOP_FEATURES else ":"
-    yield f"The classes differ in {len(sure):,} of the {counted(len(signature), 'feature')}{clearest} {'; '.join(named)}."
+    yield (
+        f"The classes differ in {len(sure):,} of the {counted(len(signature), 'feature')}{clearest} {'; '.join(named)}."
+    )
 
 
 def _approaches(found: Verdict) -> str:

@@ -151,7 +151,9 @@ def _who_leads_where(analysis: Analysis, sides: tuple[str, str], wins: list[_Win
             yield f"Up to n = {small[-1]:,} the wins are all for {early}, and from n = {large[0]:,} all for {late}."
         elif key != "n" and not set(values[0]) & set(values[1]):
             first, second = (listed(list(map(written, own)), 4, "or") for own in values)
-            yield f"Where {key} is {first} the wins are all for {sides[0]}, and where it is {second} all for {sides[1]}."
+            yield (
+                f"Where {key} is {first} the wins are all for {sides[0]}, and where it is {second} all for {sides[1]}."
+            )
             return
 
 

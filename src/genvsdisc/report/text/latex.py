@@ -57,7 +57,7 @@ def summary_table(analysis: Analysis) -> str:
     labels, varying = analysis.labels, analysis.varying
     lines = [
         f"% Mean {analysis.name(analysis.metric)} (standard error). A dagger marks a mean that leaves out some fits.",
-        r"% Needs \usepackage{booktabs}. Other scripts than Latin show as numbers, unless LuaLaTeX has a font for them.",
+        r"% Needs \usepackage{booktabs}. Scripts other than Latin show as numbers, except in LuaLaTeX or XeLaTeX.",
         rf"\begin{{tabular}}{{{'l' * len(varying)}{'r' * (1 + len(labels))}}}",
         r"\toprule",
         " & ".join([*map(escaped, varying), "$n$", *map(escaped, labels)]) + r" \\",

@@ -24,7 +24,9 @@ _METHODS = {
     "lda": "linear discriminant analysis",
     "qda": "quadratic discriminant analysis (Friedman 1989)",
     "sparse_lda": "direct sparse discriminant analysis (Mai et al. 2012)",
-    "thresholded_precisions": "the thresholded difference of two graphical lassos (Friedman et al. 2008; Prasad et al. 2017)",
+    "thresholded_precisions": (
+        "the thresholded difference of two graphical lassos (Friedman et al. 2008; Prasad et al. 2017)"
+    ),
     "fused_precisions": "the fused graphical lasso (Danaher et al. 2014)",
     "dtrace": "the lasso-penalised D-trace loss (Yuan et al. 2017)",
     "pseudolikelihood": "the thresholded difference of node-wise lasso logistic regressions (Ravikumar et al. 2010)",
@@ -40,10 +42,6 @@ _NORMALISED = {
 def methods(analysis: Analysis) -> Methods:
     parts = _of_table(analysis) if analysis.is_table else _of_simulation(analysis)
     return with_references(" ".join([*parts, software(analysis.results.provenance)]))
-
-
-def study_config(analysis: Analysis) -> dict[str, Any]:
-    return analysis.results.provenance.get("config", {}).get("studies", {}).get(analysis.results.name, {})
 
 
 def levels(values: Any) -> str:
@@ -75,12 +73,13 @@ def population(analysis: Analysis) -> str:
 
 
 def _of_simulation(analysis: Analysis) -> Iterator[str]:
-    config, metrics = study_config(analysis), analysis.metrics
+    config, metrics = analysis.config, analysis.metrics
     yield f"We simulated {population(analysis)} ({'; '.join(settings(analysis))})."
     if config.get("where"):
         yield f"Only the points with {config['where']} were kept."
     yield (
-        f"Each sample had n = {levels(metrics['n'].unique().tolist())} rows per class, and each point was repeated with "
+        f"Each sample had n = {levels(metrics['n'].unique().tolist())} rows per class, and "
+        "each point was repeated with "
         f"{repeats(analysis)}; all methods were fitted to the same samples."
     )
     if config.get("draw") == "statistics":
@@ -104,10 +103,13 @@ def _of_simulation(analysis: Analysis) -> Iterator[str]:
 
 
 def _of_table(analysis: Analysis) -> Iterator[str]:
-    results, options = analysis.results, study_config(analysis).get("table", {})
+    results, options = analysis.results, analysis.config.get("table", {})
     if verdict := results.verdict:
         classes = listed([f"{count:,} {name}" for name, count in verdict["classes"].items()], 12)
-        yield f"We analysed {counted(verdict['samples'], 'sample')} ({classes}) with {counted(verdict['features'], 'feature')}."
+        yield (
+            f"We analysed {counted(verdict['samples'], 'sample')} ({classes}) with "
+            f"{counted(verdict['features'], 'feature')}."
+        )
     else:
         yield f"We analysed the tables {listed(list(results.parts), 99)}, each prepared as its own page says."
     options = options if isinstance(options, Mapping) else {}
@@ -131,7 +133,8 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
         moderated = any("moderat" in note for note in verdict["differences"])
         yield (
             "Each feature was tested alone for a difference between the classes (by a t or F test with unequal "
-            f"variances{', moderated as in Smyth 2004,' if moderated else ''} or, for categories, Fisher's exact test), "
+            f"variances{', moderated as in Smyth 2004,' if moderated else ''} or, for "
+            "categories, Fisher's exact test), "
             "with control of the false discovery rate (Benjamini and Hochberg 1995)."
         )
 

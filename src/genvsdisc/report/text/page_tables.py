@@ -73,7 +73,10 @@ def _means(analysis: Analysis, metric: str) -> PageTable:
     points = by_point(analysis, metric, entry)
     settings = [[written(scenario.settings[key]) for key in analysis.varying] for scenario in analysis.scenarios]
     rows = [[*settings[index], f"{n:,}", *texts] for (index, n), texts in points.items()]
-    note = f"Mean (standard error); {analysis.definitions[metric].better} is better. {analysis.definitions[metric].meaning}"
+    note = (
+        f"Mean (standard error); {analysis.definitions[metric].better} is better. "
+        f"{analysis.definitions[metric].meaning}"
+    )
     header = [*_scenario(analysis), "n", *analysis.labels]
     return PageTable(capitalised(analysis.name(metric)), note, header, rows[:MOST_ROWS], len(rows), "summary.csv")
 

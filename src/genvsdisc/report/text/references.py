@@ -46,7 +46,7 @@ REFERENCES = {
         f"{_JRSS} 67, 301–320.",
 }
 # fmt: on
-_LIBRARIES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "numba": "Numba", "scikit-learn": "scikit-learn"}
+_LIBRARIES = ("Python", "NumPy", "SciPy", "Numba", "scikit-learn")
 
 
 class Methods(NamedTuple):
@@ -59,14 +59,10 @@ def with_references(text: str) -> Methods:
 
 
 def software(record: Provenance) -> str:
-    libraries = record.get("libraries", {})
-    used = [f"{name} {libraries[key]}" for key, name in _LIBRARIES.items() if key in libraries]
-    ours, engine = (
-        " ".join(filter(None, x))
-        for x in (("genvsdisc", record.get("version")), ("Snakemake", libraries.get("snakemake")))
-    )
+    versions = record.get("libraries", {}) | {"genvsdisc": record.get("version", "")}
+    ours, engine = (f"{name} {versions.get(name.lower(), '')}".strip() for name in ("genvsdisc", "Snakemake"))
+    text = f"The analysis used {ours}, a workflow for {engine} (Mölder et al. 2021)"
+    if used := [f"{name} {versions[name.lower()]}" for name in _LIBRARIES if name.lower() in versions]:
+        text += f", with {listed(used, len(used))}"
     seed = record.get("config", {}).get("seed")
-    return (
-        f"The analysis used {ours}, a workflow for {engine} (Mölder et al. 2021)"
-        f"{f', with {listed(used, len(used))}' if used else ''}{'' if seed is None else f'; the random seed was {seed}'}."
-    )
+    return f"{text}." if seed is None else f"{text}; the random seed was {seed}."

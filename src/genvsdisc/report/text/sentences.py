@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from genvsdisc.analysis.claims.premises import premises_begin
 from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
@@ -54,13 +55,16 @@ def design(analysis: Analysis) -> str:
     return " · ".join([*parts, repeats(analysis)])
 
 
-def question(analysis: Analysis) -> str:
+def question(analysis: Analysis, classic: str | None = None) -> str:
+    """``classic`` names a published result that the study is to reproduce."""
     results = analysis.results
     if results.verdict:
         return advice.what_was_compared(analysis, results.verdict)
     if analysis.is_table:
         return f"Which method classifies new samples best, on each of {counted(len(results.parts), 'table')}?"
     data = f"The data are simulated: {population(analysis)}."
+    if classic:
+        return f"{classic} is a published result. Does this software reproduce it? {data}"
     if "separability" in results.tables:
         return "How separable is each loss: how far can its remainder spread an error in one parameter to the others?"
     if analysis.is_about_bounds:
@@ -114,7 +118,8 @@ def details(analysis: Analysis, said: list[str]) -> list[str]:
     sizes = levels(analysis.metrics["n"].unique().tolist())
     points = len(analysis.means("error").drop_duplicates(["scenario", "n"]))
     found = [
-        f"The study has {counted(points, 'point')}, with {listed([*settings(analysis), f'n = {sizes} rows per class'], 99)}. "
+        f"The study has {counted(points, 'point')}, with "
+        f"{listed([*settings(analysis), f'n = {sizes} rows per class'], 99)}. "
         f"Each was simulated with {repeats(analysis)}. A winner is named only where the gap is beyond chance, allowing "
         "for the number of comparisons."
     ]
@@ -224,7 +229,8 @@ def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
     met = bounds[bounds["state"].isin(["held", "violated"])]
     if met.empty:
         return [
-            f"The paper's bounds promise nothing here: their premises are met in none of {counted(len(bounds), 'check')}."
+            "The paper's bounds promise nothing here: their premises are met in none of "
+            f"{counted(len(bounds), 'check')}."
         ], False
     names = met["statement"].astype(str).map(lambda statement: _STATEMENTS.get(statement, statement))
     broken = names[met["state"] == "violated"].value_counts()
@@ -257,7 +263,8 @@ def _separability(analysis: Analysis) -> Iterator[str]:
     rows = rows[(rows["design"] == "standard") & (rows["s"] > 0)]
     kinds = {"isotropic": "the isotropic loss", "logistic": "the logistic loss", "gmrf": "a chain network's loss"}
     found = [
-        f"{extent(own['attained_inverse_beta'], 2)} for {kinds.get(loss, loss)}{' with every pair free' * (steps == 'all')}"
+        f"{extent(own['attained_inverse_beta'], 2)} for "
+        f"{kinds.get(loss, loss)}{' with every pair free' * (steps == 'all')}"
         for (loss, steps), own in rows.groupby(["loss", "steps"])
     ]
     if found:
@@ -285,10 +292,12 @@ def _collapse(analysis: Analysis) -> Iterator[str]:
     spreads = rows.groupby(["estimator", "axis"], sort=False)["estimate"].mean().unstack()
     axes = spreads.idxmin(axis=1).where(spreads.min(axis=1) <= _COLLAPSED, "")
     parts = [
-        f"{f'depends on n, p and s mainly through {axis}' if axis else 'follows no single curve'} for {listed(list(own.index), 6)}"
+        f"{f'depends on n, p and s mainly through {axis}' if axis else 'follows no single curve'} for "
+        f"{listed(list(own.index), 6)}"
         for axis, own in sorted(axes.groupby(axes), key=lambda group: not group[0])
     ]
     yield (
-        f"The {analysis.name('l2_error')} {', and '.join(parts)}. For a sparse estimator, theory predicts one curve against "
+        f"The {analysis.name('l2_error')} {', and '.join(parts)}. For a sparse estimator, theory "
+        "predicts one curve against "
         f"{PREDICTED_AXIS['l2_error']}."
     )

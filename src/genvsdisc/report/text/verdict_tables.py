@@ -91,7 +91,8 @@ def _signature(rows: pd.DataFrame) -> PageTable:
         "stability": lambda row: percent(row.stability, 0),
     }
     note = (
-        "Each feature taken alone, the surest first. Of those with a q-value below 0.05, about 5% or fewer are expected "
+        "Each feature taken alone, the surest first. Of those with a q-value below 0.05, "
+        "about 5% or fewer are expected "
         "to be false. Stability is the share of splits in which the methods that select features chose it."
     )
     return page_table("The features that differ most clearly", note, "signature.csv", rows, columns, _LEADING)

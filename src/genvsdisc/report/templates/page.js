@@ -58,7 +58,7 @@ function enliven(box) {
     fit();
   }
   if (rows.length > 3) sortable(table, rows, show);
-  if (rows.length <= FIRST_ROWS) return;
+  if (rows.length <= FIRST_ROWS) return fit();
   filter.oninput = show;
   more.onclick = () => { limit = Infinity; show(); };
   box.before(element("label", {className: "quiet"}, "Filter ", filter));

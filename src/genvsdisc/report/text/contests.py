@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.leaders import leads
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, listed, number, percent, written
 from genvsdisc.tables.words import counted
@@ -45,17 +44,23 @@ def has_sides(analysis: Analysis) -> bool:
 
 
 def between_approaches(analysis: Analysis, metric: str) -> str:
+    """An approach wins at a point if one of its estimators beats every estimator of the other."""
     approach = {info.label: info.approach for info in analysis.results.estimators}
-    means, sign, found = _means(analysis, metric), analysis.definitions[metric].sign, leads(analysis, metric)
+    means, sign = _means(analysis, metric), analysis.definitions[metric].sign
+    duels = analysis.comparisons[analysis.comparisons["metric"] == metric].dropna(subset="winner").itertuples()
+    beaten = {(r.scenario, r.n, r.winner, r.estimator_b if r.winner == r.estimator_a else r.estimator_a) for r in duels}
+    points: dict[tuple[int, int], list[str]] = {}
+    for index, n, label in sorted((key for key in means if np.isfinite(means[key])), key=lambda key: sign * means[key]):
+        points.setdefault((index, n), []).append(label)
     wins = []
-    for (index, n), lead in found.items():
-        if lead.winner:
-            rivals = [label for label in approach if approach[label] != approach[lead.winner]]
-            rival = min(rivals, key=lambda label: sign * means[index, n, label])
-            wins.append(_Win(index, n, f"the {approach[lead.winner]} approach", lead.winner, rival))
+    for (index, n), ranked in sorted(points.items()):
+        for label in ranked:
+            rivals = [other for other in ranked if approach[other] != approach[label]]
+            if rivals and all((index, n, label, rival) in beaten for rival in rivals):
+                wins.append(_Win(index, n, f"the {approach[label]} approach", label, rivals[0]))
+                break
     names = [f"the {side} approach" for side in _SIDES]
-    text = " ".join(_outcome(analysis, metric, names, sorted(wins), len(found)))
-    return capitalised(text)
+    return capitalised(" ".join(_outcome(analysis, metric, names, wins, len(points))))
 
 
 def between(analysis: Analysis, a: str, b: str, metric: str) -> str:
@@ -90,6 +95,7 @@ def seeds_to_settle(analysis: Analysis, a: str, b: str) -> Iterator[str]:
     if len(more) and np.isfinite(half := more.quantile(0.5, "higher")):
         seeds = "One more seed" if half == 1 else f"About {float(f'{half:.2g}'):,.0f} more seeds"
         which = "the open point" if len(more) == 1 else f"{(more <= half).sum()} of the open points"
+        which = "the open points" if len(more) > 1 and (more <= half).all() else which
         yield f"{seeds} would probably settle {which}."
 
 
@@ -105,7 +111,7 @@ def _outcome(analysis: Analysis, metric: str, sides: list[str], wins: list[_Win]
     better = "classifies better" if metric == "error" else "does better"
     every = {1: "the one point", 2: "both points"}.get(points, f"all {points:,} points")
     if not wins:
-        yield f"{opening}{leader} against {other} is too close to call, at {every} studied."
+        yield capitalised(f"{opening}between {leader} and {other} it is too close to call, at {every} studied.")
         return
     close = points - most - fewer
     rest = f" the other {close:,} are too close to call" if close > 1 else " the other is too close to call"

@@ -69,7 +69,8 @@ def settings(analysis: Analysis) -> list[str]:
 def population(analysis: Analysis) -> str:
     models = [_MODELS.get(model, f"classes from the model {model}") for model in analysis.settings["model"].unique()]
     classes = levels(analysis.setting(scenario, "classes", 2) for scenario in analysis.scenarios)
-    return f"{'two' if classes == '2' else classes} {'; and of '.join(models)}"
+    count = {"2": "two", "3": "three", "4": "four"}.get(classes, classes)
+    return "; or ".join(f"{count} {model}" for model in models)
 
 
 def _of_simulation(analysis: Analysis) -> Iterator[str]:
@@ -162,15 +163,18 @@ def _estimators(analysis: Analysis) -> str:
         sweeps.setdefault(info.key or info.label, []).append(info)
     each = []
     for label, (info, *others) in sweeps.items():
-        swept = [f"{name} = {levels(own.swept[name] for own in (info, *others))}" for name in info.swept]
-        words = [_method(analysis, info), *swept, *([] if "penalty" in info.swept else _tuning(info))]
+        swept = [
+            f"{name.removeprefix('swept_')} = {levels(own.swept[name] for own in (info, *others))}"
+            for name in info.swept
+        ]
+        words = [_method(analysis, info), *swept, *([] if "swept_penalty" in info.swept else _tuning(info))]
         text = ", ".join(words)
         each.append(text if text.lower().startswith(label.lower()) else f"{text} (“{label}”)")
     return f"The method{'s were' if len(each) > 1 else ' was'}: {'; '.join(each)}."
 
 
 def _method(analysis: Analysis, info: EstimatorInfo) -> str:
-    plain = info.penalty == 0 and "penalty" not in info.swept
+    plain = info.penalty == 0 and "swept_penalty" not in info.swept
     if info.method == "logistic":
         mix = None if "l1_ratio" in info.swept else info.options.get("l1_ratio", 1)
         kinds = {1: "lasso logistic regression{} (Tibshirani 1996)", 0: "ridge logistic regression{}"}
@@ -187,7 +191,7 @@ def _method(analysis: Analysis, info: EstimatorInfo) -> str:
         return "the difference of class means"
     if info.method == "thresholded_precisions" and plain and info.options.get("class_penalty") == 0:
         return "the difference of the inverse sample covariances"
-    return _METHODS.get(info.method, f"the study's own method {info.method}")
+    return _METHODS.get(info.method, f"the method {info.method}")
 
 
 def _tuning(info: EstimatorInfo) -> list[str]:

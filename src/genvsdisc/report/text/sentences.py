@@ -9,7 +9,7 @@ from genvsdisc.analysis.claims.premises import premises_begin
 from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
 from genvsdisc.analysis.leaders import contests, ranking
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import extent, listed, percent
+from genvsdisc.analysis.wording import capitalised, extent, listed, percent
 from genvsdisc.report.text import advice
 from genvsdisc.report.text.contests import (
     between,
@@ -97,12 +97,12 @@ def answer(analysis: Analysis) -> list[str]:
         return advice.advice(analysis, verdict)
     if analysis.results.parts:
         winners = [part.verdict["winner"] for part in analysis.results.parts.values() if part.verdict]
-        counts = [f"{winners.count(side)}" for side in ("generative", "discriminative", None)]
-        return [
-            "The generative approach wins on {} of the tables, the discriminative on {}, and neither on {}.".format(
-                *counts
-            )
+        sides = {"generative": "the generative approach wins", "discriminative": "the discriminative approach wins"}
+        outcomes = sides | {None: "neither approach is a clear winner"}
+        counts = [
+            f"{text} on {counted(winners.count(side), 'table')}" for side, text in outcomes.items() if side in winners
         ]
+        return [f"{capitalised(listed(counts))}."]
     theory, violated = _bounds(analysis)
     if analysis.is_about_bounds and theory:
         return [*_separability(analysis), *theory]
@@ -214,11 +214,12 @@ def _efficiency(analysis: Analysis, a: str, b: str) -> Iterator[str]:
     rows = rows[
         (rows["metric"] == "excess_error") & rows["estimator_a"].isin([a, b]) & rows["estimator_b"].isin([a, b])
     ]
-    if len(rows := rows.groupby("scenario").tail(1)):
+    if analysis.metric == "error" and len(rows := rows.groupby("scenario").tail(1)):
         ratios, (first, second) = rows["ratio"], rows.iloc[0][["estimator_a", "estimator_b"]]
         if np.log(ratios).mean() < 0:
             ratios, first, second = 1 / ratios, second, first
-        yield f"At the largest n, {first} has {extent(ratios, 2)} times the excess error of {second}."
+        times = "about" if extent(ratios, 2) == "1" else f"{extent(ratios, 2)} times"
+        yield f"At the largest n, {first} has {times} the excess error of {second}."
 
 
 def _bounds(analysis: Analysis) -> tuple[list[str], bool]:

@@ -1,6 +1,7 @@
-"""The whole workflow beside its peers: a loop over saga, an empty Snakefile, and itself at other sizes.
+"""The whole workflow beside an earlier release, a loop over saga, an empty Snakefile, and itself at other sizes.
 
-Run alone, from the top of a checkout: ``python -m benchmarks.workflow [saga] [scale] [cores]``.
+Run alone, from the top of a checkout: ``python -m benchmarks.workflow [PART ...]``, where the parts are release,
+release-all, share, cores, axes, million, settled, saga and scale.
 """
 
 import json
@@ -10,16 +11,21 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import yaml
+
 ROOT = Path(__file__).parents[1]
+RELEASE = "425f3c6"
 GRID = {"model": "isotropic", "p": 512, "s": [4, 16, 64], "n": list(range(25, 401, 25)), "seeds": 20}
 PAPER = {
     "gen-thresh": {"method": "thresholded_means", "penalty": {"rate": 1}},
     "logistic": {"method": "logistic", "penalty": {"rate": 1}},
 }
 QUARTER = {"quarter": {"method": "logistic", "penalty": {"rate": 0.25}}}
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+TUNED = yaml.safe_load((ROOT / "config.yaml").read_text())["studies"]["figure2_tuned"]["estimators"]
+SETTINGS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Cost:
 def measure(*command: object) -> Cost:
     start = time.perf_counter()
     with tempfile.TemporaryFile("w+") as output:
-        process = subprocess.Popen([*map(str, command)], stdout=output, stderr=output, env=os.environ | ONE_THREAD)
+        process = subprocess.Popen([*map(str, command)], stdout=output, stderr=output, env=os.environ | SETTINGS)
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             output.seek(0)
@@ -43,7 +49,14 @@ def measure(*command: object) -> Cost:
 
 
 def snakemake(folder: Path, *flags: str, cores: int = 2, snakefile: Path = ROOT / "Snakefile") -> Cost:
-    return measure(sys.executable, "-m", "snakemake", "-s", snakefile, "-d", folder, "--cores", cores, *flags)
+    # The checkout's own profile, and its own code in every job.
+    flags = (
+        (*flags, "--workflow-profile", str(snakefile.parent / "profiles/default"))
+        if folder != snakefile.parent
+        else flags
+    )
+    python = ("env", f"PYTHONPATH={snakefile.parent / 'src'}", sys.executable)
+    return measure(*python, "-m", "snakemake", "-s", snakefile, "-d", folder, "--cores", cores, *flags)
 
 
 def project(scratch: Path, **study: object) -> Path:
@@ -105,23 +118,155 @@ def scale(scratch: Path) -> None:
     against_empty("2,000 seeds with nothing to do", large, "")
 
 
-def cores(scratch: Path) -> None:
-    tuned = {"logistic-cv": {"method": "logistic", "penalty": {"cv": {"folds": 10}}}}
-    slow = {"p": 6000, "s": 64, "n": 1000, "estimators": tuned}
+def against_release(scratch: Path, everything: bool = False) -> None:
+    """Both run the studies as the release ships them, from an empty store, with their kernels compiled."""
+    release = Path(tempfile.mkdtemp(dir=scratch))
+    packed = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
+    subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+    shipped = yaml.safe_load((release / "config.yaml").read_text())["studies"]
+    smallest = GRID | {"p": 8, "s": 2, "n": 10, "seeds": 2, "estimators": PAPER}
+    workloads = {"`figure2_tuned`": {"a": shipped["figure2_tuned"]}, "The smallest study": {"a": smallest}}
+    for what, studies in ({"All 13 studies of the release": shipped} if everything else workloads).items():
+        costs = []
+        for checkout in (ROOT, release):
+            for seeds in ({"seeds": 1}, {}):
+                folder = Path(tempfile.mkdtemp(dir=scratch))
+                text = json.dumps({"studies": {name: study | seeds for name, study in studies.items()}})
+                (folder / "config.yaml").write_text(text)
+                # One seed's fits compile the kernels.
+                cost = snakemake(
+                    folder,
+                    *(["--until", "fit"] if seeds and checkout == ROOT else []),
+                    snakefile=checkout / "Snakefile",
+                )
+            costs.append(cost.cpu)
+        row(
+            f"{what}, against {RELEASE}",
+            *costs,
+            "CPU s",
+            f"1/{costs[1] / costs[0]:.2f}",
+            "1/2" if everything else "1/2.5",
+        )
+
+
+def share(scratch: Path) -> None:
+    """Draws count once, though each of three stages makes them."""
+    import pandas as pd
+
+    from genvsdisc.models.isotropic import Isotropic
+    from genvsdisc.models.sampling import draw_samples
+
     studies = {
-        "One scenario, 20 slow seeds": slow,
-        "The same with twice the rows": slow | {"n": 2000},
-        "Figure 2 grid, tuned": {"estimators": tuned},
+        "Many quick fits": {"seeds": 400},
+        "Slow fits": {"p": 5000, "s": 64, "n": [250, 500, 1000], "seeds": 200},
     }
     for what, study in studies.items():
-        one, two = (snakemake(project(scratch, **study), cores=count).wall for count in (1, 2))
+        cost, study = snakemake(folder := project(scratch, estimators=TUNED, **study)), GRID | study
+        metrics = pd.read_parquet(folder / "results/bench/metrics.parquet")
+        start = time.process_time()
+        for seed in range(10):
+            for _ in draw_samples(Isotropic(study["p"], 4), study["n"], [seed]):
+                pass
+        inside = (
+            metrics["fit_seconds"].sum() + (time.process_time() - start) / 10 * metrics.groupby(["s", "seed"]).ngroups
+        )
+        row(
+            f"{what}: outside draws and fits",
+            cost.cpu - inside,
+            cost.cpu,
+            "CPU s",
+            f"{1 - inside / cost.cpu:.0%}",
+            "15%",
+        )
+
+
+def cores(scratch: Path) -> None:
+    studies = {"`figure2_tuned`": {}, "The same with 100 seeds": {"seeds": 100}}
+    for what, study in studies.items():
+        one, two = (snakemake(project(scratch, estimators=TUNED, **study), cores=count).wall for count in (1, 2))
         row(f"{what}: two cores against one", two, one, "s", f"1/{one / two:.2f}", "1/1.7")
 
 
+def axes(scratch: Path) -> None:
+    """Ten times the size along each axis. Nothing is skipped: each study has its bounds, figures and page."""
+    lasso = {"method": "logistic", "penalty": "cv"}
+    means = {"method": "thresholded_means", "sweep": {"penalty": [0.1, 0.2]}}
+    base = {"p": 300, "s": 30, "n": [40, 160], "seeds": 10, "estimators": {"lasso": lasso, "means": means}}
+    many = {"lasso": lasso | {"sweep": {"l1_ratio": {"from": 0.55, "to": 1, "step": 0.05}}}}
+    many["means"] = means | {"sweep": {"penalty": {"from": 0.02, "to": 0.4, "step": 0.02}}}
+    three = {"params": {"classes": 3}}
+    larger = {
+        "seeds": ({}, {"seeds": 100}),
+        "scenarios": ({}, {"s": list(range(21, 41, 2))}),
+        "estimators": ({}, {"estimators": many}),
+        "rows": ({}, {"n": [400, 1600]}),
+        "columns": ({}, {"p": 3000}),
+        "classes, at equal rows": (three, {"params": {"classes": 30}, "n": [5, 16]}),
+    }
+    usual = {repr(small): snakemake(project(scratch, **base | small)) for small in ({}, three)}
+    for what, (small, large) in larger.items():
+        few, more = usual[repr(small)], snakemake(project(scratch, **base | large))
+        ratio = f"{more.cpu / few.cpu:.1f}; memory {more.megabytes / few.megabytes:.1f}"
+        row(f"Ten times the {what}", more.cpu, few.cpu, "CPU s", ratio, "10")
+
+
+def million(scratch: Path) -> None:
+    """Only the publishing is measured, so the first 100 seeds are computed and their cells copied to the others."""
+    import numpy as np
+
+    from genvsdisc.study.cache.records import _npy
+    from genvsdisc.study.cache.store import HEADER, Piece, write_piece
+
+    study = {"p": 64, "estimators": PAPER | QUARTER | {"raw": {"method": "thresholded_means", "penalty": 0}}}
+    snakemake(folder := project(scratch, seeds=100, **study))
+    for piece in [Piece(path) for path in folder.glob("results/store/*/*/*/*.npz")]:
+        with np.load(piece.path) as arrays:
+            members = {f"{name}.npy": _npy(arrays[name]) for name in arrays.files if name != HEADER}
+            for first in range(100, 5300, 100):
+                cells = {seed + first: sizes for seed, sizes in piece.cells.items()}
+                members["seed.npy"] = _npy(arrays["seed"] + first)
+                write_piece(piece.path.parents[1] / f"{first}-{first + 99}", piece.header, cells, members)
+    (folder / "config.yaml").write_text(json.dumps({"studies": {"bench": GRID | study | {"seeds": 5300}}}))
+    cost = snakemake(folder)
+    peak(f"publishing 1,017,600 fits and their bounds in {cost.cpu:.0f} CPU s", cost, "4 GB")
+
+
+def settled(scratch: Path) -> None:
+    """The fits that `until: settled` takes, against the fewest fixed seeds that settle as many comparisons."""
+    import pandas as pd
+
+    from genvsdisc.analysis.comparisons import compare
+    from genvsdisc.analysis.curves import number_scenarios, split_scenarios
+
+    (study,) = yaml.safe_load((ROOT / "examples/studies/until_settled.yaml").read_text())["studies"].values()
+    snakemake(folder := project(scratch, **study))
+    fits, table = (
+        len(pd.read_parquet(folder / "results/bench/metrics.parquet")),
+        pd.read_parquet(folder / "results/bench/comparisons.parquet"),
+    )
+
+    def count(table: pd.DataFrame) -> int:
+        return int(((table["winner"].notna() | table["equivalent"]) & (table["metric"] == "error")).sum())
+
+    (folder / "config.yaml").write_text(json.dumps({"studies": {"bench": study | {"seeds": study["seeds"]["max"]}}}))
+    snakemake(folder)
+    metrics = number_scenarios(pd.read_parquet(folder / "results/bench/metrics.parquet"), ["s"])
+    for seeds in range(10, study["seeds"]["max"] + 1, 10):
+        first = metrics[metrics["seed"] < seeds]
+        fixed = compare(
+            split_scenarios(first, ["s"], sorted(study["estimators"]), ["error"]), {"error": study["margin"]}
+        )
+        if count(fixed) >= count(table):
+            break
+    what = f"Settling {count(table)} of {len(fixed)} comparisons, against {seeds} seeds, which settle {count(fixed)}"
+    print(f"| {what} | {fits:,} fits | {len(first):,} fits | {fits / len(first):.2f} | 1/3 |", flush=True)
+
+
 def main() -> None:
-    parts = {"saga": against_saga, "scale": scale, "cores": cores}
+    parts = {"release": against_release, "release-all": partial(against_release, everything=True)}
+    parts |= {part.__name__: part for part in (share, cores, axes, million, settled, scale)} | {"saga": against_saga}
     with tempfile.TemporaryDirectory() as folder:
-        snakemake(project(Path(folder), seeds=1, estimators=QUARTER))  # compiles the kernels
+        snakemake(project(Path(folder), seeds=1, estimators=TUNED), "--until", "fit")  # compiles the kernels
         print("| Workload | Ours | Against | Ratio | At most |\n|---|---|---|---|---|")
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

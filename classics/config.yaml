@@ -2,7 +2,7 @@
 # docs/classics.md says what each one checks.
 # yaml-language-server: $schema=../docs/config.schema.json
 
-seed: 0
+seed: 13945438                           # first used after the checks and their ranges were fixed
 
 x-no-bounds: &no-bounds {statements: []}
 x-sparse-rivals: &sparse-rivals

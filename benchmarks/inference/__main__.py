@@ -1,6 +1,6 @@
 """Measure the tests, intervals and warnings, as Markdown tables.
 
-    python -m benchmarks.inference [edges] [features] [crossings] [confounding] [new_rows] [seeds] [--scale 0.1] [--data FOLDER]
+    python -m benchmarks.inference [CHECK ...] [--scale 0.1] [--data FOLDER]
 
 The exit status is 1 if a design misses its mark. The folder holds sachs.csv and alon_colon.csv, which the project may
 not redistribute; without it their designs are left out.
@@ -15,7 +15,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-CHECKS = ("edges", "features", "crossings", "confounding", "new_rows", "seeds")
+CHECKS = ("edges", "features", "crossings", "confounding", "new_rows", "seeds", "claims")
 """Each has ``tables(scale, data)``, which yields tables: iterables of (a row's cells by heading, whether it passes)."""
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability, parameter, sup_norm
+from genvsdisc.theory.losses.problems import Problem
 from genvsdisc.theory.reference_solver import minimise
 from genvsdisc.theory.theorems import Guarantee, certificate, theorem1, theorem2, theorem2_repaired
 
@@ -104,9 +105,16 @@ def check_estimate(
     fitted = parameter(estimate, "the estimate", len(centre))
     if not 0 <= penalty < inf:
         raise InputError(f"the penalty is {penalty}. Give the finite number, 0 or more, that the estimate used.")
-    theorems = PENALISED if penalty else PLAIN
-    support = loss.support(centre, penalty)
-    gradient, observed = sup_norm(loss.gradient(centre)), sup_norm(fitted - centre)
+    return check_solution(Problem(loss, centre), fitted, penalty, separability, costly)
+
+
+def check_solution(
+    problem: Problem, fitted: Floats, penalty: float, separability: Separability | None, costly: bool
+) -> list[Check]:
+    """``check_estimate``, for a problem that other estimates may share."""
+    loss, centre, gradient = problem.loss, problem.truth, problem.noise
+    theorems, support = (PENALISED, problem.support) if penalty else (PLAIN, loss.support(centre, 0.0))
+    observed = sup_norm(fitted - centre)
     strays = np.count_nonzero(fitted) - np.count_nonzero(fitted[support])
 
     residual = loss.optimality_residual(fitted, penalty)
@@ -131,6 +139,7 @@ def check_estimate(
             support_claim=state(found.unmet, not strays) if penalty else "",
             off_support=float(strays) if penalty else nan,
             loss=loss.name,
+            part=problem.part,
             loss_penalty=penalty,
             noise=gradient,
             solver_residual=residual,
@@ -139,7 +148,7 @@ def check_estimate(
 
     affordable = loss.cost(support) <= (COSTLY_BUDGET if costly else CHEAP_BUDGET)
     if not (costly and affordable):
-        best_curvature, best_constants = loss.optimistic(centre, support)
+        best_curvature, best_constants = problem.optimistic if penalty else loss.optimistic(centre, support)
         at_best = {
             name: theorem(best_curvature, separability or best_constants, gradient, penalty).unmet or unsolved
             for name, theorem in theorems.items()

@@ -1,9 +1,9 @@
 """Which statements speak of which fit: the rows of bounds.csv."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isfinite
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -13,13 +13,15 @@ from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.theory.checks import PENALISED, PLAIN, Check, check_estimate, within
+from genvsdisc.theory.checks import PENALISED, PLAIN, Check, check_solution, within
 from genvsdisc.theory.excess_risk import check_excess_risk
 from genvsdisc.theory.losses import problems
 from genvsdisc.theory.losses.logistic import QuadraticLogisticLoss
 from genvsdisc.theory.losses.loss import sup_norm
 from genvsdisc.theory.losses.problems import Problem
 from genvsdisc.theory.thresholding import check_thresholding, soft_threshold
+
+T = TypeVar("T")
 
 STATEMENTS = ("theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk")
 
@@ -35,6 +37,13 @@ class _Case:
     options: dict[str, Any]
     costly: bool
     wanted: Sequence[str]
+    shared: dict[object, object]
+
+    def built(self, build: Callable[..., T], *arguments: object) -> T:
+        """A problem of this model and sample, which is made once for all their fits."""
+        if (key := (build, *arguments)) not in self.shared:
+            self.shared[key] = build(self.model, self.sample, *arguments)
+        return cast(T, self.shared[key])
 
     def wants_theorems(self, penalty: float) -> bool:
         return isfinite(penalty) and any(name in self.wanted for name in (PENALISED if penalty else PLAIN))
@@ -42,8 +51,7 @@ class _Case:
     def theorems(self, problem: Problem, estimate: Floats, penalty: float) -> list[Check]:
         if not (self.wants_theorems(penalty) and np.isfinite(estimate).all() and np.isfinite(problem.truth).all()):
             return []
-        checks = check_estimate(problem.loss, problem.truth, estimate, penalty, costly=self.costly)
-        return [replace(check, part=problem.part) for check in checks] if problem.part else checks
+        return check_solution(problem, np.ravel(estimate), penalty, None, self.costly)
 
     def is_difference(self, candidate: Floats) -> bool:
         """Whether the fit is this closed-form estimator, and not a variant of it."""
@@ -70,20 +78,18 @@ def _worse_class(per_class: list[list[Check]]) -> Iterator[Check]:
 
 
 def _thresholded_means(case: _Case) -> Iterator[Check]:
-    if (problem := problems.mean_difference_problem(case.model, case.sample)) is not None:
+    if (problem := case.built(problems.mean_difference_problem)) is not None:
         yield from case.theorems(problem, case.difference, case.fit.penalty)
         yield from case.lemma4(problem.truth, problem.loss.statistic)
 
 
 def _naive_bayes(case: _Case) -> Iterator[Check]:
-    if per_class := problems.product_problems(case.model, case.sample, case.fit.penalty):
+    if per_class := case.built(problems.product_problems, case.fit.penalty):
         # A fit keeps only the difference of its two closed-form estimates.
         estimates = [problem.loss.minimiser() for problem in per_class]
         if np.isfinite(estimates).all() and case.is_difference(estimates[1] - estimates[0]):
             yield from _worse_class([case.theorems(*pair, 0.0) for pair in zip(per_class, estimates, strict=True)])
-    elif case.options.get("variances") == "unit" and (
-        means := problems.mean_difference_problem(case.model, case.sample)
-    ):
+    elif case.options.get("variances") == "unit" and (means := case.built(problems.mean_difference_problem)):
         yield from case.theorems(means, case.difference, 0.0)
 
 
@@ -95,7 +101,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
         return
     if "refit_slope" in fit.details and "unrefitted_intercept" not in fit.details:
         return
-    if (problem := problems.logistic_problem(case.model, case.sample)) is None:
+    if (problem := case.built(problems.logistic_problem)) is None:
         return
     loss = problem.loss
     if isinstance(loss, QuadraticLogisticLoss) != isinstance(fit.rule, QuadraticRule):
@@ -105,7 +111,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
 
 
 def _thresholded_precisions(case: _Case) -> Iterator[Check]:
-    per_class = problems.gmrf_problems(case.model, case.sample, case.options.get("assume_centered", False))
+    per_class = case.built(problems.gmrf_problems, case.options.get("assume_centered", False))
     details = case.fit.details
     if not per_class or "precisions" not in details:
         return
@@ -120,7 +126,7 @@ def _thresholded_precisions(case: _Case) -> Iterator[Check]:
 
 
 def _dtrace(case: _Case) -> Iterator[Check]:
-    problem = problems.dtrace_problem(case.model, case.sample, case.options.get("assume_centered", False))
+    problem = case.built(problems.dtrace_problem, case.options.get("assume_centered", False))
     if problem is not None:
         yield from case.theorems(problem, case.difference, case.fit.penalty)
 
@@ -152,8 +158,12 @@ def check_fit(
     costly: bool = False,
     statements: Sequence[str] | None = None,
     excess_error: float | None = None,
+    shared: dict[object, object] | None = None,
 ) -> list[dict[str, float | str]]:
-    """A row for each of ``statements`` (None is all) that is about this estimator, in the order of ``STATEMENTS``."""
+    """A row for each of ``statements`` (None is all) that is about this estimator, in the order of ``STATEMENTS``.
+
+    Calls with the same model and sample may pass one ``shared``, at first empty, to save their common work.
+    """
     wanted = STATEMENTS if statements is None else statements
     for name in wanted:
         if name not in STATEMENTS:
@@ -163,6 +173,7 @@ def check_fit(
     checks: list[Check] = []
     # Standardising weights each coordinate's penalty by the data, which is not the estimator of the theorems.
     if method in _CHECKERS and fit.difference is not None and not options.get("standardize"):
-        checks += _CHECKERS[method](_Case(model, sample, fit, fit.difference, options, costly, wanted))
+        case = _Case(model, sample, fit, fit.difference, options, costly, wanted, {} if shared is None else shared)
+        checks += _CHECKERS[method](case)
     checks += _excess_risk(model, fit, excess_error)
     return [dict(vars(check)) for check in checks if check.statement in wanted]

@@ -1,9 +1,11 @@
 """The theory's statements, checked on a simulation's fits."""
 
+import weakref
 from typing import TYPE_CHECKING
 
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.study.stages.draws import model_of, samples
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     from genvsdisc.study.cache.reading import CellReader, Computed
     from genvsdisc.study.cache.recipe import Recipe
 
+_SHARED: dict[int, dict[object, object]] = {}
+
 
 def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     model = model_of(recipe.upstream["data"], seed)
@@ -22,7 +26,15 @@ def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -
         return
     for n, sample in samples(recipe, seed, sizes, reader):
         fit = fit_from_record(reader.record(recipe.upstream["fits"], n, seed))
-        yield n, check_fit(model, sample, fit, excess_error=_excess_error(model, fit), **recipe.settings)
+        excess, shared = _excess_error(model, fit), _shared(sample)
+        yield n, check_fit(model, sample, fit, excess_error=excess, shared=shared, **recipe.settings)
+
+
+def _shared(sample: Sample) -> dict[object, object]:
+    """What the checks of all estimators on this sample have in common, for as long as the sample lives."""
+    if id(sample) not in _SHARED:
+        weakref.finalize(sample, _SHARED.pop, id(sample))
+    return _SHARED.setdefault(id(sample), {})
 
 
 def _excess_error(model: Model, fit: Fit) -> float | None:

@@ -79,8 +79,6 @@ class LogisticLoss(Loss):
                 f"the parameter has {len(theta)} entries and the loss {self.size}. "
                 "Build it with loss.parameter(slopes, intercept)."
             )
-        if "features" in self.__dict__:
-            return self.features @ theta
         slopes = theta[: len(self.centre)]
         return self._raw_scores(slopes) + (theta[-1] - self.centre @ slopes if self.intercept else 0.0)
 

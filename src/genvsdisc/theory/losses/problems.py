@@ -4,17 +4,18 @@ Models are recognised by what they declare, so a user's model gets the same chec
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.theory.losses.exponential_family import BernoulliLoss, IsotropicLoss, PoissonLoss, ProductLoss
 from genvsdisc.theory.losses.logistic import LogisticLoss, QuadraticLogisticLoss
-from genvsdisc.theory.losses.loss import Loss
+from genvsdisc.theory.losses.loss import Curvature, Loss, Separability, sup_norm
 from genvsdisc.theory.losses.networks import DTraceLoss, GMRFLoss
 
 L = TypeVar("L", bound=Loss, covariant=True)
@@ -22,11 +23,29 @@ L = TypeVar("L", bound=Loss, covariant=True)
 
 @dataclass(frozen=True)
 class Problem(Generic[L]):
-    """``part`` names the class, where each class is estimated on its own."""
+    """``part`` names the class, where each class is estimated on its own.
+
+    What does not depend on the estimate is kept, so that several estimates can share it.
+    """
 
     loss: L
     truth: Floats
     part: str = ""
+
+    @cached_property
+    def noise(self) -> float:
+        """g = ‖∇L(θ*)‖∞."""
+        return sup_norm(self.loss.gradient(self.truth))
+
+    @cached_property
+    def support(self) -> Ints:
+        """Under a penalty."""
+        return self.loss.support(self.truth)
+
+    @cached_property
+    def optimistic(self) -> tuple[Curvature, Separability]:
+        """On that support."""
+        return self.loss.optimistic(self.truth, self.support)
 
 
 def _shares(sample: Sample) -> Floats:

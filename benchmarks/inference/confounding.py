@@ -18,6 +18,7 @@ from genvsdisc.tables.design.adjustment import covariate_coding
 from genvsdisc.tables.design.correction import correct, corrected
 from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.design.regression import regress
+from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 
@@ -30,14 +31,17 @@ BATCH = np.where(np.arange(ROWS) % 30 < 26, Y, 1 - Y)
 
 def tables(scale: float, data: Path | None) -> Iterator[Rows]:
     yield null_designs(max(round(10 * scale), 1))
+    yield trace_of_depth(max(round(20 * scale), 2))
     yield slopes(max(round(100 * scale), 2))
     yield false_warnings(max(round(500 * scale), 2))
     yield modelled_tests(max(round(300 * scale), 2))
 
 
-def counts(rng: np.random.Generator, depth: float = 1, shift: float = 0, rows: int = ROWS, genes: int = GENES):
+def counts(
+    rng: np.random.Generator, depth: float = 1, shift: float = 0, rows: int = ROWS, genes: int = GENES, level: float = 4
+):
     """Negative binomial with dispersion 0.1. A batch moves a tenth of the genes by ``shift`` in log2, up or down."""
-    means = np.outer(rng.lognormal(0, 0.15, rows) * depth ** np.resize(Y, rows), rng.lognormal(4, 1.5, genes))
+    means = np.outer(rng.lognormal(0, 0.15, rows) * depth ** np.resize(Y, rows), rng.lognormal(level, 1.5, genes))
     means[:, : genes // 10] *= 2.0 ** np.outer(shift * np.resize(BATCH, rows), rng.choice([-1, 1], genes // 10))
     return rng.negative_binomial(10, 10 / (10 + means)).astype(float)
 
@@ -52,7 +56,7 @@ def _read(X: np.ndarray, batch: np.ndarray, **options: object) -> Table:
 
 
 def _found(table: Table) -> int:
-    return int((feature_tests(corrected(table, adjust=False)[1]).q_value < 0.05).sum())
+    return int((feature_tests(corrected(table, "trend")[1]).q_value < 0.05).sum())
 
 
 def null_designs(seeds: int) -> Rows:
@@ -87,6 +91,25 @@ def null_designs(seeds: int) -> Rows:
             "Said to beat guessing": f"{informed.sum():.0f}",
         }
         yield cells, not remedy or (passing & (warned > 0)).mean() >= 0.9
+
+
+def trace_of_depth(runs: int) -> Rows:
+    """The AUC on fresh rows of the difference of means, where only depth differs and the median count is 12."""
+    for normalize in ("median_ratio", "cpm", "clr"):
+        aucs = []
+        for run in range(runs):
+            X = counts(np.random.default_rng(run), depth=1.5, rows=4 * ROWS, level=2.5)
+            table, row = Table(X[:ROWS], Y, [""] * GENES, ["a", "b"], design=Design(normalize, log_offset=1)), []
+            for correction, sample in (correct(table, "logarithm"), correct(table)):
+                prepared = prepare(sample, mixed=False, moderate=True)
+                decision = prepared.transform(correction.apply(X[ROWS:])) @ ((Y - 0.5) @ prepared.sample.X)
+                row.append(held_out_metrics(decision, np.tile(Y, 3), False)["auc"])
+            aucs.append(row)
+        plain, ours = np.mean(aucs, axis=0)
+        yield (
+            {"`--normalize`": normalize, "Plain logarithms": f"{plain:.3f}", "Less the trend": f"{ours:.3f}"},
+            ours < 0.55,
+        )
 
 
 def slopes(runs: int) -> Rows:

@@ -40,10 +40,10 @@ class QuadraticRule:
 def checked_decision(rule: Rule, X: Floats, classes: int) -> Floats:
     """The decision of a rule that may be a user's, refused where it would be misread."""
     decision = np.asarray(rule.decision(X), np.float64)
-    if classes == 2 and decision.shape == (len(X), 1):
+    if classes == 2 and decision.shape == (X.shape[0], 1):
         decision = decision[:, 0]
-    if decision.shape != (len(X), classes) and (classes, decision.shape) != (2, (len(X),)):
-        raise ValueError(f"the rule's decision has shape {decision.shape} for {len(X)} rows and {classes} classes")
+    if decision.shape != (X.shape[0], classes) and (classes, decision.shape) != (2, (X.shape[0],)):
+        raise ValueError(f"the rule's decision has shape {decision.shape} for {X.shape[0]} rows and {classes} classes")
     if np.isnan(decision).any():
         raise ValueError("the rule's decision is NaN on some rows")
     return decision

@@ -36,10 +36,20 @@ def test_each_normalisation_follows_its_definition_and_new_rows_use_the_training
     }
     for name, values in expected.items():
         for form in (np.array, sparse.csr_array):
-            correction, _ = correct(table_of(form(X), Design(name, log_offset=1.0)))
+            correction, _ = correct(table_of(form(X), Design(name, log_offset=1.0)), "logarithm")
             found = correction.apply(form(new))
             assert sparse.issparse(found) == (form is sparse.csr_array and name != "clr")
             assert_allclose(sparse.csr_array(found).toarray(), values, atol=1e-12)
+
+
+@pytest.mark.parametrize("normalize", ["cpm", "clr"])
+def test_small_counts_keep_no_trace_of_depth(rng, normalize):
+    means = np.outer(rng.lognormal(0, 0.15, 60) * 1.5**Y, rng.lognormal(2.5, 1.5, 2000))
+    table, new = table_of(rng.poisson(means) * 1.0, Design(normalize, log_offset=1.0)), rng.poisson([*means] * 5) * 1.0
+    aucs = []
+    for correction, sample in (correct(table, "logarithm"), correct(table)):
+        aucs.append(held_out_metrics(correction.apply(new) @ ((Y - 0.5) @ sample.X), np.tile(Y, 5), False)["auc"])
+    assert aucs[0] > 0.8 and abs(aucs[1] - 0.5) < 0.1
 
 
 def test_the_filter_asks_for_as_many_rows_as_the_smallest_class_has_and_totals_come_before_it():

@@ -41,9 +41,10 @@ def what_differs(
     ``selecting`` labels the estimators whose penalty selects features.
     """
     # The tests hold the covariates themselves: adjusted values would look surer than they are.
-    correction, tested = corrected(table, adjust=False)
+    correction, tested = corrected(table, "trend")
     kept, tests = correction.kept, feature_tests(tested)
-    described = describe(tested, tests)
+    # Fold changes are those of the plain normalised logarithms, as other programs give them.
+    described = describe(corrected(table, "logarithm")[1] if correction.trend else tested, tests)
     features = ranked(tested, described, {label: _of(kept, own) for label, own in fits.items()})
     tables = {"features": features, "signature": (surest := signature(tested, described, features, selecting))}
     tables["heat_map"] = heat_map(tested, surest)

@@ -44,7 +44,9 @@ def confounding(table: Table) -> Iterator[str]:
 def _raw_counts(table: Table) -> Floats | None:
     """The table's counts, if it seems to hold counts whose depth nothing takes out."""
     design = table.design
-    if design.normalize or design.text or table.numeric.sum() < _FEWEST_GENES:
+    # Without its zeros filled in, a sparse table keeps the trace of depth in its logarithms.
+    evened = design.normalize and not (table.sparse and design.log_offset == 1 and design.normalize != "clr")
+    if evened or design.text or table.numeric.sum() < _FEWEST_GENES:
         return None
     X = table.X.copy() if table.sparse else table.X[:, table.numeric]
     values = X.data if table.sparse else X
@@ -62,10 +64,15 @@ def _depth(table: Table, counts: Floats) -> Iterator[str]:
     logs = np.log(size_factors(counts, np.ones(counts.shape[1], bool), normalize).of(counts))
     means = np.bincount(table.y, logs) / np.bincount(table.y)
     if (ratio := np.exp(np.ptp(means))) > _LEAST_DEPTH_RATIO and _q_values(table, logs[:, None])[0] < _LEVEL:
+        remedy = f"Add --normalize {normalize}."
+        if table.design.normalize:
+            remedy = (
+                "Normalising leaves that in counts that are mostly zero: raise --min-count, or use --normalize clr."
+            )
         yield (
             f"The values look like raw counts, and the samples of {table.class_names[means.argmax()]!r} are "
             f"{ratio:.2g} times as deep as those of {table.class_names[means.argmin()]!r}. Sequencing depth alone can "
-            f"make the classes easy to tell apart, and most features seem to differ. Add --normalize {normalize}."
+            f"make the classes easy to tell apart, and most features seem to differ. {remedy}"
         )
 
 

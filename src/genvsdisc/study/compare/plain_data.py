@@ -23,6 +23,7 @@ _KINDS = {
     "coding": "tables.preparation.Coding",
     "correction": "tables.design.correction.Correction",
     "size factors": "tables.design.counts.SizeFactors",
+    "depth trend": "tables.design.counts.DepthTrend",
     "adjustment": "tables.design.adjustment.Adjustment",
     "covariate coding": "tables.design.adjustment.CovariateCoding",
     "design": "tables.design.design.Design",

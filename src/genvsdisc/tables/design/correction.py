@@ -1,18 +1,29 @@
-"""From the values in a table to those that are compared: filter, size factors, logarithm and adjustment, in turn."""
+"""From the values in a table to those that are compared: filter, size factors, logarithm, trend and adjustment."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Sample
-from genvsdisc.core.sparse_rows import dense
+from genvsdisc.core.sparse_rows import dense, is_sparse
 from genvsdisc.tables.design.adjustment import Adjustment, learn_adjustment
-from genvsdisc.tables.design.counts import SizeFactors, divided, logarithms, rows_reaching, size_factors
+from genvsdisc.tables.design.counts import (
+    DepthTrend,
+    SizeFactors,
+    depth_trend,
+    divided,
+    logarithms,
+    rows_reaching,
+    size_factors,
+)
 from genvsdisc.tables.table import FEWEST_DOCUMENTS, Table
 
 # A feature that varies less than this share of its size after adjustment held nothing but the covariates.
 _ROUNDING = 1e-10
+
+Step = Literal["logarithm", "trend", "adjustment"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +43,7 @@ class Correction:
     factors: SizeFactors | None = None
     log_offset: float | None = None
     centred: bool = False
+    trend: DepthTrend | None = None
     adjustment: Adjustment | None = None
     emptied: Bools | None = None
 
@@ -41,6 +53,8 @@ class Correction:
             values = divided(values, self.factors.of(X), self.numeric)
         if self.log_offset is not None:
             values = logarithms(values, self.log_offset, self.numeric, centred=self.centred)
+        if self.trend is not None:
+            values = dense(values, "a fit to a dense table of counts") - self.trend.of(X)
         if self.adjustment is not None:
             assert covariates is not None
             values = self.adjustment.apply(dense(values, "--adjust"), covariates)
@@ -56,8 +70,8 @@ class Correction:
         return spread
 
 
-def correct(table: Table, *, adjust: bool = True) -> tuple[Correction, Sample]:
-    """Learn the correction from all rows of ``table``, and give those rows after it."""
+def correct(table: Table, last: Step = "adjustment") -> tuple[Correction, Sample]:
+    """Learn the correction from all rows of ``table``, up to its ``last`` step, and give those rows after it."""
     design, X, numeric = table.design, table.X, table.numeric
     kept = np.flatnonzero(passing(table))
     correction = Correction(kept, numeric[kept])
@@ -68,7 +82,11 @@ def correct(table: Table, *, adjust: bool = True) -> tuple[Correction, Sample]:
     families = table.families
     families = families if isinstance(families, str) else tuple(families[j] for j in kept)
     sample = Sample(correction.apply(X), table.y, families=families, groups=table.groups)
-    if table.covariates is None or not adjust:
+    if design.normalize and design.logged and last != "logarithm" and not is_sparse(sample.X):
+        factors = correction.factors or size_factors(X, numeric, design.normalize)
+        if trend := depth_trend(X, factors, kept, sample.X, correction.numeric):
+            correction, sample = replace(correction, trend=trend), replace(sample, X=sample.X - trend.of(X))
+    if table.covariates is None or last != "adjustment":
         return correction, sample
     before = dense(sample.X, "--adjust")
     adjustment = learn_adjustment(replace(sample, X=before), table.covariates, design, correction.numeric)
@@ -90,9 +108,9 @@ def passing(table: Table) -> Bools:
     return ~table.numeric | (reached >= min(needed, reached[table.numeric].max()))
 
 
-def corrected(table: Table, *, adjust: bool = True) -> tuple[Correction, Table]:
+def corrected(table: Table, last: Step = "adjustment") -> tuple[Correction, Table]:
     """The same, with the rows as a table of the features that are left."""
-    correction, sample = correct(table, adjust=adjust)
+    correction, sample = correct(table, last)
     kept = correction.kept
     return correction, replace(
         table,

@@ -23,6 +23,7 @@ dependencies:
   - scikit-learn>=1.6
   - scipy>=1.14
   - seaborn>=0.13.2
+  - tqdm>=4.66
   - typer>=0.16
   - xopen>=2
   - pip

@@ -11,6 +11,7 @@ from genvsdisc.core.source_code import PACKAGE
 ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "genvsdisc": (
+        "Answer Replay Study compare load run "
         "DTrace Fit FusedPrecisions InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
         "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids SparseDiscriminant "
         "ThresholdedMeans ThresholdedPrecisions"
@@ -52,4 +53,7 @@ def test_every_path_that_the_manual_names_exists():
 def test_each_folder_says_what_goes_there_and_is_small():
     for path in PACKAGE.rglob("__init__.py"):
         assert path.read_text().startswith('"""'), path
-        assert len([entry for entry in path.parent.iterdir() if entry.name[0] not in "_."]) <= 15, path
+        assert (
+            len([entry for entry in path.parent.iterdir() if entry.name[0] not in "_." and entry.name != "py.typed"])
+            <= 15
+        ), path

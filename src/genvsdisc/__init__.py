@@ -5,6 +5,10 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
+    from genvsdisc.api.comparing import compare
+    from genvsdisc.api.replay import Replay
+    from genvsdisc.api.results import Answer, Study, load
+    from genvsdisc.api.running import run
     from genvsdisc.core.fit import Fit
     from genvsdisc.core.rules import LinearRule, QuadraticRule
     from genvsdisc.core.sample import Sample
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
     from genvsdisc.settings.penalty import Penalty
 
 __all__ = [
+    "Answer",
     "DTrace",
     "Fit",
     "FusedPrecisions",
@@ -34,10 +39,15 @@ __all__ = [
     "Penalty",
     "QuadraticDiscriminant",
     "QuadraticRule",
+    "Replay",
     "Sample",
     "ShrunkenCentroids",
     "SparseDiscriminant",
+    "Study",
     "ThresholdedMeans",
     "ThresholdedPrecisions",
+    "compare",
+    "load",
+    "run",
 ]
 __getattr__ = export_lazily(__name__, __file__)

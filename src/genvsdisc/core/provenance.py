@@ -86,4 +86,5 @@ class Provenance(TypedDict, total=False):
     code: dict[str, str]
     inputs: dict[str, str]
     pieces: list[PieceUsed]
+    described: dict[str, Any]
     published: dict[str, str]

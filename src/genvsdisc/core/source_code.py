@@ -117,6 +117,8 @@ def _exported(name: str) -> list[str]:
     if path is None or not _only_exports(path):
         return []
     paths = [target for exported, target in exports(parent, str(path)).items() if attribute in (exported, "*")]
+    # `import genvsdisc` in a user's method must not bring the whole workflow into its key.
+    paths = [target for target in paths if attribute != "*" or not target.startswith(f"{PACKAGE.name}.api.")]
     return [*paths, *(target.rpartition(".")[0] for target in paths)]
 
 

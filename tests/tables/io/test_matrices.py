@@ -148,7 +148,8 @@ def test_a_large_libsvm_file_stays_sparse(read, monkeypatch):
 
 
 def table_recipe(folder):
-    study = "{table: {path: run, samples: cells.csv, label: state}, train_size: 8, seeds: 2, estimators: {a: {method: lda}}}"
+    study = "{table: {path: run, samples: cells.csv, label: state}, train_size: 8, seeds: 2, "
+    study += "estimators: {a: {method: lda}}}"
     (folder / "config.yaml").write_text(f"studies: {{cells: {study}}}")
     return Planner(0).tasks(load_project([folder / "config.yaml"]).studies["cells"])[0].recipe
 

@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report.figures import bounds, curves, known_answer, networks, sweeps, tables
+from genvsdisc.report.figures import bounds, curves, known_answer, networks, requested, sweeps, tables
 from genvsdisc.report.figures.fonts import borrow_fonts
 from genvsdisc.report.figures.style import Plate
 
@@ -17,6 +17,7 @@ from genvsdisc.report.figures.style import Plate
 def all_plates(analysis: Analysis) -> Iterator[Plate]:
     """The first one leads the page."""
     yield from known_answer.figures(analysis)
+    yield from requested.figures(analysis)
     measured, proved = curves.figures(analysis), bounds.figures(analysis.results)
     yield from chain(proved, measured) if analysis.is_about_bounds else chain(measured, proved)
     for module in (sweeps, networks, tables):

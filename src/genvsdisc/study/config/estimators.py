@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
@@ -23,6 +25,15 @@ from genvsdisc.study.config.sweeps import is_range, real_range
 from genvsdisc.study.config.validation import MisplacedError, at
 
 _MOST_SWEPT = 1000
+_COMMAND = MethodEntry(
+    "genvsdisc.study.stages.command.batches.fit_command",
+    "",
+    tuple(form for form in FORMS if form != "oracle"),
+    (),
+    default_penalty=0.0,
+)
+# Nobody sees a command wait for input, so even without timeout_seconds a hang must end.
+_COMMAND_SECONDS = 3600.0
 
 
 def read_estimators(
@@ -98,7 +109,7 @@ def _estimator(
 ) -> Estimator:
     built_in = written.method in METHODS
     with at("method"):
-        entry = METHODS.get(written.method) or MethodEntry(
+        entry = (_COMMAND if written.command else METHODS.get(written.method)) or MethodEntry(
             import_path(written.method, "method", list(METHODS), search), "", FORMS, (), default_penalty=0.0
         )
     # A user's code may be a class or a function, so its options are checked once it is imported.
@@ -117,10 +128,10 @@ def _estimator(
     formula = written_penalty if model and _is_formula(written_penalty) else None
     with at(*["sweep"] * ("penalty" in swept), "penalty"):
         penalty = parse_penalty(0 if formula and expression(formula) else written_penalty)
-        _check_penalty(penalty, written.method, entry, study)
+        _check_penalty(penalty, written.method or "a command", entry, study)
     if isinstance(study, SimulationConfig) and model is not None:
         penalty = replace(penalty, refit=model.quadratic if study.refit is None else study.refit)
-    return Estimator(
+    estimator = Estimator(
         label=label,
         method=written.method,
         path=entry.path,
@@ -134,6 +145,29 @@ def _estimator(
         files=depends(written.depends, search),
         timeout=written.timeout_seconds,
         formula=formula,
+    )
+    return _with_command(estimator, written, study, search[0]) if written.command else estimator
+
+
+def _with_command(
+    estimator: Estimator, written: EstimatorConfig, study: SimulationConfig | TableConfig, home: Path
+) -> Estimator:
+    """It runs in the config's folder, and depends on every file there that its words name."""
+    if isinstance(study, SimulationConfig) and study.draw == "statistics":
+        raise MisplacedError(("command",), "a command is given rows. Use draw: rows.")
+    for name in estimator.options.keys() & {"cell", "classes", "penalty", "folds", "seed"}:
+        raise MisplacedError(("options", name), "the command's cells.csv has this column already. Rename the option.")
+    words = written.command or []
+    # A program without a slash comes from the PATH.
+    program = [word for word in words[:1] if "/" in word]
+    named = [*program, *(name for word in words[1:] for name in (word, word.partition("=")[2]))]
+    return replace(
+        estimator,
+        method=f"the command {shlex.join(words)}",
+        files={name: home / name for name in named if os.path.isfile(home / name)} | estimator.files,
+        timeout=estimator.timeout or _COMMAND_SECONDS,
+        command=words,
+        returns=written.returns,
     )
 
 

@@ -12,6 +12,7 @@ from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, brief, suggest
 from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
 from genvsdisc.study.config.estimators import read_estimators
+from genvsdisc.study.config.figures import check_figures
 from genvsdisc.study.config.importing import depends, find_file, import_path, metric_direction, model_traits
 from genvsdisc.study.config.limits import check_size
 from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Population, Project, Study
@@ -91,6 +92,7 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
             scenarios = table_scenarios(populations, named=config is not populations[0].config)
         study = Study(name, config, populations, scenarios, metrics, metric, search[0])
         check_size(study)
+        check_figures(study)
         if clashing := {metric.name for metric in metrics} & {*study.swept}:
             raise MisplacedError(("metrics",), f"{min(clashing)!r} is the name of a column already. Rename the metric.")
     return study

@@ -25,6 +25,7 @@ class Estimator:
     files : what a user's own code reads.
     key, swept : its name in the config, and the values that tell it from the others of that name, by their column.
     formula : arithmetic that gives the penalty at each point.
+    command, returns : the program that fits, with its arguments, and whether it writes coefficients or decisions.
     """
 
     label: str
@@ -42,6 +43,8 @@ class Estimator:
     key: str = ""
     swept: dict[str, Any] = field(default_factory=dict)
     formula: str | None = None
+    command: list[str] | None = None
+    returns: str = "coefficients"
 
 
 @dataclass(frozen=True)

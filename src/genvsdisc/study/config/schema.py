@@ -1,6 +1,7 @@
 """The shape of config.yaml: one definition for validation and for editors' JSON Schema."""
 
 import re
+import shlex
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
@@ -30,8 +31,24 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+def _words(written: Any) -> list[str] | None:
+    if written is None:
+        return None
+    try:
+        words = [str(word) for word in written] if isinstance(written, list) else shlex.split(str(written))
+    except ValueError as error:
+        raise InputError(f"{written!r} cannot be split into words ({error}). Give them as a list.") from None
+    if not words or isinstance(written, dict) or "\0" in "".join(words):
+        raise InputError(f"{written!r} will not do. Write a program and its arguments, as in Rscript fit.R.")
+    return words
+
+
 class EstimatorConfig(Section):
-    method: str = Field(description="A built-in method, or an import path.", examples=list(METHODS))
+    method: str = Field("", description="A built-in method, or an import path.", examples=list(METHODS))
+    command: Annotated[list[str] | None, BeforeValidator(_words), _TEXTS] = Field(
+        None, description="In place of method: a program and its arguments. No shell reads them."
+    )
+    returns: Literal["coefficients", "decisions"] = Field("coefficients", description="What the command writes.")
     penalty: Any = Field(None, description="A number, arithmetic, {rate: c}, {per_row: c}, cv, plugin or oracle.")
     options: Settings = Field({}, description="The method's own settings.")
     sweep: Settings = Field({}, description="A list or a range for the penalty, or for options: one estimator each.")
@@ -40,6 +57,27 @@ class EstimatorConfig(Section):
         None, gt=0, allow_inf_nan=False, description="A fit that takes longer is stopped, and fails."
     )
     depends: Files = []
+
+    @model_validator(mode="after")
+    def _method_or_command(self) -> "EstimatorConfig":
+        if self.method and self.command:
+            raise InputError("method and command both say how to fit. Remove one of them.")
+        if not self.method and not self.command:
+            raise MisplacedError(("method",), "this key is missing. Add it, or a command.")
+        if self.method and self.returns != "coefficients":
+            raise MisplacedError(("returns",), "only a command has this key. Remove it.")
+        return self
+
+
+class FigureConfig(Section):
+    """The arguments of ``Study.plot``."""
+
+    metric: str | None = Field(None, description="By default, the study's.")
+    x: str | None = Field(None, description="n, a setting, a swept option, or arithmetic such as n / p.")
+    y: str | None = Field(None, description="A second such axis, which makes it a heat map.")
+    hue: str = Field("estimator", description="What the colours show.")
+    col: str | None = Field(None, description="What the panels show.")
+    name: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]{0,79}$", description="Its file's name.")
 
 
 class BoundsConfig(Section):
@@ -102,6 +140,7 @@ class StudyConfig(Section):
         [], description="Further metrics: built in, or the import path of your own.", examples=[ON_REQUEST]
     )
     metric: str = Field("error", description="What the findings and a verdict go by.", examples=ON_REQUEST)
+    figures: list[FigureConfig] = Field([], description="Further figures to publish.")
     target_error: float | None = Field(None, gt=0, lt=1, description="The rows that reach this error are reported.")
     seeds_per_job: Count | None = Field(None, description="By default jobs are sized by their estimated time.")
     output: str | None = Field(None, description="The folder to publish in, in place of results/<study>.")

@@ -52,6 +52,7 @@ class _Worker:
         with locked(*(self.store.folder(recipe) / f".{seed}.lock" for seed in seeds)):
             missing = self.store.cover(recipe, cells).missing
             self.done += count(cells) - count(missing)
+            self.runner.foresee(recipe, missing)
             try:
                 for seed, sizes in missing.items():
                     for cell in self.runner.cells(recipe, seed, sorted(sizes)):

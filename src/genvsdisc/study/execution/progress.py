@@ -1,5 +1,6 @@
 """Tell the person at the terminal how far a run has come. Jobs report through files, so this works on a cluster."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -11,7 +12,8 @@ from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import RESULTS
 from genvsdisc.study.planning.plan import Plan
 
-_SECONDS_BETWEEN_LINES = 10
+# The variable that holds the seconds between lines. A progress bar wants them sooner than a log does.
+PROGRESS_SECONDS = "GENVSDISC_PROGRESS_SECONDS"
 
 
 def show_progress(line: Callable[[], str], finished: threading.Event) -> None:
@@ -19,7 +21,7 @@ def show_progress(line: Callable[[], str], finished: threading.Event) -> None:
 
     def watch() -> None:
         last = ""
-        while not finished.wait(_SECONDS_BETWEEN_LINES):
+        while not finished.wait(float(os.environ.get(PROGRESS_SECONDS, 10))):
             if (text := line()) != last:
                 say(last := text, file=sys.stderr)
 

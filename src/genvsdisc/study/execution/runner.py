@@ -13,6 +13,7 @@ from genvsdisc.study.cache.conditions import Conditions, conditions_of_failure
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import Record
+from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 
@@ -38,9 +39,17 @@ class Runner(AbstractContextManager["Runner"]):
     def __exit__(self, *exception: object) -> None:
         self._child.stop()
 
+    def foresee(self, recipe: Recipe, cells: Cells) -> None:
+        """Say which cells will be asked for, in this order, so that a command can be called once for many."""
+        if "command" in recipe.settings:
+            load(f"{recipe.function.rpartition('.')[0]}.foresee")(recipe, cells)
+
     def cells(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         apart = recipe.stage == "fit" and ("adapter" in recipe.settings or recipe.timeout is not None)
-        for cell in (self._cells_apart if apart else self._cells_here)(recipe, seed, sizes):
+        make = (
+            self._cells_by_command if "command" in recipe.settings else self._cells_apart if apart else self._cells_here
+        )
+        for cell in make(recipe, seed, sizes):
             files = self.guard.beyond_lineage(recipe, self.guard.loaded + self._child.loaded)
             conditions = cell.conditions | self.reader.store.files.conditions(files, recipe.home)
             yield cell._replace(conditions=conditions | conditions_of_failure() if cell.failed else conditions)
@@ -49,6 +58,11 @@ class Runner(AbstractContextManager["Runner"]):
         self.reader.pieces_read.clear()
         for n, records in load(recipe.function)(recipe, seed, sizes, self.reader):
             yield Cell(n, records, reduce(or_, (piece.conditions for piece in self.reader.pieces_read), Conditions()))
+
+    def _cells_by_command(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        for cell in self._cells_here(recipe, seed, sizes):
+            late = any("timed_out" in record for record in cell.records)
+            yield cell._replace(conditions=cell.conditions | Conditions(timeout=recipe.timeout if late else None))
 
     def _cells_in_child(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         # Imports are not timed, and the stages remember a table by its recipe, of which each message has a copy.

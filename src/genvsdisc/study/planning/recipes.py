@@ -49,7 +49,11 @@ class Recipes:
         penalty = {name: value for name, value in asdict(estimator.penalty).items() if name not in ("seed", "judge")}
         if estimator.penalty.form == "oracle":
             code["judge"] = _JUDGE
-        if estimator.built_in:
+        if estimator.command:
+            # Its own stage goes through the usual one.
+            settings = {"command": estimator.command, "returns": estimator.returns} | settings
+            code["stage"], function = f"{_STAGES}.{function}", "command.batches.fit_cells"
+        elif estimator.built_in:
             penalty = in_play(penalty, PENALTY, self.names(function, *code.values()))
         else:
             # Not all of a user's code can be read beforehand, so it may read any of the penalty.
@@ -70,7 +74,7 @@ class Recipes:
     ) -> Recipe:
         function = f"{_STAGES}.{function}"
         # Stages import these by name, which is what keeps one method out of another's lineage.
-        named = [function, *(settings[key] for key in ("path", "adapter", "judge") if key in settings)]
+        named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
         code, libraries = self.code(*named)
         if settings.get("bundled"):
             libraries = libraries | library_versions(["sklearn"])

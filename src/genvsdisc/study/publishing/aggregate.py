@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -56,7 +57,7 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
         parts = {name: write_study(part, staging / name, earlier=folder / name) for name, part in results.parts.items()}
         headline = write_study(results, staging, earlier=folder)
-        record = results.provenance | {"published": checksums(staging)}
+        record = results.provenance | {"described": _described(results), "published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         guard.check()
     if results.name in job["index"]["studies"]:
@@ -66,6 +67,12 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     warnings += [f"{results.name}, {name}: {warning}" for name, part in parts.items() for warning in part["warnings"]]
     lines = [f"Published {results.name}: {(folder / 'report.html').absolute()}"]
     return Outcome([folder / name for name in read_published(folder)["files"]], lines, warnings)
+
+
+def _described(results: StudyResults) -> dict[str, Any]:
+    """What ``genvsdisc.load`` needs, beside the tables, to draw as the report does."""
+    traits = results.traits and asdict(results.traits)
+    return {"metric": results.metric, "estimators": list(map(asdict, results.estimators)), "traits": traits}
 
 
 def _simulation(

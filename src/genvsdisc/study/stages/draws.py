@@ -35,6 +35,10 @@ def _build(arguments: str) -> Model:
     return model
 
 
+def forget_models() -> None:
+    _build.cache_clear()
+
+
 def stream_of(data: "Recipe", seed: int) -> list[int]:
     """The entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
     return [*_entropy([data.settings[key] for key in ("seed", "model", "p", "s", "params")]), seed]

@@ -1,0 +1,1 @@
+"""The workflow from Python: run it, and open what it published."""

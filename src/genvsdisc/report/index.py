@@ -19,8 +19,8 @@ from genvsdisc.report.text.rerun import run_command
 _NO_EVIDENCE = Evidence(claim="", verdict=UNRESOLVED, evidence="No study bears on it.")
 # The claims that bear most on a choice of method, as questions to which the claim answers yes.
 _QUESTIONS = {
-    "generative_always_better": "When its model is right, is the generative method always the better one?",
-    "wrong_model_overtaken": "When its model is wrong, is it overtaken as the sample grows?",
+    "generative_always_better": "With independent normal features, is the generative method always better?",
+    "wrong_model_overtaken": "When the generative model is wrong, is it overtaken as the sample grows?",
     "dense_networks": "When two complex networks differ in a few links, is it better to fit only the difference?",
     "sparse_networks": "When the networks are simple, is it better to model each one?",
 }
@@ -80,8 +80,8 @@ def _leading(claims: list[Judgement]) -> Iterator[_Finding]:
     for name, question in _QUESTIONS.items():
         claim = by_name[name]
         pieces: list[Any] = [piece for piece in claim.evidence if piece["verdict"] == claim.verdict]
-        for piece in pieces[:1]:
-            yield _Finding(f"{question} {_ANSWERS[claim.verdict]}", piece["evidence"], piece["link"])
+        for piece in sorted(pieces, key=lambda piece: "plain" not in piece)[:1]:
+            yield _Finding(f"{question} {_ANSWERS[claim.verdict]}", piece.get("plain", piece["evidence"]), piece["link"])
 
 
 def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:

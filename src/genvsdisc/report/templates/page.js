@@ -43,7 +43,7 @@ function enliven(box) {
   new ResizeObserver(([{contentRect}]) => {
     if (width !== (width = contentRect.width)) requestAnimationFrame(fit);
   }).observe(box);
-  const filter = element("input", {type: "search", placeholder: `such as ${names[0]}=${rows[0].cells[0].textContent}`.slice(0, 40)});
+  const filter = element("input", {type: "search", placeholder: "words, or column=value"});
   const count = element("span", {role: "status"}), more = element("button", {}, "Show all");
   function show() {
     // Every word must occur in the row, and name=value must be a cell's whole value.

@@ -95,7 +95,7 @@ def _top_features(analysis: Analysis, found: Verdict) -> Iterator[str]:
         listed(list(map(str, names)), _TOP_FEATURES) + (f" (higher in “{name}”)" if name in found["classes"] else "")
         for name, names in groups
     ]
-    clearest = ", most clearly" if len(sure) > _TOP_FEATURES else ":"
+    clearest = ", most clearly in" if len(sure) > _TOP_FEATURES else ":"
     yield (
         f"The classes differ in {len(sure):,} of the {counted(len(signature), 'feature')}{clearest} {'; '.join(named)}."
     )

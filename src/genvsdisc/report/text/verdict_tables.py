@@ -88,13 +88,14 @@ def _signature(rows: pd.DataFrame) -> PageTable:
         ),
         "p-value": "p_value",
         "q-value": "q_value",
-        "stability": lambda row: percent(row.stability, 0),
     }
+    selected = bool(rows["stability"].notna().any())
+    columns = {**columns, "stability": lambda row: percent(row.stability, 0)} if selected else columns
     note = (
-        "Each feature taken alone, the surest first. Of those with a q-value below 0.05, "
-        "about 5% or fewer are expected "
-        "to be false. Stability is the share of splits in which the methods that select features chose it."
+        "Each feature taken alone, the surest first. Of those with a q-value below 0.05, about 5% or fewer are "
+        "expected to be false."
     )
+    note += " Stability is the share of splits in which the methods that select features chose it." * selected
     return page_table("The features that differ most clearly", note, "signature.csv", rows, columns, _LEADING)
 
 

@@ -49,7 +49,7 @@ def plot(
 
 
 def requested(analysis: Analysis, name: str, metric: str, **axes: Any) -> Iterator[Plate]:
-    """A figure that the study's config asks for, with the arguments of ``plot``."""
+    """The figure of ``plot`` as it is published."""
     chart = _asked_for(analysis, metric, **axes)
     caption = f"{capitalised(analysis.name(metric))}. {analysis.definitions[metric].meaning}"
     if axes.get("y"):

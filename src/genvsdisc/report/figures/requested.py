@@ -5,14 +5,13 @@ from collections.abc import Iterator
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised
-from genvsdisc.report.figures.curves import plot
+from genvsdisc.report.figures.curves import requested
 from genvsdisc.report.figures.style import Plate
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
     """Their names begin with ``plot_``, so that none can replace one of the usual figures."""
-    results, taken = analysis.results, set[str]()
-    study = results.provenance.get("config", {}).get("studies", {}).get(results.name, {})
+    results, study, taken = analysis.results, analysis.config, set[str]()
     # One of several tables has no column `table` to draw by.
     for asked in () if isinstance(study.get("table"), list) and not results.parts else study.get("figures", ()):
         axes = {key: value for key in ("x", "y", "hue", "col") if (value := asked[key])}
@@ -21,6 +20,4 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
         while name.lower() in taken:
             name += "+"
         taken.add(name.lower())
-        caption = capitalised(analysis.name(metric)) + (f" against {' and '.join(against)}" if against else "")
-        spread = "" if "y" in axes else ", with its standard error"
-        yield Plate(name, f"{caption}: the mean over {analysis.repeat}s{spread}.", plot(analysis, metric, **axes))
+        yield from requested(analysis, name, metric, **axes)

@@ -23,27 +23,29 @@ def what_was_compared(analysis: Analysis, found: Verdict) -> str:
     )
 
 
+def recommends(found: Verdict) -> bool:
+    return found["best"] is not None and any(found.get("beats_guessing", {"": True}).values())
+
+
 def advice(analysis: Analysis, found: Verdict) -> list[str]:
     """A paragraph for each finding. The first sentence says which method to use."""
     if (best := found["best"]) is None:
         return ["No method can be recommended. None of them gave a result."]
     contests = Contests(analysis.scenarios[0], found["metric"])
-    informed = any(found.get("beats_guessing", {"": True}).values())
+    informed = recommends(found)
     opening = _recommended(analysis, found, contests, best) if informed else _not_recommended(found, best)
     rates = _rates(found, best) if informed else []
     return [" ".join(opening), *_kept_apart(found, best), *rates, *_top_features(analysis, found), _approaches(found)]
 
 
-def _mistakes(found: Verdict, label: str) -> str:
-    error, largest = found["estimators"][label]["error"], max(found["classes"], key=found["classes"].__getitem__)
-    return (
-        f"is wrong for {percent(error)} of new samples, against {percent(found['majority_error'])} for always "
-        f"answering “{largest}”."
-    )
+def _against_the_majority(found: Verdict) -> str:
+    largest = max(found["classes"], key=found["classes"].__getitem__)
+    return f"against {percent(found['majority_error'])} for always answering “{largest}”"
 
 
 def _recommended(analysis: Analysis, found: Verdict, contests: Contests, best: str) -> Iterator[str]:
-    yield f"Use {best}. It {_mistakes(found, best)}"
+    error = percent(found["estimators"][best]["error"])
+    yield f"Use {best}. It is wrong for {error} of new samples, {_against_the_majority(found)}."
     low, high = (end[-1] for end in Contests(contests.scenario, "error").test(best).interval(LEVEL))
     if np.isfinite([low, high]).all():
         yield f"Its true rate is likely between {percent(max(low, 0))} and {percent(min(high, 1))} (95% interval)."
@@ -58,7 +60,11 @@ def _recommended(analysis: Analysis, found: Verdict, contests: Contests, best: s
 
 
 def _not_recommended(found: Verdict, best: str) -> Iterator[str]:
-    yield f"No method can be recommended. None clearly beats guessing: the best, {best}, {_mistakes(found, best)}"
+    yield (
+        "No method can be recommended. This table does not show that any of them beats guessing. The best, "
+        f"{best}, was wrong for {percent(found['estimators'][best]['error'])} of the held-out samples, "
+        f"{_against_the_majority(found)}, and with these samples that could be chance."
+    )
     # The verdict's second line tells of a method that ranks the samples well all the same.
     yield from (line for line in found["sentence"].splitlines()[1:2] if "AUC" in line)
 

@@ -131,13 +131,15 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
     if verdict and verdict.get("test"):
         yield "Each method was then fitted to all of these samples, and scored once on a test set that was kept apart."
     if verdict and "features" in results.tables:
-        moderated = any("moderat" in note for note in verdict["differences"])
+        allowances = [f"pairing by {options['paired']}"] if options.get("paired") else []
+        allowances += [f"the covariates {listed(options['adjust'], 99)}"] if options.get("adjust") else []
         yield (
-            "Each feature was tested alone for a difference between the classes (by a t or F test with unequal "
-            f"variances{', moderated as in Smyth 2004,' if moderated else ''} or, for "
-            "categories, Fisher's exact test), "
-            "with control of the false discovery rate (Benjamini and Hochberg 1995)."
+            "Each feature was tested alone for a difference between the classes, by a t or F test"
+            f"{f' allowing for {listed(allowances)}' if allowances else ' (Fisher’s exact test for categories)'}, with "
+            "control of the false discovery rate (Benjamini and Hochberg 1995)."
         )
+        if any("variance is averaged" in note for note in verdict["differences"]):
+            yield "The variances were moderated by empirical Bayes (Smyth 2004)."
 
 
 def _preparation(options: Mapping[str, Any]) -> Iterator[str]:
@@ -150,7 +152,7 @@ def _preparation(options: Mapping[str, Any]) -> Iterator[str]:
         "adjust": f"adjusted for {listed(options.get('adjust') or [''], 99)} by regression",
         "top_features": f"cut to the top {options.get('top_features')} by "
         f"{'variance' if options.get('top_features_by') == 'variance' else 'F statistic'}",
-        "standardize": "standardised",
+        "standardize": "scaled",
     }
     if done := [str(words) for key, words in steps.items() if options.get(key)]:
         yield f"Numeric features were {listed(done, 99)}, using the training rows only."

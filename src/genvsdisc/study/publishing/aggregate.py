@@ -55,7 +55,8 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
     folder = Path(study["folder"])
     with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
-        parts = {name: write_study(part, staging / name, earlier=folder / name) for name, part in results.parts.items()}
+        for name, part in results.parts.items():
+            write_study(part, staging / name, earlier=folder / name)
         headline = write_study(results, staging, earlier=folder)
         record = results.provenance | {"described": _described(results), "published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -64,7 +65,6 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
         # Whatever the run's target, the index must not go on showing this study's earlier findings.
         write_index_page(job["index"], guard, writer=results.name)
     warnings = [f"{results.name}: {warning}" for warning in headline["warnings"]]
-    warnings += [f"{results.name}, {name}: {warning}" for name, part in parts.items() for warning in part["warnings"]]
     lines = [f"Published {results.name}: {(folder / 'report.html').absolute()}"]
     return Outcome([folder / name for name in read_published(folder)["files"]], lines, warnings)
 

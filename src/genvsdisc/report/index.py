@@ -81,7 +81,9 @@ def _leading(claims: list[Judgement]) -> Iterator[_Finding]:
         claim = by_name[name]
         pieces: list[Any] = [piece for piece in claim.evidence if piece["verdict"] == claim.verdict]
         for piece in sorted(pieces, key=lambda piece: "plain" not in piece)[:1]:
-            yield _Finding(f"{question} {_ANSWERS[claim.verdict]}", piece.get("plain", piece["evidence"]), piece["link"])
+            yield _Finding(
+                f"{question} {_ANSWERS[claim.verdict]}", piece.get("plain", piece["evidence"]), piece["link"]
+            )
 
 
 def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:

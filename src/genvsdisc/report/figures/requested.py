@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised
 from genvsdisc.report.figures.curves import requested
 from genvsdisc.report.figures.style import Plate
 

@@ -9,7 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from math import nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -135,7 +135,7 @@ class _GivenDecisions:
 
 def _fit(request: Request, sample: Sample, penalty: Penalty) -> Fit:
     assert request.answer
-    values, details = request.answer.values, dict(request.answer.details)
+    values = request.answer.values
     if values is None:
         return Fit(None, status="failed", message=f"the command {request.answer.message}"[:500])
     shape = (request.test_rows or sample.p + 1, 1 if sample.classes == 2 else sample.classes)
@@ -143,10 +143,8 @@ def _fit(request: Request, sample: Sample, penalty: Penalty) -> Fit:
         wrong = f"has {values.shape[0]} lines of {values.shape[1]} numbers, and should have {shape[0]} of {shape[1]}"
         return Fit(None, status="failed", message=f"the command's {request.expected.name} {wrong}")
     values = values[:, 0] if sample.classes == 2 else values
-    details.pop("seconds", None)
-    fit = Fit(None, None, details.pop("penalty", penalty.value if penalty.form == "number" else nan), details={})
+    details: dict[str, Any] = {name: value for name, value in request.answer.details.items() if name != "seconds"}
+    used = details.pop("penalty", penalty.value if penalty.form == "number" else nan)
     if request.test_rows:
-        return replace(fit, rule=_GivenDecisions(iter(values)), details=dict(details))
-    weights = values[1:]
-    difference = weights if sample.classes == 2 else (weights - weights.mean(axis=1, keepdims=True)).T
-    return replace(fit, rule=LinearRule(weights, values[0]), difference=difference, details=dict(details))
+        return Fit(_GivenDecisions(iter(values)), None, used, details=details)
+    return Fit(LinearRule(values[1:], values[0]), values[1:].T, used, details=details)

@@ -39,7 +39,7 @@ def _distinct_rows(sample: Sample) -> Sample:
     first = np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(sample.y[order]) != 0)]
     alike = np.flatnonzero(~first)
     first[alike] = (X[order[alike]] != X[order[alike - 1]]).sum(axis=1) > 0
-    weights = np.bincount(first.cumsum() - 1, row_weights(sample)[order])
+    weights = np.bincount(first.cumsum() - 1, row_weights(sample)[order]).astype(np.float64)
     return Sample(X[order[first]], sample.y[order[first]], weights)
 
 

@@ -13,10 +13,12 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import dense, divide_columns
 from genvsdisc.methods.moments.columns import overall_sd
 from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning.folds import Fold
+from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, Decisions, tune, with_reference
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
+from genvsdisc.solvers.logistic.fold_paths import FoldPaths
 from genvsdisc.solvers.logistic.solver import largest_penalty, logistic_path
 
 Features = Literal["linear", "quadratic", "polynomial"]
@@ -24,6 +26,8 @@ Features = Literal["linear", "quadratic", "polynomial"]
 _DEGREES = {"linear": (1,), "quadratic": (2,), "polynomial": (1, 2)}
 # In the folds, the residual allowed as a share of the smallest penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.02
+# The same as a share of each penalty, where the folds go down the grid together.
+_PATH_TOLERANCE = 0.001
 _MESSAGES = {
     "separated": "the classes are separable, so the unpenalised coefficients are infinite. Use a penalty above 0.",
     "not_converged": "the KKT residual stopped at {kkt:.1e}, above tol. Raise the penalty or tol, or standardize.",
@@ -68,7 +72,23 @@ def fit(
     grid = _grid(_in_units(sample, features, standardize)[0], l1_ratio, features)
     # Ridge keeps every feature however hard it shrinks, so the plain log-loss costs it no accuracy.
     rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
-    return tune(sample, penalty, grid, partial(path, tol=tol), fold_path=fold_path, rescale=rescale, block=10)
+    # Standardised or multiplied features differ from fold to fold, or need a screen of their own.
+    shared = features == "linear" and not standardize
+    together = partial(_all_folds, sample, l1_ratio, tol, grid[-1]) if shared else None
+    final = partial(path, tol=tol)
+    return tune(sample, penalty, grid, final, fold_path=fold_path, rescale=rescale, block=10, all_folds=together)
+
+
+def _all_folds(sample: Sample, l1_ratio: float, tol: float, lowest: float, folds: list[Fold]) -> Decisions:
+    paths = FoldPaths(sample.X, sample.y, np.array([train.weighting(sample) for train, _ in folds]), l1_ratio, lowest)
+    fold = np.repeat(np.arange(len(folds)), [len(held.rows) for _, held in folds])
+    rows = np.concatenate([held.rows for _, held in folds])
+
+    def decisions(penalties: Floats) -> Floats:
+        scores = paths.scores(penalties, np.maximum(tol, _PATH_TOLERANCE * l1_ratio * penalties))
+        return with_reference(np.ascontiguousarray(scores[fold, :, :, rows].T))
+
+    return decisions
 
 
 def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sample, Floats, Floats]:

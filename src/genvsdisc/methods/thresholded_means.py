@@ -10,9 +10,10 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.moments.columns import class_means, overall_sd, within_class_sd
+from genvsdisc.methods.moments.columns import class_means, class_means_under, overall_sd, within_class_sd
 from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_grid
-from genvsdisc.methods.tuning.search import tune
+from genvsdisc.methods.tuning.folds import Fold
+from genvsdisc.methods.tuning.search import Decisions, tune, with_reference
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
@@ -30,10 +31,13 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
     """
     check_options(standardize=standardize, sigma=sigma)
     noise = 1.0 if standardize else sigma or _noise_level(sample)
-    path = partial(_path, standardize=standardize, variance=_variance(sample, noise))
+    variance = _variance(sample, noise)
+    path = partial(_path, standardize=standardize, variance=variance)
     if penalty.form in ("cv", "oracle"):
-        grid = threshold_grid(_contrasts(sample, standardize)[0], fine=penalty.form == "oracle")
-        return tune(sample, penalty, grid, path, rescale=1.0)
+        means, unit = _means_and_units(sample, standardize)
+        grid = threshold_grid(_contrasts(means) / unit, fine=penalty.form == "oracle")
+        together = None if standardize else partial(_all_folds, sample, variance)
+        return tune(sample, penalty, grid, path, rescale=1.0, all_folds=together)
     threshold = _plugin(sample, penalty.level, standardize, noise) if penalty.form == "plugin" else penalty.value
     return path(sample, np.array([threshold]))[0]
 
@@ -44,31 +48,55 @@ def _variance(sample: Sample, noise: float) -> float:
     return noise**2 if noise > 0 and abs(log(noise)) > allowed else 1.0
 
 
-def _contrasts(sample: Sample, standardize: bool) -> tuple[Floats, Floats, Floats]:
-    """What is thresholded, (p,) or (K, p); the points that the boundaries pass through; and each feature's unit."""
-    means = class_means(sample)
-    unit = np.ones(sample.p)
+def _means_and_units(sample: Sample, standardize: bool) -> tuple[Floats, Floats]:
+    means, unit = class_means(sample), np.ones(sample.p)
     if standardize:
         unit = within_class_sd(sample, means)
         if not unit.all():
             unit = np.where(unit > 0, unit, overall_sd(sample))
             unit[unit == 0] = 1.0
+    return means, unit
+
+
+def _contrasts(means: Floats) -> Floats:
+    """What is thresholded: one row for two classes, and K for more."""
     offsets = means - means[0]
-    if sample.classes == 2:
-        return offsets[1] / unit, means.mean(axis=0), unit
-    return (offsets - offsets.mean(axis=0)) / unit, (means + means.mean(axis=0)) / 2, unit
+    return offsets[1:] if len(means) == 2 else offsets - offsets.mean(axis=0)
+
+
+def _rules(
+    means: Floats, counts: Floats, unit: Floats | float, thresholds: Floats, variance: float
+) -> tuple[Floats, Floats]:
+    """The thresholded differences, (scores, thresholds, p), and the rules' intercepts, (scores, thresholds)."""
+    log_priors, overall = np.log(counts / counts.sum()), means.mean(axis=0)
+    prior, midpoints = (np.diff(log_priors), overall[None]) if len(means) == 2 else (log_priors, (means + overall) / 2)
+    weights = soft_threshold((_contrasts(means) / unit)[:, None], thresholds[:, None]) / unit
+    return weights, prior[:, None] - np.vecdot(weights, midpoints[:, None]) / variance
 
 
 def _path(sample: Sample, thresholds: Floats, standardize: bool, variance: float) -> list[Fit]:
-    contrasts, midpoints, unit = _contrasts(sample, standardize)
-    log_priors = np.log(sample.counts / sample.counts.sum())
-    prior = log_priors[1] - log_priors[0] if sample.classes == 2 else log_priors
-    weights = soft_threshold(contrasts, thresholds.reshape(-1, *[1] * contrasts.ndim)) / unit
-    intercepts = prior - (weights * midpoints).sum(axis=-1) / variance
+    means, unit = _means_and_units(sample, standardize)
+    weights, intercepts = _rules(means, sample.counts, unit, thresholds, variance)
+    by_threshold = (weights[0], intercepts[0]) if sample.classes == 2 else (weights.swapaxes(0, 1), intercepts.T)
     return [
         Fit(LinearRule(w.T / variance, b), w, float(threshold))
-        for w, b, threshold in zip(weights, intercepts, thresholds, strict=True)
+        for w, b, threshold in zip(*by_threshold, thresholds, strict=True)
     ]
+
+
+def _all_folds(sample: Sample, variance: float, folds: list[Fold]) -> Decisions:
+    """One pass over the rows gives every fold's means."""
+    all_means, all_counts = class_means_under(sample, np.array([train.weighting(sample) for train, _ in folds]))
+
+    def decisions(thresholds: Floats) -> Floats:
+        parts = []
+        for (_, held), means, counts in zip(folds, all_means, all_counts, strict=True):
+            weights, intercepts = _rules(means, counts, 1.0, thresholds, variance)
+            scores = weights.reshape(-1, sample.p) @ sample.X[held.rows].T
+            parts.append(scores.reshape(*intercepts.shape, -1) / variance + intercepts[..., None])
+        return with_reference(np.concatenate(parts, axis=2))
+
+    return decisions
 
 
 def _plugin(sample: Sample, level: float, standardize: bool, noise: float) -> float:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import llvmlite
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 from numba.core import serialize, types
@@ -30,9 +31,14 @@ from genvsdisc.solvers.kernel_files import announce, cache_folder, locked, read,
 
 if not (
     all(hasattr(CompileResult, name) for name in ("_reduce", "_rebuild"))
-    and all(hasattr(JITCodeLibrary, name) for name in ("_optimize_final_module", "has_dynamic_globals"))
+    and all(hasattr(JITCodeLibrary, name) for name in ("_optimize_final_module", "_optimize_functions"))
+    and all(
+        hasattr(JITCodeLibrary, name)
+        for name in ("_get_module_for_linking", "_finalize_final_module", "has_dynamic_globals")
+    )
     and all(hasattr(CPUDispatcher, name) for name in ("_numba_type_", "compile"))
     and all(hasattr(NullCache, name) for name in ("load_overload", "save_overload"))
+    and hasattr(llvm, "create_new_module_pass_manager")
     and hasattr(Compiler, "compile_extra")
     and hasattr(JITCPUCodegen, "magic_tuple")
     and hasattr(rtsys, "initialize")
@@ -47,7 +53,7 @@ _NOWHERE = "for this process only: set GENVSDISC_CACHE_DIR to a folder you can w
 
 class CachedKernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        super().__init__(function, targetoptions=options | {"no_cfunc_wrapper": True})
+        super().__init__(function, targetoptions=options | {"no_cfunc_wrapper": True}, pipeline_class=KernelCompiler)
         self._cache = KernelCache(function)
 
     @cached_property
@@ -63,19 +69,69 @@ class CachedKernel(CPUDispatcher):
 
 
 class CalleeLibrary(JITCodeLibrary):
-    """Hands its code to callers unoptimised.
+    """Hands its code to callers unoptimised, and is linked only when the outermost kernel asks.
 
     Numba copies a callee into each caller and optimises the whole again, so a short function five calls deep would be
-    optimised and assembled six times. Once, in the outermost kernel, halves the time to compile.
+    optimised and assembled six times.
     """
 
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+
+    def finalize(self) -> None:
+        """Only the variables that hold Numba's environments are assembled, since it sets them at once."""
+        self.code = self._final_module
+        variables = (str(variable) for variable in self.code.global_variables if variable.linkage.name == "common")
+        self._final_module = llvm.parse_assembly("\n".join(variables))
+        self._finalize_final_module()
+
+    def _get_module_for_linking(self) -> Any:
+        reached = [self]
+        for library in reached:
+            if isinstance(library, CalleeLibrary):
+                reached += [other for other in dict.fromkeys(library._linking_libraries) if other not in reached]
+        whole = self.code.clone()
+        # The linker drops those of Numba's own functions that nothing calls yet, so they come last.
+        for library in sorted(reached[1:], key=lambda library: not isinstance(library, CalleeLibrary)):
+            ours = isinstance(library, CalleeLibrary)
+            whole.link_in(library.code if ours else library._get_module_for_linking(), preserve=True)
+        for function in whole.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
+        return whole
+
+
+class BareLibrary(JITCodeLibrary):
+    """One run of the optimiser, where Numba makes three to remove the reference counts that a bare kernel lacks.
+
+    Loops are vectorised but not unrolled: that halves the code, and leaves fewer entries to the scalar remainder.
+    """
+
+    _optimize_functions = CalleeLibrary._optimize_functions
+
     def _optimize_final_module(self) -> None:
-        self._shared_module = self._final_module.clone()
-        for module, linkage in ((self._shared_module, "linkonce_odr"), (self._final_module, "internal")):
-            for function in module.functions:
-                if not function.is_declaration and function.linkage.name not in ("internal", "private"):
-                    function.linkage = linkage
-        super()._optimize_final_module()  # Quick: it starts by dropping internal functions that nothing calls.
+        for function in self._final_module.functions:
+            if not function.is_declaration and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        options = llvm.create_pipeline_tuning_options(min(int(numba.config.OPT), 2))
+        options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE)
+        options.loop_interleaving = options.loop_unrolling = False
+        # Numba passes every field of every array. Dropping the unused ones first spares the later passes.
+        first = llvm.create_new_module_pass_manager()
+        first.add_sroa_pass()
+        first.add_instruction_combine_pass()
+        first.add_dead_arg_elimination_pass()
+        first.run(self._final_module, llvm.create_pass_builder(self.codegen._tm, options))
+        builder = llvm.create_pass_builder(self.codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class KernelCompiler(Compiler):
+    def compile_extra(self, function: Callable[..., Any]) -> CompileResult:
+        if not self.state.flags.nrt:
+            self.state.library = BareLibrary(self.state.targetctx.codegen(), function.__qualname__)
+            self.state.library.enable_object_caching()
+        return super().compile_extra(function)
 
 
 class CalleeCompiler(Compiler):

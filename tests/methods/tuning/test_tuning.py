@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +12,7 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.oracle import judge as true_loss
+from genvsdisc.methods import logistic, thresholded_means
 from genvsdisc.methods.tuning.calibration import rescaled_log_loss
 from genvsdisc.methods.tuning.folds import split_folds
 from genvsdisc.methods.tuning.search import tune
@@ -112,6 +115,28 @@ def test_stopping_early_skips_the_far_end_and_keeps_the_answer(shifted):
     stopped = tune(shifted(), Penalty("cv"), grid, path, block=5)
     assert len(asked) <= 20
     assert stopped.penalty == tune(shifted(), Penalty("cv"), grid, scaled_means).penalty
+
+
+@pytest.mark.parametrize("sizes", [(40, 30), (20, 25, 30)])
+@pytest.mark.parametrize("method", [logistic, thresholded_means])
+@pytest.mark.parametrize("carries", ["rows", "counts"])
+def test_fitting_all_folds_at_once_changes_no_choice(shifted, method, sizes, carries, monkeypatch):
+    sample = replace(shifted(sizes, 30), weights=1.0 + np.arange(sum(sizes)) % 3, carries=carries)
+    together = method.fit(sample, Penalty("cv"))
+    monkeypatch.setattr(logistic, "_FOLD_TOLERANCE", 1e-4)
+    monkeypatch.setattr(method, "tune", lambda *given, all_folds, **options: tune(*given, **options))
+    apart = method.fit(sample, Penalty("cv"))
+    assert together.penalty == apart.penalty
+    assert together.details["cv_loss"] == pytest.approx(apart.details["cv_loss"], rel=1e-3)
+
+
+def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatch):
+    sample, asked, scores = next(draw_samples(Isotropic(600, 2, distance=0.8), [450], [0])), [], logistic.FoldPaths.scores
+    monkeypatch.setattr(logistic.FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
+    early, count = logistic.fit(sample, Penalty("cv")), len(asked)
+    monkeypatch.setattr("genvsdisc.methods.tuning.search._is_large", lambda _: False)
+    assert logistic.fit(sample, Penalty("cv")).penalty == early.penalty
+    assert count < len(asked) - count
 
 
 def test_candidates_that_fail_or_are_never_reached_are_passed_over(shifted):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -13,6 +14,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers import logistic_path
 from genvsdisc.solvers.linalg.thin_products import thin_product
 from genvsdisc.solvers.logistic.features import LinearFeatures
+from genvsdisc.solvers.logistic.fold_paths import FoldPaths
 from genvsdisc.solvers.logistic.loss import Labels, point_at
 from genvsdisc.solvers.logistic.solver import largest_penalty
 
@@ -173,6 +175,72 @@ def test_thousands_of_nonzero_coefficients(l1_ratio):
     X, y = table(50, 12_000)
     path = solve_and_check(X, y, [1.0, 0.1, 1e-3], 1e-8, l1_ratio=l1_ratio)
     assert np.count_nonzero(path.coefs[-1]) > 1500
+
+
+@pytest.fixture
+def never_written_out(monkeypatch):
+    monkeypatch.setattr("genvsdisc.solvers.logistic.checks.SMALL", 0)
+    monkeypatch.setattr("genvsdisc.core.sparse_rows.MOST_DENSE_ENTRIES", 0)
+
+
+def word_counts(rows, p, classes):
+    """Common and rare words, with an empty column, a constant one and a copy."""
+    rng, y = np.random.default_rng(0), np.arange(rows) % classes
+    rates = 8 / np.arange(1, p + 1) * np.exp(0.5 * rng.normal(size=(classes, p)))
+    X = rng.poisson(rates[y] * rng.lognormal(0, 0.5, (rows, 1))).astype(float)
+    X[:, 3], X[:, 4], X[:, 5] = X[:, 2], 7.0, 0.0
+    return X, y
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.5, 0.0])
+@pytest.mark.parametrize(
+    ("rows", "p", "classes", "fit_intercept"), [(300, 30, 2, False), (90, 1200, 2, True), (120, 200, 4, True)]
+)
+def test_sparse_paths_meet_the_kkt_conditions(rows, p, classes, fit_intercept, l1_ratio, never_written_out):
+    X, y = word_counts(rows, p, classes)
+    weights = np.random.default_rng(1).integers(0, 5, rows).astype(float)
+    options = {"l1_ratio": l1_ratio, "weights": weights, "fit_intercept": fit_intercept}
+    penalties = largest_penalty(sparse.csc_array(X), y) * np.geomspace(2, 3e-3, 14)
+    path = logistic_path(sparse.csr_matrix(X), y, penalties, 1e-9, **options)
+    assert set(path.status) == {"ok"}
+    assert residuals_of(path, X, y, **options).max() <= 1e-9
+
+
+@pytest.mark.parametrize("penalty", [0.1, [0.1] * 2 + list(np.geomspace(1, 0.1, 10))])
+def test_a_sparse_value_that_is_not_finite_is_located(penalty, never_written_out):
+    X, y = word_counts(20, 50, 2)
+    X[5, 2] = np.nan
+    with pytest.raises(InputError, match="nan in column 2"):
+        logistic_path(sparse.csr_array(X), y, penalty)
+
+
+@pytest.mark.parametrize(("l1_ratio", "patience"), [(1.0, 25), (0.5, 25), (0.0, 25), (1.0, 1)])
+def test_many_classes_with_correlated_columns(l1_ratio, patience, monkeypatch):
+    monkeypatch.setattr("genvsdisc.solvers.logistic.restricted.DESCENT_STEPS", patience)
+    X, y = table(200, 60, 12, shared=2.0)
+    path = solve_and_check(X, y, largest_penalty(X, y) * np.geomspace(1, 3e-3, 8), 1e-9, l1_ratio=l1_ratio)
+    assert np.count_nonzero(path.coefs[-1]) > 300
+
+
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.3, 0.0])
+@pytest.mark.parametrize(
+    ("rows", "p", "classes", "kind"),
+    [(70, 20, 2, np.array), (50, 1100, 2, np.array), (60, 90, 3, np.array), (60, 1100, 2, sparse.csr_array)],
+)
+def test_folds_as_weights_score_as_separate_fits_do(rows, p, classes, kind, l1_ratio, never_written_out):
+    X, y = table(rows, p, classes) if kind is np.array else word_counts(rows, p, classes)
+    weights = (np.arange(rows) // classes % 3 != np.arange(3)[:, None]) * (1.0 + np.arange(rows) % 5)
+    penalties = largest_penalty(X, y) * np.geomspace(1, 0.1, 6)
+    paths = FoldPaths(kind(X), y, weights, l1_ratio, penalties[-1])
+    scores = np.concatenate([paths.scores(part, 1e-8) for part in np.split(penalties, 2)], axis=1)
+    for own, found in zip(weights, scores, strict=True):
+        alone = logistic_path(X[own > 0], y[own > 0], penalties, 1e-10, l1_ratio=l1_ratio, weights=own[own > 0])
+        expected = alone.coefs.reshape(6, -1, p) @ X.T + alone.intercepts.reshape(6, -1, 1)
+        if classes > 2:
+            found, expected = np.diff(found, axis=1), np.diff(expected, axis=1)
+        # Among rare words the lasso has ties, so only the training rows' scores are unique.
+        compared = own > 0 if kind is not np.array and l1_ratio == 1 else slice(None)
+        np.testing.assert_allclose(found[..., compared], expected[..., compared], atol=1e-5)
 
 
 def test_many_rows():

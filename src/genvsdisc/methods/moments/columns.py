@@ -28,8 +28,16 @@ def class_weights(sample: Sample) -> Floats:
 
 def class_means(sample: Sample) -> Floats:
     """(K, p)."""
-    means = class_weights(sample) @ sample.X / sample.counts[:, None]
-    return np.where(np.abs(means - means[0]) <= ROUNDING * np.abs(means[0]), means[0], means)
+    return class_means_under(sample, row_weights(sample)[None])[0][0]
+
+
+def class_means_under(sample: Sample, weightings: Floats) -> tuple[Floats, Floats]:
+    """The means, (weightings, K, p), and the classes' totals, (weightings, K), under other weights for the rows."""
+    members = (np.arange(sample.classes)[:, None] == sample.y) * weightings[:, None]
+    counts = members.sum(axis=2)
+    means = (members.reshape(counts.size, -1) @ sample.X).reshape(*counts.shape, -1) / counts[..., None]
+    first = means[:, :1]
+    return np.where(np.abs(means - first) <= ROUNDING * np.abs(first), first, means), counts
 
 
 def within_class_sd(sample: Sample, means: Floats) -> Floats:

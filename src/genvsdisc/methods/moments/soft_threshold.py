@@ -7,7 +7,7 @@ from genvsdisc.core.arrays import Floats
 
 def soft_threshold(values: Floats, threshold: float | Floats) -> Floats:
     """sign(v)·max(|v| − threshold, 0), entry by entry."""
-    return values - np.clip(values, -threshold, threshold)
+    return values - np.maximum(np.minimum(values, threshold), -threshold)
 
 
 def threshold_grid(values: Floats, fine: bool = False) -> Floats:

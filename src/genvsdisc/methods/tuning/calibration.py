@@ -16,22 +16,27 @@ def rescaled_log_loss(decisions: Floats, y: Ints, weights: Floats) -> Floats:
     shares = weights / weights.sum()
     below_top = decisions - decisions.max(axis=0)
     observed = np.einsum("kcr,kr->c", below_top, _softened_labels(y, weights, len(decisions)) * shares)
+    # The likeliest class has odds of 1 at every scale.
+    rivals = below_top.min(axis=0, keepdims=True) if len(decisions) == 2 else np.sort(below_top, axis=0)[:-1]
     factor, low, high = np.zeros(len(observed)), np.zeros(len(observed)), np.full(len(observed), np.inf)
     for _ in range(_NEWTON_STEPS):
-        odds = np.exp(factor[:, None] * below_top)
-        total = odds.sum(axis=0)
-        losses = np.log(total) @ shares - factor * observed
-        odds *= below_top
-        mean = odds.sum(axis=0) / total
+        odds = np.exp(factor[:, None] * rivals)
+        total = 1 + _over_classes(odds)
+        odds *= rivals
+        mean = _over_classes(odds) / total
         gradient = mean @ shares - observed
-        curvature = ((odds * below_top).sum(axis=0) / total - mean**2) @ shares
+        curvature = (_over_classes(odds * rivals) / total - mean * mean) @ shares
         low, high = np.where(gradient < 0, factor, low), np.where(gradient < 0, high, factor)
-        step = np.where(high > low, gradient / np.maximum(curvature, 1e-300), 0.0)
+        step = (high > low) * gradient / np.maximum(curvature, 1e-300)
         if (step * gradient).max() < 1e-6:
             break
         factor = factor - step
         factor = np.where((factor >= low) & (factor <= high), factor, (low + high) / 2)
-    return losses
+    return np.log(1 + _over_classes(np.exp(factor[:, None] * rivals))) @ shares - factor * observed
+
+
+def _over_classes(values: Floats) -> Floats:
+    return values[0] if len(values) == 1 else values.sum(axis=0)
 
 
 def _softened_labels(y: Ints, weights: Floats, classes: int) -> Floats:

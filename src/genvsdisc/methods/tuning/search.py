@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,17 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import stored
 from genvsdisc.methods.tuning.calibration import rescaled_log_loss
-from genvsdisc.methods.tuning.folds import split_folds
+from genvsdisc.methods.tuning.folds import Fold, deal_folds
 from genvsdisc.methods.tuning.refit import refit_all
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 
 Grid = Sequence[Any] | Floats
 Path = Callable[[Sample, Any], list[Fit]]
+# Takes a slice of the grid. Gives (K, candidates, held-out rows) log-probabilities up to a constant, fold after fold.
+Decisions = Callable[[Any], Floats]
 
 # For a rule whose probabilities matter too. The plain log-loss alone prefers no rule at all to a weak but useful one;
 # a little of it still rules out candidates that classify as well and are far too sure.
@@ -25,6 +29,8 @@ MOSTLY_RESCALED = 0.97
 
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
 _RISE, _PATIENCE = 0.01, 2
+# Inside a block it must be this much above, after rising at each of so many candidates.
+_STEEP_RISE, _RISES = 0.05, 2
 
 
 def tune(
@@ -36,6 +42,7 @@ def tune(
     fold_path: Path | None = None,
     rescale: float = 0.0,
     block: int | None = None,
+    all_folds: Callable[[list[Fold]], Decisions] | None = None,
 ) -> Fit:
     """The fit of the best candidate under a ``cv`` or ``oracle`` penalty. Ties go to the earlier candidate.
 
@@ -50,23 +57,33 @@ def tune(
         its slope is fitted to the training rows.
     block : cross-validate this many candidates at a time, and stop once the log-loss has clearly turned up.
         Only for a grid of one dimension.
+    all_folds : takes the place of ``fold_path``, for a method that fits all folds on the one sample, and goes on from
+        one slice of the grid to the next. A large sample is asked for short slices, so that a steep rise ends a block
+        early. A refitted rule needs each fold's fits, and does not use it.
     """
     if penalty.form == "oracle":
         return _best_by_truth(sample, penalty, path(sample, grid))
-    folds = split_folds(sample, penalty.folds, penalty.seed)
+    folds = deal_folds(sample, penalty.folds, penalty.seed)
     if not folds:
         message = "too few independent rows to cross-validate: a class needs two. Give the penalty as a number."
         return Fit(None, status="failed", message=message)
     block = block if block and penalty.loss == "log_loss" else len(grid)
+    if all_folds and not penalty.refit:
+        decide, stride = all_folds(folds), 2 if block < len(grid) and _is_large(sample) else block
+    else:
+        decide, stride = partial(_fold_by_fold, sample, folds, fold_path or path, penalty.refit), block
+    y = np.concatenate([sample.y[held.rows] for _, held in folds])
+    weights = np.concatenate([np.ones(len(held.rows)) if held.weights is None else held.weights for _, held in folds])
     losses = np.empty(0)
-    while len(losses) < len(grid) and not _turned_up(losses):
-        part = grid[len(losses) : len(losses) + block]
-        losses = np.append(losses, _held_out_losses(folds, penalty, part, fold_path or path, rescale))
+    while len(losses) < len(grid) and not _turned_up(losses, block):
+        count = min(stride if len(losses) else max(stride, 4), block - len(losses) % block)
+        decisions = decide(grid[len(losses) : len(losses) + count])
+        losses = np.append(losses, _losses(decisions, y, weights, penalty, rescale))
     for index in np.argsort(losses.round(12), kind="stable")[: np.isfinite(losses).sum()]:
         for fit in path(sample, grid[index : index + 1]):
             if fit.rule is not None:
                 return replace(fit, details=fit.details | {"cv_loss": float(losses[index])})
-    return _no_candidate(path(folds[0][0], grid[:1]))
+    return _no_candidate(path(folds[0].train.of(sample), grid[:1]))
 
 
 def _best_by_truth(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Fit:
@@ -87,31 +104,43 @@ def _no_candidate(fits: list[Fit]) -> Fit:
     return Fit(None, status="failed", message="no candidate could be fitted in every fold. Give a number as penalty.")
 
 
-def _turned_up(losses: Floats) -> bool:
-    if len(losses) <= _PATIENCE:
+def _turned_up(losses: Floats, block: int) -> bool:
+    if len(losses) <= _PATIENCE or losses.argmin() >= len(losses) - _PATIENCE:
         return False
-    return bool(losses.argmin() < len(losses) - _PATIENCE and losses[-1] > (1 + _RISE) * losses.min())
+    if len(losses) % block == 0:
+        return bool(losses[-1] > (1 + _RISE) * losses.min())
+    return bool(losses[-1] > (1 + _STEEP_RISE) * losses.min() and (np.diff(losses[-1 - _RISES :]) > 0).all())
 
 
-def _held_out_losses(
-    folds: list[tuple[Sample, Sample]], penalty: Penalty, grid: Grid, path: Path, rescale: float
-) -> Floats:
+def _is_large(sample: Sample) -> bool:
+    """Whether a candidate costs so much more to fit than to judge that it pays to judge them as they come."""
+    return stored(sample.X).size * (sample.classes - 1) > 500_000
+
+
+def _fold_by_fold(sample: Sample, folds: list[Fold], path: Path, refitted: bool, grid: Grid) -> Floats:
+    """Only one fold's rows are copied at a time."""
+
+    def decisions(fold: Fold) -> Floats:
+        train = fold.train.of(sample)
+        fits = refit_all(path(train, grid), train) if refitted else path(train, grid)
+        return _decisions(fits, sample.X[fold.held.rows], sample.classes, len(grid))
+
+    return np.concatenate([decisions(fold) for fold in folds], axis=2)
+
+
+def with_reference(scores: Floats) -> Floats:
+    """Decisions from (scores, candidates, rows), where two classes have a single score, the log-odds."""
+    return np.concatenate([np.zeros_like(scores), scores]) if len(scores) == 1 else scores
+
+
+def _losses(decisions: Floats, y: Ints, weights: Floats, penalty: Penalty, rescale: float) -> Floats:
     """Each candidate's mean loss over all the held-out rows; infinite if it failed in a fold."""
-    parts = []
-    for train, held in folds:
-        fits = path(train, grid)
-        if penalty.refit:
-            fits = refit_all(fits, train)
-        parts.append(_decisions(fits, held.X, train.classes, len(grid)))
-    decisions = np.concatenate(parts, axis=2)
-    y = np.concatenate([held.y for _, held in folds])
-    weights = np.concatenate([np.ones(len(held.y)) if held.weights is None else held.weights for _, held in folds])
     usable = np.isfinite(decisions).all(axis=(0, 2))
-    losses = np.full(len(grid), np.inf)
+    losses = np.full(len(usable), np.inf)
     if usable.any():
-        share = 1.0 if penalty.refit else rescale
+        share, kept = 1.0 if penalty.refit else rescale, decisions if usable.all() else decisions[:, usable]
         terms = [(1.0, _error)] if penalty.loss == "error" else [(share, rescaled_log_loss), (1 - share, _log_loss)]
-        losses[usable] = sum(part * loss(decisions[:, usable], y, weights) for part, loss in terms if part)
+        losses[usable] = sum(part * loss(kept, y, weights) for part, loss in terms if part)
     return losses
 
 

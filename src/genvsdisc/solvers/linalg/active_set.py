@@ -71,7 +71,7 @@ def _solve_for_signs(gram: Floats, slack: Floats, penalties: Floats, x: Floats, 
             upper[a, b] = gram[k, support[b]]
     if not factorise(upper):
         return False
-    descend_on_support(upper, downhill, support[:count], penalties, x)
+    descend_on_support(upper, downhill, support[:count], penalties, x, np.empty(count))
     for a in range(count):
         k = support[a]
         moved = x[k] - before[a]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
-from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.linalg.row_products import add_multiple
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.solvers.compilation import bare_kernel
+from genvsdisc.solvers.linalg.row_products import LANES, add_multiple, aligned
 from genvsdisc.solvers.linalg.support_step import descend_on_support, factorise
 
 ROUNDS = 8
@@ -20,7 +20,11 @@ SKIP = 0.5
 
 
 class Subproblem(NamedTuple):
-    """``z`` starts at w, and ``bend`` holds G(z − w). A violation counts in multiples of its variable's ``unit``."""
+    """Arrays with room to spare, of which the first ``size`` entries count.
+
+    ``z`` starts at w, and ``bend`` holds G(z − w). A violation counts in multiples of its variable's ``unit``.
+    ``support`` and ``spare`` are for the Cholesky solve.
+    """
 
     gram: np.ndarray
     gradient: Floats
@@ -29,64 +33,75 @@ class Subproblem(NamedTuple):
     unit: Floats
     z: Floats
     bend: np.ndarray
+    support: Ints
+    spare: Floats
 
 
-@kernel
+def empty_subproblem(room: int, precision: type) -> Subproblem:
+    """``room`` is a multiple of LANES."""
+    matrix, (gradient, l1, l2, unit, z) = aligned(room + 1, room, precision), np.empty((5, room))
+    support, spare = np.empty(room, np.int64), np.empty(room * (room + 3))
+    return Subproblem(matrix[1:], gradient, l1, l2, unit, z, matrix[0], support, spare)
+
+
+@bare_kernel
 def violation(gradient: float, coef: float, l1: float) -> float:
     """The distance from −gradient to the subdifferential of l1·|coef|."""
-    low, high = (l1 if coef > 0 else -l1), (-l1 if coef < 0 else l1)
-    return max(gradient + low, -gradient - high, 0.0)
+    above, below = gradient + (l1 if coef > 0 else -l1), -gradient - (-l1 if coef < 0 else l1)
+    return above if above > 0 else below if below > 0 else 0.0
 
 
-@kernel
-def sweep(problem: Subproblem, tol: float) -> bool:
+@bare_kernel
+def sweep(problem: Subproblem, size: int, tol: float) -> bool:
     """Update each coordinate whose violation matters. Returns whether none is left above tol."""
-    gram, gradient, l1, l2, unit, z, bend = problem
-    for a in range(len(z)):
+    gram, gradient, l1, l2, unit, z, bend, _, _ = problem
+    whole = (size + LANES - 1) & -LANES
+    for a in range(size):
         slope = gradient[a] + bend[a]
         if violation(slope + l2[a] * z[a], z[a], l1[a]) > SKIP * tol * unit[a]:
             pull = gram[a, a] * z[a] - slope
-            new = (max(pull - l1[a], 0.0) + min(pull + l1[a], 0.0)) / (gram[a, a] + l2[a])
+            new = (pull - l1[a] if pull > l1[a] else pull + l1[a] if pull < -l1[a] else 0.0) / (gram[a, a] + l2[a])
             amount = gram.dtype.type(new - z[a])
-            for b in range(len(z)):
+            for b in range(whole):
                 bend[b] += amount * gram[a, b]
             z[a] = new
     unsolved = 0
-    for a in range(len(z)):
+    for a in range(size):
         unsolved += violation(gradient[a] + bend[a] + l2[a] * z[a], z[a], l1[a]) > tol * unit[a]
     return unsolved == 0
 
 
-@kernel
-def solve_on_support(problem: Subproblem) -> None:
-    gram, gradient, l1, l2, _, z, bend = problem
-    support, before, size = np.empty(len(z), np.int64), np.empty(len(z)), 0
-    for a in range(len(z)):
-        support[size], before[a] = a, z[a]
-        size += z[a] != 0 or l1[a] == 0
-    upper, downhill = np.empty((size, size)), np.empty(size)
-    for row in range(size):
+@bare_kernel
+def solve_on_support(problem: Subproblem, size: int) -> None:
+    gram, gradient, l1, l2, _, z, bend, support, spare = problem
+    count = 0
+    for a in range(size):
+        support[count] = a
+        count += z[a] != 0 or l1[a] == 0
+    parts = spare[: count * (count + 3)].reshape(count + 3, count)
+    upper, downhill, before = parts[:count], parts[count], parts[count + 1]
+    for row in range(count):
         a = support[row]
-        for column in range(row, size):
+        for column in range(row, count):
             upper[row, column] = gram[a, support[column]]
         upper[row, row] += l2[a]
-        downhill[row] = -(gradient[a] + bend[a] + l2[a] * z[a] + (l1[a] if z[a] > 0 else -l1[a]))
+        downhill[row], before[row] = -(gradient[a] + bend[a] + l2[a] * z[a] + (l1[a] if z[a] > 0 else -l1[a])), z[a]
     factorise(upper)
-    descend_on_support(upper, downhill, support[:size], l1, z)
-    for a in range(len(z)):
-        add_multiple(bend, z[a] - before[a], gram[a])
+    descend_on_support(upper, downhill, support[:count], l1, z, parts[count + 2])
+    for row in range(count):
+        add_multiple(bend[:size], z[support[row]] - before[row], gram[support[row]])
 
 
-@kernel
-def solve_subproblem(problem: Subproblem, tol: float) -> None:
-    size = len(problem.z)
+@bare_kernel
+def solve_subproblem(problem: Subproblem, size: int, tol: float) -> None:
     # Among equally good solutions of a smooth problem, the direct solve treats duplicated columns alike.
-    sweeps = 0 if problem.l1[size - 1] == 0 and size <= 100 else 3 + size // 6
+    direct = problem.l1[size - 1] == 0 and size <= 100
+    sweeps = 0 if direct else 3 + size // 6
     for _ in range(ROUNDS):
         for _ in range(sweeps):
-            if sweep(problem, tol):
+            if sweep(problem, size, tol):
                 return
-        solve_on_support(problem)
-        if sweeps == 0 or sweep(problem, tol):
+        solve_on_support(problem, size)
+        sweeps = 3
+        if direct:
             return
-        sweeps = 2

@@ -4,19 +4,35 @@ Each loop works on several rows at once, so that a load serves several multiplic
 repeats its final row.
 """
 
+from ctypes import addressof, c_char
+
 import numpy as np
 
 from genvsdisc.core.arrays import Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel
+
+LANES = 16
+"""Rows padded to a multiple of this length leave nothing to a loop's scalar remainder."""
 
 
-@kernel
+def padded(length: int) -> int:
+    return length + -length % LANES
+
+
+def aligned(rows: int, length: int, precision: type) -> np.ndarray:
+    """An empty matrix that starts on a cache line, so that no vector's load straddles two."""
+    flat: np.ndarray = np.empty(rows * length + LANES, precision)
+    start = -addressof(c_char.from_buffer(flat.data)) % 64 // flat.itemsize
+    return flat[start : start + rows * length].reshape(rows, length)
+
+
+@bare_kernel
 def four_from(chosen: Ints, start: int) -> tuple[int, int, int, int]:
     last = len(chosen) - 1
     return chosen[start], chosen[min(start + 1, last)], chosen[min(start + 2, last)], chosen[min(start + 3, last)]
 
 
-@kernel
+@bare_kernel
 def dot_rows(rows: np.ndarray, chosen: Ints, vector: np.ndarray, out: np.ndarray) -> None:
     """out[chosen] = rows[chosen] @ vector."""
     for start in range(0, len(chosen), 4):
@@ -30,7 +46,7 @@ def dot_rows(rows: np.ndarray, chosen: Ints, vector: np.ndarray, out: np.ndarray
         out[a], out[b], out[c], out[d] = sum_a, sum_b, sum_c, sum_d
 
 
-@kernel
+@bare_kernel
 def combine_rows(rows: np.ndarray, chosen: Ints, amounts: np.ndarray, out: np.ndarray) -> None:
     """out = amounts[chosen] @ rows[chosen]."""
     for i in range(len(out)):
@@ -45,11 +61,12 @@ def combine_rows(rows: np.ndarray, chosen: Ints, amounts: np.ndarray, out: np.nd
             out[i] += of_a * rows[a, i] + of_b * rows[b, i] + of_c * rows[c, i] + of_d * rows[d, i]
 
 
-@kernel
-def cross_rows(left: np.ndarray, rows: np.ndarray, chosen: Ints, out: np.ndarray) -> None:
-    """out[:, chosen] = left @ rows[chosen].T, in tiles of three by four: twelve sums fill the vector registers."""
+@bare_kernel
+def cross_rows(left: np.ndarray, rows: np.ndarray, chosen: Ints, out: np.ndarray, places: Ints) -> None:
+    """out[:, places] = left @ rows[chosen].T, in tiles of three by four: twelve sums fill the vector registers."""
     for start in range(0, len(chosen), 4):
         a, b, c, d = four_from(chosen, start)
+        e, f, g, h = four_from(places, start)
         for u in range(0, len(left), 3):
             v, w = min(u + 1, len(left) - 1), min(u + 2, len(left) - 1)
             ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = rows.dtype.type(0)
@@ -59,19 +76,19 @@ def cross_rows(left: np.ndarray, rows: np.ndarray, chosen: Ints, out: np.ndarray
                 ub, vb, wb = ub + x * rows[b, i], vb + y * rows[b, i], wb + z * rows[b, i]
                 uc, vc, wc = uc + x * rows[c, i], vc + y * rows[c, i], wc + z * rows[c, i]
                 ud, vd, wd = ud + x * rows[d, i], vd + y * rows[d, i], wd + z * rows[d, i]
-            out[u, a], out[u, b], out[u, c], out[u, d] = ua, ub, uc, ud
-            out[v, a], out[v, b], out[v, c], out[v, d] = va, vb, vc, vd
-            out[w, a], out[w, b], out[w, c], out[w, d] = wa, wb, wc, wd
+            out[u, e], out[u, f], out[u, g], out[u, h] = ua, ub, uc, ud
+            out[v, e], out[v, f], out[v, g], out[v, h] = va, vb, vc, vd
+            out[w, e], out[w, f], out[w, g], out[w, h] = wa, wb, wc, wd
 
 
-@kernel
+@bare_kernel
 def copy_into(target: np.ndarray, source: np.ndarray) -> None:
     """target[:] = source, which Numba would take seconds to compile."""
     for i in range(len(source)):
         target[i] = source[i]
 
 
-@kernel
+@bare_kernel
 def add_multiple(target: np.ndarray, amount: float, source: np.ndarray) -> None:
     factor = source.dtype.type(amount)
     for i in range(len(target)):

@@ -2,14 +2,12 @@
 
 from math import sqrt
 
-import numpy as np
-
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel
 from genvsdisc.solvers.linalg.row_products import add_multiple, copy_into
 
 
-@kernel
+@bare_kernel
 def factorise(upper: Floats) -> bool:
     """Overwrite the upper triangle of A with U, where U'U = A, and return whether A is positive definite.
 
@@ -34,7 +32,7 @@ def factorise(upper: Floats) -> bool:
     return definite
 
 
-@kernel
+@bare_kernel
 def solve_factored(upper: Floats, x: Floats) -> None:
     """Overwrite x with (U'U)⁻¹x."""
     for a in range(len(x)):
@@ -48,7 +46,7 @@ def solve_factored(upper: Floats, x: Floats) -> None:
         x[a] = (x[a] - total) / upper[a, a]
 
 
-@kernel
+@bare_kernel
 def eliminate(upper: Floats, gone: int) -> None:
     """Make U the factor of A without one variable, by rotating its row into the rows below."""
     for a in range(gone + 1, len(upper)):
@@ -62,10 +60,12 @@ def eliminate(upper: Floats, gone: int) -> None:
     upper[gone, gone] = 1.0
 
 
-@kernel
-def descend_on_support(upper: Floats, downhill: Floats, support: Ints, l1: Floats, z: Floats) -> None:
-    """Go to the minimum for the present signs. A coefficient that reaches zero on the way stays there."""
-    step = np.empty(len(support))
+@bare_kernel
+def descend_on_support(upper: Floats, downhill: Floats, support: Ints, l1: Floats, z: Floats, step: Floats) -> None:
+    """Go to the minimum for the present signs. A coefficient that reaches zero on the way stays there.
+
+    ``step`` is room to work in, of the support's length.
+    """
     for _ in range(len(support)):
         copy_into(step, downhill)
         solve_factored(upper, step)

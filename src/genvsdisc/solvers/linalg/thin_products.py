@@ -5,22 +5,22 @@ in either memory order, and share the columns among the threads that the environ
 """
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.linalg.row_products import cross_rows
+from genvsdisc.solvers.compilation import bare_kernel
+from genvsdisc.solvers.linalg.row_products import aligned, cross_rows
 
 STRIP = 4096
 """Columns of a C-ordered matrix whose sums stay in the cache together."""
-PER_THREAD = 2_000_000
+PER_THREAD = 1_000_000
 """The fewest entries that repay a thread."""
 
 
-@kernel
+@bare_kernel
 def accumulate(vectors: Floats, X: Floats, start: int, stop: int, out: Floats) -> None:
     """out[:, start:stop] += vectors @ X[:, start:stop] for a C-ordered X, four rows and three vectors at a time.
 
@@ -51,28 +51,36 @@ def allowed_threads() -> int:
     return max(1, min([cores, *(int(limit) for limit in limits if limit.isdecimal())]))
 
 
+def in_threads(work: Callable[[int, int], None], count: int, entries: int) -> None:
+    """Call ``work(start, stop)`` on spans that cover ``count`` items, in as many threads as so many entries repay."""
+    threads = min(allowed_threads(), entries // PER_THREAD) if entries >= 2 * PER_THREAD else 1
+    if threads <= 1:
+        return work(0, count)
+    # Split at multiples of 64, so that the sums do not depend on the number of threads.
+    edges = [*(count * part // threads // 64 * 64 for part in range(threads)), count]
+    with ThreadPoolExecutor(threads - 1) as pool:
+        others = pool.map(work, edges[1:-1], edges[2:])
+        work(0, edges[1])
+        list(others)
+
+
 def thin_product(vectors: Floats, X: Floats) -> Floats:
     """vectors @ X."""
     count, (rows, p) = len(vectors), X.shape
-    if not 1 < count <= 64 or X.size < 30_000 or p < 64:
+    if not 1 < count <= 32 or X.size < 30_000 or p < 64:
         return vectors @ X
-    padded = np.zeros((count + -count % 3, rows + -rows % 4))
-    padded[:count, :rows] = vectors
-    out = np.zeros((len(padded), p))
+    by_columns = X.flags.f_contiguous
+    left = aligned(count, rows, np.float64) if by_columns else np.zeros((count + -count % 3, rows + -rows % 4))
+    left[:count, :rows] = vectors
+    out = np.zeros((len(left), p))
 
-    def fill(span: tuple[int, int]) -> None:
-        if X.flags.f_contiguous:
-            cross_rows(vectors, X.T, np.arange(*span), out)
+    def fill(start: int, stop: int) -> None:
+        if by_columns:
+            chosen = np.arange(start, stop)
+            cross_rows(left, X.T, chosen, out, chosen)
         else:
-            for start in range(*span, STRIP):
-                accumulate(padded, X, start, min(start + STRIP, span[1]), out)
+            for first in range(start, stop, STRIP):
+                accumulate(left, X, first, min(first + STRIP, stop), out)
 
-    threads = min(allowed_threads(), X.size // PER_THREAD) if X.size > PER_THREAD else 1
-    if threads <= 1:
-        fill((0, p))
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            # Split at multiples of 64, so that the sums do not depend on the number of threads.
-            edges = [p * part // threads // 64 * 64 for part in range(threads)]
-            list(pool.map(fill, pairwise([*edges, p])))
+    in_threads(fill, p, X.size * (1 + count // 3))
     return out[:count]

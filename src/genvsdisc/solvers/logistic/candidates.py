@@ -1,185 +1,169 @@
-"""The problem restricted to a growing pool of candidate features."""
+"""A growing pool of candidate features, which the folds of a cross-validation share.
+
+Candidate 0 is the constant. Observations are padded to whole vectors with rows of zeros, which have no weight.
+"""
+
+from math import sqrt
+from typing import Any
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.linalg.gram_lasso import violation
-from genvsdisc.solvers.linalg.thin_products import thin_product
-from genvsdisc.solvers.logistic.features import Features, check_magnitude, read_only
-from genvsdisc.solvers.logistic.loss import Labels, point_at, residuals_of
-from genvsdisc.solvers.logistic.proximal_newton import fresh_memory, solve_penalties
-from genvsdisc.solvers.logistic.wide_newton import solve_wide
-from genvsdisc.solvers.logistic.working_set import Pool, empty_working_set, with_room
+from genvsdisc.core.sparse_rows import with_stored
+from genvsdisc.solvers.compilation import bare_kernel
+from genvsdisc.solvers.linalg.row_products import aligned, padded
+from genvsdisc.solvers.linalg.thin_products import in_threads, thin_product
+from genvsdisc.solvers.logistic.features import DenseFeatures, Features, SparseFeatures, check_magnitude, read_only
 
 MARGIN = 0.75
 """The share of the tolerance given to centred columns. The rest covers mean·(the intercept's gradient)."""
-FLOAT32_STEPS = 100
+AT_ONCE = 65_536
+"""Entries that are formed, centred and rounded while they stay in the cache."""
 
 
-@kernel
-def centre(column: Floats, weights: Floats, intercept: bool) -> tuple[float, float]:
-    """Subtract the mean, if an intercept can absorb it. Returns it and the root mean square of what is left.
+@bare_kernel
+def centre(columns: Floats, weights: Floats, intercept: bool, rounded: np.ndarray, moments: Floats) -> None:
+    """Subtract each mean, if an intercept can absorb it. ``moments`` gets it and the root mean square of the rest.
 
     Going by way of the first entry makes a constant column exactly zero.
     """
-    first, offset, square = column[0] if intercept else 0.0, 0.0, 0.0
-    for i in range(len(weights) if intercept else 0):
-        column[i] -= first
-        offset += weights[i] * column[i]
-    for i in range(len(weights)):
-        column[i] -= offset
-        square += weights[i] * column[i] * column[i]
-    return first + offset, np.sqrt(square)
+    for j in range(len(columns)):
+        first, offset, square = columns[j, 0] if intercept else 0.0, 0.0, 0.0
+        for i in range(len(weights) if intercept else 0):
+            columns[j, i] -= first
+            offset += weights[i] * columns[j, i]
+        for i in range(len(weights)):
+            rounded[j, i] = columns[j, i] = value = columns[j, i] - offset
+            square += weights[i] * value * value
+        for i in range(len(weights), columns.shape[1]):
+            rounded[j, i] = columns[j, i] = 0.0
+        moments[j, 0], moments[j, 1] = first + offset, sqrt(square)
 
 
-@kernel
-def prepare(pool: Pool, means: Floats, start: int, weights: Floats, residual: Floats) -> tuple[float, float]:
-    """Centre the candidates from ``start`` on, and find their units and gradients. Returns their range of sizes."""
-    columns, unit, gradient, _ = pool
-    smallest, largest = np.inf, 0.0
-    for j in range(start, len(columns)):
-        means[j], spread = centre(columns[j], weights, columns[0, 0] != 0)
-        # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
-        unit[j] = spread if 0 < spread < 1 else 1.0
-        unit[0] = min(unit[0], (1 - MARGIN) / abs(means[j]))
-        smallest, largest = min(smallest, unit[j]), max(largest, spread, abs(means[j])) if spread == spread else np.inf
-        for k in range(len(residual)):
-            total = 0.0
-            for i in range(len(weights)):
-                total += residual[k, i] * columns[j, i]
-            gradient[k, j] = total
-    return smallest, largest
+class Candidates:
+    """What dense and sparse pools share. Solutions are arrays [..., score, candidate] for columns less ``means``."""
 
-
-@kernel
-def violations(gradients: Floats, solutions: Floats, means: Floats, l1: Floats, l2: Floats) -> Floats:
-    """The KKT residual of each solution, for the columns as they were before centring."""
-    worst = np.empty(len(l1))
-    for t in range(len(l1)):
-        worst[t] = 0.0
-        for k in range(gradients.shape[1]):
-            worst[t] = max(worst[t], abs(gradients[t, k, 0]))
-            for j in range(1, len(means)):
-                coef = solutions[t, k, j]
-                gradient = gradients[t, k, j] + means[j] * gradients[t, k, 0] + l2[t] * coef
-                worst[t] = max(worst[t], violation(gradient, coef, l1[t])) if gradient == gradient else np.inf
-    return worst
-
-
-def widened(array: np.ndarray, length: int) -> np.ndarray:
-    """A copy whose last axis is padded with zeros."""
-    wider = np.zeros((*array.shape[:-1], length), array.dtype)
-    wider[..., : array.shape[-1]] = array
-    return wider
-
-
-class RestrictedProblem:
-    """Holds the candidates and the solver's state between runs of penalties.
-
-    Solutions are arrays [penalty, score, candidate] for centred columns. Candidate 0 is the constant.
-    """
-
-    def __init__(self, features: Features, labels: Labels, intercepts: Floats | None, scores: int, tol: float) -> None:
-        self.features, self.labels, self.tol = features, labels, tol
-        self.intercept = intercepts is not None
-        self.variables = scores * (features.count + 1)
-        self.chosen = np.empty(0, np.int64)
-        self.means, self.smallest, self.largest = np.zeros(1), 1.0, 1.0
-        self.storage = np.empty((1, len(labels.codes)))
-        self.storage[0] = self.intercept
-        self.pool = Pool(self.storage, np.array([1.0]), np.zeros((scores, 1)), np.zeros((scores, 1), bool))
-        self.start = np.zeros((scores, 1)) if intercepts is None else intercepts[:, None]
-        self.point = point_at(self.start.repeat(len(labels.codes), axis=1), labels)
-        self.precision: type | None = None
-        self.wide_start: Floats | None = None
+    def __init__(self, features: Features, weights: Floats, intercept: bool, certified: bool) -> None:
+        self.features, self.weights, self.intercept, self.certified = features, weights, intercept, certified
+        self.length = padded(features.rows)
+        self.chosen, self.means, self.unit = np.empty(0, np.int64), np.zeros(1), np.ones(1)
+        self.smallest = self.largest = 1.0
 
     def add(self, chosen: Ints) -> None:
         """Make features candidates."""
-        old = len(self.means)
+        if not len(chosen):
+            return
+        means, spreads = self.form(chosen)
+        farthest = float(np.abs(means).max())
+        check_magnitude(self.features, largest := float(spreads.max(initial=farthest)) + 0 * farthest)
+        # A column in small units has a small gradient wherever it stands, so it is held to a tighter tolerance.
+        unit = np.minimum(spreads, 1.0) + (spreads == 0)
+        self.chosen = np.concatenate((self.chosen, chosen))
+        self.means, self.unit = np.concatenate((self.means, means)), np.concatenate((self.unit, unit))
+        if self.certified and farthest:
+            self.unit[0] = min(self.unit[0], (1 - MARGIN) / farthest)
+        self.smallest, self.largest = min(self.smallest, unit.min()), max(self.largest, largest)
+
+    def form(self, chosen: Ints) -> tuple[Floats, Floats]:
+        """Store more columns. Returns what was subtracted from each, and its spread."""
+        raise NotImplementedError
+
+    def columns(self, precision: type) -> Any:
+        """[candidate, observation]."""
+        raise NotImplementedError
+
+    def product(self, vectors: Floats, transposed: bool) -> Floats:
+        raise NotImplementedError
+
+    def scores(self, solutions: Floats) -> Floats:
+        return self.product(solutions.reshape(-1, len(self.unit)), False).reshape(*solutions.shape[:-1], -1)
+
+    def gradients(self, residuals: Floats) -> Floats:
+        return self.product(residuals.reshape(-1, self.length), True).reshape(*residuals.shape[:-1], -1)
+
+
+class DenseCandidates(Candidates):
+    """Centred columns in float32, and in float64 too if a certificate or a solver needs them."""
+
+    features: DenseFeatures
+
+    def __init__(self, features: DenseFeatures, weights: Floats, intercept: bool, certified: bool) -> None:
+        super().__init__(features, weights, intercept, certified)
+        kinds = (np.float32, np.float64) if certified else (np.float32,)
+        self.stores: dict[type, np.ndarray] = {kind: np.zeros((1, self.length), kind) for kind in kinds}
+        for store in self.stores.values():
+            store[0, : features.rows] = intercept
+
+    def form(self, chosen: Ints) -> tuple[Floats, Floats]:
+        old = len(self.unit)
         new = old + len(chosen)
-        if new > len(self.storage):
-            room = new if old == 1 else min(3 * new, self.features.count + 1)
-            self.storage = np.empty((room, self.storage.shape[1]))
-            self.storage[:old] = self.pool.columns
-        self.features.form(chosen, self.storage[old:new])
-        self.chosen, self.means = np.concatenate((self.chosen, chosen)), widened(self.means, new)
-        self.pool = Pool(self.storage[:new], *(widened(array, new) for array in self.pool[1:]))
-        smallest, largest = prepare(self.pool, self.means, old, self.labels.weights, self.point.residual)
-        check_magnitude(self.features, largest)
-        self.smallest, self.largest = min(self.smallest, smallest), max(self.largest, largest)
+        for kind, store in self.stores.items():
+            if new > len(store):
+                self.stores[kind] = aligned(min(3 * new, self.features.count + 1), self.length, kind)
+                self.stores[kind][:old] = store[:old]
+        means, spreads = self.fill(chosen, old).T
+        return means, spreads
 
-    def suits_float32(self) -> bool:
-        """Whether float32 can resolve the tolerance on these columns. Longer sums lose more."""
-        return self.largest * max(1.0, self.storage.shape[1] / 2e4) < 1e7 * self.tol and self.smallest > 1e-6
+    def fill(self, chosen: Ints, first: int) -> Floats:
+        exact, rounded = self.stores.get(np.float64), self.stores[np.float32]
+        moments, step = np.empty((len(chosen), 2)), max(8, AT_ONCE // self.length)
 
-    def present(self) -> Floats:
-        """The solution that the working set holds."""
-        working, size, solution = self.working, self.working.size[0], np.zeros(self.pool.working.shape)
-        solution[working.score[:size], working.candidate[:size]] = working.coef[:size]
-        return solution
+        def work(start: int, stop: int) -> None:
+            spare = np.empty((0 if exact is not None else min(step, stop - start), self.length))
+            for a in range(start, stop, step):
+                b = min(a + step, stop)
+                block = spare[: b - a] if exact is None else exact[first + a : first + b]
+                self.features.form(chosen[a:b], block)
+                centre(block, self.weights, self.intercept, rounded[first + a : first + b], moments[a:b])
 
-    def restart(self, solution: Floats, precision: type) -> None:
-        """Make a solution's support the working set, with scores and gradients computed afresh in float64."""
-        columns = self.pool.columns[: solution.shape[1]]
-        self.pool.working[:] = False
-        self.pool.working[:, : solution.shape[1]] = solution != 0
-        self.pool.working[:, 0] = self.intercept
-        candidate, score = self.pool.working.T.nonzero()
-        size = len(score)
-        if solution is not self.start:
-            self.point = point_at(solution @ columns, self.labels)
-            np.matmul(self.point.residual, self.pool.columns.T, out=self.pool.gradient)
-        room = min(self.variables, 2 * size + min(columns.shape[1], 400))
-        self.working = working = empty_working_set(room, len(solution), columns.shape[1], precision)
-        working.size[0] = size
-        working.candidate[:size], working.score[:size] = candidate, score
-        working.coef[:size], working.gradient[:size] = solution[score, candidate], self.pool.gradient[score, candidate]
-        working.rows[:size] = columns[candidate]
-        self.precision, self.memory = precision, fresh_memory()
+        in_threads(work, len(chosen), 8 * len(chosen) * self.length)
+        return moments
 
-    def solve(self, l1: Floats, l2: Floats, steps: Ints) -> tuple[Floats, bool]:
-        """Solutions for these penalties, going on from the last, and whether float32 had a part in them.
+    def columns(self, precision: type) -> Any:
+        if precision not in self.stores:
+            self.stores[np.float64] = aligned(*self.stores[np.float32].shape, np.float64)
+            self.stores[np.float64][0] = self.stores[np.float32][0]
+            self.fill(self.chosen, 1)
+        return self.stores[precision][: len(self.unit)]
 
-        ``steps`` counts off the Newton steps of each.
-        """
-        if self.precision is None:
-            self.restart(self.start, np.float32 if l1[-1] > 10 * self.tol and self.suits_float32() else np.float64)
-        elif self.precision is np.float32 and not self.suits_float32():
-            self.restart(self.present(), np.float64)
-        solutions = np.zeros((len(l1), *self.pool.working.shape))
-        in_float32 = self.precision is np.float32
-        done = 0 if self.wide_start is not None else self.solve_with_gram(l1, l2, steps, solutions)
-        for t in range(done, len(l1)):
-            assert self.wide_start is not None
-            solutions[t, :, : self.wide_start.shape[1]] = self.wide_start
-            steps[t] = solve_wide(self.pool, self.labels, solutions[t], l1[t], l2[t], MARGIN * self.tol, steps[t])
-            self.wide_start = solutions[t]
-        return solutions, in_float32
+    def product(self, vectors: Floats, transposed: bool) -> Floats:
+        if np.float64 in self.stores:
+            columns = read_only(self.columns(np.float64))
+            return thin_product(vectors, columns.T if transposed else columns)
+        columns = self.columns(np.float32)
+        return (vectors.astype(np.float32) @ (columns.T if transposed else columns)).astype(np.float64)
 
-    def solve_with_gram(self, l1: Floats, l2: Floats, steps: Ints, solutions: Floats) -> int:
-        """Returns how many penalties were solved: all, unless the working set grew too wide for a Gram matrix."""
-        allowed = np.minimum(steps, FLOAT32_STEPS) if self.precision is np.float32 else steps.copy()
-        steps -= allowed
-        done = 0
-        while done < len(l1):
-            state = self.working, self.pool, self.labels, self.point, self.memory
-            count, room = solve_penalties(
-                *state, l1[done:], l2[done:], MARGIN * self.tol, allowed[done:], solutions[done:]
-            )
-            done += count
-            if room > max(400, 2 * self.point.scores.size) and l2[0] > 0:
-                self.wide_start, self.precision = self.present(), np.float64
-                break
-            if room:
-                self.working = with_room(self.working, min(2 * room, self.variables))
-        steps += allowed
-        return done
 
-    def certify(self, solutions: Floats, l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
-        """Each solution's residuals, and its largest violation among the candidates, afresh and in float64."""
-        columns, shape = read_only(self.pool.columns), (*solutions.shape[:2], -1)
-        all_scores = thin_product(solutions.reshape(-1, len(columns)), columns)
-        residuals = residuals_of(all_scores.reshape(shape), self.labels)
-        gradients = thin_product(residuals.reshape(all_scores.shape), columns.T).reshape(shape)
-        return residuals, violations(gradients, solutions, self.means, l1, l2)
+class SparseCandidates(Candidates):
+    """Columns as they are: centring would fill them in, so the solver allows for their means as it goes."""
+
+    def __init__(self, features: SparseFeatures, weights: Floats, intercept: bool, certified: bool) -> None:
+        from scipy.sparse import csr_array
+
+        super().__init__(features, weights, intercept, certified)
+        self.store = csr_array((np.arange(self.length) < features.rows)[None] * float(intercept))
+
+    def form(self, chosen: Ints) -> tuple[Floats, Floats]:
+        from scipy.sparse import vstack
+
+        X: Any = self.features.X
+        part = X[:, chosen].T.tocsr()
+        with np.errstate(all="ignore"):
+            squares = with_stored(part, part.data**2) @ self.weights
+            variances = squares - self.intercept * (part @ self.weights) ** 2
+            spreads = np.sqrt(np.where(variances <= 1e-12 * squares, 0 * squares, variances))
+        part.resize(len(chosen), self.length)
+        self.store = vstack([self.store, part], format="csr")
+        return np.zeros(len(chosen)), spreads
+
+    def columns(self, precision: type) -> Any:
+        return self.store
+
+    def product(self, vectors: Floats, transposed: bool) -> Floats:
+        return np.ascontiguousarray(vectors @ (self.store.T if transposed else self.store))
+
+
+def candidates_for(features: Features, weights: Floats, intercept: bool, certified: bool) -> Candidates:
+    if isinstance(features, SparseFeatures):
+        return SparseCandidates(features, weights, intercept, certified)
+    return DenseCandidates(features, weights, intercept, certified)

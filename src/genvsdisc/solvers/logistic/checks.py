@@ -1,17 +1,21 @@
 """Checks on what the logistic solver is given."""
 
+from math import prod
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.core.sparse_rows import dense
+from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.solvers.logistic.features import Features, LinearFeatures, QuadraticFeatures
+from genvsdisc.solvers.logistic.features import Features, LinearFeatures, QuadraticFeatures, SparseFeatures
 from genvsdisc.solvers.logistic.loss import Labels
 
 FEATURES: dict[str, type[Features]] = {"linear": LinearFeatures, "quadratic": QuadraticFeatures}
+SMALL = 1_000_000
+"""A sparse X of so few entries is written out, since the dense solver is the quicker on collinear columns."""
 
 
 def as_floats(values: ArrayLike, name: str) -> Floats:
@@ -72,22 +76,27 @@ def checked_weights(weights: ArrayLike, rows: int) -> Floats:
 
 
 def checked_data(
-    X: ArrayLike, y: ArrayLike, weights: ArrayLike | None, features: str
+    X: Any, y: ArrayLike, weights: ArrayLike | None, features: str, unpenalised: bool = False
 ) -> tuple[Features, Labels, np.ndarray]:
     """The features, labels and classes of the rows that have weight."""
     if not isinstance(features, str) or features not in FEATURES:
         raise InputError(f"There are no features called {features!r}. {suggest(features, FEATURES)}")
-    X, y = as_floats(dense(X, "the logistic solver"), "X"), np.asarray(y)
-    if X.ndim != 2 or X.size == 0:
+    kind: type[Features] = FEATURES[features]
+    if is_sparse(X) and kind is LinearFeatures and not unpenalised and prod(X.shape) > SMALL:
+        X, kind = X if X.format == "csc" and X.dtype == float and X.has_canonical_format else as_rows(X), SparseFeatures
+    else:
+        X = as_floats(dense(X, "logistic regression on products or without a penalty"), "X")
+    y = np.asarray(y)
+    if X.ndim != 2 or 0 in X.shape:
         raise InputError(f"X has shape {X.shape}. Give a matrix with a row per observation and a column per feature.")
-    if y.shape != (len(X),):
-        raise InputError(f"y has shape {y.shape}, but X has {len(X)} rows. Give one label per row.")
+    if y.shape != X.shape[:1]:
+        raise InputError(f"y has shape {y.shape}, but X has {X.shape[0]} rows. Give one label per row.")
     classes, codes = encode(y)
     if weights is None:
-        return FEATURES[features](X), Labels(codes, np.full(len(X), 1 / len(X))), classes
-    shares = checked_weights(weights, len(X))
+        return kind(X), Labels(codes, np.full(len(y), 1 / len(y))), classes
+    shares = checked_weights(weights, len(y))
     if not (kept := shares > 0).all():
         X, codes, shares = X[kept], codes[kept], shares[kept]
         if not (counts := np.bincount(codes, minlength=len(classes))).all():
             raise InputError(f"Class {classes[counts.argmin()]} has no weight. Give it some, or remove its rows.")
-    return FEATURES[features](X), Labels(codes, shares), classes
+    return kind(X), Labels(codes, shares), classes

@@ -1,19 +1,23 @@
-"""The two kinds of design: the columns of X, and their products, which are never all formed."""
+"""The kinds of design: the columns of X, dense or sparse, and their products, which are never all formed."""
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.sparse_rows import is_sparse, stored, with_stored
 from genvsdisc.settings.errors import InputError
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel
 from genvsdisc.solvers.linalg.thin_products import thin_product
 
 RANK_TOLERANCE = 1e-14
+Span = tuple[Floats, Callable[[Floats], Floats]]
+"""The rows in an orthonormal basis of their span, and the map from coefficients in that basis to the features'."""
 
 
-@kernel
+@bare_kernel
 def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
     """out = X[:, chosen].T for a C-ordered X, a cache line of the output at a time."""
     whole = len(X) - len(X) % 8
@@ -26,7 +30,7 @@ def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
             out[a, i] = X[i, chosen[a]]
 
 
-@kernel
+@bare_kernel
 def multiply_pairs(columns: Floats, first: Ints, second: Ints, out: Floats) -> None:
     for a in range(len(first)):
         j, k = first[a], second[a]
@@ -44,12 +48,12 @@ def read_only(array: Floats) -> Floats:
 class LinearFeatures:
     def __init__(self, X: Floats) -> None:
         self.X = read_only(X if X.flags.forc and X.flags.aligned else X.copy())
-        self.count = X.shape[1]
+        self.rows, self.count = X.shape
 
     def form(self, chosen: Ints, out: Floats) -> None:
-        """Write the chosen features into the rows of ``out``."""
+        """Write the chosen features into the rows of ``out``, which may be longer."""
         if self.X.flags.f_contiguous:
-            self.X.T.take(chosen, axis=0, out=out, mode="clip")
+            out[:, : self.rows] = self.X.T[chosen]
         else:
             gather_columns(self.X, chosen, out)
 
@@ -61,11 +65,17 @@ class LinearFeatures:
         """The scores of each row of ``coefs``."""
         return coefs @ self.X.T
 
-    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """The rows, or their differences from the first, in an orthonormal basis of their span.
+    def inner_products(self, about_first: bool) -> Floats:
+        inner = np.zeros((self.rows, self.rows))
+        for start in range(0, self.count, 2048):
+            part = self.X[:, start : start + 2048] - about_first * self.X[0, start : start + 2048]
+            inner += part @ part.T
+        return inner
 
-        Also returns the map from coefficients in that basis to the features'. Directions that are only rounding are
-        left out, or an unpenalised fit would use them.
+    def row_space(self, about_first: bool) -> Span:
+        """Of the rows, or their differences from the first.
+
+        Directions that are only rounding are left out, or an unpenalised fit would use them.
         """
         basis, triangle = np.linalg.qr((self.X - self.X[0] if about_first else self.X).T)
         try:
@@ -79,13 +89,24 @@ class LinearFeatures:
         return right[kept].T * values[kept], lambda coefs: (coefs @ left[:, kept].T) @ basis.T
 
 
+class SparseFeatures:
+    """The columns of a SciPy sparse matrix, which are never written out."""
+
+    def __init__(self, X: Any) -> None:
+        self.X = X
+        self.rows, self.count = X.shape
+
+    def correlate(self, residuals: Floats) -> Floats:
+        return np.ascontiguousarray(residuals @ self.X)
+
+
 class QuadraticFeatures:
     """x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
 
     def __init__(self, X: Floats) -> None:
         self.columns = read_only(np.require(X.T, requirements=["C", "A"]))
         self.X = self.columns.T
-        self.p = X.shape[1]
+        self.rows, self.p = X.shape
         self.count = self.p * (self.p + 1) // 2
 
     @cached_property
@@ -106,30 +127,39 @@ class QuadraticFeatures:
             np.einsum("ij,ij->i", self.X @ triangle, self.X, out=row)
         return out
 
-    def row_space(self, about_first: bool) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """As for linear features. Too many products to form are known by the rows' inner products, less accurately."""
-        if self.count * len(self.X) <= 5_000_000:
-            return LinearFeatures(all_features(self)).row_space(about_first)
+    def inner_products(self, about_first: bool) -> Floats:
+        """Of the rows as they are: the products cannot be shifted without forming them."""
         squares = self.X**2
-        inner = ((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2
-        floor = RANK_TOLERANCE * np.trace(inner)
-        if about_first:
-            inner = inner - inner[0] - inner[:, :1] + inner[0, 0]
-        values, vectors = np.linalg.eigh(inner)
-        roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
+        return ((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2
 
-        def expand(coefs: Floats) -> Floats:
-            amounts = (coefs / roots) @ vectors.T
-            amounts[:, 0] -= amounts.sum(axis=1) * about_first
-            return self.correlate(amounts)
-
-        return vectors * roots, expand
+    def row_space(self, about_first: bool) -> Span:
+        """As for linear features, and as accurately if the products are few enough to form."""
+        if self.count * self.rows <= 5_000_000:
+            return LinearFeatures(all_features(self)).row_space(about_first)
+        return rough_row_space(self, about_first)
 
 
-Features = LinearFeatures | QuadraticFeatures
+DenseFeatures = LinearFeatures | QuadraticFeatures
+Features = DenseFeatures | SparseFeatures
 
 
-def all_features(features: Features) -> Floats:
+def rough_row_space(features: DenseFeatures, about_first: bool) -> Span:
+    """``row_space`` from the rows' inner products: quicker, with no copy of X, and with half the digits."""
+    inner = features.inner_products(about_first)
+    floor = RANK_TOLERANCE * np.trace(inner)
+    for axis in (0, 1) if about_first else ():
+        inner -= inner.mean(axis=axis, keepdims=True)
+    values, vectors = np.linalg.eigh(inner)
+    roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
+
+    def expand(coefs: Floats) -> Floats:
+        amounts = (coefs / roots) @ vectors.T
+        return features.correlate(amounts - about_first * amounts.mean(axis=1, keepdims=True))
+
+    return (vectors - about_first * vectors[0]) * roots, expand
+
+
+def all_features(features: DenseFeatures) -> Floats:
     columns = np.empty((features.count, len(features.X)))
     features.form(np.arange(features.count), columns)
     return columns.T
@@ -149,10 +179,12 @@ def weighted_scatter(rows: np.ndarray, weights: Floats) -> np.ndarray:
 def check_magnitude(features: Features, magnitude: float) -> None:
     """Refuse X if a sum over it is not finite, which saves a pass that would only look for such values."""
     if not magnitude < 1e140:
-        if np.isfinite(features.X).all():
+        X: Any = features.X
+        if np.isfinite(stored(X)).all():
             raise InputError("X has values too large to square. Rescale its columns.")
-        row, column = np.argwhere(~np.isfinite(features.X))[0]
-        raise InputError(f"X has {features.X[row, column]} in column {column}. Impute or remove such values.")
+        wrong = ~np.isfinite(stored(X))
+        row, column = np.transpose((with_stored(X, wrong) if is_sparse(X) else wrong).nonzero())[0]
+        raise InputError(f"X has {X[row, column]} in column {column}. Impute or remove such values.")
 
 
 def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:

@@ -1,13 +1,22 @@
-"""Follow a path of penalties: solve on candidates, certify on all features, and add those that were missed."""
+"""Follow a path of penalties: solve on candidates, check all features, and add those that were missed."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.logistic.candidates import RestrictedProblem
-from genvsdisc.solvers.logistic.features import Features, LinearFeatures
+from genvsdisc.solvers.logistic.candidates import MARGIN, candidates_for
+from genvsdisc.solvers.logistic.features import (
+    DenseFeatures,
+    Features,
+    LinearFeatures,
+    Span,
+    SparseFeatures,
+    rough_row_space,
+)
 from genvsdisc.solvers.logistic.loss import Labels, residuals_of
+from genvsdisc.solvers.logistic.restricted import RestrictedProblem, violations, widened
 from genvsdisc.solvers.logistic.screening import Screen, null_pressure, screen_for
 
 BLOCK = 9
@@ -22,6 +31,14 @@ class Solutions(NamedTuple):
     chosen: Ints
     coefs: Floats
     intercepts: Floats
+    kkt: Floats
+
+
+class Block(NamedTuple):
+    """Some penalties' solutions [weighting, penalty, score, candidate], their scores, and their KKT residuals."""
+
+    solutions: Floats
+    scores: Floats
     kkt: Floats
 
 
@@ -41,78 +58,131 @@ def strongest(pressure: Floats, cut: float, limit: int) -> Ints:
     return passing
 
 
-def follow_path(problem: RestrictedProblem, l1: Floats, l2: Floats, max_iter: int) -> Solutions:
-    """Solve for decreasing penalties."""
-    features, count = problem.features, len(l1)
-    screen: Screen | None = None
-    if l1[-1] == 0 or features.count <= (1000 if count > BLOCK else 32):
-        problem.add(np.arange(features.count))
-    else:
-        screen = screen_for(features, problem.point.residual)
-    size = max(1, LARGEST_BLOCK // (len(problem.start) * max(features.count, len(problem.labels.codes))))
-    steps, kkt, finished, done, support = np.full(count, max_iter), np.empty(count), [], 0, 0
-    while done < count:
-        block = slice(done, min(count, done + (min(size, BLOCK) if screen else size)))
-        if screen:
-            # The strong rule, but with a floor: far down the path it would pass every feature.
-            lowest = l1[block.stop - 1]
-            cut = min(0.9 * lowest, max(2 * lowest - screen.penalty, 0.7 * lowest))
-            problem.add(strongest(screen.pressure, cut, max(100, support)))
-        solutions, in_float32 = problem.solve(l1[block], l2[block], steps[block])
-        residuals, inside = problem.certify(solutions, l1[block], l2[block])
-        outside = screen.excess(residuals, l1[block], problem.chosen) if screen else np.zeros(len(inside))
-        kkt[block] = np.maximum(inside, outside)
-        rough = inside > (problem.tol if in_float32 else np.inf)
-        again = np.nonzero(((outside > 0) | rough) & (steps[block] > 0))[0]
-        accepted = int(again[0]) if len(again) else len(solutions)
-        finished.append(solutions[:accepted])
-        done += accepted
-        if done < count:
-            support = int(np.count_nonzero(solutions[-1]))
+class PathFollower:
+    """Solves for falling penalties under several weightings of the rows, with one pool and one screen.
+
+    Parameters
+    ----------
+    weights : [weighting, row], each summing to one.
+    screened : start with no candidates, rather than with all features.
+    certified : check the candidates afresh in float64, for a single weighting. Otherwise ``kkt`` covers the others.
+    """
+
+    def __init__(
+        self, features: Features, codes: Ints, weights: Floats, intercept: bool, screened: bool, certified: bool
+    ) -> None:
+        self.pool = pool = candidates_for(features, weights.sum(axis=0) / len(weights), intercept, certified)
+        self.problems = [RestrictedProblem(pool, Labels(codes, own)) for own in weights]
+        self.labels = Labels(self.problems[0].labels.codes, widened(weights, pool.length)[:, None, None])
+        self.screen: Screen | None = None
+        self.support = 0
+        if screened:
+            start = np.array([problem.coefs for problem in self.problems])
+            residuals = residuals_of(start, Labels(codes, weights[:, None]))
+            self.screen = screen_for(features, residuals.reshape(-1, features.rows))
+        else:
+            pool.add(np.arange(features.count))
+
+    def follow(self, l1: Floats, l2: Floats, tol: Floats | float, max_iter: int) -> Iterator[Block]:
+        """Go on from the last solutions."""
+        pool, screen, problems, count = self.pool, self.screen, self.problems, len(l1)
+        scores, features = len(problems[0].coefs), pool.features
+        size = max(1, LARGEST_BLOCK // (len(problems) * scores * max(features.count, features.rows)))
+        settings, steps, done = np.empty((count, 3)), np.full((len(problems), count), max_iter), 0
+        settings[:, 0], settings[:, 1], settings[:, 2] = l1, l2, MARGIN * tol
+        while done < count:
+            block = slice(done, min(count, done + (min(size, BLOCK) if screen else size)))
+            if screen:
+                # The strong rule, but with a floor: far down the path it would pass every feature.
+                lowest = l1[block.stop - 1]
+                cut = min(0.9 * lowest, max(2 * lowest - screen.penalty, 0.7 * lowest))
+                pool.add(strongest(screen.pressure, cut, max(100, self.support)))
+            solutions = np.empty((len(problems), block.stop - done, scores, len(pool.unit)))
+            in_float32 = [
+                problem.solve(settings[block], steps[index, block], solutions[index])
+                for index, problem in enumerate(problems)
+            ]
+            all_scores = pool.scores(solutions)
+            inside, outside = self.check(solutions, all_scores, l1[block], l2[block])
+            rough = (MARGIN * inside > settings[block, 2]) & in_float32[0]
+            missed = outside > (0.0 if pool.certified else settings[block, 2])
+            again = ((missed | rough) & (steps[0, block] > 0)).nonzero()[0]
+            accepted = int(again[0]) if len(again) else len(inside)
+            yield Block(solutions[:, :accepted], all_scores[:, :accepted], np.maximum(inside, outside)[:accepted])
+            done += accepted
+            self.support = int(np.count_nonzero(solutions[:, -1])) if screen else 0
             if len(again):
-                steps[done] -= 1
+                steps[0, done] -= 1
                 if rough[accepted]:
-                    problem.restart(solutions[accepted], np.float64)
-    return collect(problem, finished, kkt)
+                    problems[0].restart(solutions[0, accepted], np.float64)
+
+    def check(self, solutions: Floats, scores: Floats, l1: Floats, l2: Floats) -> tuple[Floats, Floats]:
+        """At each penalty, the largest violation among the candidates and among the other features."""
+        pool = self.pool
+        inside = outside = np.zeros(len(l1))
+        if pool.certified or self.screen:
+            residuals = residuals_of(scores, self.labels)
+        if pool.certified:
+            gradients = pool.gradients(residuals[0])
+            # The conditions are those of the columns as they were before centring.
+            gradients += pool.means * gradients[..., :1]
+            inside = violations(gradients, solutions[0], l1[:, None, None], l2[:, None, None]).max(axis=(1, 2))
+        if self.screen:
+            by_penalty = residuals.swapaxes(0, 1).reshape(len(l1), -1, pool.length)[..., : pool.features.rows]
+            outside = self.screen.excess(by_penalty, l1, pool.chosen)
+        return inside, outside
 
 
-def collect(problem: RestrictedProblem, finished: list[Floats], kkt: Floats) -> Solutions:
-    """Join the blocks, keep the features that were used, and undo the centring."""
-    joined = finished[0]
-    if len(finished) > 1:
-        joined, start = np.zeros((len(kkt), *problem.pool.working.shape)), 0
-        for block in finished:
-            joined[start : start + len(block), :, : block.shape[2]] = block
-            start += len(block)
-    used = np.flatnonzero(joined[:, :, 1:].any(axis=(0, 1)))
-    used = used[problem.chosen[used].argsort()]
-    return Solutions(problem.chosen[used], joined.take(used + 1, axis=2), joined[:, :, 0] - joined @ problem.means, kkt)
+def is_screened(features: Features, l1: float, penalties: int) -> bool:
+    """Whether it pays to start without most features. A long path soon needs many of a few."""
+    return l1 > 0 and features.count > (1000 if penalties > BLOCK else 32)
 
 
-def null_intercepts(labels: Labels) -> Floats:
-    """The best intercepts when every coefficient is zero."""
-    logs = np.log(np.bincount(labels.codes, labels.weights))
-    return logs[1:] - logs[0] if len(logs) == 2 else logs - logs.mean()
+def follow_path(
+    features: Features, labels: Labels, intercept: bool, tol: float, max_iter: int, l1: Floats, l2: Floats
+) -> Solutions:
+    screened = is_screened(features, l1[-1], len(l1))
+    follower = PathFollower(features, labels.codes, labels.weights[None], intercept, screened, certified=True)
+    blocks, pool = list(follower.follow(l1, l2, tol, max_iter)), follower.pool
+    joined, kkt = blocks[0].solutions[0], blocks[0].kkt
+    if len(blocks) > 1:
+        joined = np.concatenate([widened(block.solutions[0], len(pool.unit)) for block in blocks])
+        kkt = np.concatenate([block.kkt for block in blocks])
+    # Keep the features that were used, and undo the centring.
+    used = joined[:, :, 1:].any(axis=(0, 1)).nonzero()[0]
+    used = used[pool.chosen[used].argsort()]
+    return Solutions(pool.chosen[used], joined.take(used + 1, axis=2), joined[:, :, 0] - joined @ pool.means, kkt)
 
 
 def solve_path(
-    features: Features, labels: Labels, classes: int, intercept: bool, tol: float, max_iter: int, l1: Floats, l2: Floats
+    features: Features, labels: Labels, intercept: bool, tol: float, max_iter: int, l1: Floats, l2: Floats
 ) -> Solutions:
-    scores = 1 if classes == 2 else classes
-    problem = RestrictedProblem(features, labels, null_intercepts(labels) if intercept else None, scores, tol)
-    if l1[0] > 0 or features.count <= len(labels.codes):
-        return follow_path(problem, l1, l2, max_iter)
-    null_pressure(features, problem.point.residual)
+    if l1[0] > 0 or features.count <= features.rows or isinstance(features, SparseFeatures):
+        return follow_path(features, labels, intercept, tol, max_iter, l1, l2)
+    null_pressure(features, labels.weights[None])
     # Without an ℓ1 term the solution lies in the span of the rows, which is smaller than the number of features.
-    rows, expand = features.row_space(intercept)
-    reduced = solve_path(LinearFeatures(rows), labels, classes, intercept, tol / 4, max_iter, l1, l2)
-    coefs = expand(spread(reduced, np.arange(rows.shape[1])).reshape(len(l1) * scores, rows.shape[1]))
+    if l2[-1] > 0:
+        span = rough_row_space(features, intercept)
+        solutions = solve_in_span(features, span, labels, intercept, tol, max_iter, l2)
+        if solutions.kkt.max() <= tol:
+            return solutions
+    return solve_in_span(features, features.row_space(intercept), labels, intercept, tol, max_iter, l2)
+
+
+def solve_in_span(
+    features: DenseFeatures, span: Span, labels: Labels, intercept: bool, tol: float, max_iter: int, l2: Floats
+) -> Solutions:
+    """Ridge in a basis of the rows' span, certified on the features themselves."""
+    rows, expand = span
+    reduced = follow_path(LinearFeatures(rows), labels, intercept, tol / 4, max_iter, 0 * l2, l2)
+    scores = reduced.intercepts.shape[1]
+    coefs = expand(spread(reduced, np.arange(rows.shape[1])).reshape(len(l2) * scores, rows.shape[1]))
     all_scores = features.combine(coefs)
-    intercepts = reduced.intercepts - intercept * all_scores[:, 0].reshape(len(l1), scores)
+    intercepts = reduced.intercepts - intercept * all_scores[:, 0].reshape(len(l2), scores)
     all_scores += intercepts.reshape(-1, 1)
-    residuals = residuals_of(all_scores.reshape(len(l1), scores, -1), labels).reshape(all_scores.shape)
+    residuals = residuals_of(all_scores.reshape(len(l2), scores, -1), labels).reshape(all_scores.shape)
     kkt = np.abs(features.correlate(residuals) + np.repeat(l2, scores)[:, None] * coefs).max(axis=1)
     if intercept:
         kkt = np.maximum(kkt, np.abs(residuals.sum(axis=1)))
-    shape = len(l1), scores, -1
+    shape = len(l2), scores, -1
     return Solutions(np.arange(features.count), coefs.reshape(shape), intercepts, kkt.reshape(shape[:2]).max(1))

@@ -4,14 +4,17 @@ A screen's ``pressure`` is each outsider's |gradient| as it would be at the scre
 candidate. ``excess`` returns the largest |gradient| − l1 among outsiders at each penalty, or zero if none is positive.
 """
 
+from math import sqrt
+
 import numpy as np
 
-from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.solvers.compilation import bare_kernel
 from genvsdisc.solvers.logistic.features import (
     Features,
     LinearFeatures,
     QuadraticFeatures,
+    SparseFeatures,
     check_magnitude,
     weighted_scatter,
 )
@@ -31,29 +34,21 @@ def null_pressure(features: Features, residual: Floats) -> tuple[Floats, float]:
     return pressure, largest
 
 
-@kernel
-def summarise(gradients: Floats, l1: Floats, pressure: Floats) -> Floats:
-    """The excess at each penalty, from gradients[penalty, score, feature]. Also fills in the pressure."""
-    excess = np.empty(len(l1))
-    for j in range(len(pressure)):
-        pressure[j] = 0.0
-    for t in range(len(l1)):
-        excess[t], factor = 0.0, l1[-1] / l1[t]
-        for k in range(gradients.shape[1]):
-            violators = 0
-            for j in range(len(pressure)):
-                size = abs(gradients[t, k, j])
-                pressure[j] = max(pressure[j], factor * size)
-                violators += size > l1[t]
-            for j in range(len(pressure) if violators else 0):
-                excess[t] = max(excess[t], abs(gradients[t, k, j]) - l1[t])
-    return excess
+def summarise(gradients: Floats, l1: Floats) -> tuple[Floats, Floats]:
+    """The excess at each penalty and each feature's pressure, from gradients[penalty, score, feature]."""
+    sizes = np.abs(gradients, out=gradients)
+    sizes = sizes[:, 0] if sizes.shape[1] == 1 else sizes.max(axis=1)
+    excess = np.maximum(sizes.max(axis=1) - l1, 0.0)
+    if len(l1) == 1:
+        return excess, sizes[0]
+    sizes *= (l1[-1] / l1)[:, None]
+    return excess, sizes.max(axis=0)
 
 
 class ExactScreen:
     """Computes every gradient, for a block of penalties in one pass."""
 
-    def __init__(self, features: LinearFeatures, null_residual: Floats) -> None:
+    def __init__(self, features: LinearFeatures | SparseFeatures, null_residual: Floats) -> None:
         self.features = features
         self.pressure, self.penalty = null_pressure(features, null_residual)
 
@@ -61,13 +56,18 @@ class ExactScreen:
         gradients = self.features.correlate(residuals.reshape(-1, residuals.shape[2]))
         gradients[:, chosen] = 0.0
         self.penalty = l1[-1]
-        return summarise(gradients.reshape(*residuals.shape[:2], -1), l1, self.pressure)
+        excess, self.pressure = summarise(gradients.reshape(*residuals.shape[:2], -1), l1)
+        return excess
 
 
-@kernel
-def find_suspects(estimates: np.ndarray, slack: Floats, l1: Floats, norms: Floats, pressure: Floats) -> Ints:
-    """The features for which norm·(|estimate| + slack) passes l1 in some row. Also fills in the pressure."""
-    suspects, count, bound = np.empty(len(norms), np.int64), 0, np.empty(1024)
+@bare_kernel
+def bound_gradients(
+    estimates: np.ndarray, slack: Floats, l1: Floats, norms: Floats, pressure: Floats, suspect: Bools, bound: Floats
+) -> None:
+    """Mark the features for which norm·(|estimate| + slack) passes l1 in some row, and fill in the pressure.
+
+    ``bound`` is room for as many features as stay in the cache together.
+    """
     for start in range(0, len(norms), len(bound)):
         stop = min(start + len(bound), len(norms))
         part = pressure[start:stop]
@@ -80,9 +80,7 @@ def find_suspects(estimates: np.ndarray, slack: Floats, l1: Floats, norms: Float
                 bound[j] = max(bound[j], factor * abs(row[j]) + extra)
         for j in range(len(part)):
             part[j] *= norms[start + j] * l1[-1]
-            suspects[count] = start + j
-            count += bound[j] * norms[start + j] > 1
-    return suspects[:count]
+            suspect[start + j] = bound[j] * norms[start + j] > 1
 
 
 class BoundingScreen:
@@ -101,7 +99,9 @@ class BoundingScreen:
         scale[scale == 0] = 1.0
         precision = np.float32 if rows <= 20_000 else np.float64
         self.rows = np.empty(features.X.shape, precision)
-        scale *= normalise(features.columns, 1 / scale, self.rows)
+        lengths = np.empty(len(scale))
+        normalise(features.columns, 1 / scale, self.rows, lengths)
+        scale *= lengths
         self.norms = np.outer(scale, scale).take(features.upper)
         self.rounding = (rows + LARGEST_BASIS + 16) * float(np.finfo(precision).eps)
         self.directions = np.empty((LARGEST_BASIS + len(null_residual), rows))
@@ -128,7 +128,9 @@ class BoundingScreen:
             missed = residuals - shares @ basis
             lengths, rounding = np.linalg.norm(missed, axis=1), self.rounding * np.abs(shares).sum(axis=1)
             estimates = shares.astype(self.gradients.dtype) @ self.gradients[: self.size]
-            found = find_suspects(estimates, lengths + rounding, l1, self.norms, self.pressure)
+            suspect = np.empty(len(self.norms), bool)
+            bound_gradients(estimates, lengths + rounding, l1, self.norms, self.pressure, suspect, np.empty(1024))
+            found = np.flatnonzero(suspect)
             # Features that pass the penalty by their estimate stay suspects whatever is added.
             avoidable = np.count_nonzero(self.pressure[found] < l1[-1])
             few = avoidable * (len(l1) + 12) <= self.features.count
@@ -144,36 +146,34 @@ class BoundingScreen:
         at_once = max(1, SUSPECTS_AT_ONCE // rows)
         for start in range(0, len(suspects), at_once):
             part = suspects[start : start + at_once]
-            columns, pressure = np.empty((len(part), rows)), np.empty(len(part))
+            columns = np.empty((len(part), rows))
             self.features.form(part, columns)
-            excess = np.maximum(excess, summarise((residuals @ columns.T).reshape(count, scores, -1), l1, pressure))
-            self.pressure[part] = pressure
+            found, self.pressure[part] = summarise((residuals @ columns.T).reshape(count, scores, -1), l1)
+            excess = np.maximum(excess, found)
         self.penalty = l1[-1]
         return excess
 
 
-@kernel
-def normalise(columns: Floats, shrink: Floats, rows: np.ndarray) -> Floats:
-    """Write the columns, transposed and of unit 4-norm, into ``rows``. Returns the 4-norms of shrink·columns."""
-    norms, factors = np.empty(len(columns)), np.empty(len(columns))
+@bare_kernel
+def normalise(columns: Floats, factors: Floats, rows: np.ndarray, norms: Floats) -> None:
+    """Write the columns, transposed and of unit 4-norm, into ``rows``. ``norms`` gets those of factors·columns."""
     for j in range(len(columns)):
         total = 0.0
         for i in range(len(rows)):
-            square = (columns[j, i] * shrink[j]) * (columns[j, i] * shrink[j])
+            square = (columns[j, i] * factors[j]) * (columns[j, i] * factors[j])
             total += square * square
-        norms[j] = np.sqrt(np.sqrt(total))
-        factors[j] = shrink[j] / norms[j] if total else 0.0
+        norms[j] = sqrt(sqrt(total))
+        factors[j] = factors[j] / norms[j] if total else 0.0
     for start in range(0, len(columns), 16):
         for i in range(len(rows)):
             for j in range(start, min(start + 16, len(columns))):
                 rows[i, j] = columns[j, i] * factors[j]
-    return norms
 
 
 Screen = ExactScreen | BoundingScreen
 
 
 def screen_for(features: Features, null_residual: Floats) -> Screen:
-    if isinstance(features, LinearFeatures):
-        return ExactScreen(features, null_residual)
-    return BoundingScreen(features, null_residual)
+    if isinstance(features, QuadraticFeatures):
+        return BoundingScreen(features, null_residual)
+    return ExactScreen(features, null_residual)

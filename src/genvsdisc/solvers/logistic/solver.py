@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.logistic.checks import check_settings, checked_data, checked_penalties
-from genvsdisc.solvers.logistic.features import Features, all_features, pairs_of
-from genvsdisc.solvers.logistic.loss import Labels, point_at
-from genvsdisc.solvers.logistic.path_following import Solutions, null_intercepts, solve_path, spread
+from genvsdisc.solvers.logistic.features import Features, SparseFeatures, all_features, pairs_of
+from genvsdisc.solvers.logistic.loss import Labels, residuals_of
+from genvsdisc.solvers.logistic.path_following import Solutions, solve_path, spread
+from genvsdisc.solvers.logistic.restricted import null_intercepts
 from genvsdisc.solvers.logistic.screening import null_pressure
 from genvsdisc.solvers.logistic.separation import classifies_all, is_separated
 
@@ -87,7 +88,7 @@ def logistic_path(
 
     Parameters
     ----------
-    X : (rows, p), in either memory order. It is neither rescaled nor changed.
+    X : (rows, p), in either memory order, or a SciPy sparse matrix. It is neither rescaled nor changed.
     y : a label for each row. More than two classes give the multinomial model.
     penalties : numbers of 0 or more, in any order. They are solved from the largest down, each from the last.
     tol : the KKT residual to reach.
@@ -99,8 +100,8 @@ def logistic_path(
     """
     check_settings(l1_ratio, tol, max_iter)
     given = checked_penalties(penalties)
-    design, labels, classes = checked_data(X, y, weights, features)
-    solve = partial(solve_path, design, labels, len(classes), bool(fit_intercept), float(tol), int(max_iter))
+    design, labels, classes = checked_data(X, y, weights, features, unpenalised=not given.all())
+    solve = partial(solve_path, design, labels, bool(fit_intercept), float(tol), int(max_iter))
     values, l1_ratio = given.tolist(), float(l1_ratio)
     descending = sorted(set(values), reverse=True)
     positive = np.array([value for value in descending if value > 0])
@@ -139,7 +140,7 @@ def largest_penalty(
     check_settings(l1_ratio)
     design, labels, _ = checked_data(X, y, weights, features)
     scores = np.repeat(null_intercepts(labels)[:, None] * bool(fit_intercept), len(labels.codes), axis=1)
-    return null_pressure(design, point_at(scores, labels).residual)[1] / max(l1_ratio, SMALLEST_L1_RATIO)
+    return null_pressure(design, residuals_of(scores, labels))[1] / max(l1_ratio, SMALLEST_L1_RATIO)
 
 
 def join(first: Solutions, second: Solutions) -> Solutions:
@@ -150,6 +151,7 @@ def join(first: Solutions, second: Solutions) -> Solutions:
 
 def has_no_minimum(design: Features, labels: Labels, fit: Solutions, intercept: bool) -> bool:
     """Whether the classes are separated, given the unpenalised fit."""
+    assert not isinstance(design, SparseFeatures)
     scores = design.combine(spread(fit, np.arange(design.count))[0]) + fit.intercepts[0][:, None]
     if classifies_all(scores, labels.codes):
         return True

@@ -1,4 +1,4 @@
-"""Proximal Newton for an elastic net that keeps far more coefficients than there are observations.
+"""The Newton step of an elastic net that keeps far more coefficients than there are observations.
 
 The Gram matrix would be huge and singular, so each subproblem is solved in its dual, which has one unknown per score
 and observation. Write the loss's Hessian in the scores as LL', and the model's residual as θ = r + Lu. Then the new
@@ -12,9 +12,8 @@ subject to each score's θ summing to zero if there are intercepts. This is conv
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.solvers.logistic.loss import Labels, Point, point_at
-from genvsdisc.solvers.logistic.proximal_newton import search_line
-from genvsdisc.solvers.logistic.working_set import Pool
+from genvsdisc.solvers.logistic.candidates import Candidates
+from genvsdisc.solvers.logistic.loss import Labels, Point
 
 DUAL_STEPS = 200
 
@@ -40,10 +39,11 @@ def dual_length(start: float, bend: float, gradient: Floats, change: Floats, l1:
     return length
 
 
-def newton_direction(
-    columns: Floats, coefs: Floats, point: Point, root: Floats, l1: float, l2: float, intercept: bool
-) -> Floats:
-    """The step to the subproblem's solution, with the intercepts' step in column 0."""
+def dual_direction(
+    pool: Candidates, labels: Labels, point: Point, coefs: Floats, gradient: Floats, l1: float, l2: float, tol: float
+) -> tuple[Floats, Floats]:
+    """The step to the subproblem's exact solution, with the intercepts' step in column 0, and the scores' move."""
+    columns, root, intercept = pool.columns(np.float64), hessian_root(point, labels.weights), pool.intercept
     scores, rows = point.residual.shape
     X, w, size = columns[1:], coefs[:, 1:], scores * rows
     # Adding one number to every class's intercept changes nothing, so beyond two classes the last is held still.
@@ -67,26 +67,5 @@ def newton_direction(
             break
         length = dual_length(float(slope @ step), float(step @ step), gradient, change, l1, l2)
         u, gradient = u + length * step, gradient + length * change
-    return np.column_stack((np.pad(-solution[size:], (0, scores - free)), z - w))
-
-
-def solve_wide(pool: Pool, labels: Labels, coefs: Floats, l1: float, l2: float, tol: float, steps: int) -> int:
-    """Improve coefs[score, candidate] in place. Returns the steps left."""
-    penalised, intercept = np.arange(coefs.shape[1]) > 0, bool(pool.columns[0, 0])
-    best, stalls = np.inf, 0
-    while steps > 0 and stalls < 4:
-        point = point_at(coefs @ pool.columns, labels)
-        gradient = point.residual @ pool.columns.T
-        smooth, threshold = gradient + l2 * penalised * coefs, l1 * penalised
-        off = np.where(coefs != 0, np.abs(smooth + threshold * np.sign(coefs)), np.abs(smooth) - threshold)
-        if (residual := (off / pool.unit).max()) <= tol:
-            break
-        step = newton_direction(pool.columns, coefs, point, hessian_root(point, labels.weights), l1, l2, intercept)
-        descent = (smooth * step + threshold * (np.abs(coefs + step) - np.abs(coefs))).sum()
-        ridge = l2 * (penalised * step**2).sum()
-        slope = float(np.vdot(gradient, step))
-        length, _, reach = search_line(labels, point, step @ pool.columns, slope, descent, ridge)
-        coefs += length * step
-        stalls = stalls + 1 if residual >= best and length * reach < 1e-4 else 0
-        best, steps = min(best, residual), steps - 1
-    return steps
+    step = np.column_stack((np.pad(-solution[size:], (0, scores - free)), z - w))
+    return step, step @ columns

@@ -131,12 +131,12 @@ def test_fitting_all_folds_at_once_changes_no_choice(shifted, method, sizes, car
 
 
 def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatch):
-    sample, asked, scores = next(draw_samples(Isotropic(600, 2, distance=0.8), [450], [0])), [], logistic.FoldPaths.scores
+    sample, asked, scores = next(draw_samples(Isotropic(600, 1, distance=1.5), [60], [0])), [], logistic.FoldPaths.scores
     monkeypatch.setattr(logistic.FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
-    early, count = logistic.fit(sample, Penalty("cv")), len(asked)
-    monkeypatch.setattr("genvsdisc.methods.tuning.search._is_large", lambda _: False)
-    assert logistic.fit(sample, Penalty("cv")).penalty == early.penalty
-    assert count < len(asked) - count
+    whole, count = logistic.fit(sample, Penalty("cv")), len(asked)
+    monkeypatch.setattr("genvsdisc.methods.tuning.search._is_large", lambda _: True)
+    assert logistic.fit(sample, Penalty("cv")).penalty == whole.penalty
+    assert len(asked) - count < count
 
 
 def test_candidates_that_fail_or_are_never_reached_are_passed_over(shifted):

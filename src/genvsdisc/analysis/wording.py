@@ -22,6 +22,11 @@ def written(value: Any) -> str:
     return f"{value:.10g}" if isinstance(value, float) else str(value)
 
 
+def rounded(value: Any) -> str:
+    """A setting, without the many digits that arithmetic may have given it."""
+    return written(float(f"{value:.4g}") if isinstance(value, float) and abs(value) < 1e3 else value)
+
+
 def number(value: Any, digits: int = 3) -> str:
     value = float(value)
     if math.isnan(value):

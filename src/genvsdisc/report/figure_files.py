@@ -111,7 +111,8 @@ def _draw(
 def _quick_imports() -> Iterator[None]:
     """seaborn can do without SciPy, which it needs for densities and dendrograms, and then loads 0.8 s sooner."""
     hidden = [name for name in ("scipy.stats", "scipy.cluster") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(hidden))
+    absent: dict[str, Any] = dict.fromkeys(hidden)
+    sys.modules.update(absent)
     gc.disable()
     try:
         yield

@@ -38,8 +38,8 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
 
     The links are for a page that stands beside those folders, wherever it is written first.
     """
-    entries = [
-        _read(folder / "headline.json") | {"name": name, "link": f"{quote(folder.name)}/report.html"}
+    entries: list[dict[str, Any]] = [
+        json.loads((folder / "headline.json").read_text("utf-8")) | {"name": name, "link": f"{quote(folder.name)}/report.html"}
         for name, folder in studies.items()
     ]
     claims = judged(
@@ -69,10 +69,6 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         rerun=run_command(made) if "config_files" in made else None,
     )
     target.write_text(page, "utf-8")
-
-
-def _read(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_text("utf-8")))
 
 
 def _leading(claims: list[Judgement]) -> Iterator[_Finding]:

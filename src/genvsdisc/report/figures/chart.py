@@ -156,8 +156,8 @@ def _scale_x(ax: Axes, chart: Chart, values: np.ndarray, categories: list[str]) 
     if categories:
         axis.set_ticks(range(len(categories)), [literal(name, 34 if chart.sideways else 12) for name in categories])
         ax.set(**{"ylim": (len(categories) - 0.5, -0.5)} if chart.sideways else {"xlim": (-0.5, len(categories) - 0.5)})
-    elif len(values) == 1:
-        axis.set_ticks(values, [f"{values[0]:,.12g}"])
+    elif len(values) == 1 or (len(values) == 2 and not chart.log_x):
+        axis.set_ticks(values, [f"{value:,.12g}" for value in values])
     elif len(values) and (uneven if chart.log_x is None else chart.log_x):
         log_axis(ax, "x")
         # The sizes themselves mark the axis, where they are few and far enough apart.

@@ -20,6 +20,7 @@ from genvsdisc.report.figures.fonts import borrow_fonts
 from genvsdisc.report.figures.grid import log_axis
 from genvsdisc.report.figures.layout import arranged, default_x, swept
 from genvsdisc.report.figures.style import DASHES, INK, Plate, Style, estimator_styles, level_styles, styled
+from genvsdisc.report.grid_of_settings import by_levels, chosen, has_curves
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.tables.words import counted
 
@@ -72,7 +73,9 @@ def _asked_for(
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    """The study's own metric comes first."""
+    """The study's own metric comes first: against the swept value, if the estimators are all one sweep."""
+    one_sweep = len({info.key or info.label for info in analysis.results.estimators}) == 1
+    yield from _against_swept_values(analysis) if one_sweep else ()
     apart = [analysis.metric, "error"] if analysis.results.verdict else _worth_drawing(analysis)
     for metric in dict.fromkeys(apart):
         caption = (
@@ -81,7 +84,7 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
         yield from plates(_means(analysis, metric), metric, caption)
         if metric in ("error", *analysis.leading_metrics):
             yield from _differences(analysis, metric)
-    yield from _against_swept_values(analysis)
+    yield from () if one_sweep else _against_swept_values(analysis)
     if analysis.results.verdict:
         yield from _side_by_side(analysis, [metric for metric in analysis.measures if metric not in apart])
     elif not analysis.is_table:
@@ -177,6 +180,12 @@ def _bands(analysis: Analysis, metric: str) -> str:
     fewest = f"{rows['fits'].min():,} to " if rows["fits"].min() < seeds else ""
     over = f"Each marker is the mean over {fewest}{counted(seeds, analysis.repeat)}"
     text = f"{over}, with a band of one standard error." if seeds > 1 else f"{over}."
+    moving = [key for key in analysis.varying if key not in chosen(analysis)]
+    moving += ["n"] * (not has_curves(analysis) and rows["n"].nunique() > 1)
+    if moving and not analysis.is_table:
+        text += (
+            f" In this study {listed(moving, 6)} change{'s' * (len(moving) == 1)} with {listed(chosen(analysis), 6)}."
+        )
     if analysis.is_table and seeds > 1:
         text += " The band allows for which rows the table happens to hold, and so speaks of new ones."
     if ((rows["count"] < rows["fits"]) & (rows["count"] > 0)).any():
@@ -240,9 +249,9 @@ def _approaches(leads: list[Lead]) -> tuple[list[pd.DataFrame], dict[str, Style]
 def _burn_in(analysis: Analysis) -> Iterator[Plate]:
     found = analysis.found("burn_in").astype({"n_from": float, "n_to": float})
     measured = (found["outcome"] == "measured").sum()
-    if not analysis.varying or min(measured, analysis.settings[analysis.by_levels[-1]].nunique(dropna=False)) < 3:
+    if not analysis.varying or min(measured, analysis.settings[by_levels(analysis)[-1]].nunique(dropna=False)) < 3:
         return
-    rows, grid = arranged(analysis, found.assign(n=0), analysis.by_levels[-1])
+    rows, grid = arranged(analysis, found.assign(n=0), by_levels(analysis)[-1])
     ends = {end: rows[end].clip(rows["n_from"], rows["n_to"]) for end in ("low", "high")}
     parts = [rows.assign(hue=rows["estimator"], y=rows["estimate"], **ends)]
     legend = estimator_styles(analysis.results.estimators)

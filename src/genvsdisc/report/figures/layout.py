@@ -1,15 +1,14 @@
 """Which setting runs along a figure's axis, which gives its colours, and which its panels."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from genvsdisc.analysis.results import swept_options
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import written
+from genvsdisc.analysis.wording import rounded, written
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.report.figures.grid import Grid
 from genvsdisc.report.figures.style import literal
+from genvsdisc.report.grid_of_settings import by_levels, follows, has_curves
 from genvsdisc.settings.errors import InputError, suggest
 
 
@@ -19,19 +18,9 @@ def swept(analysis: Analysis) -> dict[str, dict[str, object]]:
     return {name if name != "swept_penalty" else "penalty": values for name, values in found.items()}
 
 
-def has_curves(analysis: Analysis) -> bool:
-    """Whether some scenario has several sizes."""
-    return any(len(scenario.sizes) > 1 for scenario in analysis.scenarios)
-
-
 def default_x(analysis: Analysis) -> str:
-    """n, unless a setting takes more values than any curve against n could show."""
-    if has_curves(analysis) or not analysis.varying:
-        return "n"
-    counts = {key: analysis.settings[key].nunique(dropna=False) for key in reversed(analysis.varying)}
-    # Of two that move together, as p and a derived s, the first is the one that was chosen.
-    most = [key for key in analysis.varying if counts[key] == max(counts.values())]
-    return most[0] if len(analysis.scenarios) == counts[most[0]] else most[-1]
+    """n, unless each scenario has only one: then the setting with most values."""
+    return "n" if has_curves(analysis) or not analysis.varying else by_levels(analysis)[-1]
 
 
 def axis_label(analysis: Analysis, name: str) -> str:
@@ -53,13 +42,14 @@ def arranged(
     spare = [key for key in spare if key == "estimator" or rows[key].nunique(dropna=False) > 1]
     # A curve against n stays within its scenario, even where no two scenarios share an n.
     known = [name for name in asked if not (name == "n" and has_curves(analysis))]
+    spare = [key for key in spare if not (key == "p" and analysis.is_table)]
     facets = list(spare)
     for key in reversed(spare):
-        if key != "estimator" and _follows(rows, key, [*known, *(other for other in facets if other != key)]):
+        if key != "estimator" and follows(rows, key, [*known, *(other for other in facets if other != key)]):
             facets.remove(key)
     facets += [col] if col else []
-    named = [key for key in dict.fromkeys([*spare, *facets]) if key in facets or _follows(rows, key, facets)]
-    parts = [[_title(key, value) for value in rows[key]] for key in named]
+    named = [key for key in dict.fromkeys([*spare, *facets]) if key in facets or follows(rows, key, facets)]
+    parts = [[_title(key, value, key in facets) for value in rows[key]] for key in named]
     rows = rows.assign(x=rows[x], panel=[", ".join(filter(None, own)) for own in zip(*parts, strict=True)] or "")
     levels = rows[facets[-1]].nunique(dropna=False) if len(facets) > 1 else 0
     panels = rows["panel"].nunique()
@@ -67,16 +57,10 @@ def arranged(
     return rows, Grid(axis_label(analysis, x), columns=columns)
 
 
-def _title(key: str, value: object) -> str:
+def _title(key: str, value: object, exact: bool) -> str:
     """A setting that this model lacks is left out."""
-    text = written(value)
+    text = written(value) if exact else rounded(value)
     return text if key in ("estimator", "model", "table") else "" if value is None else f"{key} = {text}"
-
-
-def _follows(rows: pd.DataFrame, key: str, others: Sequence[str]) -> bool:
-    columns = [rows[name].map(written).tolist() for name in (key, *others)]
-    cases = set(zip(*columns, strict=True))
-    return len(cases) == len({case[1:] for case in cases})
 
 
 def _with_settings(analysis: Analysis, rows: pd.DataFrame, asked: list[str]) -> pd.DataFrame:

@@ -18,11 +18,12 @@ from genvsdisc.analysis.findings.rows import TOO_CLOSE, grouped_apart_from
 from genvsdisc.analysis.findings.scaling import AXES, PREDICTED_AXIS, ROUNDING, has_axes
 from genvsdisc.analysis.leaders import leads
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised, number, written
+from genvsdisc.analysis.wording import capitalised, number, rounded, written
 from genvsdisc.report.figures.chart import Chart, draw
 from genvsdisc.report.figures.grid import Grid, log_axis
 from genvsdisc.report.figures.layout import arranged, axis_label
 from genvsdisc.report.figures.style import GREY, Plate, Style, estimator_styles, level_styles, literal
+from genvsdisc.report.grid_of_settings import has_curves, by_levels, chosen
 
 _CLOSE = "#d9d9d9"
 _MOST_GROUPS, _MOST_MAPS = 3, 12
@@ -35,16 +36,10 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
             enumerate(groups, 1), ("l2_error", "linf_error", "recall", "exact_support")
         ):
             yield from _collapse(analysis, group, metric, f"collapse_{metric}" + (f"_{page}" if page > 1 else ""))
-    if len(analysis.varying) > 1 and _crossed(analysis, *analysis.by_levels[-2:]):
+    if len(chosen(analysis)) > 1:
         yield from _who_wins(analysis, analysis.metric, "who_wins")
         if analysis.is_network:
             yield from _who_wins(analysis, "relative_l2_error", "who_wins_frobenius")
-
-
-def _crossed(analysis: Analysis, first: str, second: str) -> bool:
-    """Not if one follows from the other, as a derived setting does: their map would be a line."""
-    settings = analysis.settings[[first, second]].drop_duplicates()
-    return len(settings) > settings.nunique(dropna=False).max()
 
 
 def squares(analysis: Analysis, metric: str, x: str | None, y: str, col: str | None) -> Chart:
@@ -116,11 +111,15 @@ def _collapse(analysis: Analysis, group: list[Scenario], metric: str, name: str)
 def _who_wins(analysis: Analysis, metric: str, name: str) -> Iterator[Plate]:
     if not analysis.comparisons.loc[analysis.comparisons["metric"] == metric, "winner"].notna().any():
         return
-    y, x = analysis.by_levels[-2:]
-    groups = grouped_apart_from(analysis.scenarios, x, y)[:_MOST_MAPS]
+    y, x = by_levels(analysis)[-2:]
+    free = (x, y, *(key for key in analysis.varying if key not in chosen(analysis)))
+    groups = grouped_apart_from(analysis.scenarios, *free)[:_MOST_MAPS]
     sizes = np.unique(analysis.metrics["n"])
     sizes = sizes[np.unique(np.linspace(len(sizes) - 1, 0, min(3, _MOST_MAPS // len(groups))).round().astype(int))]
     leaders = leads(analysis, metric)
+    if not has_curves(analysis) and len(sizes) > 1:
+        # Each scenario has an n of its own, and one map shows them all.
+        sizes, leaders = np.array([0]), {(index, 0): lead for (index, _), lead in leaders.items()}
     panels = [(group, n) for group, n in product(groups, sizes) if any((s.index, n) in leaders for s in group)]
     if not panels:
         return
@@ -132,7 +131,7 @@ def _who_wins(analysis: Analysis, metric: str, name: str) -> Iterator[Plate]:
         for label, fill in fills.items()
         if label in shown
     }
-    titles = [analysis.describe(g[0].index, (x, y), n) for g, n in panels]
+    titles = [analysis.describe(g[0].index, free, n or None) for g, n in panels]
     figure, axes = Grid(literal(x), literal(y), max(len(sizes), 2)).figure(titles, legend)
     across, up = (_levels(analysis.settings[key]) for key in (x, y))
     for ax, (group, n) in zip(axes, panels, strict=True):
@@ -158,9 +157,8 @@ def _levels(column: pd.Series) -> list[str]:
 def _draw_map(ax: Axes, image: np.ndarray, across: list[str], up: list[str]) -> None:
     ax.pcolormesh(np.arange(len(across) + 1) - 0.5, np.arange(len(up) + 1) - 0.5, image, edgecolors="white")
     for axis, names in ((ax.xaxis, across), (ax.yaxis, up)):
-        # Such as 0.3333333333, from arithmetic on the settings.
-        names = [number(name) if re.fullmatch(r"-?\d+\.\d{4,}", name) else name for name in names]
-        inches = ax.get_position().width * ax.figure.get_figwidth()
+        names = [rounded(float(name)) if re.fullmatch(r"-?\d+\.\d{5,}", name) else name for name in names]
+        inches = ax.bbox.width / ax.figure.dpi
         room = 10 if axis is ax.yaxis else inches / (0.08 + 0.068 * min(8, max(map(len, names))))
         step = math.ceil(len(names) / room)
         axis.set_ticks(range(0, len(names), step), [literal(name, 8) for name in names[::step]])

@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised, listed, number, percent, written
+from genvsdisc.analysis.wording import capitalised, listed, number, percent, rounded
+from genvsdisc.report.grid_of_settings import chosen, has_curves
 from genvsdisc.tables.words import counted
 
+_PERCENT = ("error", "balanced_error")
 _SIDES = ("generative", "discriminative")
 
 
@@ -23,8 +25,13 @@ class _Win(NamedTuple):
     rival: str
 
 
-def value(analysis: Analysis, metric: str, mean: float) -> str:
-    return percent(mean) if metric in ("error", "balanced_error") else number(mean)
+def values(metric: str, *means: float) -> list[str]:
+    """With enough digits to tell them apart."""
+    for more in range(4):
+        texts = [percent(mean, 1 + more) if metric in _PERCENT else number(mean, 3 + more) for mean in means]
+        if len(set(texts)) == len(set(means)):
+            break
+    return texts
 
 
 def plain_name(analysis: Analysis, metric: str) -> str:
@@ -33,8 +40,8 @@ def plain_name(analysis: Analysis, metric: str) -> str:
 
 def place(analysis: Analysis, scenario: int, n: int | None = None) -> str:
     settings = analysis.scenarios[scenario].settings
-    parts = [f"{key} = {written(settings[key])}" for key in analysis.varying if written(settings[key]) != "none"]
-    sized = n is not None and (not parts or analysis.metrics["n"].nunique() > 1)
+    parts = [f"{key} = {rounded(settings[key])}" for key in chosen(analysis) if settings[key] is not None]
+    sized = n is not None and (not parts or has_curves(analysis))
     return listed([*parts, *([f"n = {n:,}"] if sized else [])], 99)
 
 
@@ -79,6 +86,17 @@ def between(analysis: Analysis, a: str, b: str, metric: str) -> str:
     return " ".join(parts)
 
 
+def among_many(analysis: Analysis, metric: str) -> str:
+    """Which estimator most often has the best mean. That is no test: the sentence after it gives one."""
+    rows = analysis.means(metric).dropna(subset="mean")
+    best = rows.sort_values("mean", ascending=analysis.definitions[metric].sign > 0, kind="stable")
+    counts = best.drop_duplicates(["scenario", "n"])["estimator"].value_counts()
+    return (
+        f"{counts.index[0]} has the best mean {plain_name(analysis, metric)} of the {len(analysis.labels)} methods at "
+        f"{_some(counts.iloc[0], counts.sum())} studied."
+    )
+
+
 def sizes_by_scenario(analysis: Analysis, rows: pd.DataFrame) -> str:
     """The n that findings estimate; the tables have their intervals."""
 
@@ -99,6 +117,11 @@ def seeds_to_settle(analysis: Analysis, a: str, b: str) -> Iterator[str]:
         yield f"{seeds} would probably settle {which}."
 
 
+def _some(count: int, points: int) -> str:
+    every = {1: "the one point", 2: "both points"}.get(points, f"all {points:,} points")
+    return every if count == points else f"{count:,} of the {points:,} points"
+
+
 def _means(analysis: Analysis, metric: str) -> dict[tuple[int, int, str], float]:
     rows = analysis.means(metric)
     return dict(zip(zip(rows["scenario"], rows["n"], rows["estimator"], strict=True), rows["mean"], strict=True))
@@ -109,7 +132,7 @@ def _outcome(analysis: Analysis, metric: str, sides: list[str], wins: list[_Win]
     most, fewer = (sum(win.side == side for win in wins) for side in (leader, other))
     opening = "" if metric == "error" else f"In {analysis.name(metric)}, "
     better = "classifies better" if metric == "error" else "does better"
-    every = {1: "the one point", 2: "both points"}.get(points, f"all {points:,} points")
+    every = _some(points, points)
     if not wins:
         yield capitalised(f"{opening}between {leader} and {other} it is too close to call, at {every} studied.")
         return
@@ -128,7 +151,7 @@ def _outcome(analysis: Analysis, metric: str, sides: list[str], wins: list[_Win]
     means = _means(analysis, metric)
     pairs = {win: (means[win.scenario, win.n, win.best], means[win.scenario, win.n, win.rival]) for win in wins}
     widest = max(wins, key=lambda win: abs(pairs[win][0] - pairs[win][1]))
-    own, rival = (value(analysis, metric, mean) for mean in pairs[widest])
+    own, rival = values(metric, *pairs[widest])
     scope = (
         "At"
         if len(wins) == 1
@@ -144,19 +167,19 @@ def _outcome(analysis: Analysis, metric: str, sides: list[str], wins: list[_Win]
 
 def _who_leads_where(analysis: Analysis, sides: tuple[str, str], wins: list[_Win]) -> Iterator[str]:
     """By the one setting that tells the two sides' wins apart, if there is one."""
-    for key in [*analysis.varying, "n"]:
-        values = [
+    for key in [*chosen(analysis), "n"]:
+        sets = [
             sorted(
                 {w.n if key == "n" else analysis.scenarios[w.scenario].settings[key] for w in wins if w.side == side},
                 key=_order,
             )
             for side in sides
         ]
-        if key == "n" and (values[0][-1] < values[1][0] or values[1][-1] < values[0][0]):
-            (small, early), (large, late) = sorted(zip(values, sides, strict=True))
+        if key == "n" and (sets[0][-1] < sets[1][0] or sets[1][-1] < sets[0][0]):
+            (small, early), (large, late) = sorted(zip(sets, sides, strict=True))
             yield f"Up to n = {small[-1]:,} the wins are all for {early}, and from n = {large[0]:,} all for {late}."
-        elif key != "n" and not set(values[0]) & set(values[1]):
-            first, second = (listed(list(map(written, own)), 4, "or") for own in values)
+        elif key != "n" and not set(sets[0]) & set(sets[1]):
+            first, second = (listed(list(map(rounded, own)), 4, "or") for own in sets)
             yield (
                 f"Where {key} is {first} the wins are all for {sides[0]}, and where it is {second} all for {sides[1]}."
             )

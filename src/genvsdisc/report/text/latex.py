@@ -44,7 +44,7 @@ def escaped(text: str) -> str:
 
 
 def _character(sign: str) -> str:
-    base, *marks = unicodedata.normalize("NFD", sign)
+    base, *marks = list(unicodedata.normalize("NFD", sign))
     accented = ord(sign) < 0x180 and base.isascii() and all(mark in _ACCENTS for mark in marks)
     if accented or sign in _LETTERS or ord(sign) in _ESCAPES:
         return str(_ENCODER.unicode_to_latex(sign))

@@ -5,7 +5,7 @@ from typing import Any
 
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import listed, written
+from genvsdisc.analysis.wording import listed, rounded, written
 from genvsdisc.report.text.references import Methods, software, with_references
 from genvsdisc.tables.words import counted
 
@@ -49,7 +49,7 @@ def levels(values: Any) -> str:
     found = list(dict.fromkeys(values))
     if not all(isinstance(value, int | float) and not isinstance(value, bool) for value in found):
         return listed(list(map(written, found)), 8, "or")
-    texts = [f"{value:,}" if isinstance(value, int) else written(value) for value in sorted(found)]
+    texts = [f"{value:,}" if isinstance(value, int) else rounded(value) for value in sorted(found)]
     return listed(texts, 4, "or") if len(texts) <= 4 else f"{texts[0]} to {texts[-1]}"
 
 
@@ -178,7 +178,7 @@ def _estimators(analysis: Analysis) -> str:
 def _method(analysis: Analysis, info: EstimatorInfo) -> str:
     plain = info.penalty == 0 and "swept_penalty" not in info.swept
     if info.method == "logistic":
-        mix = None if "l1_ratio" in info.swept else info.options.get("l1_ratio", 1)
+        mix = -1 if "l1_ratio" in info.swept else info.options.get("l1_ratio", 1)
         kinds = {1: "lasso logistic regression{} (Tibshirani 1996)", 0: "ridge logistic regression{}"}
         kind = (
             "logistic regression{}"

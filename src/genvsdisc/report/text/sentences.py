@@ -10,15 +10,17 @@ from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
 from genvsdisc.analysis.leaders import contests, ranking
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, extent, listed, percent
+from genvsdisc.report.grid_of_settings import chosen, has_curves
 from genvsdisc.report.text import advice
 from genvsdisc.report.text.contests import (
+    among_many,
     between,
     between_approaches,
     has_sides,
     plain_name,
     seeds_to_settle,
     sizes_by_scenario,
-    value,
+    values,
 )
 from genvsdisc.report.text.methods import levels, population, repeats, settings
 from genvsdisc.tables.words import counted
@@ -85,7 +87,7 @@ def question(analysis: Analysis, classic: str | None = None) -> str:
             if len(named) == 2
             else f"Which of {len(named)} methods {goal.replace('better', 'best')}"
         )
-    varied = [*analysis.varying, *(["the sample size n"] if analysis.metrics["n"].nunique() > 1 else [])]
+    varied = [*chosen(analysis), *(["the sample size n"] if has_curves(analysis) else [])]
     depends = f", and how does that depend on {listed(varied, 9)}" if varied else ""
     rates = " Do the errors of estimation fall as theory says?" if any(_collapse(analysis)) else ""
     return f"{asked}{depends}?{rates} {data}"
@@ -161,7 +163,7 @@ def warnings(analysis: Analysis) -> list[str]:
 def _performance(analysis: Analysis) -> list[str]:
     if analysis.metrics[analysis.metric].isna().all():
         return [f"No fit gave a value for the {plain_name(analysis, analysis.metric)}."]
-    found = []
+    found = [among_many(analysis, analysis.metric)] if len(analysis.labels) > 2 and not has_sides(analysis) else []
     for metric in analysis.leading_metrics:
         if pairs := contests(analysis, metric, 1):
             found.append(
@@ -179,8 +181,7 @@ def _final_means(analysis: Analysis) -> str:
     rows = analysis.means(analysis.metric).dropna(subset="mean")
     n = rows["n"].max()
     means = [
-        " to ".join(dict.fromkeys(value(analysis, analysis.metric, end) for end in (own.min(), own.max())))
-        + f" for {label}"
+        " to ".join(dict.fromkeys(values(analysis.metric, own.min(), own.max()))) + f" for {label}"
         for label, own in rows[rows["n"] == n].groupby("estimator")["mean"]
     ]
     return f"At n = {n:,}, the {plain_name(analysis, analysis.metric)} is {listed(means, len(means))}."
@@ -219,7 +220,7 @@ def _efficiency(analysis: Analysis, a: str, b: str) -> Iterator[str]:
         if np.log(ratios).mean() < 0:
             ratios, first, second = 1 / ratios, second, first
         times = "about" if extent(ratios, 2) == "1" else f"{extent(ratios, 2)} times"
-        yield f"At the largest n, {first} has {times} the excess error of {second}."
+        yield f"{'At the largest n, ' * has_curves(analysis)}{first} has {times} the excess error of {second}."
 
 
 def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
@@ -229,10 +230,8 @@ def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
         return [], False
     met = bounds[bounds["state"].isin(["held", "violated"])]
     if met.empty:
-        return [
-            "The paper's bounds promise nothing here: their premises are met in none of "
-            f"{counted(len(bounds), 'check')}."
-        ], False
+        none = f"The bounds promise nothing here: their premises are met in none of {counted(len(bounds), 'check')}."
+        return [none] * analysis.is_about_bounds, False
     names = met["statement"].astype(str).map(lambda statement: _STATEMENTS.get(statement, statement))
     broken = names[met["state"] == "violated"].value_counts()
     checks = f"the {len(met):,} of {counted(len(bounds), 'check')} whose premises are met"
@@ -241,7 +240,7 @@ def _bounds(analysis: Analysis) -> tuple[list[str], bool]:
             f"Not every bound holds. Among {checks}, {listed([f'{x} fails in {k:,}' for x, k in broken.items()], 6)}."
         ]
     else:
-        found = [f"No bound is violated, in {checks}."]
+        found = [f"None of the paper's error bounds is violated, in {checks}."]
     return [*found, *(_premises(bounds) if analysis.is_about_bounds else [])], bool(len(broken))
 
 
@@ -283,7 +282,10 @@ def _rows_to_reach(analysis: Analysis) -> Iterator[str]:
     metric, target = rows.iloc[0][["metric", "target"]]
     own = {label: rows[rows["estimator"] == label] for label in ranking(analysis, metric)[:2]}
     needs = [f"{label} needs {sizes_by_scenario(analysis, found)}" for label, found in own.items() if len(found)]
-    yield f"To bring the {plain_name(analysis, metric)} to {value(analysis, metric, target)}, {'; '.join(needs)}."
+    yield (
+        f"To bring the {plain_name(analysis, metric)} to {values(metric, target)[0].replace('.0%', '%')}, "
+        f"{'; '.join(needs)}."
+    )
 
 
 def _collapse(analysis: Analysis) -> Iterator[str]:

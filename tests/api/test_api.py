@@ -78,7 +78,7 @@ def test_what_python_ran_is_cached_drawn_and_replayed(home, monkeypatch):
     assert np.linalg.norm(cell.fit.difference - cell.truth) == pytest.approx(row.l2_error)
     margins = rule.decision(np.array(cell.model.means)) * [-1, 1] / np.linalg.norm(rule.weights)
     assert norm.sf(margins).mean() == pytest.approx(row.error)
-    with pytest.raises(InputError, match="n = 20, 40. Choose one with n=VALUE"):
+    with pytest.raises(InputError, match=r"n = 20, 40. Choose one with n=VALUE"):
         study.replay()
 
     answer, flowers = genvsdisc.load("iris"), load_iris(as_frame=True).frame
@@ -104,7 +104,7 @@ def test_what_python_ran_is_cached_drawn_and_replayed(home, monkeypatch):
 
 def test_a_jobs_error_is_raised_once_and_plainly(tmp_path):
     study = ONE | {"estimators": {"a": {"command": "no-such-program"}}}
-    with pytest.raises(InputError, match="^cannot start 'no-such-program'[^\n]*$"):
+    with pytest.raises(InputError, match=r"^cannot start 'no-such-program'[^\n]*$"):
         genvsdisc.run({"studies": {"a": study}}, directory=tmp_path, cores=1)
 
 
@@ -129,7 +129,7 @@ def test_a_wrong_study_is_refused_before_anything_runs(tmp_path, change, argumen
 def test_the_default_config_is_that_of_the_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "config.yaml").write_text(yaml.safe_dump({"studies": {"a": ONE}}))
-    with pytest.raises(InputError, match="cannot read config.yaml"):
+    with pytest.raises(InputError, match=r"cannot read config.yaml"):
         genvsdisc.run(directory="empty")
 
 
@@ -181,7 +181,10 @@ def test_a_released_folder_opens_with_neither_config_nor_cache(released, tmp_pat
     published = study.summary.query("metric == 'error'")["mean"].dropna()
     drawn = [y for ax in study.plot().axes for line in ax.lines for y in line.get_ydata()]
     assert all(np.isclose(drawn, mean).any() for mean in published)
-    assert study.latex().count(r"\\") == len(study.metrics[["p", "s", "n"]].drop_duplicates()) + 1
+    assert (
+        study.latex().count(r"\\")
+        == len(study.summary.query("metric == 'error'")) / study.metrics["estimator"].nunique() + 1
+    )
     assert study.headline["title"] in repr(study)
     with pytest.raises(InputError, match="a replay needs"):
         study.replay()
@@ -189,11 +192,10 @@ def test_a_released_folder_opens_with_neither_config_nor_cache(released, tmp_pat
 
 def test_a_table_for_a_paper_has_the_chosen_rows_and_columns(released):
     study = genvsdisc.load(released / "tiny")
-    chosen = study.metrics.query("estimator == 'gen' and n == 20")
-    chosen = chosen[chosen["s"] == chosen["s"].max()]
-    lines = study.latex(["error", "l2_error"], "estimator", "metric", n=20, s=chosen["s"].max()).splitlines()
+    chosen = study.metrics.query("estimator == 'gen' and n == 20 and distance == 3")
+    lines = study.latex(["error", "l2_error"], "estimator", "metric", n=20, distance=3).splitlines()
     (line,) = (line.split(" & ") for line in lines if line.startswith("gen &"))
-    shown = [float(entry.split()[0]) for entry in line[2:]]
+    shown = [float(entry.split()[0]) for entry in line[-2:]]
     assert_allclose(shown, chosen[["error", "l2_error"]].mean(), rtol=0.05)
     for wrong, message in (({"n": 7}, "no fit has n = 7"), ({"rows": "m"}, "no setting 'm'")):
         with pytest.raises(InputError, match=message):

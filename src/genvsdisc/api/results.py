@@ -148,7 +148,7 @@ class Study:
 
         analysis = self._analysis(only)
         with styled():
-            figure = plot(analysis, metric or analysis.metric, x, hue, col, **({"y": y} if y else {}))
+            figure = plot(analysis, metric or analysis.metric, x, hue, col, y)
             # Ticks are made when they are first drawn, in the style of that moment.
             figure.draw_without_rendering()
         # Until pyplot has made a figure, a notebook does not know how to show one.
@@ -233,7 +233,8 @@ class Study:
         return self.folder
 
     def _sentences(self) -> tuple[list[str], list[str]]:
-        findings = [line for finding in self.headline["findings"] for line in finding.splitlines()]
+        answer = self.headline.get("answer", self.headline["findings"])
+        findings = [line for finding in answer for line in finding.splitlines()]
         return findings, [f"Warning: {warning}" for warning in self.headline.get("warnings", [])]
 
     def __repr__(self) -> str:

@@ -115,3 +115,13 @@ def test_a_packed_table_asks_for_as_much_memory_as_a_plain_one(new_project):
         megabytes.append(run_on_mock(project, "--until", "generate")[1][0][2])
     assert megabytes[0] > 600 + 5 * 8 * 900 * 400 / 1e6
     assert megabytes[1] == pytest.approx(megabytes[0], abs=1)
+
+
+def test_a_cluster_adds_seeds_round_by_round(new_project):
+    project = new_project("cluster")
+    close = {"method": "thresholded_means", "penalty": {"rate": 0.99}}
+    project.study.update(n=[10], seeds={"min": 5, "max": 10, "until": {"se": 1e-6}}, bounds={"statements": []})
+    project.study["estimators"]["disc"] = close
+    jobs = run_on_slurm(project, f"--profile profiles/slurm {WITHOUT_ACCOUNTING}")
+    assert [state for state, _ in jobs] == ["COMPLETED"] * (2 * 3 + 1)
+    assert len(project.numbers()) == 20

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from genvsdisc.core import scratch
 from genvsdisc.solvers import kernel_files
 
 CALLEE = """
@@ -91,14 +92,14 @@ def test_waiting_jobs_compile_once_after_the_first_is_killed(project):
 
 
 def test_a_damaged_file_is_not_loaded(tmp_path):
-    kernel_files.write(tmp_path / "kernel", b"machine code")
-    assert kernel_files.read(tmp_path / "kernel") == b"machine code"
+    scratch.write(tmp_path / "kernel", b"machine code")
+    assert scratch.read(tmp_path / "kernel") == b"machine code"
     (tmp_path / "kernel").write_bytes((tmp_path / "kernel").read_bytes()[:-1])
-    assert kernel_files.read(tmp_path / "kernel") is None
+    assert scratch.read(tmp_path / "kernel") is None
 
 
 def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
-    find, blocked = kernel_files.cache_folder.__wrapped__, tmp_path / "a file"
+    find, blocked = lambda: scratch.cache_folder.__wrapped__("kernels"), tmp_path / "a file"
     blocked.touch()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.delenv("GENVSDISC_CACHE_DIR", raising=False)
@@ -120,7 +121,7 @@ def test_our_variable_keeps_numbas_from_moving_the_folder(chosen, tmp_path, monk
     monkeypatch.setenv("GENVSDISC_CACHE_DIR", chosen and str(tmp_path / chosen))
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "one job's"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
-    assert kernel_files.cache_folder.__wrapped__().is_relative_to(tmp_path / (chosen or "xdg"))
+    assert scratch.cache_folder.__wrapped__("kernels").is_relative_to(tmp_path / (chosen or "xdg"))
 
 
 @pytest.mark.filterwarnings("ignore:flock")
@@ -135,9 +136,9 @@ def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path,
     monkeypatch.setattr("fcntl.flock", refuse)
     monkeypatch.setattr(kernel_files, "_PATIENCE", 0.2)
     with kernel_files.locked(tmp_path / "kernel"):
-        kernel_files.write(tmp_path / "kernel", b"machine code")
+        scratch.write(tmp_path / "kernel", b"machine code")
     assert refusals
-    assert kernel_files.read(tmp_path / "kernel") == b"machine code"
+    assert scratch.read(tmp_path / "kernel") == b"machine code"
 
 
 def test_without_numbas_internals_kernels_are_compiled_in_memory_and_never_stale(project):

@@ -13,6 +13,7 @@ from types import CodeType
 from typing import Any
 from zipimport import zipimporter
 
+from genvsdisc.core.scratch import remembered
 from genvsdisc.core.source_code import PACKAGE, fingerprint
 
 _COMPILED = ((ExtensionFileLoader, "create_module"), (SourcelessFileLoader, "get_code"), (zipimporter, "get_code"))
@@ -59,6 +60,14 @@ def _is_installed(path: Path) -> bool:
     )
 
 
+def _placed(code: CodeType, path: str) -> CodeType:
+    """The same source may have been compiled in another checkout."""
+    if code.co_filename == path:
+        return code
+    inner = tuple(_placed(value, path) if isinstance(value, CodeType) else value for value in code.co_consts)
+    return code.replace(co_filename=path, co_consts=inner)
+
+
 @contextmanager
 def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
     """Report each file of the user's before it runs, however it was found.
@@ -77,7 +86,9 @@ def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
             return cached_code(loader, module)
         # Python trusts cached bytecode after an edit that keeps the file's size and its time to the second.
         note(module, path, source := path.read_bytes())
-        return loader.source_to_code(source, loader.path)
+        if not path.is_relative_to(PACKAGE):
+            return loader.source_to_code(source, loader.path)
+        return _placed(remembered("bytecode", source, lambda: loader.source_to_code(source, loader.path)), loader.path)
 
     def noting(original: Callable[..., Any]) -> Callable[..., Any]:
         def load(loader: Any, wanted: Any) -> Any:

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from genvsdisc.core.lazy import exports
+from genvsdisc.core.scratch import remembered
 
 PACKAGE = Path(__file__).parents[1]
 SETTINGS = PACKAGE / "settings"
+_THIS_FILE = hashlib.sha256(Path(__file__).read_bytes()).digest()
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -130,6 +132,10 @@ def _imports(module: str, path: Path) -> Iterator[str]:
 
 @cache
 def _analyse(source: bytes) -> _Source:
+    return _Source(*remembered("sources", _THIS_FILE + source, lambda: tuple(_analysed(source))))
+
+
+def _analysed(source: bytes) -> _Source:
     tree = ast.parse(source)
     imports = tuple(_strip_and_list_imports(tree))
     dumped = ast.dump(tree)

@@ -42,18 +42,31 @@ def draw_rows(model: Model, label: int, rows: int, rng: np.random.Generator) -> 
 
 def draw_samples(model: Model, sizes: Iterable[int], stream: list[int], statistics: bool = False) -> Iterator[Sample]:
     """One sample for each n, class 0 first. Each depends on the model, its own n and the stream alone."""
-    classes = len(model.class_shares)
-    counts = [class_sizes(n, model.prior) if classes == 2 else (n,) * classes for n in sizes]
-    if statistics:
-        yield from (_statistics(model, each, stream) for each in counts)
-        return
-    pools = [
-        draw_rows(model, label, rows, np.random.default_rng(class_stream(stream, label)))
-        for label, rows in enumerate(np.max(counts, axis=0))
-    ]
-    for each in counts:
-        X = np.concatenate([pool[:rows] for pool, rows in zip(pools, each, strict=True)])
-        yield Sample(X, np.repeat(np.arange(classes), each), families=model.family)
+    sizes, draws = list(sizes), Draws(model, stream, statistics)
+    return (draws.sample(n, max(sizes)) for n in sizes)
+
+
+class Draws:
+    def __init__(self, model: Model, stream: list[int], statistics: bool = False) -> None:
+        self.model, self.stream, self.statistics = model, stream, statistics
+        self._pools: list[Floats] = []
+        self._largest = 0
+
+    def sample(self, n: int, largest: int) -> Sample:
+        """Rows are drawn once, for the ``largest`` size that will be asked for."""
+        counts = self._counts(n)
+        if self.statistics:
+            return _statistics(self.model, counts, self.stream)
+        if largest > self._largest:
+            rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
+            self._pools = [draw_rows(self.model, k, rows, next(rngs)) for k, rows in enumerate(self._counts(largest))]
+            self._largest = largest
+        X = np.concatenate([pool[:rows] for pool, rows in zip(self._pools, counts, strict=True)])
+        return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
+
+    def _counts(self, n: int) -> tuple[int, ...]:
+        classes = len(self.model.class_shares)
+        return class_sizes(n, self.model.prior) if classes == 2 else (n,) * classes
 
 
 def _statistics(model: Model, counts: tuple[int, ...], stream: list[int]) -> Sample:

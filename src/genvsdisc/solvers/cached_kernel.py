@@ -26,8 +26,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
+from genvsdisc.core.scratch import cache_folder, read, write
 from genvsdisc.core.source_code import code_fingerprint
-from genvsdisc.solvers.kernel_files import announce, cache_folder, locked, read, write
+from genvsdisc.solvers.kernel_files import announce, locked
 
 if not (
     all(hasattr(CompileResult, name) for name in ("_reduce", "_rebuild"))
@@ -153,7 +154,7 @@ class KernelCache(NullCache):
         versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__, np.__version__
         settings = [getattr(numba.config, name, None) for name in SETTINGS]
         key = repr((self.code, str(signature), codegen.magic_tuple(), versions, settings))
-        folder = cache_folder()
+        folder = cache_folder("kernels")
         return folder and folder / f"{self.name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}"
 
     def load_overload(self, signature: Any, context: Any) -> CompileResult | None:

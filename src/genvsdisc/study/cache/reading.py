@@ -9,7 +9,8 @@ from genvsdisc.study.cache.store import Piece, Store
 Computed = Iterator[tuple[int, list[Record]]]
 """What a stage yields for one seed: each size n with its records."""
 
-_MOST_OPEN = 4
+# Enough for the estimators that a job takes side by side, and their data.
+_MOST_OPEN = 20
 
 
 class CellReader:

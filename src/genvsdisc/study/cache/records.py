@@ -8,6 +8,7 @@ In these names ``f`` is percent-encoded, so that a field may have any name.
 import hashlib
 import io
 import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -122,6 +123,7 @@ class RecordReader:
             self._arrays = {_decoded(name): archive[name] for name in archive.files if name != HEADER}
         self.n, self.seed = self._arrays["n", ""], self._arrays["seed", ""]
         self._names = [*dict.fromkeys(name for name, _ in self._arrays)]
+        self._shaped = {name for name, part in self._arrays if part == "shapes"}
 
     def column(self, name: str) -> NDArray[Any]:
         """A scalar field of every record; NaN or None where one lacks it."""
@@ -145,11 +147,21 @@ class RecordReader:
         )
 
     def records(self, n: int, seed: int) -> list[Record]:
-        found = []
-        for row in np.flatnonzero((self.n == n) & (self.seed == seed)).tolist():
-            values = {name: self._value(name, field[row]) for name, field in self._fields.items() if row in field}
-            found.append(values)
-        return found
+        return [
+            {
+                name: self._array(name, field[row]) if name in self._shaped else field[row]
+                for name, field in self._fields.items()
+                if row in field
+            }
+            for row in self._rows.get((n, seed), ())
+        ]
+
+    @cached_property
+    def _rows(self) -> dict[tuple[int, int], list[int]]:
+        rows: dict[tuple[int, int], list[int]] = {}
+        for row, cell in enumerate(zip(self.n.tolist(), self.seed.tolist(), strict=True)):
+            rows.setdefault(cell, []).append(row)
+        return rows
 
     @cached_property
     def _fields(self) -> dict[str, dict[int, Any]]:
@@ -169,12 +181,10 @@ class RecordReader:
             fields[name] = dict(zip(np.flatnonzero(present).tolist(), entries, strict=True))
         return fields
 
-    def _value(self, name: str, entry: Any) -> Any:
-        if (name, "") in self._arrays:
-            return entry
+    def _array(self, name: str, entry: Any) -> Any:
         shape, starts, ends = entry
         values = self._arrays[name, "values"][starts[0] : ends[0]]
-        if len(values) == np.prod(shape):
+        if len(values) == math.prod(shape):
             return values.reshape(shape).copy() if shape else values.item()
         dense = np.zeros(shape, values.dtype)
         dense.flat[self._arrays[name, "indices"][starts[1] : ends[1]]] = values

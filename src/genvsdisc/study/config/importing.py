@@ -1,19 +1,17 @@
 """Find and import what a config names. What a model or a metric declares is remembered, to spare the next check."""
 
 import inspect
-import json
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout, suppress
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
-from platformdirs import user_cache_path
-
-from genvsdisc.core.own_code import passing_imports
+from genvsdisc.core.own_code import LoadedFile, passing_imports
+from genvsdisc.core.scratch import remembered
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError, suggest
@@ -71,18 +69,18 @@ def _remembered(path: str, declared: Callable[[Any], Any], context: Any) -> Any:
     """What the object at an import path declares, without importing it if its code has been seen before."""
     reached = closure([path, path.rpartition(".")[0], ModelTraits.__module__])
     key = [path, reached.fingerprints, library_versions(reached.packages), context]
-    remembered = user_cache_path("genvsdisc") / "traits" / f"{digest(key, 32)}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(remembered.read_bytes())
-    with passing_imports() as loaded:
-        found = import_object(path)
-    answer = declared(found)
+    loaded: list[LoadedFile] = []
+
+    def ask() -> Any:
+        with passing_imports() as files:
+            found = import_object(path)
+        loaded.extend(files)
+        return declared(found)
+
     # The key would miss an edit to any other file.
-    if all(reached.files.get(file.module) == file.path for file in loaded):
-        with suppress(OSError):
-            remembered.parent.mkdir(parents=True, exist_ok=True)
-            remembered.write_text(json.dumps(answer))
-    return answer
+    return remembered(
+        "traits", digest(key, 32).encode(), ask, lambda: all(reached.files.get(f.module) == f.path for f in loaded)
+    )
 
 
 def import_path(path: str, kind: str, built_in: list[str], search: list[Path]) -> str:

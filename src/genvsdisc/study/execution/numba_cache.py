@@ -9,9 +9,8 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from genvsdisc.core.own_code import file_fingerprint
+from genvsdisc.core.scratch import cache_folder
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.recipe import Recipe, digest
 
@@ -24,8 +23,9 @@ class NumbaCache:
         own = [recipe for recipe in named if not recipe.settings["path"].startswith(f"{PACKAGE.name}.")]
         key = digest(sorted({digest([recipe.code, recipe.libraries, recipe.inputs]) for recipe in own}), 24)
         # Our own kernels stay where they are.
-        base = os.environ.setdefault("GENVSDISC_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", ""))
-        self._others = (Path(base, PACKAGE.name) if base else user_cache_path(PACKAGE.name)) / "own" / key / "files"
+        os.environ.setdefault("GENVSDISC_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", ""))
+        self._scratch = None if (base := cache_folder("own")) else tempfile.TemporaryDirectory()
+        self._others = Path(self._scratch.name if self._scratch else str(base), key, "files")
         if not own:
             return
         try:

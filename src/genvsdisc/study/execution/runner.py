@@ -13,7 +13,7 @@ from genvsdisc.study.cache.conditions import Conditions, conditions_of_failure
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import Record
-from genvsdisc.study.cache.store import Cells
+from genvsdisc.study.cache.store import Cells, Piece
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 
@@ -55,9 +55,11 @@ class Runner(AbstractContextManager["Runner"]):
             yield cell._replace(conditions=conditions | conditions_of_failure() if cell.failed else conditions)
 
     def _cells_here(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
-        self.reader.pieces_read.clear()
+        # Other recipes' cells are computed between these, with the same reader.
+        self.reader.pieces_read = read = set[Piece]()
         for n, records in load(recipe.function)(recipe, seed, sizes, self.reader):
-            yield Cell(n, records, reduce(or_, (piece.conditions for piece in self.reader.pieces_read), Conditions()))
+            yield Cell(n, records, reduce(or_, (piece.conditions for piece in read), Conditions()))
+            self.reader.pieces_read = read
 
     def _cells_by_command(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         for cell in self._cells_here(recipe, seed, sizes):

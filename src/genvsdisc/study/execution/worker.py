@@ -5,6 +5,7 @@ going to the job's log and the descriptor 3 to the terminal.
 """
 
 import errno
+import gc
 import json
 import os
 import signal
@@ -61,6 +62,8 @@ def main(description: Path, manifest: Path, threads: str) -> None:
     # Before NumPy loads: a cluster kills a job that takes more cores than it asked for.
     os.environ |= {f"{name}_NUM_THREADS": threads for name in _THREAD_VARIABLES}
     os.environ["VECLIB_MAXIMUM_THREADS"] = threads
+    # Imports make many objects that last, and each collection would walk through them all again.
+    gc.set_threshold(50_000, 20, 20)
     # A wall-time limit, or Ctrl-C: leaving in order saves the finished cells.
     for interruption in (signal.SIGTERM, signal.SIGINT):
         signal.signal(interruption, lambda number, frame: sys.exit(128 + number))
@@ -100,3 +103,5 @@ def _explain(error: Exception, log: Path) -> str:
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
+    # Spares the collection at exit.
+    gc.freeze()

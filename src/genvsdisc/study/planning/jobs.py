@@ -11,6 +11,7 @@ from functools import cache, partial
 from itertools import product
 from pathlib import Path
 
+from genvsdisc.models.registry import MODELS
 from genvsdisc.study.cache.recipe import STAGES, digest
 from genvsdisc.study.cache.store import Cells, cells_to_json
 from genvsdisc.study.config.project import RESULTS, Study
@@ -67,11 +68,9 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
 
 
 def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator[Job]:
-    # A fit job serves one estimator, so that it imports one method.
     groups: dict[str, dict[Task, Cells]] = {}
     for task in (task for task in wanted if task.recipe.stage == stage):
-        group = "" if stage != "fit" else task.estimator.label if task.estimator else "edges"
-        groups.setdefault(group, {})[task] = wanted[task]
+        groups.setdefault(_group(task), {})[task] = wanted[task]
     for group, tasks in groups.items():
         jobs = _pack(study, stage, tasks)
         for job in jobs:
@@ -79,6 +78,17 @@ def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator
             label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
             job.name, job.parts = ".".join(filter(None, [study.name, label, digest(content)])), len(jobs)
             yield job
+
+
+def _group(task: Task) -> str:
+    """Our own methods share jobs, and so draws. A user's code has its own, since a job's cells depend on all it loads."""
+    population, estimator = task.scenario.population, task.estimator
+    own = [population.name] if population.model and population.name not in MODELS else []
+    if task.recipe.stage == "fit" and estimator and (not estimator.built_in or estimator.timeout is not None):
+        own.insert(0, estimator.key if estimator.swept else estimator.label)
+    if task.kind == "added" and "path" in task.recipe.settings:
+        own.insert(0, task.recipe.settings["path"])
+    return "edges" if task.kind == "edges" else " ".join(own)
 
 
 def _pack(study: Study, stage: str, tasks: dict[Task, Cells]) -> list[Job]:
@@ -110,7 +120,7 @@ def _parts(seconds: float) -> int:
 
     A power of two divides evenly among most machines' cores.
     """
-    return max(2 ** round(math.log2(max(seconds, 1)) / 2), math.ceil(seconds / _LONGEST_SECONDS))
+    return max(2 ** math.floor(math.log2(max(seconds, 1)) / 2), math.ceil(seconds / _LONGEST_SECONDS))
 
 
 def _link(jobs: list[Job]) -> None:

@@ -12,8 +12,9 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.lazy import load
 from genvsdisc.core.sample import Sample
+from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import Model
-from genvsdisc.models.sampling import draw_samples
+from genvsdisc.models.sampling import Draws
 from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,6 +40,16 @@ def forget_models() -> None:
     _build.cache_clear()
 
 
+def fresh_rows(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> FreshRows:
+    """Drawn when first needed, and once for all of a job's estimators."""
+    return _fresh_rows(data, seed, json.dumps(shift))
+
+
+@lru_cache(maxsize=2)
+def _fresh_rows(data: "Recipe", seed: int, shift: str) -> FreshRows:
+    return FreshRows(model_of(data, seed, json.loads(shift)), stream_of(data, seed))
+
+
 def stream_of(data: "Recipe", seed: int) -> list[int]:
     """The entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
     return [*_entropy([data.settings[key] for key in ("seed", "model", "p", "s", "params")]), seed]
@@ -58,8 +69,9 @@ def checksum(sample: Sample) -> Floats:
 
 
 def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    for n, sample in zip(sizes, _draw(recipe, seed, sizes), strict=True):
-        projection, norm = checksum(sample)
+    draws = _Draws(recipe, seed)
+    for n in sizes:
+        projection, norm = draws.at(n, max(sizes))[1]
         yield n, [{"projection": projection, "norm": norm}]
 
 
@@ -71,10 +83,13 @@ def record_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellR
 def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Sample]]:
     """The samples of a recipe whose ``data`` is upstream: those kept on disk if there are any, else redrawn."""
     data, kept = recipe.upstream["data"], recipe.shortcuts.get("samples")
-    drawn = (_stored(reader.record(kept, n, seed), data, seed) for n in sizes) if kept else _draw(data, seed, sizes)
-    for n, sample in zip(sizes, drawn, strict=True):
+    for n in sizes:
+        if kept:
+            projection, norm = checksum(sample := _stored(reader.record(kept, n, seed), data, seed))
+        else:
+            sample, (projection, norm) = _draws(data, seed).at(n, max(sizes))
         record = reader.record(data, n, seed)
-        if not np.allclose(checksum(sample), [record["projection"], record["norm"]], 0, 1e-9 * record["norm"]):
+        if not max(abs(projection - record["projection"]), abs(norm - record["norm"])) <= 1e-9 * record["norm"]:
             raise InputError(
                 f"the sample of {data.settings['model']} with n = {n} and seed {seed} differs from the one first "
                 "drawn. A model must take all its randomness from rng, and list the files it reads under `depends`. "
@@ -83,8 +98,22 @@ def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
         yield n, sample
 
 
-def _draw(data: "Recipe", seed: int, sizes: list[int]) -> Iterator[Sample]:
-    return draw_samples(model_of(data, seed), sizes, stream_of(data, seed), data.settings["draw"] == "statistics")
+class _Draws:
+    """One seed's samples. A job takes each size to all its estimators in turn, so the last one is kept for them."""
+
+    def __init__(self, data: "Recipe", seed: int) -> None:
+        self._source = Draws(model_of(data, seed), stream_of(data, seed), data.settings["draw"] == "statistics")
+        self._last: tuple[int, Sample, Floats] | None = None
+
+    def at(self, n: int, largest: int) -> tuple[Sample, Floats]:
+        """With its checksum."""
+        if self._last is None or self._last[0] != n:
+            self._last = None
+            self._last = n, (sample := self._source.sample(n, largest)), checksum(sample)
+        return self._last[1:]
+
+
+_draws = lru_cache(maxsize=1)(_Draws)
 
 
 def _stored(record: dict[str, Any], data: "Recipe", seed: int) -> Sample:

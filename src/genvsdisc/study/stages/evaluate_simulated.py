@@ -11,9 +11,8 @@ from genvsdisc.evaluation.risk.limit_error import limit_error
 from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.models.model import Model
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.study.stages.draws import model_of, stream_of
+from genvsdisc.study.stages.draws import fresh_rows, model_of
 from genvsdisc.study.stages.fit_record import fit_from_record
 from genvsdisc.study.stages.outcome import outcome
 
@@ -72,9 +71,4 @@ def measure_own(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellRead
 
 
 def _test_rows(fits: "Recipe", seed: int) -> FreshRows:
-    data = fits.upstream["data"]
-    return _fresh_rows(model_of(data, seed, fits.settings.get("shift")), *stream_of(data, seed))
-
-
-def _fresh_rows(model: Model, *stream: int) -> FreshRows:
-    return FreshRows(model, list(stream))
+    return fresh_rows(fits.upstream["data"], seed, fits.settings.get("shift"))

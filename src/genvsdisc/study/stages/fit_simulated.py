@@ -15,7 +15,7 @@ from genvsdisc.core.rules import predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.study.stages.draws import model_of, samples, stream_of
+from genvsdisc.study.stages.draws import fresh_rows, model_of, samples, stream_of
 from genvsdisc.study.stages.fit_record import fit_to_record
 from genvsdisc.study.stages.fitting import run_method
 
@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     data, settings = recipe.upstream["data"], recipe.settings
     stream, model = stream_of(data, seed), model_of(data, seed)
-    fresh = FreshRows(model_of(data, seed, settings.get("shift")), stream)
+    fresh = fresh_rows(data, seed, settings.get("shift"))
     # Not even the oracle knows of a shift.
-    unshifted = FreshRows(model, stream) if "shift" in settings else fresh
-    judge = load(settings["judge"])(settings["penalty"]["target"], unshifted) if "judge" in settings else None
+    judge = (
+        load(settings["judge"])(settings["penalty"]["target"], fresh_rows(data, seed)) if "judge" in settings else None
+    )
     for n, sample in samples(recipe, seed, sizes, reader):
         finish = partial(_finish, sample=sample, fresh=fresh, refitted=settings["penalty"]["refit"])
         yield n, [run_method(settings, sample, stream, finish, judge, model.difference)]

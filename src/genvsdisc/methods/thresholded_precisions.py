@@ -81,8 +81,11 @@ class _Problem:
             part = fit_networks(moments, penalties, self.tol, in_fold=True)
             return self.threshold(part, thresholds, intercepts=not self.penalty.refit)
 
+        # The intercepts are much of the cost, and an oracle for the difference needs only its winner's.
+        blind = self.penalty.form == "oracle" and self.penalty.target == "l2_error"
+
         def path(_: Sample, thresholds: Floats) -> list[Fit]:
-            return self.threshold(networks, thresholds)
+            return self.threshold(networks, thresholds, intercepts=not blind)
 
         if self.penalty.form in TUNED:
             steps = 24 if self.penalty.form == "oracle" else 12
@@ -91,7 +94,8 @@ class _Problem:
         else:
             tuning, grid = replace(self.penalty, form="cv"), np.array([self.penalty.value])
         rows = about_class_means(self.sample, self.moments) if tuning.form == "cv" else self.sample
-        return tune(rows, tuning, grid, path, fold_path=fold_path, rescale=1.0)
+        best = tune(rows, tuning, grid, path, fold_path=fold_path, rescale=1.0)
+        return self.threshold(networks, np.array([best.penalty]))[0] if blind else best
 
     def _difference(self, precisions: list[Floats]) -> Floats:
         difference = precisions[1] - precisions[0]

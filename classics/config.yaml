@@ -109,6 +109,19 @@ studies:
 
   # No known answers from here on: these are the studies too long for `make`.
 
+  # In the study burn_in, more coefficients also mean classes farther apart. This tells the two causes apart.
+  burn_in_causes:
+    title: What delays the rate of logistic regression
+    model: isotropic
+    params: {distance: [0.5, 2]}
+    p: 32
+    s: [1, 16]
+    n: {from: 12, to: 24576, factor: 2}
+    seeds: 20
+    bounds: *no-bounds
+    estimators:
+      logistic: {method: logistic, penalty: {rate: 0.5}}
+
   # The direct methods' best case: half of the directions of the shared network are dense.
   networks_denser:
     title: Differential networks with a dense part of high rank

@@ -225,3 +225,11 @@ def test_only_a_fit_that_minimises_nothing_gets_that_status(made_up):
     assert marked.loc[marked["status"] != "ok", ["status", "message"]].to_dict("index") == {
         5: {"status": "not_a_minimiser", "message": "lower tol"}
     }
+
+
+def test_the_plain_words_on_dense_networks_say_how_the_fused_fit_does(made_up):
+    design = NETWORKS | {"estimators": NETWORKS["estimators"] | {"tied": "precisions"}}
+    results = made_up(curves=lambda label, n, p, s, dense_rank: ahead(label != GEN), **design)
+    found = evidence(Analysis(with_estimator(results, "tied", method="fused_precisions")))
+    (plain,) = (piece["plain"] for piece in found if piece["claim"] == "dense_networks" and "plain" in piece)
+    assert "separately does worse than" in plain and "together is about level with" in plain

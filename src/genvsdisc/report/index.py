@@ -76,6 +76,10 @@ def _leading(claims: list[Judgement]) -> Iterator[_Finding]:
     for name, question in _QUESTIONS.items():
         claim = by_name[name]
         pieces: list[Any] = [piece for piece in claim.evidence if piece["verdict"] == claim.verdict]
+        # The fairest contest has the smallest gaps, and says more of a supported claim than the one that settled it.
+        pieces += [
+            p for p in claim.evidence if (claim.verdict, p["verdict"]) == (SUPPORTED, UNRESOLVED) and "plain" in p
+        ]
         for piece in sorted(pieces, key=lambda piece: "plain" not in piece)[:1]:
             yield _Finding(
                 f"{question} {_ANSWERS[claim.verdict]}", piece.get("plain", piece["evidence"]), piece["link"]

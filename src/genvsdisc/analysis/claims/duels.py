@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.claims.verdicts import Pieces, outside, verdict_on_all
+from genvsdisc.analysis.claims.verdicts import SUPPORTED, Pieces, outside, verdict_on_all
 from genvsdisc.analysis.paired import mean_test
 from genvsdisc.analysis.resampling import ALPHA
 from genvsdisc.analysis.results import EstimatorInfo
@@ -80,7 +80,28 @@ def always_better(analysis: Analysis) -> Pieces:
                 text += f" Taken one at a time, the lead of {a.label} is sure in {sum(ahead)}." * any(
                     rows["winner"].isna()
                 )
-                yield "generative_always_better", verdict_on_all(ahead, list(rows["winner"] == b.label)), text
+                verdict = verdict_on_all(ahead, list(rows["winner"] == b.label))
+                plain = _plainly(analysis, rows, a.label, b.label, sum(ahead)) if a.form == "cv" else ""
+                yield "generative_always_better", verdict, text, plain
+
+
+def _plainly(analysis: Analysis, rows: pd.DataFrame, a: str, b: str, sure: int) -> str:
+    text = (
+        "With both tuned by cross-validation, the generative method has the lower mean error at "
+        f"{(rows['difference'] < 0).sum()} of {len(rows)} points, and surely so at {sure}."
+    )
+    times = _times_the_excess(analysis, rows, a, b)
+    return f"{text} Logistic regression has {times} times its error beyond the least possible." if times else text
+
+
+def _times_the_excess(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> str:
+    """The range over the scenarios of b's mean excess error over a's, as a geometric mean over n."""
+    excess = analysis.means("excess_error").merge(rows[["scenario", "n"]])
+    excess = excess[excess["estimator"].isin([a, b])]
+    if excess.empty or not (excess["mean"] > 0).all():
+        return ""
+    logs = np.log(excess["mean"]).groupby([excess["estimator"], excess["scenario"]]).mean()
+    return extent(np.exp(logs[b] - logs[a]))
 
 
 def _surely_ahead(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> list[bool]:
@@ -96,10 +117,8 @@ def _surely_ahead(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> lis
 
 def _leads(analysis: Analysis, rows: pd.DataFrame, a: str, b: str) -> str:
     text = f"The mean error of {a} is below that of {b} in {(rows['difference'] < 0).sum()} of {len(rows)} points."
-    excess = analysis.means("excess_error").merge(rows[["scenario", "n"]])
-    if len(excess) and (excess["mean"] > 0).all():
-        logs = np.log(excess["mean"]).groupby([excess["estimator"], excess["scenario"]]).mean()
-        text += f" Averaged over n, {b} has {extent(np.exp(logs[b] - logs[a]))} times the excess error."
+    if times := _times_the_excess(analysis, rows, a, b):
+        text += f" Averaged over n, {b} has {times} times the excess error."
     text += f" With intervals that hold for all points at once, {tally(rows, a, b)}"
     lost = rows.loc[rows["winner"] == b, "scenario"].unique()
     if len(lost) and analysis.varying:
@@ -144,4 +163,10 @@ def overtaken(analysis: Analysis) -> Pieces:
             found = analysis.found("crossing", outcome="measured", estimator=b, versus=a)
             if len(found := found[found["scenario"].isin(part["scenario"])]):
                 text += f" The curves cross at n = {listed([with_interval(row) for row in found.itertuples()])}."
-            yield "wrong_model_overtaken", _wins_all(part, b, a), text
+            verdict, plain = _wins_all(part, b, a), ""
+            if verdict == SUPPORTED and len(found):
+                plain = (
+                    "A generative method that ignores the features' correlations leads at first, and logistic "
+                    f"regression passes it at {extent(found['estimate'].round())} rows per class."
+                )
+            yield "wrong_model_overtaken", verdict, text, plain

@@ -13,8 +13,10 @@ _BY_THEORY = {
 
 
 def evidence(analysis: Analysis) -> list[Evidence]:
-    return [
-        Evidence(claim=claim, verdict=verdict, evidence=text)
-        for source in (*_BY_THEORY.get(analysis.traits.theory or "", ()), rates)
-        for claim, verdict, text in source(analysis)
-    ]
+    pieces = []
+    for source in (*_BY_THEORY.get(analysis.traits.theory or "", ()), rates):
+        for claim, verdict, text, *plain in source(analysis):
+            pieces.append(Evidence(claim=claim, verdict=verdict, evidence=text))
+            if any(plain):
+                pieces[-1]["plain"] = plain[0]
+    return pieces

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from inspect import signature
+from itertools import product
 
 import numpy as np
 
@@ -57,18 +58,37 @@ def density(analysis: Analysis) -> Pieces:
     even = [s for s in analysis.scenarios if s.index in balanced(analysis) and s.settings["s"] > 0]
     dense = [s.index for s in even if degree(analysis, s) >= DENSE_SHARE * s.settings["p"]]
     sparse = [s.index for s in even if degree(analysis, s) <= SPARSE_DEGREE and s.index not in dense]
-    for a, b, objection in _contests(analysis):
-        for claim, chosen, favoured, other in (("dense_networks", dense, b, a), ("sparse_networks", sparse, a, b)):
-            texts, winners = [], set()
-            for metric in ("error", "l2_error"):
-                points = duel(analysis, a, b, metric)
-                if len(rows := points[points["scenario"].isin(chosen)]):
-                    texts.append(f"in {analysis.name(metric)}, {tally(rows, a, b)}")
-                    winners |= set(rows["winner"].dropna())
-            if texts:
-                text = f"On {claim.replace('_', ' ')}, {'; '.join(texts)}."
-                verdict = SUPPORTED if winners == {favoured} else CONTRADICTED if winners == {other} else UNRESOLVED
-                yield claim, *(outside(text, objection) if objection else (verdict, text))
+    contests = list(_contests(analysis))
+    fused = [info.label for info in analysis.results.estimators if info.method == "fused_precisions"]
+    for (a, b, objection), (kind, chosen) in product(contests, (("dense", dense), ("sparse", sparse))):
+        tallies, winners = _outcome(analysis, a, b, chosen)
+        if not tallies:
+            continue
+        text, (favoured, other) = f"On {kind} networks, {tallies}.", (b, a) if kind == "dense" else (a, b)
+        if objection:
+            yield f"{kind}_networks", *outside(text, objection)
+            continue
+        verdict = SUPPORTED if winners == {favoured} else CONTRADICTED if winners == {other} else UNRESOLVED
+        plain = f"Fitting two {kind} networks separately {_against(winners, a, b)} logistic regression."
+        for tied in [x for x, y, _ in contests if x in fused and y == b][:1]:
+            outcome = _against(_outcome(analysis, tied, b, chosen)[1], tied, b)
+            plain += f" A generative fit that ties the two together {outcome} it."
+        yield f"{kind}_networks", verdict, text, "" if verdict == UNRESOLVED else plain
+
+
+def _outcome(analysis: Analysis, a: str, b: str, scenarios: list[int]) -> tuple[str, set[str]]:
+    """A contest in 0-1 and Frobenius error, in words, and who has a win in it."""
+    texts, winners = [], set()
+    for metric in ("error", "l2_error"):
+        points = duel(analysis, a, b, metric)
+        if len(rows := points[points["scenario"].isin(scenarios)]):
+            texts.append(f"in {analysis.name(metric)}, {tally(rows, a, b)}")
+            winners |= set(rows["winner"].dropna())
+    return "; ".join(texts), winners
+
+
+def _against(winners: set[str], a: str, b: str) -> str:
+    return "does better than" if winners == {a} else "does worse than" if winners == {b} else "is about level with"
 
 
 def degrees(analysis: Analysis) -> Pieces:

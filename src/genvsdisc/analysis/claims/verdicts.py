@@ -25,8 +25,8 @@ CLAIMS = {
     "wrong_model_overtaken": "A wrong generative model is overtaken as n grows.",
 }
 
-# Each a claim, a verdict and a text.
-Pieces = Iterator[tuple[str, str, str]]
+# Each a claim, a verdict and a text; and for one that may lead the index, the same in plain words.
+Pieces = Iterator[tuple[str, str, str] | tuple[str, str, str, str]]
 
 
 class Evidence(TypedDict):
@@ -35,6 +35,7 @@ class Evidence(TypedDict):
     claim: str
     verdict: str
     evidence: str
+    plain: NotRequired[str]
     study: NotRequired[str]
 
 

@@ -13,3 +13,5 @@ studies:
     estimators:
       means: {method: thresholded_means, penalty: 2 * sqrt(log(p) / n)}
       lasso: {method: logistic, penalty: sqrt(log(p) / n) / 2}      # the same threshold for a first feature
+    figures:
+      - {name: recovery, metric: recall, x: n / p, y: s / p}

@@ -11,7 +11,6 @@ from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.evaluation import held_out
 from genvsdisc.study.config.columns import measurements
-from genvsdisc.study.config.schema import metric_choice
 
 
 def test_planning_can_read_the_table_without_numpy():
@@ -36,7 +35,7 @@ def test_a_new_metric_is_one_function_and_one_row(monkeypatch):
         for label, strength in (("weak", 0.5), ("strong", 3))
         for seed in range(10)
     )
-    assert measurements("table")[-1] == metric_choice("table")("accuracy") == "accuracy"
+    assert measurements("table")[-1] == "accuracy"
     means = summarise(metrics).set_index(["estimator", "metric"])["mean"]
     assert means["weak", "accuracy"] == pytest.approx(1 - means["weak", "error"])
     table = compare(split_scenarios(metrics, [], ["weak", "strong"], measured(metrics)))

@@ -57,11 +57,7 @@ class Correlated(GaussianModel):
         covariance = float(rho) ** (lags if structure == "chain" else np.minimum(lags, 1))
         if coefficients is None and mean_difference is None:
             difference = directions(p, s, classes, distance, covariance, truth_seed)
-        elif (coefficients is not None and mean_difference is not None) or (classes, distance, truth_seed) != (
-            2,
-            2,
-            None,
-        ):
+        elif (coefficients and mean_difference) or (classes, distance, truth_seed) != (2, 2, None):
             raise InputError(
                 "coefficients or mean_difference fixes the means of two classes by itself. "
                 "Give one of the two, and leave out distance, classes and truth_seed."
@@ -69,7 +65,8 @@ class Correlated(GaussianModel):
         elif coefficients is not None:
             difference = _padded("coefficients", coefficients, p, s)
         else:
-            difference = np.linalg.solve(covariance, _padded("mean_difference", mean_difference or [], p, s))
+            gap = _padded("mean_difference", mean_difference or [], p, s)
+            difference = np.asarray(np.linalg.solve(covariance, gap), np.float64)
             # A chain's precision is banded, and rounding must not count as a true entry.
             difference[np.abs(difference) < 1e-10 * np.abs(difference).max()] = 0
         self.difference = difference

@@ -22,7 +22,7 @@ _SECONDS = {
     "edges": (30.0, 0.0),
     "test": (2.0, 2e-7),
     "fixed fit": (3e-4, 3e-9),
-    "tuned fit": (1e-2, 1e-7),
+    "tuned fit": (3e-3, 2e-8),
     "user's fit": (1e-1, 1e-7),
 }
 _DRAW_SECONDS = 1.5e-8
@@ -60,7 +60,7 @@ def megabytes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
     if stage == "aggregate":
         # It ranks a table's features, and has no need of a simulation's samples.
         return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.simulated else _SAMPLE_COPIES * sample)
-    # Cross-validation keeps every fold's rows, to go down their paths together.
+    # Some methods' cross-validation keeps every fold's rows, to go down their paths together.
     penalties = [task.estimator.penalty for task in tasks if task.estimator and task.kind == "fits"]
     folds = max((penalty.folds for penalty in penalties if penalty.form == "cv"), default=0)
     return _INTERPRETER_MB + (_SAMPLE_COPIES + folds) * sample

@@ -81,7 +81,7 @@ def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator
 
 
 def _group(task: Task) -> str:
-    """Our own methods share jobs, and so draws. A user's code has its own, since a job's cells depend on all it loads."""
+    """Our methods share jobs, and so draws. A user's code has its own, since a job's cells depend on all it loads."""
     population, estimator = task.scenario.population, task.estimator
     own = [population.name] if population.model and population.name not in MODELS else []
     if task.recipe.stage == "fit" and estimator and (not estimator.built_in or estimator.timeout is not None):

@@ -37,7 +37,8 @@ def _build(arguments: str) -> Model:
 
 
 def forget_models() -> None:
-    _build.cache_clear()
+    for remembering in (_build, _fresh_rows, _draws):
+        remembering.cache_clear()
 
 
 def fresh_rows(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> FreshRows:

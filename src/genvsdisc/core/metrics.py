@@ -106,7 +106,8 @@ ON_REQUEST = [metric.name for metric in _ROWS if metric.function]
 
 def metrics_of(kind: Kind, added: Iterable[Metric] = ()) -> list[Metric]:
     """The metrics that this kind of study measures, in the table's order, and then those that one has ``added``."""
-    return list({metric.name: metric for metric in (*(m for m in _ROWS if kind in m.kinds), *added)}.values())
+    usual = [metric for metric in METRICS.values() if kind in metric.kinds]
+    return list({metric.name: metric for metric in (*usual, *added)}.values())
 
 
 def deciding_metrics(kind: Kind) -> list[str]:

@@ -10,7 +10,7 @@ from genvsdisc.study.planning.jobs import make_jobs
 from genvsdisc.study.planning.plan import make_plan
 
 MEANS = {"method": "thresholded_means", "penalty": {"rate": 1}}
-SIMULATION = {"model": "isotropic", "p": 500, "s": [2, 8], "n": [50, 400], "seeds": 250, "keep_samples": True}
+SIMULATION = {"model": "isotropic", "p": 500, "s": [2, 8], "n": [50, 400], "seeds": 500, "keep_samples": True}
 TABLE = {"table": {"path": "sklearn:iris", "label": "target"}, "train_size": [30], "seeds": 9, "seeds_per_job": 4}
 
 

@@ -50,13 +50,13 @@ def test_one_slow_scenario_fills_every_core_and_a_quick_one_takes_one_job(tmp_pa
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
 
-    def fit_jobs(p):
-        study = f"{{model: isotropic, p: {p}, s: 4, n: 500, seeds: 20, estimators: {{a: {{method: logistic}}}}}}"
+    def fit_jobs(p, tuned="{method: logistic, penalty: cv}"):
+        study = f"{{model: isotropic, p: {p}, s: 4, n: 500, seeds: 20, estimators: {{a: {tuned}}}}}"
         Path("config.yaml").write_text(f"studies: {{one: {study}}}")
         jobs = make_jobs(make_plan(load_project([Path("config.yaml")])).studies["one"])
         return [sum(map(len, job.tasks.values())) for job in jobs if job.stage == "fit"]
 
-    assert fit_jobs(5000) == [5, 5, 5, 5]
+    assert fit_jobs(10_000) == [5, 5, 5, 5]
     assert fit_jobs(8) == [20]
 
 

@@ -39,7 +39,8 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     The links are for a page that stands beside those folders, wherever it is written first.
     """
     entries: list[dict[str, Any]] = [
-        json.loads((folder / "headline.json").read_text("utf-8")) | {"name": name, "link": f"{quote(folder.name)}/report.html"}
+        json.loads((folder / "headline.json").read_text("utf-8"))
+        | {"name": name, "link": f"{quote(folder.name)}/report.html"}
         for name, folder in studies.items()
     ]
     claims = judged(

@@ -23,7 +23,7 @@ from genvsdisc.report.figures.chart import Chart, draw
 from genvsdisc.report.figures.grid import Grid, log_axis
 from genvsdisc.report.figures.layout import arranged, axis_label
 from genvsdisc.report.figures.style import GREY, Plate, Style, estimator_styles, level_styles, literal
-from genvsdisc.report.grid_of_settings import has_curves, by_levels, chosen
+from genvsdisc.report.grid_of_settings import by_levels, chosen, has_curves
 
 _CLOSE = "#d9d9d9"
 _MOST_GROUPS, _MOST_MAPS = 3, 12

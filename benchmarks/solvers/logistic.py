@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from benchmarks.solvers.logistic_problems import Problem, chains, public_table, shifted
+from benchmarks.solvers.logistic_problems import Problem, chains, public_table, shifted, word_counts
 from benchmarks.solvers.measure import Row, Skipped, attempt, best_of, time_ours, time_peer, timed
 from benchmarks.solvers.peers import Peers
 
@@ -41,6 +41,19 @@ def compare(
     return Row(sum(seconds), float(np.max(residuals)), times, against, at_least, aim)
 
 
+def sparse_path(peers: Peers) -> Row:
+    """adelie gets the same compressed columns."""
+    problem = word_counts(20_000, 20_000, density=0.05, end=0.1)
+    X, script, start = problem.X, *SCRIPTS["adelie"]
+
+    def theirs() -> float:
+        parts = {"values": X.data, "rows": X.indices, "starts": X.indptr}
+        with peers.job("adelie", script, **parts, y=problem.y, penalties=problem.penalties) as job:
+            return time_peer(job.run, lambda: problem.residual(job.output("coefs"), job.output("intercepts")), start)
+
+    return Row(*our_seconds(problem), {"adelie": attempt(theirs)}, ["adelie"], 1, 3)
+
+
 def large_quadratic_path(_: Peers) -> Row:
     """No peer can hold these features. The yardstick is the one full gradient per penalty that any would need."""
     problem = chains(1000, end=0.2)
@@ -52,14 +65,15 @@ def large_quadratic_path(_: Peers) -> Row:
 
 EITHER = ("adelie", "glmnet")
 WORKLOADS = {
-    "S single": lambda peers: compare(peers, [shifted(800, 512)], 3, 8),
-    "S path": lambda peers: compare(peers, [shifted(800, 512, end=0.01)], 3, 8),
+    "S single": lambda peers: compare(peers, [shifted(800, 512)], 4, 10),
+    "S path": lambda peers: compare(peers, [shifted(800, 512, end=0.01)], 7, 10),
     "S five-fold paths": lambda peers: compare(peers, shifted(800, 512, end=0.01).folds(), 3, 8),
     "L single": lambda peers: compare(peers, [shifted(2000, 20000)], 2, 4),
-    "L path": lambda peers: compare(peers, [shifted(2000, 20000, end=0.05)], 2, 4),
+    "L path": lambda peers: compare(peers, [shifted(2000, 20000, end=0.05)], 5, 10),
     "Q single": lambda peers: compare(peers, [chains(100)], 5, 10),
     "Q path": lambda peers: compare(peers, [chains(100, end=0.05)], 5, 10),
     "QL path": large_quadratic_path,
-    "Alon path": lambda peers: compare(peers, [public_table("alon_colon.csv", take_logs=True)], 2, 5, EITHER),
+    "Sparse path": sparse_path,
+    "Alon path": lambda peers: compare(peers, [public_table("alon_colon.csv", take_logs=True)], 5, 10, EITHER),
     "Khan path": lambda peers: compare(peers, [public_table("khan_srbct.csv", take_logs=False)], 2, 5, EITHER),
 }

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, softmax
 
 from benchmarks.solvers.measure import Skipped
@@ -61,7 +62,7 @@ def violation(gradient: np.ndarray, coefs: np.ndarray, penalty: np.ndarray | flo
 
 def with_penalties(X: np.ndarray, y: np.ndarray, end: float | None, features: str = "linear") -> Problem:
     """50 geometric penalties from the largest down to ``end`` of it, or without ``end`` one, at half the rate."""
-    X, p = np.asfortranarray(X), X.shape[1]
+    X, p = X if sparse.issparse(X) else np.asfortranarray(X), X.shape[1]
     if end is None:
         count = p if features == "linear" else p * (p + 1) // 2
         return Problem(X, y, np.array([0.5 * np.sqrt(np.log(count) / len(X))]), features)
@@ -74,6 +75,15 @@ def shifted(rows: int, p: int, end: float | None = None) -> Problem:
     X = np.random.default_rng(0).normal(1, 1, (p, rows)).T
     X[:, :16] += (y[:, None] - 0.5) / 2
     return with_penalties(X, y, end)
+
+
+def word_counts(rows: int, p: int, density: float, end: float) -> Problem:
+    """Sparse counts of 1 or more, whose labels follow a logistic model in the first 200."""
+    rng = np.random.default_rng(0)
+    counts = lambda size: 1.0 + rng.poisson(0.5, size)  # noqa: E731
+    X = sparse.random_array((rows, p), density=density, format="csc", rng=rng, data_sampler=counts)
+    scores = X[:, :200] @ rng.normal(0, 0.5, 200)
+    return with_penalties(X, (rng.random(rows) < expit(scores - scores.mean())).astype(int), end)
 
 
 def chains(p: int, end: float | None = None, rows: int = 2000) -> Problem:

@@ -12,11 +12,23 @@ import numpy as np
 from benchmarks.solvers.logistic_problems import Problem, shifted
 from benchmarks.solvers.measure import Figure, Skipped, best_of, milliseconds, time_ours, timed
 from benchmarks.solvers.peers import Peers, last_words
+from genvsdisc.methods import logistic
+from genvsdisc.methods.tuning.penalty_forms import parse_penalty
+from genvsdisc.models.isotropic import Isotropic
+from genvsdisc.models.sampling import draw_samples
 
 PEAK_MEMORY = """
 from benchmarks.solvers.logistic_problems import chains
 chains(1000, end=0.2).solve()
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
+"""
+CROSS_VALIDATION = """
+import numpy as np
+from genvsdisc import Logistic
+X, y = np.random.default_rng(0).normal(size=(2000, 20000)), np.arange(2000) % 2
+X[y == 1, :16] += 0.5
+Logistic(penalty="cv").fit(X, y)
+print(X.nbytes, next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
 WALL_TIME = """
 import timeit
@@ -55,6 +67,20 @@ def numbers_from(code: str, **environment: str) -> list[float]:
 
 def peak_memory(_: Peers) -> Figure:
     return Figure(f"{numbers_from(PEAK_MEMORY)[0] / 1024:.0f} MB for the whole process (limit 1,000)")
+
+
+def cross_validation_memory(_: Peers) -> Figure:
+    size, kilobytes = numbers_from(CROSS_VALIDATION)
+    return Figure(f"{kilobytes * 1024 / size:.2f} times X, for the whole process with X in it (limit 2.5, aim 1.5)")
+
+
+def more_classes(_: Peers) -> Figure:
+    def seconds(classes: int) -> float:
+        (sample,) = draw_samples(Isotropic(300, 30, classes=classes), [480 // classes], [0])
+        return time_ours(lambda: logistic.fit(sample, parse_penalty("cv")))[0]
+
+    few, many = seconds(3), seconds(30)
+    return Figure(f"{milliseconds(few)} and {milliseconds(many)} ms at 480 × 300: {many / few:.1f} times as long")
 
 
 def memory_order(_: Peers) -> Figure:
@@ -100,6 +126,8 @@ def against_limits(problem: Problem) -> Figure:
 
 WORKLOADS = {
     "Peak memory of QL path": peak_memory,
+    "Peak memory of cross-validation at 2,000 × 20,000": cross_validation_memory,
+    "Cross-validated lasso with 3 and 30 classes": more_classes,
     "C order against Fortran order": memory_order,
     "Two threads against one": threads,
     "Compilation": compilation,

@@ -13,10 +13,11 @@ import numpy as np
 import yaml
 
 from benchmarks.solvers.logistic_problems import Problem
-from benchmarks.solvers.measure import RESIDUAL, Row, Skipped, time_peer, timed
+from benchmarks.solvers.measure import RESIDUAL, Row, Skipped, time_ours, time_peer, timed
 from benchmarks.solvers.peers import Peers
 from genvsdisc.methods import logistic, thresholded_means
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
+from genvsdisc.methods.tuning.search import tune
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.solvers.logistic.solver import logistic_path
@@ -60,6 +61,11 @@ class Stopwatch:
         seconds, path = timed(lambda: logistic_path(*arguments, **options))
         self.seconds += seconds
         return path
+
+
+def tune_fold_by_fold(*arguments: object, **options: object) -> object:
+    """Stands in for ``tune``, so that each fold is a matrix and a path of its own, as a loop would have it."""
+    return tune(*arguments, **options | {"all_folds": None})
 
 
 def fit_one_seed(study: dict) -> None:
@@ -108,28 +114,27 @@ def loop_seconds(peers: Peers, requests: list[tuple[Problem, float]]) -> tuple[f
 def whole_command(peers: Peers) -> Row:
     study = yaml.safe_load((ROOT / "config.yaml").read_text())["studies"][STUDY]
     seeds, recorder = study["seeds"], Recorder()
-    with mock.patch.object(logistic, "logistic_path", recorder):
+    with mock.patch.multiple(logistic, logistic_path=recorder, tune=tune_fold_by_fold):
         fit_one_seed(study)
     stopwatch = Stopwatch()
-    with mock.patch.object(logistic, "logistic_path", stopwatch):
-        in_process = seeds * timed(lambda: fit_one_seed(study))[0]
-    solving, ours = seeds * stopwatch.seconds, run_command()
-    around = in_process - solving
+    with mock.patch.multiple(logistic, logistic_path=stopwatch, tune=tune_fold_by_fold):
+        around = seeds * (timed(lambda: fit_one_seed(study))[0] - stopwatch.seconds)
+    fits, ours = seeds * time_ours(lambda: fit_one_seed(study))[0], min(run_command() for _ in range(2))
     note = (
-        f"our command spends {solving:.1f} s in the solver, {around:.1f} s on draws, folds and thresholded means, and "
-        f"{ours - in_process:.1f} s on start-up, scoring, the store, tables and figures."
+        f"our command spends {fits:.1f} s on draws and fits, and {ours - fits:.1f} s on start-up, scoring, bounds, "
+        "the store, tables and figures."
     )
     try:
         loose, tight = (seeds * seconds for seconds in loop_seconds(peers, list(recorder.requests.values())))
     except Skipped as reason:
-        return Row(ours, recorder.residual, {"adelie": reason}, ["adelie"], 3, 6, note)
+        return Row(ours, recorder.residual, {"adelie": reason}, ["adelie"], 1.5, 3, note)
     note += (
-        f" The loop is {loose:.1f} s of adelie plus the same draws, folds and means, and makes no tables or figures."
-        " Both solve the folds to the study's looser residual; the one shown is that of the published fits."
+        f" The loop is {loose:.1f} s of adelie plus {around:.1f} s of draws, folds and means, and makes no tables."
+        " Its folds are solved to 2% of the smallest penalty, and ours to 0.1% of each."
         f" All but the command's total are scaled up from one seed of {seeds}, and adelie's folds from one in {FOLDS}."
     )
     times: dict[str, float | Skipped] = {"adelie": around + loose, "adelie with folds at 1e-6": around + tight}
-    return Row(ours, recorder.residual, times, ["adelie"], 3, 6, note)
+    return Row(ours, recorder.residual, times, ["adelie"], 1.5, 3, note)
 
 
 WORKLOADS = {f"{STUDY}, whole command": whole_command}

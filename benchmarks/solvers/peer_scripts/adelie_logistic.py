@@ -2,6 +2,7 @@
 
 import adelie
 import numpy as np
+from scipy.sparse import csc_matrix
 from serving import serve
 
 
@@ -27,10 +28,18 @@ def fit_path(X, y, penalties, tolerance):
     return state.betas[:, np.arange(X.shape[1] * classes).reshape(-1, classes).T.ravel()], state.intercepts
 
 
+def prepare(inputs):
+    """A sparse X comes as its compressed columns."""
+    if "X" not in inputs:
+        parts = inputs["values"], inputs["rows"].astype(np.int32), inputs["starts"].astype(np.int32)
+        inputs["X"] = adelie.matrix.sparse(csc_matrix(parts, shape=(len(inputs["y"]), len(parts[2]) - 1)))
+    return inputs
+
+
 def solve(inputs, tolerance):
     coefs, intercepts = fit_path(inputs["X"], inputs["y"], inputs["penalties"], tolerance)
     return {"coefs": coefs, "intercepts": intercepts}
 
 
 if __name__ == "__main__":
-    serve(solve, adelie.__version__)
+    serve(solve, adelie.__version__, prepare)

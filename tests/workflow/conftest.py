@@ -1,5 +1,6 @@
 """Projects that run through real Snakemake, each on its own copy of the checkout so that tests may edit code."""
 
+import compileall
 import copy
 import json
 import os
@@ -123,6 +124,8 @@ def checkout(tmp_path_factory):
     for name in ("src", "workflow", "profiles"):
         shutil.copytree(ROOT / name, folder / name)
     shutil.copy(ROOT / "Snakefile", folder)
+    # Copies keep their times, so no job of any project compiles a module that a test did not edit.
+    compileall.compile_dir(folder / "src", quiet=1)
     return folder
 
 

@@ -1,12 +1,16 @@
 """Filling the page templates. Every value is escaped."""
 
-from typing import TypedDict
+from functools import partial
+from pathlib import Path
+from typing import Any, TypedDict
 
+import jinja2
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genvsdisc.analysis.claims.verdicts import Evidence
 from genvsdisc.core.metrics import Kind
 from genvsdisc.core.provenance import Provenance
+from genvsdisc.core.scratch import remembered
 
 
 class Headline(TypedDict):
@@ -29,8 +33,16 @@ class Headline(TypedDict):
     made_with: Provenance
 
 
+class _Remembering(Environment):
+    """Compiling the templates takes longer than filling them. Their code also depends on Jinja, and on this file."""
+
+    def compile(self, source: Any, *args: Any, **options: Any) -> Any:
+        key = repr([source, args, options, jinja2.__version__]).encode() + Path(__file__).read_bytes()
+        return remembered("templates", key, partial(super().compile, source, *args, **options))
+
+
 def render(template: str, **values: object) -> str:
-    environment = Environment(
+    environment = _Remembering(
         loader=PackageLoader("genvsdisc.report"),
         autoescape=True,
         undefined=StrictUndefined,

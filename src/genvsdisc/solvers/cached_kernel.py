@@ -114,8 +114,8 @@ class BareLibrary(JITCodeLibrary):
         for function in self._final_module.functions:
             if not function.is_declaration and function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
-        options = llvm.create_pipeline_tuning_options(min(int(numba.config.OPT), 2))
-        options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE)
+        options = llvm.create_pipeline_tuning_options(min(int(numba.config.OPT), 2))  # type: ignore[attr-defined]
+        options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE)  # type: ignore[attr-defined]
         options.loop_interleaving = options.loop_unrolling = False
         # Numba passes every field of every array. Dropping the unused ones first spares the later passes.
         first = llvm.create_new_module_pass_manager()

@@ -48,7 +48,7 @@ class Extent:
         elif len(far := np.flatnonzero(distances > _FAR * farthest)):
             yield (
                 f"{counted(len(far), 'new row')} of {len(distances):,} lie{'s' * (len(far) == 1)} far from all the "
-                f"training rows: {listing(row_names[i] for i in far)}. {advice}"
+                f"training rows: {listing(row_names[i] for i in far.tolist())}. {advice}"
             )
         if is_sparse(X):
             return

@@ -131,7 +131,11 @@ def test_fitting_all_folds_at_once_changes_no_choice(shifted, method, sizes, car
 
 
 def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatch):
-    sample, asked, scores = next(draw_samples(Isotropic(600, 1, distance=1.5), [60], [0])), [], logistic.FoldPaths.scores
+    sample, asked, scores = (
+        next(draw_samples(Isotropic(600, 1, distance=1.5), [60], [0])),
+        [],
+        logistic.FoldPaths.scores,
+    )
     monkeypatch.setattr(logistic.FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
     whole, count = logistic.fit(sample, Penalty("cv")), len(asked)
     monkeypatch.setattr("genvsdisc.methods.tuning.search._is_large", lambda _: True)

@@ -226,7 +226,7 @@ def test_a_whole_study_of_counts_learns_nothing_from_the_rows_kept_apart(tmp_pat
     final_fit(tmp_path, "all.csv", split_column="part", **design)
     again = predict(tmp_path, "all.csv", samples="sheet.csv", warn=pytest.fail)[36:]
     assert_allclose(np.log(again.iloc[:, 2:]), np.log(rows.iloc[:, 2:]), atol=1e-9)
-    with pytest.raises(InputError, match="adjusts for 'batch'.*--samples"):
+    with pytest.raises(InputError, match=r"adjusts for 'batch'.*--samples"):
         predict(out, "new.csv", "bayes")
-    with pytest.raises(InputError, match="cannot predict.*among 'bayes'"):
+    with pytest.raises(InputError, match=r"cannot predict.*among 'bayes'"):
         predict(out, "new.csv", "near")

@@ -4,6 +4,7 @@ Neither is the n that reaches a target error, which findings.csv files under ``b
 """
 
 from collections.abc import Iterator
+from functools import partial
 from math import isclose, log, sqrt
 from types import SimpleNamespace
 
@@ -35,6 +36,8 @@ PRECISION = 0.5
 SAME = 1.25
 
 Ends = tuple[Scenario, Scenario]
+# A sweep's ends, and the burn-in at each.
+Case = tuple[Ends, Finding, Finding]
 
 
 def _sweeps(analysis: Analysis, *, fixed_coefficients: bool) -> Iterator[Ends]:
@@ -66,7 +69,7 @@ def _end_of_plateau(scenario: Scenario, label: str) -> Finding:
     return settling(scenario.sizes, resampled_curves(scenario, guesses) - 0.5, "error", label)
 
 
-def _onset_of_rate(scenario: Scenario, label: str, metric: str, *, either_side: bool = True) -> Finding:
+def _onset_of_rate(scenario: Scenario, label: str, metric: str, *, either_side: bool) -> Finding:
     """The n from which the error times √n stays near its value at the largest n, or else only not above it."""
     sizes = scenario.sizes
     scaled = resampled_curves(scenario, _values(scenario, label, metric), log=True) + np.log(sizes) / 2
@@ -75,6 +78,11 @@ def _onset_of_rate(scenario: Scenario, label: str, metric: str, *, either_side: 
     if found["estimate"] > (latest := sizes[-1] // STRETCH):
         found.update({"outcome": "above_range", "low": min(found["low"], latest), "high": np.inf, "n_to": latest})
     return found
+
+
+def _onsets(sweeps: list[Ends], label: str, metric: str, *, either_side: bool) -> list[Case]:
+    onset = partial(_onset_of_rate, label=label, metric=metric, either_side=either_side)
+    return [((a, b), onset(a), onset(b)) for a, b in sweeps]
 
 
 def _growth(ends: Ends, sparse: Finding, dense: Finding) -> tuple[bool, bool]:
@@ -87,14 +95,14 @@ def _is_absent(found: Finding) -> bool:
     return bool(found["high"] <= found["n_from"] <= EARLY)
 
 
-def _at_both(analysis: Analysis, cases: list[tuple[Ends, Finding, Finding]]) -> str:
+def _at_both(analysis: Analysis, cases: list[Case]) -> str:
     def at(scenario: Scenario, found: Finding) -> str:
         return f"{with_interval(SimpleNamespace(**found))} at {analysis.describe(scenario.index)}"
 
     return listed([f"{at(ends[0], sparse)}, and {at(ends[1], dense)}" for ends, sparse, dense in cases], 2)
 
 
-def _verdict(info: EstimatorInfo, cases: list[tuple[Ends, Finding, Finding]], late: list[bool]) -> str:
+def _verdict(info: EstimatorInfo, cases: list[Case], late: list[bool]) -> str:
     """``late`` says in which cases a growth would count against the generative estimator."""
     grows, level = zip(*(_growth(*case) for case in cases), strict=True)
     if is_lasso(info):
@@ -134,13 +142,7 @@ def onsets(analysis: Analysis) -> Pieces:
             sweeps = [ends for ends in _sweeps(analysis, fixed_coefficients=fixed) if metric in ends[0].values]
             if not (sweeps := [ends for ends in sweeps if ends[0].sizes[-1] > STRETCH * ends[0].sizes[0]]):
                 continue
-            cases, bounded = (
-                [
-                    ((a, b), *(_onset_of_rate(x, info.label, metric, either_side=side) for x in (a, b)))
-                    for a, b in sweeps
-                ]
-                for side in (True, False)
-            )
+            cases, bounded = (_onsets(sweeps, info.label, metric, either_side=side) for side in (True, False))
             text = (
                 f"The {analysis.name(metric)} of {info.label} falls like 1/√n from an n of {_at_both(analysis, cases)}."
             )

@@ -60,8 +60,12 @@ def _bent(log_n: Floats, curves: Floats, bends: Floats) -> tuple[Floats, Floats]
     """The curves on a finer grid, as parabolas with these second derivatives that stay between their two ends."""
     # The outermost points lie next to the sizes, so that an unbounded bend spans the whole gap.
     t = np.r_[1e-9, np.arange(1, _PARTS) / _PARTS, 1 - 1e-9]
-    widths, left, right = np.diff(log_n)[:, None], curves[:, :-1, None], curves[:, 1:, None]
-    parabolas = left + t * (right - left) - bends[:, None] * widths**2 * t * (1 - t) / 2
-    between = np.clip(parabolas, np.minimum(left, right), np.maximum(left, right)).reshape(len(curves), -1)
-    fine = (log_n[:-1, None] + t * widths).ravel()
-    return np.r_[log_n[0], fine, log_n[-1]], np.column_stack([curves[:, 0], between, curves[:, -1]])
+    widths = np.diff(log_n)[:, None]
+    sags = bends[:, None] * widths**2 * t * (1 - t) / 2
+    # A size to a row, and a gap at a time: the many replicates then lie side by side in the processor's cache.
+    ends, heights = np.ascontiguousarray(curves.T), np.empty((sags.size + 2, len(curves)))
+    heights[0], heights[-1] = ends[0], ends[-1]
+    for left, right, sag, between in zip(ends, ends[1:], sags, np.split(heights[1:-1], len(sags)), strict=False):
+        parabolas = left + t[:, None] * (right - left) - sag[:, None]
+        np.minimum(np.maximum(parabolas, np.minimum(left, right)), np.maximum(left, right), out=between)
+    return np.r_[log_n[0], (log_n[:-1, None] + t * widths).ravel(), log_n[-1]], heights.T

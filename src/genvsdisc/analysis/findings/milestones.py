@@ -46,7 +46,7 @@ def settling(sizes: Ints, gaps: Floats, metric: str, label: str) -> Finding:
 def _last_descent(log_n: Floats, gaps: Floats) -> Floats:
     """Where each row falls to zero for good: 0 if it is never above, and infinity if it ends above."""
     above = gaps > 0
-    last = np.minimum(len(log_n) - 1 - above[:, ::-1].argmax(axis=1), len(log_n) - 2)
+    last = np.minimum((above * np.arange(len(log_n), dtype=np.int32)).max(axis=1), len(log_n) - 2)
     rows = np.arange(len(gaps))
     before, after = gaps[rows, last], gaps[rows, last + 1]
     part = np.clip(before / np.where(before > after, before - after, 1), 0, 1)
@@ -95,6 +95,7 @@ def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "erro
 
 def _end_of_lead(log_n: Floats, lead: Floats) -> Floats:
     """The first n, moved on by the stretch of log n in which a row is positive: its root, if it has just one."""
-    left, right = lead[:, :-1], lead[:, 1:]
-    positive = (np.maximum(left, 0) + np.maximum(right, 0)) / np.maximum(np.abs(left) + np.abs(right), 1e-300)
-    return np.exp(log_n[0] + positive @ np.diff(log_n))
+    root = np.full(len(lead), log_n[0])
+    for (left, right), width in zip(pairwise(lead.T), np.diff(log_n), strict=True):
+        root += width * (np.maximum(left, 0) + np.maximum(right, 0)) / np.maximum(np.abs(left) + np.abs(right), 1e-300)
+    return np.exp(root)

@@ -83,7 +83,9 @@ def _spread(positions: list[Floats], curves: list[Floats]) -> Floats | None:
         if known.sum() > 1:
             weights = np.array([np.interp(grid, x[known], unit, left=0, right=0) for unit in np.eye(known.sum())])
             heights = curve[:, known] @ weights
-            total, squares, count = total + heights, squares + heights**2, count + weights.any(axis=0)
+            total += heights
+            squares += np.square(heights, out=heights)
+            count += weights.any(axis=0)
     shared = count > 1
     if not shared.any():
         return None

@@ -113,7 +113,7 @@ def _descriptions(table: Table) -> Iterator[str]:
             )
 
 
-def _crossed(values: Floats, y: Ints) -> Floats:
+def _crossed(values: Floats, y: Ints) -> np.ndarray:
     codes = np.unique(values, return_inverse=True)[1]
     return np.bincount(codes * (y.max() + 1) + y, minlength=(codes.max() + 1) * (y.max() + 1)).reshape(-1, y.max() + 1)
 

@@ -21,8 +21,9 @@ from genvsdisc.cli.snakefile.request import requested_project
 from genvsdisc.cli.snakefile.session import Session, refuse, refusing
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.settings.errors import suggest
+from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
 from genvsdisc.study.cache.recipe import ALL_STAGES
-from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Study
+from genvsdisc.study.config.project import Study
 from genvsdisc.study.execution.worker import SUMMED_UP
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.jobs import Job

@@ -136,7 +136,7 @@ def with_reference(scores: Floats) -> Floats:
 def _losses(decisions: Floats, y: Ints, weights: Floats, penalty: Penalty, rescale: float) -> Floats:
     """Each candidate's mean loss over all the held-out rows; infinite if it failed in a fold."""
     usable = np.isfinite(decisions).all(axis=(0, 2))
-    losses = np.full(len(usable), np.inf)
+    losses = np.full(usable.size, np.inf)
     if usable.any():
         share, kept = 1.0 if penalty.refit else rescale, decisions if usable.all() else decisions[:, usable]
         terms = [(1.0, _error)] if penalty.loss == "error" else [(share, rescaled_log_loss), (1 - share, _log_loss)]

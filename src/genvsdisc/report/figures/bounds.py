@@ -56,7 +56,10 @@ def _bounds(results: StudyResults) -> Plate | None:
     bounds = results.bounds
     if bounds is None or bounds.empty or bounds["n"].nunique() < 2:
         return None
-    if not (bounds["state"].eq("violated") | bounds["state"].eq("held") & bounds["statement"].isin(_THEOREMS)).any():
+    # A quick way out for the many studies that reach no premise worth waiting for; the full test is below.
+    held = bounds["statement"][bounds["state"] == "held"]
+    curved = pd.Series(bounds.get("beta", np.nan), bounds.index).lt(np.inf).any()
+    if not (bounds["state"].eq("violated").any() or held.isin(_THEOREMS if curved else ["theorem2"]).any()):
         return None
     scenario = [name for name in ("p", "s", *results.swept) if name in bounds and bounds[name].nunique() > 1]
     measures = bounds["statement"].astype(str).map(lambda statement: _MEASURES.get(statement, "ℓ∞ error"))

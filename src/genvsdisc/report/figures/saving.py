@@ -31,6 +31,6 @@ def save(figure: Figure, png: Path, pdf: Path) -> bool:
     with warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 3} if borrowed else {}):
         # A label in a script that no font has is drawn as boxes; the page and the tables have it as text.
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(png, metadata={"Software": None})
+        figure.savefig(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         figure.savefig(pdf, metadata={"CreationDate": None})
     return borrowed

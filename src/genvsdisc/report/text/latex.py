@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -38,6 +39,7 @@ _ENCODER = UnicodeToLatexEncoder(
 )
 
 
+@cache
 def escaped(text: str) -> str:
     line = unicodedata.normalize("NFC", re.sub(r"[\s\x00-\x1f\x7f-\x9f]+", " ", text))
     return re.sub(r"-(?=-)", "-{}", "".join(map(_character, line)))

@@ -121,7 +121,8 @@ class DenseCandidates(Candidates):
 
     def columns(self, precision: type) -> Any:
         if precision not in self.stores:
-            self.stores[np.float64] = aligned(*self.stores[np.float32].shape, np.float64)
+            rows, length = self.stores[np.float32].shape
+            self.stores[np.float64] = aligned(rows, length, np.float64)
             self.stores[np.float64][0] = self.stores[np.float32][0]
             self.fill(self.chosen, 1)
         return self.stores[precision][: len(self.unit)]

@@ -66,7 +66,7 @@ def why_not_stored(record: Mapping[str, Any]) -> str | None:
 def pack(about: About, records: Mapping[str, Mapping[str, Any]]) -> bytes:
     """``records`` are the stored cells of the final fits, by label."""
     parts = {"about": flatten(about)} | {str(i): records[label] for i, label in enumerate(about.why_not)}
-    members = {
+    members: dict[str, Any] = {
         f"{part}/{name}": np.frombuffer(value.encode(), np.uint8) if name == LAYOUT else value
         for part, flat in parts.items()
         for name, value in flat.items()

@@ -10,12 +10,13 @@ from typing import Any
 from genvsdisc.core.metrics import METRICS, ON_REQUEST, Kind, Metric, metrics_of, own_metric
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, brief, suggest
+from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
 from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
 from genvsdisc.study.config.estimators import read_estimators
 from genvsdisc.study.config.figures import check_figures
 from genvsdisc.study.config.importing import depends, find_file, import_path, metric_direction, model_traits
 from genvsdisc.study.config.limits import check_size
-from genvsdisc.study.config.project import INDEX_FILES, LOGS, RESULTS, Population, Project, Study
+from genvsdisc.study.config.project import Population, Project, Study
 from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
 from genvsdisc.study.config.schema import AnyStudy, ProjectConfig, SimulationConfig, TableConfig, TablesConfig
 from genvsdisc.study.config.validation import MisplacedError, at, validate

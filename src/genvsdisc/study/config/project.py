@@ -7,13 +7,10 @@ from typing import Any
 
 from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.models.traits import ModelTraits
+from genvsdisc.settings.folders import RESULTS
 from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig
 from genvsdisc.study.config.yaml_file import Document
-
-RESULTS = Path("results")
-LOGS = RESULTS / "logs"
-INDEX_FILES = ("index.html", "claims.csv", "claims.parquet")
 
 
 @dataclass(frozen=True)

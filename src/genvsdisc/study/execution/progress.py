@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from genvsdisc.settings.folders import RESULTS
 from genvsdisc.settings.terminal import say
 from genvsdisc.study.cache.recipe import STAGES
 from genvsdisc.study.cache.store import count
-from genvsdisc.study.config.project import RESULTS
 from genvsdisc.study.planning.plan import Plan
 
 # The variable that holds the seconds between lines. A progress bar wants them sooner than a log does.

@@ -12,9 +12,10 @@ from itertools import product
 from pathlib import Path
 
 from genvsdisc.models.registry import MODELS
+from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.cache.recipe import STAGES, digest
 from genvsdisc.study.cache.store import Cells, cells_to_json
-from genvsdisc.study.config.project import RESULTS, Study
+from genvsdisc.study.config.project import Study
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.plan import StudyPlan
 from genvsdisc.study.planning.recipes import Task

@@ -14,11 +14,11 @@ from genvsdisc.core.metrics import Metric
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.columns import SCENARIO
-from genvsdisc.study.config.project import LOGS
 from genvsdisc.study.execution.descriptions import AggregateJob, Outcome, StudyDescription
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing, read_published

@@ -49,24 +49,28 @@ def gather(sources: list[Source], kind: str) -> pd.DataFrame:
     for source in sources:
         if source.kind == kind:
             scenarios.setdefault(repr(source.columns), []).append(source)
-    frames = []
-    for members in scenarios.values():
-        if parts := [frame for source in members for frame in _frames(source) if len(frame)]:
-            frames.append(pd.concat(parts).sort_values(["n", "seed"], kind="stable"))
-    return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame()
+    parts = [(place, frame) for place, own in enumerate(scenarios.values()) for one in own for frame in _frames(one)]
+    if not parts:
+        return pd.DataFrame()
+    rows = pd.concat([frame for _, frame in parts], ignore_index=True)
+    places = np.repeat([place for place, _ in parts], [len(frame) for _, frame in parts])
+    return rows.take(np.lexsort((rows["seed"], rows["n"], places))).reset_index(drop=True)
 
 
 def _frames(source: Source) -> Iterator[pd.DataFrame]:
     for piece, cells in source.pieces.items():
         reader = RecordReader(piece)
-        named = source.columns | {"n": reader.n, "seed": reader.seed}
+        if not (wanted := reader.rows_of(cells)).any():
+            continue
+        named = source.columns | {"n": reader.n[wanted], "seed": reader.seed[wanted]}
         named |= {} if source.estimator is None else {"estimator": source.estimator}
         # A user's swept setting may share its name with one of the theory's constants, such as beta.
         taken = source.columns.keys() - columns.SCENARIO
         values = {
-            f"{source.kind}_{name}" if name in taken else name: reader.column(name) for name in reader.scalar_names
+            f"{source.kind}_{name}" if name in taken else name: reader.column(name)[wanted]
+            for name in reader.scalar_names
         }
-        yield pd.DataFrame(named | values)[reader.rows_of(cells)]
+        yield pd.DataFrame(named | values)
 
 
 def metrics_table(sources: list[Source], study: StudyDescription, features: int | None) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """results/index.html: which studies it shows, and whether it is up to date."""
 
+from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.cache.recipe import digest
-from genvsdisc.study.config.project import RESULTS
 from genvsdisc.study.execution.descriptions import IndexDescription
 from genvsdisc.study.publishing.folder import is_published, is_unaltered, read_published
 

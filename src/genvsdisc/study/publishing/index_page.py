@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from genvsdisc.settings.folders import INDEX_FILES, RESULTS
 from genvsdisc.study.cache.locks import locked
 from genvsdisc.study.cache.recipe import Recipe
-from genvsdisc.study.config.project import INDEX_FILES, RESULTS
 from genvsdisc.study.execution.descriptions import IndexDescription, IndexJob, Outcome
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import publishing

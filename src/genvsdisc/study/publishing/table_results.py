@@ -81,7 +81,7 @@ def _use_final_fits(
         test, threshold = Table.from_record(reader.record(source.recipe, 0, 0)), found["threshold"]
         assert threshold is not None
         positive = table.class_names.index(threshold["positive"])
-        found["test"] = {
+        found["test"] = scored = {
             label: scores_apart(
                 test, record["decision"], bool(record["calibrated"]), positive, threshold["probability"]
             )
@@ -90,9 +90,7 @@ def _use_final_fits(
         }
         found["warnings"] += cautions_apart(table, test)
         found["warnings"] += [
-            f"{label} has no test score. {found['final_fits'][label]}"
-            for label in records
-            if label not in found["test"]
+            f"{label} has no test score. {found['final_fits'][label]}" for label in records if label not in scored
         ]
     correction, seen = corrected(table)
     extent = extent_of(seen)

@@ -28,7 +28,7 @@ def read_documents(grid: Grid, column: int, notes: list[str]) -> tuple[Any, list
         X, words = word_counts(grid.texts(column))
     except ValueError:
         raise InputError(f"the column {grid.title(column)!r} has no words. Check --text.") from None
-    check_entries(*X.shape, X.nnz)
+    check_entries(X.shape, X.nnz)
     notes.append(
         f"The features are the counts of the words in {grid.title(column)!r}, in lower case. A word is a run of two "
         f"or more letters or digits, and counts if {FEWEST_DOCUMENTS} of a split's training documents have it."

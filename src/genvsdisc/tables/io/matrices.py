@@ -95,7 +95,7 @@ def _anndata(content: bytes, options: TableOptions, notes: list[str]) -> Matrix:
         if isinstance(stored := file[place], h5py.Dataset):
             check_cells(*stored.shape)
         else:
-            check_entries(*stored.attrs["shape"], len(stored["data"]))
+            check_entries(stored.attrs["shape"], len(stored["data"]))
         X, obs, var = (read_elem(file[name]) for name in (place, "obs", "raw/var" if place == "raw/X" else "var"))
     if X.shape != (len(obs), len(var)):
         raise ValueError(f"{place} has the shape {X.shape}, for {len(obs)} samples and {len(var)} features")
@@ -134,7 +134,7 @@ def _matrix_market(content: bytes, options: TableOptions, notes: list[str]) -> M
         )
     way = min(headers, key=lambda way: sum(headers[way]))
     features, samples = features[headers[way][0] :], samples[headers[way][1] :]
-    check_entries(len(samples), len(features), entries)
+    check_entries((len(samples), len(features)), entries)
     notes.append(f"Features are in {way}{', unless --features-in says otherwise' if len(headers) > 1 else ''}.")
     if any(headers[way]):
         notes.append("A file of names had a line more than the matrix needs, so its first was taken for a header.")
@@ -175,4 +175,8 @@ def _large_libsvm(path: Path, options: TableOptions, notes: list[str]) -> Matrix
     if X.shape[0] * X.shape[1] <= _LARGE_LIBSVM or options.samples or options.group or options.id_column:
         return None
     notes.insert(0, "The file is in libsvm format.")
-    return Matrix(_as_floats(X), names, columns_grid(["", options.label], [np.arange(len(y)) + 1.0, y], len(y), {}))
+    return Matrix(
+        _as_floats(X),
+        names,
+        columns_grid(["", options.label], [np.arange(1, len(y) + 1, dtype=np.float64), y], len(y), {}),
+    )

@@ -71,7 +71,8 @@ def check_cells(rows: int, columns: int) -> None:
         )
 
 
-def check_entries(rows: int, columns: int, entries: int) -> None:
+def check_entries(shape: tuple[int, int], entries: int) -> None:
+    rows, columns = shape
     """A sparse table's size is that of what it stores."""
     if entries > MOST_CELLS or rows > MOST_SPARSE_ROWS or columns > MOST_COLUMNS:
         raise InputError(

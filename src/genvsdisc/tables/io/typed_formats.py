@@ -107,7 +107,7 @@ def libsvm_matrix(content: bytes) -> tuple[Any, Floats, list[str]]:
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(io.BytesIO(content), zero_based=True)
-    check_entries(*X.shape, X.nnz)
+    check_entries(X.shape, X.nnz)
     first = int(0 not in X.indices)
     return X[:, first:], y, [f"feature {index}" for index in range(first, X.shape[1])]
 

@@ -117,7 +117,7 @@ class _Batch:
             return
         request, blocks, self._asked = self.requests[-1], self._asked, []
         request.test_rows, path = sum(map(len, blocks)), request.folder / "test.csv"
-        content = b"".join(hashlib.sha256(np.ascontiguousarray(X)).digest() for X in blocks)
+        content = b"".join(hashlib.sha256(np.ascontiguousarray(X).data).digest() for X in blocks)
         if content in self._written:
             os.link(self._written[content], path)
         else:

@@ -72,8 +72,8 @@ def check_cells(rows: int, columns: int) -> None:
 
 
 def check_entries(shape: tuple[int, int], entries: int) -> None:
-    rows, columns = shape
     """A sparse table's size is that of what it stores."""
+    rows, columns = shape
     if entries > MOST_CELLS or rows > MOST_SPARSE_ROWS or columns > MOST_COLUMNS:
         raise InputError(
             f"the table is too large: it stores {entries:,} values for {rows:,} samples and {columns:,} features, and "

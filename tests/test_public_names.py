@@ -1,5 +1,7 @@
 """What users import. A name may join this list, and none may leave it."""
 
+import doctest
+import inspect
 import re
 from pathlib import Path
 from pkgutil import resolve_name
@@ -42,8 +44,31 @@ def test_every_export_is_listed(module):
     assert set(resolve_name(module).__all__) == set(PUBLIC[module].split())
 
 
+DOCUMENTED = {
+    name: resolve_name(f"{module}:{name}")
+    for module, names in PUBLIC.items()
+    for name in names.split()
+    if not name.isupper()
+}
+
+
+@pytest.mark.parametrize("name", DOCUMENTED)
+def test_each_name_documents_its_parameters_and_has_an_example_that_runs(name):
+    documented = DOCUMENTED[name]
+    text = inspect.getdoc(documented)
+    assert "Examples\n--------\n>>> " in text
+    assert inspect.isclass(documented) or "Returns\n-------\n" in text
+    described = re.split(r"[,*\s]+", " ".join(re.findall(r"^([\w*, ]+?)(?: : .*)?\n    \S", text, re.MULTILINE)))
+    if name not in ("InputError", "Rule"):
+        assert set(inspect.signature(documented).parameters) <= set(described)
+    # The examples that need a published study are run in tests/api.
+    if not documented.__module__.startswith("genvsdisc.api"):
+        for example in doctest.DocTestFinder().find(documented):
+            assert not doctest.DocTestRunner().run(example).failed
+
+
 def test_every_path_that_the_manual_names_exists():
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     paths = {path for page in pages for path in re.findall(r"`(genvsdisc(?:\.\w+)+)", page.read_text())}
     assert paths
     for path in paths:

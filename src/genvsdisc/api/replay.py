@@ -28,7 +28,7 @@ from genvsdisc.study.stages.fit_record import fit_from_record
 class Replay:
     """One cell of a study, as ``Study.replay`` returns it.
 
-    Attributes
+    Parameters
     ----------
     cell : dict
         Its settings, n and seed.
@@ -44,6 +44,12 @@ class Replay:
         The held-out rows, in a table.
     decisions : dict of str to ndarray
         In a table, each estimator's decisions on ``test``.
+
+    Examples
+    --------
+    >>> import genvsdisc
+    >>> genvsdisc.load("results/tiny").replay("means", n=20).cell["n"]
+    20
     """
 
     cell: dict[str, Any]

@@ -11,15 +11,28 @@ from genvsdisc.core.rules import Rule
 class Fit:
     """A fitted rule, and the estimate behind it.
 
-    Attributes
+    Parameters
     ----------
-    rule : None when there is nothing to predict with.
-    difference : the estimate of θ₁ − θ₀: (p,), or (p, p) for a network, or (K, p) about the mean beyond two classes.
-    penalty : the number that was used, however it was chosen.
-    status : ``ok``, or the trouble: ``separated`` (the predictions count, the coefficients do not),
-        ``not_converged``, ``unbounded``, ``singular`` or ``failed``.
-    message : the cause and the remedy, where the status is not ``ok``.
-    details : other numbers or arrays worth storing, such as ``kkt`` or each class's ``precisions``.
+    rule : Rule or None
+        None when there is nothing to predict with.
+    difference : ndarray or None
+        The estimate of θ₁ − θ₀: (p,), or (p, p) for a network, or (K, p) about the mean beyond two classes.
+    penalty : float
+        The number that was used, however it was chosen.
+    status : str
+        ``ok``, or the trouble: ``separated`` (the predictions count, the coefficients do not), ``not_converged``,
+        ``unbounded``, ``singular`` or ``failed``.
+    message : str
+        The cause and the remedy, where the status is not ``ok``.
+    details : dict
+        Other numbers or arrays worth storing, such as ``kkt`` or each class's ``precisions``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from genvsdisc import LinearRule
+    >>> Fit(LinearRule(np.ones(2), 0.0), difference=np.ones(2)).status
+    'ok'
     """
 
     rule: Rule | None

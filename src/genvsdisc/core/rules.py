@@ -9,13 +9,39 @@ from genvsdisc.core.arrays import Floats, Ints
 
 
 class Rule(Protocol):
+    """Anything with a ``decision``. It need not inherit from this class.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Ring:
+    ...     def decision(self, X):
+    ...         return np.linalg.norm(X, axis=1) - 1
+    >>> predicted_classes(Ring().decision(np.array([[0.1, 0.1], [3.0, 4.0]])))
+    array([0, 1])
+    """
+
     def decision(self, X: Floats) -> Floats:
         """For two classes the log-odds of class 1, (rows,); for more, log-probabilities up to a constant, (rows, K)."""
 
 
 @dataclass(frozen=True)
 class LinearRule:
-    """``X @ weights + intercept``, with weights (p,) for two classes and (p, K) for more."""
+    """``X @ weights + intercept``, with weights (p,) for two classes and (p, K) for more.
+
+    Parameters
+    ----------
+    weights : ndarray
+        One for each feature.
+    intercept : float or ndarray
+        The decision at zero.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> LinearRule(np.array([1.0, -2.0]), 0.5).decision(np.array([[3.0, 1.0]]))
+    array([1.5])
+    """
 
     weights: Floats
     intercept: float | Floats
@@ -26,7 +52,23 @@ class LinearRule:
 
 @dataclass(frozen=True)
 class QuadraticRule:
-    """``intercept + weights·x − xᵀ matrix x / 2`` for two classes; the matrix is on the scale of Θ₁ − Θ₀."""
+    """``intercept + weights·x − xᵀ matrix x / 2`` for two classes; the matrix is on the scale of Θ₁ − Θ₀.
+
+    Parameters
+    ----------
+    matrix : ndarray
+        (p, p), symmetric.
+    intercept : float
+        The decision at zero.
+    weights : ndarray or None
+        The linear term, if there is one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> QuadraticRule(np.eye(2), 3.0).decision(np.array([[1.0, 1.0]]))
+    array([2.])
+    """
 
     matrix: Floats
     intercept: float
@@ -38,7 +80,28 @@ class QuadraticRule:
 
 
 def checked_decision(rule: Rule, X: Floats, classes: int) -> Floats:
-    """The decision of a rule that may be a user's, refused where it would be misread."""
+    """The decision of a rule that may be a user's, refused where it would be misread.
+
+    Parameters
+    ----------
+    rule : Rule
+        Anything with a ``decision``.
+    X : ndarray
+        The rows, (rows, p).
+    classes : int
+        The number of classes.
+
+    Returns
+    -------
+    ndarray
+        (rows,) for two classes, or else (rows, classes).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> checked_decision(LinearRule(np.ones(2), 0.0), np.ones((1, 2)), classes=2)
+    array([2.])
+    """
     decision = np.asarray(rule.decision(X), np.float64)
     if classes == 2 and decision.shape == (X.shape[0], 1):
         decision = decision[:, 0]
@@ -50,12 +113,46 @@ def checked_decision(rule: Rule, X: Floats, classes: int) -> Floats:
 
 
 def predicted_classes(decision: Floats) -> Ints:
-    """The class codes that decision values choose; a tie goes to the lower code."""
+    """The class codes that decision values choose; a tie goes to the lower code.
+
+    Parameters
+    ----------
+    decision : ndarray
+        As a rule's ``decision`` gives them.
+
+    Returns
+    -------
+    ndarray
+        A code for each row.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> predicted_classes(np.array([-1.0, 0.0, 2.0]))
+    array([0, 0, 1])
+    """
     return (decision > 0).astype(np.int64) if decision.ndim == 1 else decision.argmax(axis=1)
 
 
 def log_probabilities(decision: Floats) -> Floats:
-    """Normalised log-probabilities, (rows, K), from decision values."""
+    """Normalised log-probabilities, (rows, K), from decision values.
+
+    Parameters
+    ----------
+    decision : ndarray
+        As a rule's ``decision`` gives them.
+
+    Returns
+    -------
+    ndarray
+        (rows, K).
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> np.exp(log_probabilities(np.log([3.0]))).round(6)
+    array([[0.25, 0.75]])
+    """
     if decision.ndim == 1:
         return -np.logaddexp(0.0, np.column_stack([decision, -decision]))
     shifted = decision - decision.max(axis=1, keepdims=True)

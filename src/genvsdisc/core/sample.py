@@ -19,15 +19,28 @@ class Sample:
     Sufficient statistics travel as a few weighted rows, so that a method which honours ``weights`` needs no second
     code path. ``carries`` says how much of the real sample such rows reproduce.
 
-    Attributes
+    Parameters
     ----------
-    X : (rows, p) floats. A categorical column holds level codes 0, 1, ...; NaN is a missing value.
-    y : class codes 0 to K - 1, each present.
-    weights : how many observations each row stands for; None is one each.
-    families : the family of every column, or one for each.
-    groups : rows with one code belong to one subject, and stay together in folds.
-    carries : ``rows``, the sample itself; ``counts``, its distinct rows with their counts; ``means``, only each
-        class's weighted mean is real; ``scatter``, only each class's weighted second moment about zero is real.
+    X : ndarray
+        (rows, p) floats. A categorical column holds level codes 0, 1, ...; NaN is a missing value.
+    y : ndarray
+        Class codes 0 to K - 1, each present.
+    weights : ndarray or None
+        How many observations each row stands for; None is one each.
+    families : str or tuple of str
+        The family of every column, or one for each.
+    groups : ndarray or None
+        Rows with one code belong to one subject, and stay together in folds.
+    carries : str
+        ``rows``, the sample itself; ``counts``, its distinct rows with their counts; ``means``, only each class's
+        weighted mean is real; ``scatter``, only each class's weighted second moment about zero is real.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> sample = Sample(np.zeros((6, 3)), np.arange(6) % 2)
+    >>> sample.p, sample.classes, sample.n
+    (3, 2, 3.0)
     """
 
     X: Floats

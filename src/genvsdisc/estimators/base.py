@@ -50,13 +50,30 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
 
     Attributes
     ----------
-    classes_ : the labels, sorted.
-    difference_ : the estimate of θ₁ − θ₀, for ``classes_[1]`` minus ``classes_[0]``; (K, p) beyond two classes.
-    penalty_ : the number that was used, however it was chosen.
-    status_ : ``ok``, or the trouble that ``fit`` warned of.
-    rule_, details_ : the method's decision rule and its other results.
-    coef_, intercept_ : shaped as in scikit-learn. ``coef_`` exists where the rule is linear.
-    feature_importances_ : the length of each feature's coefficients, in the features' own units.
+    classes_ : ndarray
+        The labels, sorted.
+    difference_ : ndarray
+        The estimate of θ₁ − θ₀, for ``classes_[1]`` minus ``classes_[0]``; (K, p) beyond two classes.
+    penalty_ : float
+        The number that was used, however it was chosen.
+    status_ : str
+        ``ok``, or the trouble that ``fit`` warned of.
+    rule_, details_
+        The method's decision rule and its other results.
+    coef_, intercept_ : ndarray
+        Shaped as in scikit-learn. ``coef_`` exists where the rule is linear.
+    feature_importances_ : ndarray
+        The length of each feature's coefficients, in the features' own units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> from genvsdisc import Logistic
+    >>> lasso = Logistic(penalty=0.1).fit(X, y)
+    >>> lasso.status_, lasso.predict_proba(X[:3]).shape
+    ('ok', (3, 2))
     """
 
     _method: ClassVar[Callable[..., Fit]]
@@ -69,8 +86,19 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
 
         Parameters
         ----------
-        groups : rows that share a value stay together in cross-validation.
-        sample_weight : how many observations each row stands for.
+        X : array_like, DataFrame or sparse matrix
+            The rows, (rows, p).
+        y : array_like
+            A label for each row.
+        groups : array_like, optional
+            Rows that share a value stay together in cross-validation.
+        sample_weight : array_like, optional
+            How many observations each row stands for.
+
+        Returns
+        -------
+        self
+            The fitted classifier.
         """
         sample = self._sample(X, y)
         if groups is not None:
@@ -98,25 +126,80 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of ``classes_[1]``; beyond two classes, log-probabilities up to a constant."""
+        """The log-odds of ``classes_[1]``; beyond two classes, log-probabilities up to a constant.
+
+        Parameters
+        ----------
+        X : array_like, DataFrame or sparse matrix
+            The rows, (rows, p).
+
+        Returns
+        -------
+        ndarray
+            (rows,) for two classes, or else (rows, K).
+        """
         check_is_fitted(self, "rule_")
         return self.rule_.decision(self._rows(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest label of each row."""
+        """The likeliest label of each row.
+
+        Parameters
+        ----------
+        X : array_like, DataFrame or sparse matrix
+            The rows, (rows, p).
+
+        Returns
+        -------
+        ndarray
+            One of ``classes_`` for each row.
+        """
         codes = predicted_classes(self.decision_function(X))
         return self.classes_[codes]
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Log-probabilities, (rows, K), in the order of ``classes_``."""
+        """Log-probabilities, (rows, K), in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : array_like, DataFrame or sparse matrix
+            The rows, (rows, p).
+
+        Returns
+        -------
+        ndarray
+            The logarithms of ``predict_proba``.
+        """
         return log_probabilities(self.decision_function(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, (rows, K), in the order of ``classes_``."""
+        """Probabilities, (rows, K), in the order of ``classes_``.
+
+        Parameters
+        ----------
+        X : array_like, DataFrame or sparse matrix
+            The rows, (rows, p).
+
+        Returns
+        -------
+        ndarray
+            Each row sums to 1.
+        """
         return np.exp(self.predict_log_proba(X))
 
     def get_support(self, indices: bool = False) -> Bools | Ints:
-        """Which features take part in the estimated difference: a mask, or their positions."""
+        """Which features take part in the estimated difference: a mask, or their positions.
+
+        Parameters
+        ----------
+        indices : bool
+            Whether to give positions.
+
+        Returns
+        -------
+        ndarray
+            Truth values, or positions.
+        """
         check_is_fitted(self, "rule_")
         mask = np.count_nonzero(self._estimates(), axis=0) > 0
         return np.flatnonzero(mask) if indices else mask

@@ -15,14 +15,27 @@ class LinearDiscriminant(MethodClassifier):
 
     Parameters
     ----------
-    penalty : γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    classes_, coef_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    classes_, coef_, intercept_, difference_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> int(LinearDiscriminant().fit(X, y).coef_.argmax())
+    7
     """
 
     _method = lda.fit
@@ -40,17 +53,33 @@ class QuadraticDiscriminant(MethodClassifier):
 
     Parameters
     ----------
-    penalty : γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
-    pooling : a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
-    assume_centered : take every mean to be zero, so that the rule has no linear term.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
+    pooling : float
+        a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
+    assume_centered : bool
+        Take every mean to be zero, so that the rule has no linear term.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    difference_ : (p, p), the estimate of Θ₁ − Θ₀; beyond two classes (K, p, p), each precision less their mean.
-    classes_, penalty_, status_ : see ``MethodClassifier``.
+    difference_ : ndarray
+        (p, p), the estimate of Θ₁ − Θ₀; beyond two classes (K, p, p), each precision less their mean.
+    classes_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(400, 5)), np.arange(400) % 2
+    >>> X[:, 1] += (y - 0.5) * X[:, 3]
+    >>> QuadraticDiscriminant(penalty=0).fit(X, y).difference_.shape
+    (5, 5)
     """
 
     _method = qda.fit

@@ -17,19 +17,37 @@ class DTrace(MethodClassifier):
 
     Parameters
     ----------
-    penalty : λ: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero, so that the rule has no linear term.
-    tol : the largest KKT residual accepted.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        λ: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : bool
+        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : bool
+        Take both means to be zero, so that the rule has no linear term.
+    tol : float
+        The largest KKT residual accepted.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    difference_ : (p, p), the estimate of Θ₁ − Θ₀.
-    kkt_ : the KKT residual that was reached.
-    classes_, intercept_, penalty_, status_ : see ``MethodClassifier``.
+    difference_ : ndarray
+        (p, p), the estimate of Θ₁ − Θ₀.
+    kkt_ : float
+        The KKT residual that was reached.
+    classes_, intercept_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(400, 5)), np.arange(400) % 2
+    >>> X[:, 1] += (y - 0.5) * X[:, 3]
+    >>> DTrace(penalty=0.4).fit(X, y).get_support(indices=True)
+    array([1, 3])
     """
 
     _method = fit

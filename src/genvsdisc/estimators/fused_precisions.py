@@ -15,25 +15,39 @@ class FusedPrecisions(MethodClassifier):
 
     Parameters
     ----------
-    penalty : λ₂, on the difference: a number, ``{"rate": c}`` or ``"cv"``.
-    class_penalty : λ₁. A number (0 leaves the networks dense); ``{"rate": c}``, c·√(log p / n); ``"rate"`` or
-        ``"likelihood"``, what suits each class's own graphical lasso; or ``"joint"``, cross-validated with λ₂.
-        ``"auto"`` is joint under ``"cv"``, 0 where λ₂ is 0, and else the rate.
-    fuse_diagonal : False leaves the diagonal of the difference unpenalised.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero, so that the rule has no linear term.
-    tol : the largest KKT residual accepted.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        λ₂, on the difference: a number, ``{"rate": c}`` or ``"cv"``.
+    class_penalty : float, dict or str
+        λ₁. A number (0 leaves the networks dense); ``{"rate": c}``, c·√(log p / n); ``"rate"`` or ``"likelihood"``,
+        what suits each class's own graphical lasso; or ``"joint"``, cross-validated with λ₂. ``"auto"`` is joint under
+        ``"cv"``, 0 where λ₂ is 0, and else the rate.
+    fuse_diagonal : bool
+        False leaves the diagonal of the difference unpenalised.
+    standardize : bool
+        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : bool
+        Take both means to be zero, so that the rule has no linear term.
+    tol : float
+        The largest KKT residual accepted.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    difference_ : (p, p), the estimate of Θ₁ − Θ₀.
-    precisions_ : (2, p, p), each class's estimate.
-    class_penalty_ : the λ₁ that was used.
-    kkt_ : the KKT residual that was reached.
-    classes_, intercept_, penalty_, status_ : see ``MethodClassifier``.
+    difference_ : ndarray
+        (p, p), the estimate of Θ₁ − Θ₀.
+    precisions_ : ndarray
+        (2, p, p), each class's estimate.
+    class_penalty_ : float
+        The λ₁ that was used.
+    kkt_ : float
+        The KKT residual that was reached.
+    classes_, intercept_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------

@@ -50,24 +50,43 @@ class Logistic(MethodClassifier):
 
     Parameters
     ----------
-    penalty : λ: a number, ``{"rate": c}``, ``{"per_row": c}`` or ``"cv"``.
-    l1_ratio : 1 is the lasso and 0 is ridge.
-    features : ``"quadratic"`` regresses two classes on the products x_j x_k, squares included, all penalised alike.
-        The rule is then ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted. ``"polynomial"`` regresses
-        any number of classes on the features and their products, in the order of scikit-learn's PolynomialFeatures.
-    standardize : divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is
-        returned in the original units.
-    tol : the largest KKT residual accepted.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        λ: a number, ``{"rate": c}``, ``{"per_row": c}`` or ``"cv"``.
+    l1_ratio : float
+        1 is the lasso and 0 is ridge.
+    features : str
+        ``"quadratic"`` regresses two classes on the products x_j x_k, squares included, all penalised alike. The rule
+        is then ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted. ``"polynomial"`` regresses any number of
+        classes on the features and their products, in the order of scikit-learn's PolynomialFeatures.
+    standardize : bool
+        Divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is returned in
+        the original units.
+    tol : float
+        The largest KKT residual accepted.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    kkt_ : the KKT residual that was reached.
-    coef_ : as in scikit-learn; for quadratic features, one for each product in the order of ``numpy.triu_indices``.
+    kkt_ : float
+        The KKT residual that was reached.
+    coef_ : ndarray
+        As in scikit-learn; for quadratic features, one for each product in the order of ``numpy.triu_indices``.
         Polynomial features have the features' own before those.
-    classes_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    classes_, intercept_, difference_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> Logistic(penalty=0.1).fit(X, y).get_support(indices=True)
+    array([7])
     """
 
     _method = _fit_to_distinct_rows

@@ -23,22 +23,36 @@ class NaiveBayes(MethodClassifier):
 
     Parameters
     ----------
-    penalty : the conjugate prior's pseudo-count; 0 is maximum likelihood.
-    families : ``"gaussian"``, ``"bernoulli"``, ``"poisson"``, ``"multinomial"`` or ``"categorical"``: one for every
-        column, a list with one for each, or a dict by column name or position. The multinomial columns are the counts
-        of one draw, such as a document's words. Under ``"auto"``, and for columns that a dict leaves out, text and
-        categories are categorical, booleans are Bernoulli, and numbers are Gaussian.
-    variances : of Gaussian features: ``"unit"``, ``"pooled"``, or ``"per_class"``, which are shrunk towards the pooled
-        one by ``penalty`` rows.
+    penalty : float
+        The conjugate prior's pseudo-count; 0 is maximum likelihood.
+    families : str, list or dict
+        ``"gaussian"``, ``"bernoulli"``, ``"poisson"``, ``"multinomial"`` or ``"categorical"``: one for every column, a
+        list with one for each, or a dict by column name or position. The multinomial columns are the counts of one
+        draw, such as a document's words. Under ``"auto"``, and for columns that a dict leaves out, text and categories
+        are categorical, booleans are Bernoulli, and numbers are Gaussian.
+    variances : str
+        Of Gaussian features: ``"unit"``, ``"pooled"``, or ``"per_class"``, which are shrunk towards the pooled one by
+        ``penalty`` rows.
 
     Attributes
     ----------
-    families_ : each column's family.
-    categories_ : the levels of each categorical column, by position.
-    coef_, intercept_, coef_names_ : the logistic model that gives the same probabilities on complete rows, with a
-        categorical column as one indicator for each level. They are absent if the variances differ by class.
-    difference_ : one value for each column; for a categorical one, the largest log odds ratio between two levels.
-    classes_, penalty_, status_ : see ``MethodClassifier``.
+    families_ : list of str
+        Each column's family.
+    categories_ : dict
+        The levels of each categorical column, by position.
+    coef_, intercept_, coef_names_
+        The logistic model that gives the same probabilities on complete rows, with a categorical column as one
+        indicator for each level. They are absent if the variances differ by class.
+    difference_ : ndarray
+        One value for each column; for a categorical one, the largest log odds ratio between two levels.
+    classes_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> counts, topics = [[3, 0], [2, 1], [0, 4], [1, 3]], ["sport", "sport", "art", "art"]
+    >>> NaiveBayes(families="multinomial").fit(counts, topics).predict([[5, 1]]).tolist()
+    ['sport']
     """
 
     _method = fit

@@ -14,19 +14,36 @@ class ShrunkenCentroids(MethodClassifier):
 
     Parameters
     ----------
-    penalty : the threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : divide each feature by its standard deviation first, for features in different units.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        The threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : bool
+        Divide each feature by its standard deviation first, for features in different units.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    centroids_ : the shrunken class means, (K, p).
-    n_constant_features_ : how many features were constant, and so given no weight.
-    difference_ : the centroids' difference over the moderated variance ((s + s₀)/2)². The published rule, in ``coef_``,
-        divides by (s + s₀)².
-    classes_, coef_, intercept_, penalty_, status_ : see ``MethodClassifier``.
+    centroids_ : ndarray
+        The shrunken class means, (K, p).
+    n_constant_features_ : int
+        How many features were constant, and so given no weight.
+    difference_ : ndarray
+        The centroids' difference over the moderated variance ((s + s₀)/2)². The published rule, in ``coef_``, divides
+        by (s + s₀)².
+    classes_, coef_, intercept_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> ShrunkenCentroids(penalty=3).fit(X, y).get_support(indices=True)
+    array([7])
     """
 
     _method = fit

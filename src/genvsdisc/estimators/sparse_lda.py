@@ -15,17 +15,25 @@ class SparseDiscriminant(MethodClassifier):
 
     Parameters
     ----------
-    penalty : λ: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    tol : the largest KKT residual accepted.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        λ: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : bool
+        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    tol : float
+        The largest KKT residual accepted.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    kkt_ : the KKT residual that was reached.
-    classes_, coef_, intercept_, difference_, penalty_, status_ : see ``MethodClassifier``.
+    kkt_ : float
+        The KKT residual that was reached.
+    classes_, coef_, intercept_, difference_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------

@@ -15,27 +15,49 @@ class ThresholdedPrecisions(MethodClassifier):
 
     Parameters
     ----------
-    penalty : the threshold: a number, ``{"rate": c}``, ``"cv"``, or ``"plugin"``, which debiases each class and
-        thresholds every entry at a multiple of its standard error.
-    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``{"rate": c}``, c·√(log p / n);
-        ``"rate"``, ½·√(log p / n) times the median variance; ``"likelihood"``, cross-validated for each class; or
-        ``"joint"``, cross-validated with the threshold for the difference.
-        ``"auto"`` is joint under ``"cv"``, 0 for a threshold of 0, and else the rate.
-    diagonal : False sets the diagonal of the difference to zero.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero, so that the rule has no linear term.
-    tol : the largest KKT residual accepted.
-    refit : refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
-    cv : folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
-    random_state : the seed of the folds.
+    penalty : float, dict or str
+        The threshold: a number, ``{"rate": c}``, ``"cv"``, or ``"plugin"``, which debiases each class and thresholds
+        every entry at a multiple of its standard error.
+    class_penalty : float, dict or str
+        The graphical lassos' penalty. A number (0 is maximum likelihood); ``{"rate": c}``, c·√(log p / n); ``"rate"``,
+        ½·√(log p / n) times the median variance; ``"likelihood"``, cross-validated for each class; or ``"joint"``,
+        cross-validated with the threshold for the difference. ``"auto"`` is joint under ``"cv"``, 0 for a threshold of
+        0, and else the rate.
+    diagonal : bool
+        False sets the diagonal of the difference to zero.
+    standardize : bool
+        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : bool
+        Take both means to be zero, so that the rule has no linear term.
+    tol : float
+        The largest KKT residual accepted.
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
-    difference_ : (p, p), the estimate of Θ₁ − Θ₀.
-    precisions_ : (2, p, p), each class's graphical lasso.
-    class_penalties_ : (2,), the penalties that they used.
-    kkt_ : the larger of their KKT residuals.
-    classes_, intercept_, penalty_, status_ : see ``MethodClassifier``.
+    difference_ : ndarray
+        (p, p), the estimate of Θ₁ − Θ₀.
+    precisions_ : ndarray
+        (2, p, p), each class's graphical lasso.
+    class_penalties_ : ndarray
+        (2,), the penalties that they used.
+    kkt_ : float
+        The larger of their KKT residuals.
+    classes_, intercept_, penalty_, status_
+        As for every classifier: see ``MethodClassifier``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(400, 5)), np.arange(400) % 2
+    >>> X[:, 1] += (y - 0.5) * X[:, 3]
+    >>> ThresholdedPrecisions(penalty="plugin").fit(X, y).get_support(indices=True)
+    array([1, 3])
     """
 
     _method = fit

@@ -18,23 +18,53 @@ class Model:
 
     A subclass may also define ``error(rule)``, the exact 0-1 error of a rule, or None where it has no formula.
 
+    The last four attributes are read from the class, before any instance is built.
+
+    Parameters
+    ----------
+    p : int
+        The number of features.
+    s : int
+        In how many of them, or of their edges, the classes differ.
+    prior : float
+        The probability of class 1 of two.
+    classes : int or None
+        The number of classes.
+
     Attributes
     ----------
-    classes : how many there are. Beyond two they are equally likely.
-    prior : the probability of class 1 of two.
-    family : the family of the features.
-    difference : the true θ₁ − θ₀, or beyond two classes each one's θ about their mean, (classes, p). Without
-        it there are no errors of estimation.
-    bayes_rule : the best possible rule; without it there is no excess error.
-    statistics : what the rows of ``draw_statistics`` carry, if it is defined.
-    quadratic : whether the classes differ in a network: ``difference`` is then (p, p), and s counts edges.
-    implied_options : the options that each built-in method gets, if it has them and the study does not set them.
-    holds_matrices : whether the model keeps p by p matrices, which a job needs memory for.
-    theory : which of the paper's results speak of it: those on isotropic ``means``, on ``networks``, on
-        ``independent`` features, or on a model that is ``misspecified`` for naive Bayes. Those on logistic regression
-        speak of all four.
+    classes : int
+        How many there are. Beyond two they are equally likely.
+    prior : float
+        The probability of class 1 of two.
+    family : str
+        The family of the features.
+    difference : ndarray
+        The true θ₁ − θ₀, or beyond two classes each one's θ about their mean, (classes, p). Without it there are no
+        errors of estimation.
+    bayes_rule : Rule or None
+        The best possible rule; without it there is no excess error.
+    statistics : str or None
+        What the rows of ``draw_statistics`` carry, if it is defined.
+    quadratic : bool
+        Whether the classes differ in a network: ``difference`` is then (p, p), and s counts edges.
+    implied_options : dict
+        The options that each built-in method gets, if it has them and the study does not set them.
+    holds_matrices : bool
+        Whether the model keeps p by p matrices, which a job needs memory for.
+    theory : str or None
+        Which of the paper's results speak of it: those on isotropic ``means``, on ``networks``, on ``independent``
+        features, or on a model that is ``misspecified`` for naive Bayes. Those on logistic regression speak of all
+        four.
 
-    The last four are read from the class, before any instance is built.
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Shifted(Model):
+    ...     def draw(self, label, rows, rng):
+    ...         return rng.laplace(label * (np.arange(self.p) < self.s), size=(rows, self.p))
+    >>> Shifted(p=10, s=2).draw(1, 5, np.random.default_rng(0)).shape
+    (5, 10)
     """
 
     classes: int = 2
@@ -83,10 +113,31 @@ class Model:
 class GaussianModel(Model):
     """Normal classes, whose linear and quadratic rules have an exact error.
 
+    Parameters
+    ----------
+    p : int
+        The number of features.
+    s : int
+        In how many of them, or of their edges, the classes differ.
+    prior : float
+        The probability of class 1 of two.
+    classes : int or None
+        The number of classes.
+
     Attributes
     ----------
-    means : (classes, p).
-    covariances : one (p, p) matrix for each class; None is the identity.
+    means : ndarray
+        (classes, p).
+    covariances : tuple of ndarray, or None
+        One (p, p) matrix for each class; None is the identity.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Apart(GaussianModel):
+    ...     means = np.array([[-1.0], [1.0]])
+    >>> Apart(p=1, s=1).means[1]
+    array([1.])
     """
 
     means: Floats

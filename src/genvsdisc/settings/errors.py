@@ -5,7 +5,17 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Something the user can mend. The message names the cause and the remedy."""
+    """Something the user can mend. The message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> from genvsdisc import Logistic
+    >>> try:
+    ...     Logistic().fit([[1.0], [2.0]], ["a", "a"])
+    ... except InputError as error:
+    ...     print(error)
+    y has only one class, 'a'. Give rows of at least two.
+    """
 
 
 def brief(message: str) -> str:

@@ -19,15 +19,29 @@ MOST_FOLDS = 100_000
 class Penalty:
     """How a method is to choose its penalty. A method sees ``rate`` and ``per_row`` already turned into a number.
 
-    Attributes
+    Parameters
     ----------
-    value : the number, or the constant c of ``rate`` and ``per_row``.
-    folds, loss : for ``cv``.
-    level : for ``plugin``, the chance δ that some null coordinate survives.
-    target : for ``oracle``, the metric that it minimises.
-    seed : for the folds, and anything else random in the method.
-    refit : whether the rule will get a refitted slope and intercept, so that tuning should judge it that way.
-    judge : for ``oracle``, a candidate's true loss.
+    form : str
+        ``number``, ``cv``, ``plugin`` or ``oracle``; before it is resolved, also ``rate`` or ``per_row``.
+    value : float
+        The number, or the constant c of ``rate`` and ``per_row``.
+    folds, loss : int or str
+        For ``cv``.
+    level : float
+        For ``plugin``, the chance δ that some null coordinate survives.
+    target : str
+        For ``oracle``, the metric that it minimises.
+    seed : int
+        For the folds, and anything else random in the method.
+    refit : bool
+        Whether the rule will get a refitted slope and intercept, so that tuning should judge it that way.
+    judge : callable or None
+        For ``oracle``, a candidate's true loss.
+
+    Examples
+    --------
+    >>> Penalty("per_row", 1.0).resolved(p=10, n=50).value
+    0.01
     """
 
     form: str = "number"

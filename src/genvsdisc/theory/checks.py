@@ -32,7 +32,32 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Check:
-    """One statement about one estimate. The fields are the columns of bounds.csv; docs/theory.md describes them."""
+    """One statement about one estimate. The fields are the columns of bounds.csv; docs/theory.md describes them.
+
+    Parameters
+    ----------
+    statement : str
+        The result that was checked.
+    state : str
+        ``held``, ``violated``, ``premise_unmet`` or ``not_a_minimiser``.
+    observed : float
+        The estimate's error.
+    bound : float
+        The statement's bound on it.
+    proved, reason, support_claim, off_support : int or str or float
+        Whether the statement is proved, a premise that is unmet, and how its claim about the support fared.
+    loss, part, loss_penalty, noise, solver_residual : str or float
+        The problem that was checked.
+    kappa, psi, alpha, beta, gamma, lemma1_beta, lemma1_state, excess_constant, source : float or str
+        The constants, and where they came from.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import check_thresholding
+    >>> check = check_thresholding([1.0, 0.0], [1.1, 0.05], 0.2)
+    >>> check.statement, check.state
+    ('lemma4', 'held')
+    """
 
     statement: str
     state: str
@@ -68,7 +93,31 @@ def state_of(unmet: str, holds: bool) -> str:
 
 
 def unique_on_support(loss: Loss, truth: Floats, support: Ints, penalty: float) -> bool:
-    """A3: the problem restricted to the support has one solution, as it does if the Hessian is definite at one."""
+    """A3: the problem restricted to the support has one solution, as it does if the Hessian is definite at one.
+
+    Parameters
+    ----------
+    loss : Loss
+        The empirical loss.
+    truth : ndarray
+        The true parameter, θ*.
+    support : ndarray
+        The positions of its non-zeros, as ``loss.support(truth)`` gives them.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+
+    Returns
+    -------
+    bool
+        Whether A3 holds.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from genvsdisc.theory import IsotropicLoss
+    >>> unique_on_support(IsotropicLoss([1.0, 0.0]), np.array([1.0, 0.0]), np.array([0]), 0.1)
+    True
+    """
     if not len(support):
         return True
     restricted = RestrictedLoss(loss, truth, support)
@@ -97,9 +146,30 @@ def check_estimate(
 
     Parameters
     ----------
-    separability : proved constants to use in place of the loss's own.
-    costly : work out the constants even where cheap bounds on them already rule out every premise. Either way, a
-        statement is left out if deciding it would exceed the budget.
+    loss : Loss
+        The empirical loss.
+    truth : array_like
+        The true parameter, θ*.
+    estimate : array_like
+        The minimiser, θ̂.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+    separability : Separability or None
+        Proved constants to use in place of the loss's own.
+    costly : bool
+        Work out the constants even where cheap bounds on them already rule out every premise. Either way, a statement
+        is left out if deciding it would exceed the budget.
+
+    Returns
+    -------
+    list of Check
+        One for each statement.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import IsotropicLoss
+    >>> [check.state for check in check_estimate(IsotropicLoss([1.01, 0.01]), [1.0, 0.0], [0.91, 0.0], 0.1)]
+    ['held', 'held', 'held']
     """
     centre = parameter(truth, "the truth")
     fitted = parameter(estimate, "the estimate", len(centre))

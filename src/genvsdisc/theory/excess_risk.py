@@ -11,14 +11,51 @@ from genvsdisc.theory.checks import Check, state_of, within
 
 
 def excess_risk_constant(distance: float) -> float:
-    """The conjectured C = (2Φ(δ) − 1)/(4δ²), for means 2δ apart. A vanishing rule that points backwards attains it."""
+    """The conjectured C = (2Φ(δ) − 1)/(4δ²), for means 2δ apart. A vanishing rule that points backwards attains it.
+
+    Parameters
+    ----------
+    distance : float
+        2δ, the distance between the means.
+
+    Returns
+    -------
+    float
+        C.
+
+    Examples
+    --------
+    >>> round(excess_risk_constant(2.0), 4)
+    0.1707
+    """
     if not distance > 0:
         raise InputError(f"the means lie {distance} apart. The excess-risk bound needs them to differ.")
     return erf(distance / (2 * sqrt(2))) / distance**2
 
 
 def check_excess_risk(means: Floats, rule: LinearRule, excess_error: float) -> Check:
-    """excess ≤ C (‖w − w*‖² + (w·m + b)²). Taking the offset at the midpoint m keeps C free of p."""
+    """excess ≤ C (‖w − w*‖² + (w·m + b)²). Taking the offset at the midpoint m keeps C free of p.
+
+    Parameters
+    ----------
+    means : ndarray
+        The true means of the two isotropic classes, (2, p).
+    rule : LinearRule
+        The fitted rule.
+    excess_error : float
+        The rule's 0-1 error less the Bayes error.
+
+    Returns
+    -------
+    Check
+        For the statement ``excess_risk``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> check_excess_risk(np.array([[-1.0], [1.0]]), LinearRule(np.array([1.0]), 0.0), 0.0).state
+    'held'
+    """
     best = means[1] - means[0]
     constant = excess_risk_constant(float(np.linalg.norm(best)))
     offset = float(rule.weights @ means.mean(axis=0) + rule.intercept)

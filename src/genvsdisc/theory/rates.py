@@ -52,6 +52,29 @@ def corollaries(
     They need a penalty of order √(log p / n). Corollaries 4 and 5 are about the difference before thresholding, so
     they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4. None covers an elastic
     net, nor networks fitted with a fixed class penalty, whose bias never shrinks.
+
+    Parameters
+    ----------
+    model_name : str or ModelTraits
+        A built-in model's name, or a model's traits.
+    method : str
+        The name of a built-in method.
+    form : str
+        The form of the penalty, such as ``rate`` or ``cv``.
+    penalty : object
+        The penalty as a config writes it.
+    options : dict or None
+        The method's options.
+
+    Returns
+    -------
+    list of Corollary
+        Each with its ``statement``, ``metric``, ``rate``, ``exponent`` and ``sample_size``.
+
+    Examples
+    --------
+    >>> [result.exponent for result in corollaries("isotropic", "logistic", "rate")]
+    [-0.5, -0.5]
     """
     options = options or {}
     class_penalty = options.get("class_penalty", 0)

@@ -33,7 +33,32 @@ def _newton_target(theta: Floats, gradient: Floats, hessian: Floats, levels: Flo
 
 
 def minimise(loss: Loss, start: ArrayLike, penalty: float = 0.0, *, tol: float = 1e-11, max_iter: int = 200) -> Floats:
-    """argmin L(θ) + penalty·‖θ‖₁ over the penalised coordinates, to an optimality residual of ``tol``."""
+    """argmin L(θ) + penalty·‖θ‖₁ over the penalised coordinates, to an optimality residual of ``tol``.
+
+    Parameters
+    ----------
+    loss : Loss
+        The empirical loss.
+    start : array_like
+        Where to begin.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+    tol : float
+        The optimality residual to reach.
+    max_iter : int
+        The most Newton steps.
+
+    Returns
+    -------
+    ndarray
+        The minimiser.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import IsotropicLoss
+    >>> minimise(IsotropicLoss([1.0, 0.1]), [0.0, 0.0], penalty=0.25).round(6)
+    array([0.75, 0.  ])
+    """
     theta = parameter(start, "the start").copy()
     if not 0 <= penalty < np.inf:
         raise InputError(f"the penalty is {penalty}. Give a finite number, 0 or more.")

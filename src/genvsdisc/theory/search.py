@@ -37,6 +37,34 @@ def attained_constant(
 
     From each starting corner, the search moves to the corner that the largest entry of the remainder rises towards.
     Compare the result with a proved constant only if ``radius`` is at most its γ.
+
+    Parameters
+    ----------
+    loss : Loss
+        The empirical loss.
+    truth : array_like
+        The true parameter, θ*.
+    support : array_like or None
+        The positions of its non-zeros, as ``loss.support(truth)`` gives them.
+    radius : float
+        The largest ‖Δ‖∞ that is tried.
+    alpha : float
+        The power α.
+    starts : int
+        The number of starting corners.
+    seed : int
+        Of those corners.
+
+    Returns
+    -------
+    Attained
+        The worst ``step`` found, and its ``inverse_beta``: a lower bound on 1/β.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import PoissonLoss
+    >>> round(attained_constant(PoissonLoss([1.0]), [0.0]).inverse_beta, 3)  # e − 2
+    0.718
     """
     centre = parameter(truth, "the truth")
     if not 0 < radius < inf:

@@ -163,6 +163,41 @@ def check_fit(
     """A row for each of ``statements`` (None is all) that is about this estimator, in the order of ``STATEMENTS``.
 
     Calls with the same model and sample may pass one ``shared``, at first empty, to save their common work.
+
+    Parameters
+    ----------
+    model : Model
+        The population that the sample came from.
+    sample : Sample
+        The training rows.
+    fit : Fit
+        What the method returned.
+    method : str
+        The name of a built-in method.
+    options : dict
+        The method's options.
+    costly : bool
+        As for ``check_estimate``.
+    statements : sequence of str or None
+        Some of ``STATEMENTS``.
+    excess_error : float or None
+        The rule's 0-1 error less the Bayes error.
+    shared : dict or None
+        Work that calls on one sample have in common.
+
+    Returns
+    -------
+    list of dict
+        Rows of bounds.csv.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from genvsdisc.models.isotropic import Isotropic
+    >>> model = Isotropic(p=2, s=1)
+    >>> sample, fit = Sample(model.means, np.arange(2)), Fit(model.bayes_rule, model.difference, penalty=0.0)
+    >>> [row["state"] for row in check_fit(model, sample, fit, method="thresholded_means", options={})]
+    ['held']
     """
     wanted = STATEMENTS if statements is None else statements
     for name in wanted:

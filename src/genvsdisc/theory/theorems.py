@@ -27,7 +27,26 @@ def _first_unmet(*premises: tuple[bool, str]) -> str:
 
 
 def cap(kappa: float, separability: Separability) -> float:
-    """min{γ/(2κ), (β/(2κ)^α)^(1/(α−1))}: the largest gradient for which the fixed-point argument works."""
+    """min{γ/(2κ), (β/(2κ)^α)^(1/(α−1))}: the largest gradient for which the fixed-point argument works.
+
+    Parameters
+    ----------
+    kappa : float
+        κ, the largest absolute row sum of the inverse Hessian.
+    separability : Separability
+        The proved constants α, β and γ.
+
+    Returns
+    -------
+    float
+        The cap.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Separability
+    >>> round(cap(1.0, Separability(alpha=2, beta=2)), 6)
+    0.5
+    """
     if kappa in (0, inf):
         return 0.0 if kappa else inf
     alpha, beta = separability.alpha, separability.beta
@@ -36,7 +55,28 @@ def cap(kappa: float, separability: Separability) -> float:
 
 
 def theorem1(curvature: Curvature, separability: Separability, gradient: float) -> Guarantee:
-    """For the unpenalised estimator, with constants over all coordinates."""
+    """For the unpenalised estimator, with constants over all coordinates.
+
+    Parameters
+    ----------
+    curvature : Curvature
+        As ``loss.curvature(truth, support)`` gives it.
+    separability : Separability
+        The proved constants α, β and γ.
+    gradient : float
+        g = ‖∇L(θ*)‖∞, the noise at the truth.
+
+    Returns
+    -------
+    Guarantee
+        Its ``bound`` on ‖θ̂ − θ*‖∞ is promised only if ``unmet``, the first premise that fails, is empty.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Curvature, Separability
+    >>> theorem1(Curvature(kappa=1.0), Separability(alpha=2, beta=100), 0.01)
+    Guarantee(bound=0.02, unmet='')
+    """
     if not curvature.a1:
         return Guarantee(nan, _SINGULAR)
     small = gradient <= cap(curvature.kappa, separability)
@@ -44,7 +84,30 @@ def theorem1(curvature: Curvature, separability: Separability, gradient: float) 
 
 
 def theorem2(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """As printed. Its premises do not secure its claim about the support; see ``theorem2_repaired``."""
+    """As printed. Its premises do not secure its claim about the support; see ``theorem2_repaired``.
+
+    Parameters
+    ----------
+    curvature : Curvature
+        As ``loss.curvature(truth, support)`` gives it.
+    separability : Separability
+        The proved constants α, β and γ.
+    gradient : float
+        g = ‖∇L(θ*)‖∞, the noise at the truth.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+
+    Returns
+    -------
+    Guarantee
+        Its ``bound`` on ‖θ̂ − θ*‖∞ is promised only if ``unmet``, the first premise that fails, is empty.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Curvature, Separability
+    >>> theorem2(Curvature(kappa=1.0), Separability(alpha=2, beta=100), 0.05, 0.1).unmet
+    '(i): the penalty is too small for the gradient'
+    """
     if not curvature.a1:
         return Guarantee(nan, _SINGULAR)
     unmet = _first_unmet(
@@ -56,7 +119,30 @@ def theorem2(curvature: Curvature, separability: Separability, gradient: float, 
 
 
 def theorem2_repaired(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """With condition (iii): the remainder at the bound is at most 3ψλ/8."""
+    """With condition (iii): the remainder at the bound is at most 3ψλ/8.
+
+    Parameters
+    ----------
+    curvature : Curvature
+        As ``loss.curvature(truth, support)`` gives it.
+    separability : Separability
+        The proved constants α, β and γ.
+    gradient : float
+        g = ‖∇L(θ*)‖∞, the noise at the truth.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+
+    Returns
+    -------
+    Guarantee
+        Its ``bound`` on ‖θ̂ − θ*‖∞ is promised only if ``unmet``, the first premise that fails, is empty.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Curvature, Separability
+    >>> theorem2_repaired(Curvature(kappa=1.0), Separability(alpha=2, beta=1), 0.01, 0.1).unmet
+    '(iii): the remainder is too large for the penalty'
+    """
     printed = theorem2(curvature, separability, gradient, penalty)
     if printed.unmet or separability.remainder_bound(printed.bound) <= 3 * curvature.psi * penalty / 8:
         return printed
@@ -64,7 +150,30 @@ def theorem2_repaired(curvature: Curvature, separability: Separability, gradient
 
 
 def certificate(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """The same argument with no slack: the smallest cube that maps into itself, and strict dual feasibility."""
+    """The same argument with no slack: the smallest cube that maps into itself, and strict dual feasibility.
+
+    Parameters
+    ----------
+    curvature : Curvature
+        As ``loss.curvature(truth, support)`` gives it.
+    separability : Separability
+        The proved constants α, β and γ.
+    gradient : float
+        g = ‖∇L(θ*)‖∞, the noise at the truth.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+
+    Returns
+    -------
+    Guarantee
+        Its ``bound`` on ‖θ̂ − θ*‖∞ is promised only if ``unmet``, the first premise that fails, is empty.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Curvature, Separability
+    >>> round(certificate(Curvature(kappa=1.0), Separability(alpha=2, beta=100), 0.01, 0.1).bound, 3)
+    0.11
+    """
     if not curvature.a1:
         return Guarantee(nan, _SINGULAR)
     if separability.alpha != 2 and separability.beta < inf:
@@ -82,7 +191,28 @@ def certificate(curvature: Curvature, separability: Separability, gradient: floa
 
 
 def smallest_certified_penalty(curvature: Curvature, separability: Separability, gradient: float) -> float | None:
-    """The first certified penalty on a grid that rises by 1% from g to 10⁶ g; None if there is none."""
+    """The first certified penalty on a grid that rises by 1% from g to 10⁶ g; None if there is none.
+
+    Parameters
+    ----------
+    curvature : Curvature
+        As ``loss.curvature(truth, support)`` gives it.
+    separability : Separability
+        The proved constants α, β and γ.
+    gradient : float
+        g = ‖∇L(θ*)‖∞, the noise at the truth.
+
+    Returns
+    -------
+    float or None
+        The penalty.
+
+    Examples
+    --------
+    >>> from genvsdisc.theory import Curvature, Separability
+    >>> round(smallest_certified_penalty(Curvature(kappa=1.0), Separability(alpha=2, beta=100), 0.1), 2)
+    0.1
+    """
     grid = max(gradient, np.finfo(float).eps) * np.geomspace(1, 1e6, 1390)
     return next(
         (level for level in grid.tolist() if not certificate(curvature, separability, gradient, level).unmet), None

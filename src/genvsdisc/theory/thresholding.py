@@ -20,6 +20,25 @@ def check_thresholding(truth: ArrayLike, raw: ArrayLike, threshold: float) -> Ch
     """The sharp form, for e = ‖raw − truth‖∞ ≤ λ: no false support, and errors of at most λ + e on each of s entries.
 
     The row reports the ℓ2 error and √s (λ + e); the ℓ∞ and ℓ1 claims have to hold as well.
+
+    Parameters
+    ----------
+    truth : array_like
+        The true parameter, θ*.
+    raw : array_like
+        The estimate before thresholding.
+    threshold : float
+        λ.
+
+    Returns
+    -------
+    Check
+        For the statement ``lemma4``.
+
+    Examples
+    --------
+    >>> round(check_thresholding([1.0, 0.0], [1.1, 0.05], 0.2).bound, 3)
+    0.3
     """
     centre = parameter(truth, "the truth")
     noisy = parameter(raw, "the raw estimate", len(centre))

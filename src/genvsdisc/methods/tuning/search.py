@@ -48,18 +48,43 @@ def tune(
 
     Parameters
     ----------
-    grid : the candidates, simplest first.
-    path : ``path(sample, part)`` fits a slice of the grid, in order. A candidate is out of the running if its fit
-        has no rule, or if the list ends before it.
-    fold_path : a cheaper ``path`` for the folds, such as one with a looser tolerance.
-    rescale : the share of the log-loss that is taken at the best scale of the held-out decisions. At 0 a rule is
-        judged by its probabilities, and at 1 only by how it classifies. A refitted rule is always judged at 1, since
-        its slope is fitted to the training rows.
-    block : cross-validate this many candidates at a time, and stop once the log-loss has clearly turned up.
-        Only for a grid of one dimension.
-    all_folds : takes the place of ``fold_path``, for a method that fits all folds on the one sample, and goes on from
-        one slice of the grid to the next. A large sample is asked for short slices, so that a steep rise ends a block
-        early. A refitted rule needs each fold's fits, and does not use it.
+    sample : Sample
+        The training rows.
+    penalty : Penalty
+        As the method received it.
+    grid : sequence
+        The candidates, simplest first.
+    path : callable
+        ``path(sample, part)`` fits a slice of the grid, in order. A candidate is out of the running if its fit has no
+        rule, or if the list ends before it.
+    fold_path : callable, optional
+        A cheaper ``path`` for the folds, such as one with a looser tolerance.
+    rescale : float
+        The share of the log-loss that is taken at the best scale of the held-out decisions. At 0 a rule is judged by
+        its probabilities, and at 1 only by how it classifies. A refitted rule is always judged at 1, since its slope is
+        fitted to the training rows.
+    block : int or None
+        Cross-validate this many candidates at a time, and stop once the log-loss has clearly turned up. Only for a grid
+        of one dimension.
+    all_folds : callable or None
+        Takes the place of ``fold_path``, for a method that fits all folds on the one sample, and goes on from one slice
+        of the grid to the next. A large sample is asked for short slices, so that a steep rise ends a block early. A
+        refitted rule needs each fold's fits, and does not use it.
+
+    Returns
+    -------
+    Fit
+        The best candidate's, on all rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from genvsdisc import Fit, LinearRule, Penalty, Sample
+    >>> def path(sample, slopes):
+    ...     return [Fit(LinearRule(np.array([slope]), 0.0), penalty=slope) for slope in slopes]
+    >>> sample = Sample(np.linspace(-1, 1, 20)[:, None], np.arange(20) // 10)
+    >>> tune(sample, Penalty("cv"), [-1.0, 1.0], path).penalty
+    1.0
     """
     if penalty.form == "oracle":
         return _best_by_truth(sample, penalty, path(sample, grid))

@@ -56,10 +56,31 @@ def dtrace_path(
 
     Parameters
     ----------
-    tol : the KKT residual to reach, both in the units of the covariances and on the scale of correlations. Where
+    S0 : array_like
+        The covariance of class 0, (p, p).
+    S1 : array_like
+        That of class 1.
+    penalties : array_like
+        Numbers of 0 or more, in any order.
+    tol : float
+        The KKT residual to reach, both in the units of the covariances and on the scale of correlations. Where
         variances are so large that rounding rules out the first, the second decides the status.
-    max_iter : the most sweeps of coordinate descent for one penalty.
-    max_entries : end the path after the first estimate with more non-zeros than this in its upper triangle.
+    max_iter : int
+        The most sweeps of coordinate descent for one penalty.
+    max_entries : int or None
+        End the path after the first estimate with more non-zeros than this in its upper triangle.
+
+    Returns
+    -------
+    DTracePath
+        With ``differences``, ``kkt`` and ``status`` for each penalty, and ``unbounded_below``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> dtrace_path(np.eye(2), np.diag([0.5, 1.0]), [0.1]).differences[0].round(3)
+    array([[0.8, 0. ],
+           [0. , 0. ]])
     """
     values = checked_penalties(penalties, tol, max_iter)
     descent = Descent(S0, S1, tol, max_iter)

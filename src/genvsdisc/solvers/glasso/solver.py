@@ -51,10 +51,26 @@ def graphical_lasso(S: ArrayLike, penalty: float, tol: float = 1e-6, *, max_iter
 
     Parameters
     ----------
-    S : a (p, p) covariance or correlation matrix, which may be singular unless the penalty is 0.
-    tol : the KKT residual to reach, both in the units of S and on the scale of correlations. Where variances are so
-        large that rounding rules out the first, the second decides the status.
-    max_iter : the most sweeps.
+    S : array_like
+        A (p, p) covariance or correlation matrix, which may be singular unless the penalty is 0.
+    penalty : float
+        The weight λ of the ℓ1 penalty.
+    tol : float
+        The KKT residual to reach, both in the units of S and on the scale of correlations. Where variances are so large
+        that rounding rules out the first, the second decides the status.
+    max_iter : int
+        The most sweeps.
+
+    Returns
+    -------
+    GraphicalLassoFit
+        With ``precision``, ``covariance``, ``kkt``, ``iterations`` and ``status``.
+
+    Examples
+    --------
+    >>> graphical_lasso([[1, 0.5], [0.5, 1]], 0.1).covariance.round(3)
+    array([[1. , 0.4],
+           [0.4, 1. ]])
     """
     if np.ndim(penalty):
         raise InputError("graphical_lasso takes one penalty. For several, call graphical_lasso_path.")
@@ -64,7 +80,29 @@ def graphical_lasso(S: ArrayLike, penalty: float, tol: float = 1e-6, *, max_iter
 def graphical_lasso_path(
     S: ArrayLike, penalties: ArrayLike, tol: float = 1e-6, *, max_iter: int = 2000
 ) -> list[GraphicalLassoFit]:
-    """One fit for each penalty, in the order given. Each starts from the fit at the next larger penalty."""
+    """One fit for each penalty, in the order given. Each starts from the fit at the next larger penalty.
+
+    Parameters
+    ----------
+    S : array_like
+        A (p, p) covariance or correlation matrix.
+    penalties : array_like
+        Numbers of 0 or more, in any order.
+    tol : float
+        As for ``graphical_lasso``.
+    max_iter : int
+        The most sweeps for one penalty.
+
+    Returns
+    -------
+    list of GraphicalLassoFit
+        One for each penalty.
+
+    Examples
+    --------
+    >>> [round(float(fit.covariance[0, 1]), 3) for fit in graphical_lasso_path([[1, 0.5], [0.5, 1]], [0.3, 0.1])]
+    [0.2, 0.4]
+    """
     values = checked_penalties(penalties, tol, max_iter)
     ascent = _Ascent(checked_covariance(S, "S"), tol, max_iter)
     fits = {

@@ -23,18 +23,36 @@ SMALLEST_L1_RATIO = 1e-3
 class LogisticPath:
     """One solution for each of k penalties, in the order given.
 
-    Attributes
+    Parameters
     ----------
-    penalties : (k,).
-    intercepts : (k,), or (k, K) summing to zero for K > 2 classes.
-    kkt : (k,), the largest violation of the optimality conditions, in float64.
-    status : for each penalty ``ok`` (``kkt`` is at most ``tol``), ``not_converged``, or ``separated``: with no
-        penalty the loss has no minimum, so the fit predicts but its coefficients estimate nothing.
-    classes : the sorted labels. With two, a positive score favours the second.
-    support : the features, in order, whose coefficient is not zero somewhere on the path.
-    support_coefs : their coefficients, (k, len(support)) or (k, K, len(support)).
-    p : the number of columns of X.
-    features : ``linear`` or ``quadratic``.
+    penalties : ndarray
+        (k,).
+    intercepts : ndarray
+        (k,), or (k, K) summing to zero for K > 2 classes.
+    kkt : ndarray
+        (k,), the largest violation of the optimality conditions, in float64.
+    status : tuple of str
+        For each penalty ``ok`` (``kkt`` is at most ``tol``), ``not_converged``, or ``separated``: with no penalty the
+        loss has no minimum, so the fit predicts but its coefficients estimate nothing.
+    classes : ndarray
+        The sorted labels. With two, a positive score favours the second.
+    support : ndarray
+        The features, in order, whose coefficient is not zero somewhere on the path.
+    support_coefs : ndarray
+        Their coefficients, (k, len(support)) or (k, K, len(support)).
+    p : int
+        The number of columns of X.
+    features : str
+        ``linear`` or ``quadratic``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> path = logistic_path(X, y, [0.2, 0.1])
+    >>> path.support, path.status
+    (array([7]), ('ok', 'ok'))
     """
 
     penalties: Floats
@@ -88,15 +106,37 @@ def logistic_path(
 
     Parameters
     ----------
-    X : (rows, p), in either memory order, or a SciPy sparse matrix. It is neither rescaled nor changed.
-    y : a label for each row. More than two classes give the multinomial model.
-    penalties : numbers of 0 or more, in any order. They are solved from the largest down, each from the last.
-    tol : the KKT residual to reach.
-    l1_ratio : 1 is the lasso and 0 is ridge.
-    weights : how many observations each row stands for.
-    features : ``linear``, or ``quadratic`` for the products x_j·x_k with j ≤ k, all penalised alike.
-    fit_intercept : False holds the intercept at zero.
-    max_iter : the most Newton steps for one penalty.
+    X : array_like
+        (rows, p), in either memory order, or a SciPy sparse matrix. It is neither rescaled nor changed.
+    y : array_like
+        A label for each row. More than two classes give the multinomial model.
+    penalties : array_like
+        Numbers of 0 or more, in any order. They are solved from the largest down, each from the last.
+    tol : float
+        The KKT residual to reach.
+    l1_ratio : float
+        1 is the lasso and 0 is ridge.
+    weights : array_like or None
+        How many observations each row stands for.
+    features : str
+        ``linear``, or ``quadratic`` for the products x_j·x_k with j ≤ k, all penalised alike.
+    fit_intercept : bool
+        False holds the intercept at zero.
+    max_iter : int
+        The most Newton steps for one penalty.
+
+    Returns
+    -------
+    LogisticPath
+        With ``coefs``, ``intercepts``, ``kkt`` and ``status`` for each penalty.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> X, y = np.random.default_rng(0).normal(size=(200, 20)), np.arange(200) % 2
+    >>> X[:, 7] += 2 * y
+    >>> np.count_nonzero(logistic_path(X, y, [1.0, 0.1]).coefs, axis=1)
+    array([0, 1])
     """
     check_settings(l1_ratio, tol, max_iter)
     given = checked_penalties(penalties)
@@ -136,7 +176,33 @@ def largest_penalty(
     features: str = "linear",
     fit_intercept: bool = True,
 ) -> float:
-    """The smallest penalty at which every coefficient is zero. An ``l1_ratio`` under 0.001 counts as 0.001."""
+    """The smallest penalty at which every coefficient is zero. An ``l1_ratio`` under 0.001 counts as 0.001.
+
+    Parameters
+    ----------
+    X : array_like
+        The rows, (rows, p).
+    y : array_like
+        A label for each row.
+    l1_ratio : float
+        1 is the lasso and 0 is ridge.
+    weights : array_like or None
+        How many observations each row stands for.
+    features : str
+        ``linear``, or ``quadratic`` for the products of the features.
+    fit_intercept : bool
+        False holds the intercept at zero.
+
+    Returns
+    -------
+    float
+        The penalty at which a path starts.
+
+    Examples
+    --------
+    >>> largest_penalty([[-1.0], [1.0]], [0, 1])
+    0.5
+    """
     check_settings(l1_ratio)
     design, labels, _ = checked_data(X, y, weights, features)
     scores = np.repeat(null_intercepts(labels)[:, None] * bool(fit_intercept), len(labels.codes), axis=1)

@@ -32,9 +32,21 @@ class ExponentialFamilyLoss(Loss):
 
     Parameters
     ----------
-    statistic : the sample mean of the sufficient statistic.
-    mean, covariance : ∇A and ∇²A. Where left out they are finite differences, which suit parameters of order one.
-    constants : proved separability constants, if any are known.
+    log_partition : callable
+        A, a function of the natural parameter.
+    statistic : array_like
+        The sample mean of the sufficient statistic.
+    mean, covariance : callable or None
+        ∇A and ∇²A. Where left out they are finite differences, which suit parameters of order one.
+    constants : Separability or None
+        Proved separability constants, if any are known.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> counts = ExponentialFamilyLoss(lambda theta: np.exp(theta).sum(), [3.0])
+    >>> counts.gradient(np.zeros(1)).round(3)
+    array([-2.])
     """
 
     name = "exponential_family"
@@ -105,7 +117,19 @@ class ProductLoss(Loss):
 
 
 class IsotropicLoss(ProductLoss):
-    """‖θ‖²/2 − θ·statistic, for a sample mean or a difference of two. Its ℓ1 estimator is the soft threshold."""
+    """‖θ‖²/2 − θ·statistic, for a sample mean or a difference of two. Its ℓ1 estimator is the soft threshold.
+
+    Parameters
+    ----------
+    statistic : array_like
+        The sample mean of each feature.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> IsotropicLoss([1.0, 2.0]).gradient(np.zeros(2))
+    array([-1., -2.])
+    """
 
     name = "isotropic"
 
@@ -126,7 +150,18 @@ class IsotropicLoss(ProductLoss):
 
 
 class BernoulliLoss(ProductLoss):
-    """Features that are 0 or 1; θ holds their log-odds."""
+    """Features that are 0 or 1; θ holds their log-odds.
+
+    Parameters
+    ----------
+    statistic : array_like
+        The sample mean of each feature.
+
+    Examples
+    --------
+    >>> BernoulliLoss([0.5, 0.75]).minimiser().round(3)
+    array([0.   , 1.099])
+    """
 
     name = "bernoulli"
 
@@ -148,7 +183,18 @@ class BernoulliLoss(ProductLoss):
 
 
 class PoissonLoss(ProductLoss):
-    """Counts; θ holds their log-means."""
+    """Counts; θ holds their log-means.
+
+    Parameters
+    ----------
+    statistic : array_like
+        The sample mean of each feature.
+
+    Examples
+    --------
+    >>> PoissonLoss([1.0, 2.0]).minimiser().round(3)
+    array([0.   , 0.693])
+    """
 
     name = "poisson"
 

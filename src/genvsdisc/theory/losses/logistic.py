@@ -19,6 +19,23 @@ class LogisticLoss(Loss):
 
     With an intercept, the features are centred and the last coordinate is the free intercept of the centred features.
     That leaves the fitted slopes as they are and improves every constant; ``parameter`` converts to these coordinates.
+
+    Parameters
+    ----------
+    X : array_like
+        The rows, (rows, p).
+    y : array_like
+        A label for each row.
+    weights : array_like or None
+        How many observations each row stands for.
+    intercept : bool
+        Whether the model has an intercept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> LogisticLoss([[-1.0], [1.0]], [0, 1]).gradient(np.zeros(2))
+    array([-0.5,  0. ])
     """
 
     name = "logistic"
@@ -140,7 +157,25 @@ class LogisticLoss(Loss):
 
 
 class QuadraticLogisticLoss(LogisticLoss):
-    """The same on the products x_j x_k for j ≤ k, in the order of ``numpy.triu_indices``."""
+    """The same on the products x_j x_k for j ≤ k, in the order of ``numpy.triu_indices``.
+
+    Parameters
+    ----------
+    X : array_like
+        The rows, (rows, p).
+    y : array_like
+        A label for each row.
+    weights : array_like or None
+        How many observations each row stands for.
+    intercept : bool
+        Whether the model has an intercept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> QuadraticLogisticLoss([[1.0, 0.0], [1.0, 2.0]], [0, 1]).gradient(np.zeros(4))
+    array([ 0. , -0.5, -1. ,  0. ])
+    """
 
     @cached_property
     def _pairs(self) -> tuple[Ints, ...]:

@@ -11,7 +11,24 @@ from genvsdisc.settings.errors import InputError
 
 @dataclass(frozen=True)
 class Separability:
-    """A proved claim: ‖R(Δ)‖∞ ≤ ‖Δ‖∞^alpha / beta whenever ‖Δ‖∞ ≤ gamma. ``source`` names the proof."""
+    """A proved claim: ‖R(Δ)‖∞ ≤ ‖Δ‖∞^alpha / beta whenever ‖Δ‖∞ ≤ gamma. ``source`` names the proof.
+
+    Parameters
+    ----------
+    alpha : float
+        The power, above 1.
+    beta : float
+        The larger, the more separable. It is infinite for a quadratic loss.
+    gamma : float
+        The radius within which the claim holds.
+    source : str
+        A name for the proof.
+
+    Examples
+    --------
+    >>> Separability(alpha=2, beta=4).remainder_bound(0.5)
+    0.0625
+    """
 
     alpha: float
     beta: float
@@ -36,11 +53,19 @@ QUADRATIC = Separability(2, inf, inf, "quadratic")
 class Curvature:
     """The Hessian at the truth, seen from a support S. With M = H_{SᶜS} H_SS⁻¹ and ⦀·⦀ the largest absolute row sum:
 
-    Attributes
+    Parameters
     ----------
-    kappa : ⦀H_SS⁻¹⦀; infinite where A1 fails.
-    incoherence : ⦀M⦀.
-    penalised_incoherence : the same over the columns of penalised coordinates.
+    kappa : float
+        ⦀H_SS⁻¹⦀; infinite where A1 fails.
+    incoherence : float
+        ⦀M⦀.
+    penalised_incoherence : float
+        The same over the columns of penalised coordinates.
+
+    Examples
+    --------
+    >>> Curvature(kappa=2.0, incoherence=0.25, penalised_incoherence=0.25).psi
+    0.75
     """
 
     kappa: float
@@ -86,8 +111,25 @@ class Loss:
 
     Attributes
     ----------
-    unpenalised : coordinates that the ℓ1 penalty leaves free. They always count as part of the support.
-    analytic : whether the loss is real-analytic, in which case A1 implies A3.
+    unpenalised : tuple of int
+        Coordinates that the ℓ1 penalty leaves free. They always count as part of the support.
+    analytic : bool
+        Whether the loss is real-analytic, in which case A1 implies A3.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Quartic(Loss):
+    ...     def value(self, theta):
+    ...         return np.sum(theta**4) / 4
+    ...
+    ...     def gradient(self, theta):
+    ...         return theta**3
+    ...
+    ...     def hessian(self, theta):
+    ...         return np.diag(3 * theta**2)
+    >>> Quartic().remainder(np.ones(1), np.ones(1))
+    array([4.])
     """
 
     name = "user"
@@ -162,7 +204,24 @@ class Loss:
 
 
 class RestrictedLoss(Loss):
-    """A loss as a function of some coordinates, with the others held at ``anchor``."""
+    """A loss as a function of some coordinates, with the others held at ``anchor``.
+
+    Parameters
+    ----------
+    loss : Loss
+        The empirical loss.
+    anchor : ndarray
+        A whole parameter.
+    coordinates : ndarray
+        The positions that may move.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from genvsdisc.theory import IsotropicLoss
+    >>> RestrictedLoss(IsotropicLoss([1.0, 2.0]), np.zeros(2), np.array([1])).gradient(np.zeros(1))
+    array([-2.])
+    """
 
     def __init__(self, loss: Loss, anchor: Floats, coordinates: Ints) -> None:
         self.loss, self.anchor, self.coordinates = loss, anchor, coordinates

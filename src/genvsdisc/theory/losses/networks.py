@@ -114,7 +114,21 @@ class KroneckerLoss(Loss):
 
 
 class GMRFLoss(KroneckerLoss):
-    """tr(Θ covariance) − log det Θ: twice the negative log-likelihood of a Gaussian Markov random field."""
+    """tr(Θ covariance) − log det Θ: twice the negative log-likelihood of a Gaussian Markov random field.
+
+    Parameters
+    ----------
+    covariance : array_like
+        The sample covariance, (p, p).
+    penalise_diagonal : bool
+        Whether the ℓ1 penalty covers the diagonal.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> GMRFLoss(np.eye(2)).value(np.eye(2).ravel())
+    2.0
+    """
 
     name = "gmrf"
 
@@ -168,7 +182,21 @@ class GMRFLoss(KroneckerLoss):
 
 
 class DTraceLoss(KroneckerLoss):
-    """tr(Σ₀ D Σ₁ D)/2 − tr(D(Σ₀ − Σ₁)) for two sample covariances. It is quadratic, so its remainder is zero."""
+    """tr(Σ₀ D Σ₁ D)/2 − tr(D(Σ₀ − Σ₁)) for two sample covariances. It is quadratic, so its remainder is zero.
+
+    Parameters
+    ----------
+    covariance0 : array_like
+        Of class 0, (p, p).
+    covariance1 : array_like
+        Of class 1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> DTraceLoss([[1.0]], [[0.5]]).gradient(np.array([1.0]))
+    array([0.])
+    """
 
     name = "dtrace"
 

@@ -61,7 +61,7 @@ def curves(figure):
 def test_what_python_ran_is_cached_drawn_and_replayed(home, monkeypatch):
     """One test, so that one worker makes the folders."""
     monkeypatch.chdir(home)
-    for documented in (genvsdisc.load, genvsdisc.Study, genvsdisc.Answer):
+    for documented in (genvsdisc.load, genvsdisc.Study, genvsdisc.Answer, genvsdisc.Replay):
         run_examples(documented)
     assert make_plan(load_project([home / "genvsdisc-tiny.yaml"])).studies["tiny"].up_to_date
 

@@ -10,7 +10,7 @@ studies:
     p: 10
     s: p
     n: 500 * p
-    seeds: 200
+    seeds: 1000
     bounds: {statements: []}
     estimators:
       LDA: {method: lda, penalty: 0}

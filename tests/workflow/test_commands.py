@@ -184,7 +184,8 @@ def test_a_table_study_is_keyed_by_the_files_content(new_project):
     estimators = {"nb": {"method": "naive_bayes"}}
     study = {"table": {"path": "one.csv", "label": "label"}, "train_size": [10], "seeds": 3, "estimators": estimators}
     project.config = {"studies": {"tiny": study}}
-    assert project.run().fits == 3
+    # Three splits, and the fit to all rows.
+    assert project.run().fits == 3 + 1
     assert "no problems" in project.command("verify").text
     project.command("export")
     assert pd.read_csv(project.folder / "export/data.csv").split.value_counts().to_dict() == {"test": 30, "train": 10}

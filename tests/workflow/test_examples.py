@@ -36,7 +36,7 @@ def test_recovery_gets_easier_with_rows_and_the_diagram_is_published(new_project
     project.run()
     recall = project.table("summary", "phase_diagram").query("metric == 'recall'").groupby("n")["mean"].mean()
     assert recall[5] < 0.3 < 0.9 < recall[50]
-    assert (project.folder / "results/phase_diagram/figures/recovery.png").exists()
+    assert (project.folder / "results/phase_diagram/figures/plot_recovery.png").exists()
 
 
 def test_a_users_metric_judges_the_elastic_net(new_project):

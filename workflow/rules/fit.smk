@@ -1,5 +1,5 @@
 rule fit:
-    """Fit one estimator to some cells."""
+    """Fit some cells: with all built-in methods, or with one of your own."""
     input:
         samples=wiring.manifests_before("fit"),
     output:

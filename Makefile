@@ -1,4 +1,5 @@
 # `make` runs every study, `make test` the tests, `make lint` the static checks, `make bench` the benchmarks.
+# `make docs` builds the manual into site/.
 # `make classics` sets the tool against published results, and runs the longer studies of classics/config.yaml.
 # `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows.
 PYTHON ?= python3
@@ -6,7 +7,7 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: all classics install test lint lowest bench
+.PHONY: all classics install test lint docs lowest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
@@ -26,7 +27,10 @@ $(READY): requirements.txt pyproject.toml
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
-lint: $(READY)
+docs: $(READY)
+	$(BIN)/mkdocs build
+
+lint: docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -1,7 +1,9 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -14,7 +16,9 @@ from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.planning.plan import make_plan
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TRANSCRIPTS = [page for page in PAGES if "```console" in page.read_text()]
+PUBLIC_TABLES = ("airway_counts.csv.gz", "airway_samples.csv", "khan_srbct.csv", "pima.csv")
 
 
 def examples(language):
@@ -34,8 +38,41 @@ def readers_data():
 
 
 @pytest.mark.parametrize("code", examples("python"))
-def test_python_examples_run(code, readers_data):
+def test_python_examples_run(code, readers_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(code, readers_data)
+
+
+def shows(expected, output):
+    """Whether the output has each stretch between two `...`, in order, however the lines are broken."""
+    stretches = (re.escape(" ".join(stretch.split())) for stretch in expected.split("..."))
+    return re.search(".*?".join(filter(None, stretches)), " ".join(output.split())) is not None
+
+
+@pytest.mark.parametrize("page", TRANSCRIPTS, ids=lambda page: page.name)
+def test_commands_print_what_the_page_shows(page, tmp_path):
+    text = page.read_text()
+    for name in (name for name in PUBLIC_TABLES if name in text):
+        if not (table := Path(os.environ.get("GENVSDISC_DATA", ROOT.parent / "shared/data"), name)).is_file():
+            pytest.skip(f"{name} is not in the folder that GENVSDISC_DATA names")
+        shutil.copy(table, tmp_path)
+    for name, content in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', text, re.MULTILINE | re.DOTALL):
+        (tmp_path / name).write_text(content)
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    for block in re.findall(r"^```console\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for step in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            command, _, expected = step.partition("\n")
+            done = subprocess.run(f"{command} 2>&1", shell=True, cwd=tmp_path, env=environment, stdout=subprocess.PIPE)
+            assert done.returncode == 0 and shows(expected, done.stdout.decode()), f"{command}\n{done.stdout.decode()}"
+
+
+def test_the_reference_has_every_public_name():
+    import genvsdisc
+    from genvsdisc import solvers, theory
+
+    listed = set(re.findall(r"^::: (\S+)", (ROOT / "docs/api.md").read_text(), re.MULTILINE))
+    for module in (genvsdisc, solvers, theory):
+        assert {f"{module.__name__}.{name}" for name in module.__all__ if not name.isupper()} <= listed
 
 
 @pytest.mark.parametrize("config", examples("yaml"))

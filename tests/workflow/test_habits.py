@@ -54,7 +54,7 @@ def jobs(outcome):
 
 def test_graphs_and_summary_show_every_stage_and_file_before_and_after_a_run(finished, new_project):
     fresh = new_project()
-    drawn = edges(re.search(r"```mermaid\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1])
+    drawn = edges((ROOT / "docs/snakemake.md").read_text())
     assert {("generate", "fit"), ("fit", "evaluate"), ("evaluate", "aggregate")} <= drawn
     for project in (fresh, finished):
         assert edges(project.run("--rulegraph", "mermaid-js").text) == drawn

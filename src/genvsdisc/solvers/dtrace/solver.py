@@ -1,6 +1,6 @@
 """The D-trace estimate of Θ₁ − Θ₀: min ½ tr(S₀DS₁D) − tr(D(S₀ − S₁)) + penalty·Σ_jk |D_jk| over symmetric D.
 
-The p² by p² Hessian is never formed. docs/networks.md derives the method.
+The p² by p² Hessian is never formed. docs/solvers.md derives the method.
 """
 
 from dataclasses import dataclass

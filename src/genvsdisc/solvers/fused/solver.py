@@ -1,4 +1,4 @@
-"""The fused graphical lasso of two classes. docs/networks.md derives the method.
+"""The fused graphical lasso of two classes. docs/solvers.md derives the method.
 
 min Σ_y share_y (tr(S_yΘ_y) − log det Θ_y) + class_penalty·Σ_y Σ_{j≠k} |Θ_y[j, k]| + penalty·Σ_jk |Θ₁ − Θ₀|[j, k]
 """

@@ -1,4 +1,4 @@
-"""The graphical lasso: min tr(SΘ) − log det Θ + penalty·Σ_{j≠k} |Θ_jk|. docs/networks.md derives the method."""
+"""The graphical lasso: min tr(SΘ) − log det Θ + penalty·Σ_{j≠k} |Θ_jk|. docs/solvers.md derives the method."""
 
 from dataclasses import dataclass
 from functools import cached_property

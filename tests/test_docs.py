@@ -50,12 +50,10 @@ def shows(expected, output):
 
 
 @pytest.mark.parametrize("page", TRANSCRIPTS, ids=lambda page: page.name)
-def test_commands_print_what_the_page_shows(page, tmp_path):
+def test_commands_print_what_the_page_shows(page, tmp_path, request):
     text = page.read_text()
     for name in (name for name in PUBLIC_TABLES if name in text):
-        if not (table := Path(os.environ.get("GENVSDISC_DATA", ROOT.parent / "shared/data"), name)).is_file():
-            pytest.skip(f"{name} is not in the folder that GENVSDISC_DATA names")
-        shutil.copy(table, tmp_path)
+        shutil.copy(request.getfixturevalue("public_data") / name, tmp_path)
     for name, content in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', text, re.MULTILINE | re.DOTALL):
         (tmp_path / name).write_text(content)
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}

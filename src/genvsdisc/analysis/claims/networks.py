@@ -60,6 +60,7 @@ def density(analysis: Analysis) -> Pieces:
     sparse = [s.index for s in even if degree(analysis, s) <= SPARSE_DEGREE and s.index not in dense]
     contests = list(_contests(analysis))
     fused = [info.label for info in analysis.results.estimators if info.method == "fused_precisions"]
+    by_oracle = [info.label for info in analysis.results.estimators if info.form == "oracle"]
     for (a, b, objection), (kind, chosen) in product(contests, (("dense", dense), ("sparse", sparse))):
         tallies, winners = _outcome(analysis, a, b, chosen)
         if not tallies:
@@ -69,7 +70,8 @@ def density(analysis: Analysis) -> Pieces:
             yield f"{kind}_networks", *outside(text, objection)
             continue
         verdict = SUPPORTED if winners == {favoured} else CONTRADICTED if winners == {other} else UNRESOLVED
-        plain = f"Fitting two {kind} networks separately {_against(winners, a, b)} logistic regression."
+        tuning = "At the best penalties, which only a simulation knows" if a in by_oracle else "With cross-validation"
+        plain = f"{tuning}, fitting two {kind} networks separately {_against(winners, a, b)} logistic regression."
         for tied in [x for x, y, _ in contests if x in fused and y == b][:1]:
             outcome = _against(_outcome(analysis, tied, b, chosen)[1], tied, b)
             plain += f" A generative fit that ties the two together {outcome} it."

@@ -14,6 +14,15 @@ def premises_begin(rows: pd.DataFrame, column: str = "state") -> float | None:
     return float(begun.index[begun].min()) if begun.any() else None
 
 
+def lemma1_begins(rows: pd.DataFrame) -> dict[str, float | None]:
+    """The same with the constant of the paper's Lemma 1, for those of its two theorems that were checked with it."""
+    if "lemma1_state" not in rows:
+        return {}
+    checked = rows["statement"].isin(["theorem1", "theorem2"]) & rows["lemma1_state"].isin([*MET, "premise_unmet"])
+    by_statement = rows[checked].groupby("statement", observed=True)
+    return {str(name): premises_begin(own, "lemma1_state") for name, own in by_statement}
+
+
 def is_reached(rows: pd.DataFrame) -> bool:
     """Whether some statement among these checks is violated, or has premises that begin to hold."""
     violated = (rows["state"] == "violated").any()

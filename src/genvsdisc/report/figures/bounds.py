@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from genvsdisc.analysis.claims.premises import BEGUN, MET, is_reached, premises_begin
+from genvsdisc.analysis.claims.premises import BEGUN, MET, is_reached, lemma1_begins, premises_begin
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.report.figures.grid import Grid, log_axis
 from genvsdisc.report.figures.style import (
@@ -82,7 +82,7 @@ def _bounds(results: StudyResults) -> Plate | None:
         for statement, (label, colour, marker) in _STATEMENTS.items()
         if statement in present
     }
-    if lemma1 := any(_lemma1_begins(rows) for _, rows in shown):
+    if lemma1 := any(any(lemma1_begins(rows).values()) for _, rows in shown):
         legend["with Lemma 1's constant"] = _LEMMA1
     titles = [
         ", ".join([literal(key["estimator"], 30), key["measure"], *(f"{k} = {literal(key[k], 16)}" for k in scenario)])
@@ -108,18 +108,8 @@ def _bounds(results: StudyResults) -> Plate | None:
     return Plate("bounds", caption, figure)
 
 
-def _lemma1_begins(rows: pd.DataFrame) -> dict[str, float]:
-    """For the paper's own two theorems."""
-    if "lemma1_state" not in rows:
-        return {}
-    starts = {
-        name: premises_begin(rows[rows["statement"] == name], "lemma1_state") for name in ("theorem1", "theorem2")
-    }
-    return {name: start for name, start in starts.items() if start}
-
-
 def _draw_bounds(ax: Axes, rows: pd.DataFrame) -> None:
-    observed, lemma1 = rows.groupby("n")["observed"].median(), _lemma1_begins(rows)
+    observed, lemma1 = rows.groupby("n")["observed"].median(), lemma1_begins(rows)
     ax.plot(observed[observed > 0], color=INK)
     for statement, (_, colour, marker) in _STATEMENTS.items():
         own = rows[rows["statement"] == statement]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.claims.premises import premises_begin
+from genvsdisc.analysis.claims.premises import lemma1_begins, premises_begin
 from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
 from genvsdisc.analysis.leaders import contests, ranking
 from genvsdisc.analysis.study import Analysis
@@ -131,7 +131,7 @@ def details(analysis: Analysis, said: list[str]) -> list[str]:
             text = between(analysis, a, b, metric)
             first = metric == analysis.metric and (a, b) == pairs[0]
             more = [*_efficiency(analysis, a, b), *seeds_to_settle(analysis, a, b)] if first else []
-            found.append(" ".join(more if text in said else [text, *more]))
+            found.append(" ".join(more if any(text in paragraph for paragraph in said) else [text, *more]))
         if pairs and (rest := set(analysis.pairs) - set(pairs)):
             found.append(
                 f"Under Statistics, “Paired winners” has {counted(len(rest), 'more pair')}, of methods that rank lower."
@@ -173,7 +173,9 @@ def _performance(analysis: Analysis) -> list[str]:
     crossed = analysis.found("crossing", metric=analysis.metric, outcome="measured")[["estimator", "versus"]]
     pairs = contests(analysis, analysis.metric, _MOST_PAIRS)
     pairs = [pair for pair in pairs if set(pair) in map(set, crossed.to_numpy())]
-    found += [between(analysis, a, b, analysis.metric) for a, b in pairs[:1]]
+    for a, b in pairs[:1]:
+        if (text := between(analysis, a, b, analysis.metric)) not in found:
+            found.append(f"Now take {a} and {b} alone. {text}")
     return list(filter(None, dict.fromkeys(found))) or [_final_means(analysis)]
 
 
@@ -254,7 +256,14 @@ def _premises(bounds: pd.DataFrame) -> Iterator[str]:
             f"{f'from n = {n:,.0f}' if n < np.inf else 'at no size studied'} for {listed(names, 6)}"
             for n, names in sorted(starts.items())
         ]
-        yield f"With {label}, the premises are met in nearly every seed {'; '.join(parts)}."
+        looser = [
+            f"{f'n = {n:,.0f}' if n else 'more rows than were studied'} for {_STATEMENTS[name]}"
+            for name, n in lemma1_begins(rows).items()
+        ]
+        yield f"With {label}, the premises are met in nearly every seed {'; '.join(parts)}." + (
+            f" Those sizes use our sharper constant. With that of the paper's Lemma 1, it takes {listed(looser)}."
+            * bool(looser)
+        )
 
 
 def _separability(analysis: Analysis) -> Iterator[str]:

@@ -286,3 +286,16 @@ def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
     assert 'href="my%20study%20%231/report.html"' in (folder.parent / "index.html").read_text("utf-8")
     code = "import sys, genvsdisc.report.index; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_a_ratio_of_excess_errors_is_given_only_for_the_largest_n(made_up):
+    def said(ends_at):
+        def curves(label, n, p, s):
+            return {"error": 0.2 if label == GEN else 0.3, "excess_error": 0.1 if label == GEN else 0.2}
+
+        results = made_up(DUEL, curves, n=(25, 50))
+        results.metrics.loc[results.metrics["n"] > ends_at, "excess_error"] = 0.0
+        return " ".join(details(Analysis(results), []))
+
+    assert "At the largest n" in said(50)
+    assert "At the largest n" not in said(25)

@@ -217,7 +217,9 @@ def _efficiency(analysis: Analysis, a: str, b: str) -> Iterator[str]:
     rows = rows[
         (rows["metric"] == "excess_error") & rows["estimator_a"].isin([a, b]) & rows["estimator_b"].isin([a, b])
     ]
-    if analysis.metric == "error" and len(rows := rows.groupby("scenario").tail(1)):
+    # A ratio is absent where a mean is zero, and an earlier one must not pass for the last.
+    largest = rows["scenario"].map(analysis.means("error").groupby("scenario")["n"].max())
+    if analysis.metric == "error" and len(rows := rows[rows["n"] == largest]):
         ratios, (first, second) = rows["ratio"], rows.iloc[0][["estimator_a", "estimator_b"]]
         if np.log(ratios).mean() < 0:
             ratios, first, second = 1 / ratios, second, first

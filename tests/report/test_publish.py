@@ -24,7 +24,7 @@ from genvsdisc.report.figures.style import estimator_styles, styled
 from genvsdisc.report.index import write_index
 from genvsdisc.report.text.latex import summary_table
 from genvsdisc.report.text.methods import methods
-from genvsdisc.report.text.sentences import answer
+from genvsdisc.report.text.sentences import answer, details
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
 DUEL = {GEN: "thresholded", DISC: "lasso"}

@@ -131,7 +131,7 @@ def details(analysis: Analysis, said: list[str]) -> list[str]:
             text = between(analysis, a, b, metric)
             first = metric == analysis.metric and (a, b) == pairs[0]
             more = [*_efficiency(analysis, a, b), *seeds_to_settle(analysis, a, b)] if first else []
-            found.append(" ".join(more if any(text in paragraph for paragraph in said) else [text, *more]))
+            found.append(" ".join(more if any(text[1:] in paragraph for paragraph in said) else [text, *more]))
         if pairs and (rest := set(analysis.pairs) - set(pairs)):
             found.append(
                 f"Under Statistics, “Paired winners” has {counted(len(rest), 'more pair')}, of methods that rank lower."
@@ -175,7 +175,7 @@ def _performance(analysis: Analysis) -> list[str]:
     pairs = [pair for pair in pairs if set(pair) in map(set, crossed.to_numpy())]
     for a, b in pairs[:1]:
         if (text := between(analysis, a, b, analysis.metric)) not in found:
-            found.append(f"Now take {a} and {b} alone. {text}")
+            found.append(f"Taking {a} and {b} alone, {text[0].lower()}{text[1:]}")
     return list(filter(None, dict.fromkeys(found))) or [_final_means(analysis)]
 
 

@@ -46,7 +46,7 @@ def methods(analysis: Analysis) -> Methods:
 
 def levels(values: Any) -> str:
     """A setting's values: all of a few, or the range of many numbers."""
-    found = list(dict.fromkeys(values))
+    found = list({repr(value): value for value in values}.values())  # a value may be a list
     if not all(isinstance(value, int | float) and not isinstance(value, bool) for value in found):
         return listed(list(map(written, found)), 8, "or")
     texts = [f"{value:,}" if isinstance(value, int) else rounded(value) for value in sorted(found)]

@@ -61,3 +61,12 @@ def test_seeds_are_added_within_one_run_and_the_cores_do_not_matter(new_project)
     assert "Nothing to be done" in project.run().text
     assert project.run("--forcerun", "fit", cores=2).fits == fits
     assert_frame_equal(project.numbers("until_settled"), numbers)
+
+
+def test_a_classic_design_with_listed_coefficients_is_published(new_project):
+    classics = yaml.safe_load((EXAMPLES.parents[1] / "classics/config.yaml").read_text())
+    project = new_project()
+    project.config = {"studies": {"mai": classics["studies"]["mai_zou_yuan"] | {"p": 20, "seeds": 3}}}
+    project.run()
+    assert "[1.668, 0.834, 0, 0, 1.112]" in (project.folder / "results/mai/report.html").read_text()
+    assert project.table("known_answer", "mai")["outcome"].notna().any()

@@ -67,8 +67,8 @@ def between_approaches(analysis: Analysis, metric: str) -> str:
                 wins.append(_Win(index, n, f"the {approach[label]} approach", label, rivals[0]))
                 break
     names = [f"the {side} approach" for side in _SIDES]
-    first, *rest = _outcome(analysis, metric, names, wins, len(points))
-    return capitalised(" ".join([first, *rest, "Each approach stands for the best of its methods in this study."]))
+    scope = ["Each approach stands for the best of its methods in this study."] * (metric == analysis.metric)
+    return capitalised(" ".join([*_outcome(analysis, metric, names, wins, len(points)), *scope]))
 
 
 def between(analysis: Analysis, a: str, b: str, metric: str) -> str:

@@ -1,4 +1,4 @@
-"""How often the intervals of crossings and burn-in hold the truth, and how wide they are. The mark is 90%.
+"""How often the intervals of crossings and of rows to a target hold the truth, and how wide they are. The mark is 90%.
 
 The truth is a root of a closed form, or for real fits that of a fine grid with seeds of its own.
 """
@@ -37,7 +37,7 @@ FINE = np.array([57, 64, 72, 81, 91, 102, 114])
 
 
 def _findings(sizes, errors, target):
-    """The crossing at which the first estimator overtakes the second, if one is found, and the first's burn-in."""
+    """The crossing at which the first estimator overtakes the second, if one is found, and the first's rows to target."""
     scenario = Scenario(0, {}, ["late", "early"], sizes, {"error": errors})
     found = [row for row in crossings(scenario, compare([scenario])) if row["estimator"] == "late"]
     return (found[-1] if found else None), next(burn_ins(scenario, target))
@@ -45,7 +45,7 @@ def _findings(sizes, errors, target):
 
 def _row(name, grid, seeds, runs, truths):
     cells, passes = {"Curves": name, "Factor": grid, "Seeds": str(seeds)}, True
-    for finding, rows, truth in zip(("Crossing", "Burn-in"), zip(*runs, strict=True), truths, strict=True):
+    for finding, rows, truth in zip(("Crossing", "Rows to target"), zip(*runs, strict=True), truths, strict=True):
         covered = np.mean([row is not None and row["low"] <= truth <= row["high"] for row in rows])
         widths = [row["high"] / row["low"] if row and row["low"] else np.inf for row in rows]
         cells |= {f"{finding} covered": f"{covered:.1%}", f"{finding}, high / low": f"{np.median(widths):.2f}"}
@@ -97,7 +97,7 @@ def _true_sizes(seeds):
 
 def _real_fits(runs, truths):
     """Runs of 20 seeds share none. Runs of 200 are drawn with replacement from all of those seeds."""
-    name = "Logistic and naive Bayes on `correlated`: crossing at {:.0f}, burn-in at {:.0f}".format(*truths)
+    name = "Logistic and naive Bayes on `correlated`: crossing at {:.0f}, target at {:.0f}".format(*truths)
     pool, rng = _fitted_errors(SIZES, 20 * runs, stream=3), np.random.default_rng(0)
     for slots in (np.arange(20 * runs).reshape(runs, 20), rng.integers(20 * runs, size=(runs, 200))):
         for grid, kept in SUBGRIDS.items():

@@ -70,6 +70,8 @@ class Grid:
 def _wrapped(title: str, width: int) -> str:
     """Broken between settings rather than inside one."""
     glued = title.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    if max(map(len, glued.split(" "))) > width:
+        glued = title
     return textwrap.fill(glued, width, max_lines=4, placeholder="…").replace("\N{NO-BREAK SPACE}", " ")
 
 

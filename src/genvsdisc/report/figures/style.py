@@ -44,6 +44,7 @@ _RC: Any = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 6),  # longer decimals would run into the label
     "axes.prop_cycle": cycler(color=PALETTE),
     "grid.color": "#e8e8e8",
     "grid.linewidth": 0.5,

@@ -37,7 +37,7 @@ FINE = np.array([57, 64, 72, 81, 91, 102, 114])
 
 
 def _findings(sizes, errors, target):
-    """The crossing at which the first estimator overtakes the second, if one is found, and the first's rows to target."""
+    """The crossing at which the first estimator overtakes the second, if any, and the first's rows to target."""
     scenario = Scenario(0, {}, ["late", "early"], sizes, {"error": errors})
     found = [row for row in crossings(scenario, compare([scenario])) if row["estimator"] == "late"]
     return (found[-1] if found else None), next(burn_ins(scenario, target))

@@ -19,10 +19,10 @@ from genvsdisc.report.text.rerun import run_command
 _NO_EVIDENCE = Evidence(claim="", verdict=UNRESOLVED, evidence="No study bears on it.")
 # The claims that bear most on a choice of method, as questions to which the claim answers yes.
 _QUESTIONS = {
-    "generative_always_better": "With independent normal features, is the generative method better at every size studied?",
+    "generative_always_better": "With independent normal features, is the generative method ahead at every size?",
     "wrong_model_overtaken": "When the generative model is wrong, is it overtaken as the sample grows?",
-    "dense_networks": "When two dense networks differ in a few links, does logistic regression beat fitting each alone?",
-    "sparse_networks": "When the networks are sparse, does fitting each alone beat logistic regression?",
+    "dense_networks": "When two dense networks differ in a few links, does logistic regression beat separate fits?",
+    "sparse_networks": "When the networks are sparse, do separate fits beat logistic regression?",
 }
 _ANSWERS = {SUPPORTED: "Yes.", CONTRADICTED: "No.", UNRESOLVED: "Not settled."}
 

@@ -184,7 +184,7 @@ def run_jobs(folder: Path) -> None:
             described = json.loads(json.dumps(describe(job, plan)))
             if job.stage == "aggregate":
                 sources = find_sources(described["tasks"], recipes_from_json(described["recipes"]), plan.store)
-                table = metrics_table(sources, [], 3 if name == "table" else None)
+                table = metrics_table(sources, described["study"], 3 if name == "table" else None)
                 table.to_csv(partial := Path(f"{os.getpid()}.partial"), index=False)
                 partial.replace(f"{name}.metrics.csv")
             elif job.due:

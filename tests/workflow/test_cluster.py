@@ -94,7 +94,9 @@ def test_the_generic_profile_fits_a_large_sample_on_small_nodes(new_project):
 def test_a_job_does_not_read_the_config_again_and_a_failure_keeps_the_published_files(finished):
     published = {path: path.read_bytes() for path in (finished.folder / "results/tiny").rglob("*.*")}
     (finished.folder / "later.yaml").write_text("studies: {tiny: {title: Another}}")
-    finished.append("report/publish.py", "\ndef write_study(*arguments):\n    raise RuntimeError('out of ink')\n")
+    finished.append(
+        "report/publish.py", "\ndef write_study(*arguments, **options):\n    raise RuntimeError('out of ink')\n"
+    )
     outcome, asked = run_on_mock(finished, "--retries", 1, "--configfile", "config.yaml", "later.yaml", ok=False)
     assert "Error: RuntimeError: out of ink" in outcome.text
     assert asked == [("aggregate", 1, 600), ("aggregate", 1, 1200)]

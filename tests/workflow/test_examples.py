@@ -66,7 +66,7 @@ def test_seeds_are_added_within_one_run_and_the_cores_do_not_matter(new_project)
 def test_a_classic_design_with_listed_coefficients_is_published(new_project):
     classics = yaml.safe_load((EXAMPLES.parents[1] / "classics/config.yaml").read_text())
     project = new_project()
-    project.config = {"studies": {"mai": classics["studies"]["mai_zou_yuan"] | {"p": 20, "seeds": 3}}}
+    project.config = {"studies": {"mai": classics["studies"]["mai_zou_yuan"] | {"n": 50, "seeds": 3}}}
     project.run()
     assert "[1.668, 0.834, 0, 0, 1.112]" in (project.folder / "results/mai/report.html").read_text()
     assert project.table("known_answer", "mai")["outcome"].notna().any()

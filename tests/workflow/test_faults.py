@@ -196,8 +196,7 @@ def test_two_projects_at_once_compute_each_cell_once(finished, new_project):
 def test_two_runs_of_one_project_at_once_both_succeed(finished):
     first = start_gated(finished)
     second = finished.start("snakemake", "--cores", 1)
-    # The run that made the fixture, and these two.
-    wait_until(lambda: len(list(finished.folder.glob("results/logs/*/fit/tiny.gen.*.log"))) == 3, second)
+    wait_until(lambda: len(list(finished.folder.glob("results/logs/*/fit/tiny.gen.*.log"))) == 2, second)
     (finished.folder / "hold").unlink()
     for process in (first, second):
         text = process.communicate()[0]

@@ -44,13 +44,16 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     assert all("genvsdisc adopt" in row["why"] for row in released.plan())
 
     # A sample as large as the store compares every cell of every model.
-    assert "Adopted 63 fits, of which 63 were recomputed" in released.command("adopt", "--cells", 100).text
-    assert due(released) == {("tiny", "mine"): 6}, "only the fits that had failed"
-    assert released.run("tiny").fits == 6
+    said = released.command("adopt", "--cells", 100, ok=False).text
+    assert "Adopted 51 fits, of which 51 were recomputed" in said
+    # The folds are solved loosely, and not as that release did. Their choice and the final fit are checked below.
+    assert said.count("Not adopted") == said.count("the recomputed detail_cv_loss did not match") == 2
+    assert due(released) == {("tiny", "mine"): 6, ("tiny", "disc"): 12}, "those, and the fits that had failed"
+    assert released.run("tiny").fits == 18
     assert_frame_equal(released.numbers()[before.columns], before, rtol=1e-5)
     record = json.loads((released.folder / "results/tiny/provenance.json").read_text())
     fits = [piece for piece in record["pieces"] if piece["kind"] == "fits"]
-    assert sum(piece["cells"] for piece in fits if "adopted" in piece) == 30
+    assert sum(piece["cells"] for piece in fits if "adopted" in piece) == 18
     assert all(piece["cpu"] and piece["release"] for piece in fits if "adopted" not in piece)
     assert "adopted" in released.command("explain", "results/tiny/metrics.csv").text
 
@@ -59,11 +62,11 @@ def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released
     with (released.folder / "mine.py").open("a") as file:
         file.write("\nHARMLESS = 1\n")
     released.edit("methods/moments/soft_threshold.py", "    return ", "    return 1.001 * ")
-    outcome = released.command("adopt", "tiny", "--cells", 2, ok=False)
-    assert "Adopted 12 fits, of which 4 were recomputed" in outcome.text
+    outcome = released.command("adopt", "tiny", "table", "--cells", 2, ok=False)
+    assert "Adopted 3 fits, of which 2 were recomputed" in outcome.text
     assert "Not adopted: tiny, 6 fits of gen" in outcome.text
     rows = {row["estimator"]: row for row in released.plan() if row["study"] == "tiny"}
-    assert {label: row["to_compute"] for label, row in rows.items()} == {"disc": 0, "gen": 12, "mine": 12}
+    assert {label: row["to_compute"] for label, row in rows.items()} == {"disc": 12, "gen": 12, "mine": 12}
     assert "adopt" not in rows["mine"]["why"]
 
 
@@ -90,7 +93,7 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
     assert "First run tiny" in project.command("archive", "--out", "paper.zip", ok=False).text
     project.run()
     assert "--tables" in project.command("archive", "--out", "no.zip", "--pieces", ok=False).text
-    project.command("archive", "--out", tmp_path / "paper.zip")
+    assert "still shows single samples" in project.command("archive", "--out", tmp_path / "paper.zip").text
     project.command("archive", "--out", tmp_path / "whole.tar.gz", "--tables", "--pieces")
     stored = {piece.name for piece in project.pieces()}
     for gone in (project.folder, tmp_path / "lib"):
@@ -98,8 +101,8 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
     for name in ("paper.zip", "whole.tar.gz"):
         shutil.unpack_archive(tmp_path / name, tmp_path / "elsewhere")
     paper = tmp_path / "elsewhere/paper"
-    assert {piece.name for piece in paper.with_name("whole").rglob("*.npz")} == stored
-    assert not list(paper.rglob("*.npz"))
+    assert {piece.name for piece in paper.with_name("whole").rglob("*.npz")} == stored | {"final_fits.npz"}
+    assert [piece.name for piece in paper.rglob("*.npz")] == ["final_fits.npz"]
 
     def reproduce():
         done = subprocess.run([sys.executable, paper / "reproduce.py", "--cores", "1"], capture_output=True, text=True)

@@ -142,6 +142,11 @@ def archive(
 
     out = out.absolute()
     plan = make_plan(open_project(configfile, directory, config), studies or ())
-    for place in write_archive(plan, out, workflow_root(), tables=tables, pieces=pieces):
+    for place in (left_out := write_archive(plan, out, workflow_root(), tables=tables, pieces=pieces)):
         say(f"Left out {place}, which a reader will need; --tables includes it.")
+    if left_out:
+        say(
+            "Warning: the heat map, in report.html and heat_map.csv, still shows single samples: their names, classes "
+            "and up to 30 scaled features. Check that you may share those."
+        )
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Unpacked, `python reproduce.py` reruns and verifies it.")

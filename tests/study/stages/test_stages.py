@@ -56,7 +56,7 @@ def test_one_slow_scenario_fills_every_core_and_a_quick_one_takes_one_job(tmp_pa
         jobs = make_jobs(make_plan(load_project([Path("config.yaml")])).studies["one"])
         return [sum(map(len, job.tasks.values())) for job in jobs if job.stage == "fit"]
 
-    assert fit_jobs(10_000) == [5, 5, 5, 5]
+    assert fit_jobs(40_000) == [5, 5, 5, 5]
     assert fit_jobs(8) == [20]
 
 

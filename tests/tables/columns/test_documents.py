@@ -3,7 +3,9 @@ import pandas as pd
 import pytest
 
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns.documents import word_counts
+from genvsdisc.tables.io.files import read_grid
 
 NOTES = ['Cough, "dry" cough', "No fever;\nno cough", "#1 concern: fever", "", "Dry skin", "fever again", "Rash on arm"]
 TABLE = pd.DataFrame({"note": NOTES, "label": list("abababa"), "ward": list("xxyyzzz")})
@@ -21,6 +23,16 @@ def test_tabs_part_the_columns_however_many_commas_the_documents_have(read):
     lines = [f'{"ab"[i % 2]}\tWell, I said "no", twice, to number {i}' for i in range(20)]
     table = read("\n".join(["label\ttext", *lines]), text="text")
     assert table.X[:, [table.feature_names.index("twice")]].sum() == 20
+
+
+def test_a_file_of_documents_alone_is_not_cut_at_their_spaces_or_commas(tmp_path):
+    documents = ["A dry cough", "#1 worry", "Fever, then a rash"]
+    (tmp_path / "new.csv").write_text("\n".join(["note", *documents, '"Dry, ""red"" skin"']))
+    options = TableOptions(path=str(tmp_path / "new.csv"), label="label", text="note")
+    assert read_grid(options.path, options, [], lambda record: "note" in record.filled).texts(0) == [
+        *documents,
+        'Dry, "red" skin',
+    ]
 
 
 def test_new_documents_are_counted_in_the_old_words():

@@ -59,7 +59,7 @@ def test_anndata_gives_back_its_matrix_and_obs(tmp_path, form):
     assert sparse.issparse(table.X) == (form is not np.array) and table.X.dtype == float
     assert_array_equal(sparse.csr_array(table.X).toarray(), COUNTS)
     assert (table.feature_names, table.row_names, table.class_names) == (GENES, CELLS, ["ill", "well"])
-    assert table.described == {"donor": OBS["donor"], "age": ["30", "", "41.5"] * 4}
+    assert table.described == {"age": ["30", "", "41.5"] * 4}
     assert_array_equal(table.groups, np.arange(12) // 2)
 
 

@@ -262,10 +262,10 @@ def _premises(bounds: pd.DataFrame) -> Iterator[str]:
             f"{f'n = {n:,.0f}' if n else 'more rows than were studied'} for {_STATEMENTS[name]}"
             for name, n in lemma1_begins(rows).items()
         ]
-        yield f"With {label}, the premises are met in nearly every seed {'; '.join(parts)}." + (
-            f" Those sizes use our sharper constant. With that of the paper's Lemma 1, it takes {listed(looser)}."
-            * bool(looser)
-        )
+        text = f"With {label}, the premises are met in nearly every seed {'; '.join(parts)}."
+        if looser:
+            text += f" That is with our sharper constant. With the paper's, from Lemma 1, it takes {listed(looser)}."
+        yield text
 
 
 def _separability(analysis: Analysis) -> Iterator[str]:

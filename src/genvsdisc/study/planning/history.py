@@ -15,6 +15,8 @@ from genvsdisc.study.cache.store import Cells, Piece, Store
 from genvsdisc.study.planning.defaults import PENALTY, TABLE, in_play
 
 _MOST_NAMED = 3
+# That a method can take sparse rows is no part of what was asked of it.
+_ABLE = ("preparation", "sparse")
 
 
 class Change(NamedTuple):
@@ -106,5 +108,5 @@ def _request(function: str, settings: dict[str, Any], upstream: dict[str, str | 
     asked = in_play(settings, TABLE if name == "record_table" else {})
     for group, defaults in {"penalty": PENALTY, "preparation": TABLE, "network": TABLE, "options": {}}.items():
         if group in asked:
-            asked[group] = in_play(asked[group], defaults)
+            asked[group] = {k: value for k, value in in_play(asked[group], defaults).items() if (group, k) != _ABLE}
     return digest([name, json.dumps([pair for pair in asked.items() if pair[0] not in ("adapter", "judge")]), upstream])

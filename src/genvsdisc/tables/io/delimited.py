@@ -26,7 +26,9 @@ def delimited_records(content: bytes, options: TableOptions, notes: list[str]) -
     head = _head(lines)
     declared = re.fullmatch(r'"?sep=(.)"?\s*', head[0]) if head else None
     table = head[(options.header_line or 1) - 1 :]
-    delimiter = options.delimiter or (declared[1] if declared else _delimiter(table, options.label))
+    # Documents alone have nothing to set apart, and their spaces and commas are part of them.
+    lone = options.text and table and find_name(options.text, [table[0].strip().strip('"')])
+    delimiter = options.delimiter or ("\t" if lone else declared[1] if declared else _delimiter(table, options.label))
     name = (_DELIMITERS | {" ": "spaces"}).get(delimiter, repr(delimiter))
     records = _records(chain(head, lines), delimiter, notes)
     return Records(records, count, f"{text.encoding} text separated by {name}", delimiter)

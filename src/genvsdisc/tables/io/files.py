@@ -93,7 +93,7 @@ def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: l
     for record in chain(layout.body, records):
         fields, extent = record.fields, record.extent
         misfit = len(fields) < named or extent > width
-        if (misfit and extent == 1) or (record.looks_like_comment and (misfit or extent == 1)):
+        if (misfit and extent == 1) or (record.looks_like_comment and (misfit or extent == 1 < named)):
             skipped.append(record.line)
             continue
         if misfit:

@@ -206,7 +206,9 @@ def finish(*processes: multiprocessing.process.BaseProcess) -> None:
 def numbers(path: Path) -> dict[str, pd.DataFrame]:
     """By method."""
     rows = pd.read_csv(path).drop(columns="fit_seconds")
-    assert set(rows["status"]) == {"ok"}, rows["message"]
+    # A published study notices that the edited threshold minimises nothing.
+    assert set(rows["status"]) <= {"ok", "not_a_minimiser"}, rows["message"]
+    rows = rows.drop(columns=["status", "message"])
     return {label.split()[1]: own.drop(columns="estimator") for label, own in rows.groupby("estimator")}
 
 
@@ -234,7 +236,7 @@ def fits_asked_for(state: dict) -> set[tuple]:
         for study, methods in STUDIES.items()
         for method in methods
         for cell in product(state["s"] if study == "simulated" else [0], state["n"], range(state["seeds"]))
-    }
+    } | {(*signature(state, "table", method), "all rows") for method in STUDIES["table"]}
 
 
 def warm_up() -> None:

@@ -43,6 +43,7 @@ class NewRows:
 def read_new_rows(options: TableOptions, template: Template) -> NewRows:
     said: list[str] = []
     wanted = [template.design.text] if template.design.text else template.feature_names
+    options = options.model_copy(update={"text": template.design.text})
     samples = read_unlabelled(options, {_POSITION.sub("", name) for name in wanted}, said)
     title = "row" if samples.names is None else samples.described.names[samples.names] or "sample"
     table = _read(samples, options, template, said)

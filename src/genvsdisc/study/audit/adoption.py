@@ -117,8 +117,8 @@ class _Adopter:
             return True
         task = self.tasks[lineage]
         pieces = self._sound(replace(task.recipe, stored_as=old_lineage), task.cells)
-        # A table's text is its names and what was said of it, which no fit sees.
-        agrees = bool(pieces) and not set(self._try(task, pieces).trouble) - {"text"}
+        # These are a table's names and what was said of it, which no fit sees.
+        agrees = bool(pieces) and not set(self._try(task, pieces).trouble) - {"text", "rows"}
         return agrees and self._upstream_agrees(task.recipe, old_lineage)
 
     def _try(self, task: Task, pieces: dict[Piece, Cells]) -> Trial:

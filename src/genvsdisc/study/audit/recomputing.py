@@ -34,7 +34,7 @@ class RecomputingReader(CellReader):
 
 
 def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str]:
-    """The fields that do not match. A fit is no less right for lacking a detail that it would be given today."""
+    """The fields that do not match. An older fit may lack a detail, and an older table a design, and be as right."""
     if len(fresh) != len(stored):
         return ["number of rows"]
     return sorted(
@@ -43,7 +43,7 @@ def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str
             for new, old in zip(fresh, stored, strict=True)
             for name in (new | old).keys() - _NOT_REPRODUCIBLE
             if not _same(new.get(name), old.get(name))
-            and not (stage == "fit" and name.startswith(DETAIL) and name not in old)
+            and (name in old or not (name.startswith(DETAIL) if stage == "fit" else name == "design"))
         }
     )
 

@@ -54,9 +54,7 @@ def regress_subjects(X: Floats, y: Ints, Z: Floats, groups: Ints | None, *, pair
         return regress(X, y, Z)
     _, first, cells = np.unique(groups * (y.max() + 1) + y, return_index=True, return_inverse=True)
     with np.errstate(invalid="ignore"):
-        X, Z = (
-            _sums(np.where(np.isnan(A), 0.0, A), cells) / _sums((~np.isnan(A)).astype(float), cells) for A in (X, Z)
-        )
+        X, Z = (_sums(np.nan_to_num(A), cells) / _sums(np.asarray(~np.isnan(A), float), cells) for A in (X, Z))
     return regress(X, y[first], Z, groups[first] if paired else None)
 
 

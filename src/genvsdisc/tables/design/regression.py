@@ -63,7 +63,7 @@ def regress_subjects(X: Floats, y: Ints, Z: Floats, groups: Ints | None, *, pair
 
 def _fit(X: Floats, observed: Bools, members: Floats, Z: Floats, blocks: Ints) -> Regression:
     """``X`` is (patterns, rows, features with that pattern), and ``observed`` is (patterns, rows, 1)."""
-    sizes = np.maximum(_sums(1.0 * observed, blocks), 1)[:, blocks]
+    sizes = np.maximum(_sums(observed.astype(float), blocks), 1)[:, blocks]
 
     def centred(A: Floats) -> Floats:
         return observed * (A - _sums(observed * A, blocks)[:, blocks] / sizes)

@@ -130,6 +130,13 @@ def test_rows_that_cannot_be_read_as_the_old_were_are_refused(trained, change, m
         ({"sugar": lambda frame: frame["sugar"].mask(frame.index == 7, 9000)}, "1 new row of 80 lies far .*'007'"),
         ({"smoker": "Pipe"}, "No training row has 'Pipe' in 'smoker'"),
         ({"weight": np.nan}, "No new row has a value of 'weight'"),
+        (
+            {
+                name: lambda frame, name=name: frame[name].mask(frame.index == 7)
+                for name in ("sugar", "weight", "smoker")
+            },
+            "Most values are missing in 1 new row: '007'",
+        ),
     ],
 )
 def test_rows_unlike_the_old_are_warned_of(trained, change, message):

@@ -131,7 +131,7 @@ def against_release(scratch: Path, everything: bool = False) -> None:
         for checkout in (ROOT, release):
             for seeds in ({"seeds": 1}, {}):
                 folder = Path(tempfile.mkdtemp(dir=scratch))
-                text = json.dumps({"studies": {name: study | seeds for name, study in studies.items()}})
+                text = yaml.safe_dump({"studies": {name: study | seeds for name, study in studies.items()}})
                 (folder / "config.yaml").write_text(text)
                 # One seed's fits compile the kernels.
                 cost = snakemake(

@@ -5,7 +5,7 @@ import numpy as np
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.evaluation.risk.rule_error import sampled_error
-from genvsdisc.models.fresh_rows import ROWS_PER_CLASS, FreshRows
+from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
@@ -23,7 +23,7 @@ def check_exact_error(model: Model) -> None:
     for rule in filter(None, [model.bayes_rule, nearest]):
         if (exact := exact_error(model, rule)) is not None:
             sampled, se = sampled_error(fresh.decisions(rule), fresh)
-            if abs(exact - sampled) > _STANDARD_ERRORS * (se + 1 / ROWS_PER_CLASS):
+            if abs(exact - sampled) > _STANDARD_ERRORS * (se + 1 / fresh.rows_per_class):
                 raise InputError(
                     f"{type(model).__name__}'s formula gives a rule the error {exact:.3f}, but on its own draws the "
                     f"rule errs {sampled:.3f}. If it is no longer the population that its parent class describes, "

@@ -11,8 +11,9 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import class_stream, draw_rows
 
-ROWS_PER_CLASS = 10_240
 _BLOCK_ROWS = 1024
+# Many classes share about 40 blocks, so that the cost does not grow with their number.
+_BLOCKS_PER_CLASS, _BLOCKS = 10, 40
 _MOST_KEPT = 2**25
 
 
@@ -21,25 +22,26 @@ class FreshRows:
 
     def __init__(self, model: Model, stream: list[int]) -> None:
         self.model, self.stream, self.shares = model, stream, model.class_shares
-        self.y = np.repeat(np.arange(len(self.shares)), ROWS_PER_CLASS)
+        self.rows_per_class = _BLOCK_ROWS * min(_BLOCKS_PER_CLASS, -(-_BLOCKS // len(self.shares)))
+        self.y = np.repeat(np.arange(len(self.shares)), self.rows_per_class)
 
     def decisions(self, rule: Rule) -> Floats:
         blocks = self._kept if len(self.y) * self.model.p <= _MOST_KEPT else self._blocks()
         return np.concatenate([checked_decision(rule, X.copy(), len(self.shares)) for X in blocks])
 
     def mistakes(self, decisions: Floats) -> Bools:
-        """Which rows they get wrong: (classes, ROWS_PER_CLASS)."""
-        return np.asarray(predicted_classes(decisions) != self.y).reshape(-1, ROWS_PER_CLASS)
+        """Which rows they get wrong: (classes, rows_per_class)."""
+        return np.asarray(predicted_classes(decisions) != self.y).reshape(-1, self.rows_per_class)
 
     @cached_property
     def sample(self) -> tuple[Sample, Ints]:
         """As many of the rows as hold the classes in their true shares and fit in memory, and their places."""
-        rows = min(ROWS_PER_CLASS / self.shares.max(), _MOST_KEPT / self.model.p)
+        rows = min(self.rows_per_class / self.shares.max(), _MOST_KEPT / self.model.p)
         counts = np.maximum(np.round(rows * self.shares), 1).astype(np.int64)
         X = np.concatenate(
             [draw_rows(self.model, label, count, self._rng(label)) for label, count in enumerate(counts)]
         )
-        places = np.concatenate([label * ROWS_PER_CLASS + np.arange(count) for label, count in enumerate(counts)])
+        places = np.concatenate([label * self.rows_per_class + np.arange(count) for label, count in enumerate(counts)])
         return Sample(X, self.y[places], families=self.model.family), places
 
     @cached_property
@@ -49,7 +51,7 @@ class FreshRows:
     def _blocks(self) -> Iterator[Floats]:
         for label in range(len(self.shares)):
             rng = self._rng(label)
-            for _ in range(ROWS_PER_CLASS // _BLOCK_ROWS):
+            for _ in range(self.rows_per_class // _BLOCK_ROWS):
                 yield draw_rows(self.model, label, _BLOCK_ROWS, rng)
 
     def _rng(self, label: int) -> np.random.Generator:

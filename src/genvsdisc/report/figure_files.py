@@ -137,7 +137,7 @@ def _digest(value: Any) -> str:
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, pd.DataFrame):
-        value = [list(map(str, value.dtypes)), [(name, column.to_numpy()) for name, column in value.items()]]
+        value = [list(map(str, value.dtypes)), [(name, _column_digest(column)) for name, column in value.items()]]
     if isinstance(value, np.ndarray):
         value = repr(value.tolist()) if value.dtype == object else [str(value.dtype), value.shape, value.tobytes()]
     if isinstance(value, Mapping):
@@ -147,3 +147,11 @@ def _digest(value: Any) -> str:
     elif isinstance(value, str | int | float | None):
         value = repr(value).encode()
     return hashlib.sha256(value if isinstance(value, bytes) else pickle.dumps(value)).hexdigest()[:32]
+
+
+def _column_digest(column: pd.Series) -> str:
+    """Text as codes, since millions of Python strings would take gigabytes."""
+    if isinstance(column.dtype, pd.StringDtype):
+        codes, texts = pd.factorize(column)
+        return _digest([codes, list(texts)])
+    return _digest(column.to_numpy())

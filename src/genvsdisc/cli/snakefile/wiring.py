@@ -216,9 +216,13 @@ class Wiring:
         return command
 
     def priority(self, stage: str) -> Callable[[Wildcards], int]:
-        """Studies finish in the config's order."""
-        order = list(reversed(self.studies))
-        return lambda wildcards: order.index(self.session.job(stage, wildcards[0]).study.name) if self.session else 0
+        """Studies finish in the config's order. Within one, fits go first, so that short jobs fill the cores last."""
+        order, urgent = list(reversed(self.studies)), int(stage != "evaluate")
+
+        def priority(wildcards: Wildcards) -> int:
+            return 2 * order.index(self.session.job(stage, wildcards[0]).study.name) + urgent if self.session else 0
+
+        return priority
 
     def threads(self, stage: str) -> Callable[[Wildcards], int]:
         def threads(wildcards: Wildcards) -> int:

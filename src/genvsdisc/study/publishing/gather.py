@@ -54,6 +54,7 @@ def gather(sources: list[Source], kind: str) -> pd.DataFrame:
         return pd.DataFrame()
     rows = pd.concat([frame for _, frame in parts], ignore_index=True)
     places = np.repeat([place for place, _ in parts], [len(frame) for _, frame in parts])
+    del parts  # with a million fits, each copy is a gigabyte
     return rows.take(np.lexsort((rows["seed"], rows["n"], places))).reset_index(drop=True)
 
 

@@ -159,7 +159,7 @@ class SimulationConfig(StudyConfig):
     seeds: Annotated[int | SeedsConfig, BeforeValidator(_seeds)] = Field(description="Repetitions of each cell.")
     draw: Literal["rows", "statistics"] = Field("rows", description="Sufficient statistics cost the same at any n.")
     keep_samples: bool = Field(False, description="Keep the samples in the store, in place of redrawing them.")
-    refit: bool | None = Field(None, description="Refit each rule's slope and intercept; by default, for gmrf.")
+    refit: bool | None = Field(None, description="Refit each rule's slope and intercept; by default, for networks.")
     margin: Margin | None = Field(None, description="A smaller gap in the study's metric counts as equivalent.")
     bounds: BoundsConfig = BoundsConfig()
     known_answer: Literal["efron", "raudys", "candes_sur", "ng_jordan", "mai_zou_yuan", "cai_liu"] | None = Field(

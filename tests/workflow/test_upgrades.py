@@ -62,8 +62,8 @@ def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released
     with (released.folder / "mine.py").open("a") as file:
         file.write("\nHARMLESS = 1\n")
     released.edit("methods/moments/soft_threshold.py", "    return ", "    return 1.001 * ")
-    outcome = released.command("adopt", "tiny", "table", "--cells", 2, ok=False)
-    assert "Adopted 3 fits, of which 2 were recomputed" in outcome.text
+    assert "Adopted 3 fits, of which 2 were recomputed" in released.command("adopt", "table", "--cells", 2).text
+    outcome = released.command("adopt", "tiny", "--cells", 100, ok=False)
     assert "Not adopted: tiny, 6 fits of gen" in outcome.text
     rows = {row["estimator"]: row for row in released.plan() if row["study"] == "tiny"}
     assert {label: row["to_compute"] for label, row in rows.items()} == {"disc": 12, "gen": 12, "mine": 12}

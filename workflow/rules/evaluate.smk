@@ -21,7 +21,7 @@ rule evaluate:
         "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
 
 
-checkpoint settle:
+checkpoint settle_round:
     """End a round of `seeds: {min, max, until}`. The next round is planned from its results."""
     input:
         evaluations=wiring.manifests_before("settle"),

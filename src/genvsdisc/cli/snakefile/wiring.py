@@ -118,13 +118,13 @@ class Wiring:
         return manifests
 
     def evaluations(self, checkpoints: Any) -> Callable[[Wildcards], list[str]]:
-        """Where seeds are added as needed, Snakemake asks again each time that the checkpoint ``settle`` has run."""
+        """Where seeds are added as needed, Snakemake asks again after each run of the checkpoint ``settle_round``."""
 
         def manifests(wildcards: Wildcards) -> list[str]:
             while self.session and not self.session.plan(name := wildcards[0]).studies[name].settled:
                 publishing = self.session.job("aggregate", name)
                 self.session.force(publishing.manifest)
-                checkpoints.settle.get(job=publishing.after[0].name)
+                checkpoints.settle_round.get(job=publishing.after[0].name)
                 self.session.settle(name)
             return self.manifests_before("aggregate")(wildcards)
 

@@ -24,7 +24,7 @@ from genvsdisc.study.config.yaml_file import Document, Place, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure", "study_file", "aggregate_elsewhere")
-_TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
+_TAKEN_NAMES = (*_RULES, "settle_round", "store", "logs", *INDEX_FILES, "readme.md")
 
 
 def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Project:

@@ -203,12 +203,13 @@ def finish(*processes: multiprocessing.process.BaseProcess) -> None:
         assert process.exitcode == 0, "a run failed"
 
 
-def numbers(path: Path) -> dict[str, pd.DataFrame]:
-    """By method."""
+def numbers(path: Path, *, edited: bool = False) -> dict[str, pd.DataFrame]:
+    """By method. A study that is published with the ``edited`` threshold rightly finds those fits no minimisers."""
     rows = pd.read_csv(path).drop(columns="fit_seconds")
-    # A published study notices that the edited threshold minimises nothing.
-    assert set(rows["status"]) <= {"ok", "not_a_minimiser"}, rows["message"]
-    rows = rows.drop(columns=["status", "message"])
+    if edited:
+        objected = (rows["status"] == "not_a_minimiser") & rows["estimator"].str.contains("built_in")
+        rows = rows.assign(status=rows["status"].mask(objected, "ok"), message=rows["message"].mask(objected))
+    assert set(rows["status"]) == {"ok"}, rows["message"]
     return {label.split()[1]: own.drop(columns="estimator") for label, own in rows.groupby("estimator")}
 
 
@@ -298,9 +299,10 @@ def main(steps: int, seed: int, scratch: Path) -> None:
                 write_project(state | EVERYTHING, fresh, extensions, {name: unknown})
                 finish(begin(run_jobs, fresh))
                 expected |= {keys[method]: rows for method, rows in numbers(fresh / f"{name}.metrics.csv").items()}
-            found = numbers(
-                project / (f"results/{name}/metrics.csv" if event == "Snakemake" else f"{name}.metrics.csv")
-            )
+            if event == "Snakemake":
+                found = numbers(project / f"results/{name}/metrics.csv", edited=state["package_method"] > 0)
+            else:
+                found = numbers(project / f"{name}.metrics.csv")
             for method in methods:
                 compare(found[method], expected[keys[method]], state, f"{name}, {method}, at step {step}, after {key}")
         ledger |= fits_asked_for(state)

@@ -34,7 +34,7 @@ class RecomputingReader(CellReader):
 
 
 def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str]:
-    """The fields that do not match. An older fit may lack a detail, and an older table a design, and be as right."""
+    """The fields that do not match."""
     if len(fresh) != len(stored):
         return ["number of rows"]
     return sorted(
@@ -42,10 +42,14 @@ def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str
             name
             for new, old in zip(fresh, stored, strict=True)
             for name in (new | old).keys() - _NOT_REPRODUCIBLE
-            if not _same(new.get(name), old.get(name))
-            and (name in old or not (name.startswith(DETAIL) if stage == "fit" else name == "design"))
+            if not _same(new.get(name), old.get(name)) and (name in old or not _is_optional(name, stage))
         }
     )
+
+
+def _is_optional(name: str, stage: str) -> bool:
+    """An older fit may lack a detail, and an older table a design, and be as right."""
+    return name.startswith(DETAIL) if stage == "fit" else name == "design"
 
 
 def _same(fresh: Any, stored: Any) -> bool:

@@ -11,6 +11,7 @@ from genvsdisc.core.metrics import METRICS, ON_REQUEST, Kind, Metric, metrics_of
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, brief, suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
+from genvsdisc.study.cache.recipe import ALL_STAGES
 from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
 from genvsdisc.study.config.estimators import read_estimators
 from genvsdisc.study.config.figures import check_figures
@@ -23,8 +24,8 @@ from genvsdisc.study.config.validation import MisplacedError, at, validate
 from genvsdisc.study.config.yaml_file import Document, Place, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
-_RULES = ("all", "generate", "fit", "evaluate", "aggregate", "index", "figure", "study_file", "aggregate_elsewhere")
-_TAKEN_NAMES = (*_RULES, "settle_round", "store", "logs", *INDEX_FILES, "readme.md")
+_RULES = (*ALL_STAGES, "all", "index", "figure", "study_file", "aggregate_elsewhere", "settle_round")
+_TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
 
 
 def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Project:

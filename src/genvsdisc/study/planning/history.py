@@ -16,7 +16,7 @@ from genvsdisc.study.planning.defaults import PENALTY, TABLE, in_play
 
 _MOST_NAMED = 3
 # That a method can take sparse rows is no part of what was asked of it.
-_ABLE = ("preparation", "sparse")
+_PREPARATION = TABLE | {"sparse": True}
 
 
 class Change(NamedTuple):
@@ -106,7 +106,7 @@ def _request(function: str, settings: dict[str, Any], upstream: dict[str, str | 
     """What was asked for, in terms that outlast a release: without our modules' places, and without defaults."""
     name = function.rpartition(".")[2]
     asked = in_play(settings, TABLE if name == "record_table" else {})
-    for group, defaults in {"penalty": PENALTY, "preparation": TABLE, "network": TABLE, "options": {}}.items():
+    for group, defaults in {"penalty": PENALTY, "preparation": _PREPARATION, "network": TABLE, "options": {}}.items():
         if group in asked:
-            asked[group] = {k: value for k, value in in_play(asked[group], defaults).items() if (group, k) != _ABLE}
+            asked[group] = in_play(asked[group], defaults)
     return digest([name, json.dumps([pair for pair in asked.items() if pair[0] not in ("adapter", "judge")]), upstream])

@@ -53,12 +53,11 @@ def regress_subjects(X: Floats, y: Ints, Z: Floats, groups: Ints | None, *, pair
     if groups is None:
         return regress(X, y, Z)
     _, first, cells = np.unique(groups * (y.max() + 1) + y, return_index=True, return_inverse=True)
-
-    def means(A: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return _sums(np.nan_to_num(A), cells) / _sums((~np.isnan(A)).astype(float), cells)
-
-    return regress(means(X), y[first], means(Z), groups[first] if paired else None)
+    with np.errstate(invalid="ignore"):
+        X, Z = (
+            _sums(np.where(np.isnan(A), 0.0, A), cells) / _sums(np.where(np.isnan(A), 0.0, 1.0), cells) for A in (X, Z)
+        )
+    return regress(X, y[first], Z, groups[first] if paired else None)
 
 
 def _fit(X: Floats, observed: Bools, members: Floats, Z: Floats, blocks: Ints) -> Regression:

@@ -10,7 +10,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.moments.columns import class_means, class_means_under, overall_sd, within_class_sd
+from genvsdisc.methods.moments.columns import class_means, class_means_under, noise_level, overall_sd, within_class_sd
 from genvsdisc.methods.moments.soft_threshold import soft_threshold, threshold_grid
 from genvsdisc.methods.tuning.folds import Fold
 from genvsdisc.methods.tuning.search import Decisions, tune, with_reference
@@ -30,11 +30,15 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: f
     sigma : the noise's standard deviation; None estimates it.
     """
     check_options(standardize=standardize, sigma=sigma)
-    noise = 1.0 if standardize else sigma or _noise_level(sample)
+    means, unit = _means_and_units(sample, standardize)
+    noise = 1.0 if standardize else sigma or _noise_level(sample, means)
     variance = _variance(sample, noise)
-    path = partial(_path, standardize=standardize, variance=variance)
+
+    def path(rows: Sample, thresholds: Floats) -> list[Fit]:
+        moments = (means, unit) if rows is sample else _means_and_units(rows, standardize)
+        return _fits(*moments, rows.counts, thresholds, variance)
+
     if penalty.form in ("cv", "oracle"):
-        means, unit = _means_and_units(sample, standardize)
         grid = threshold_grid(_contrasts(means) / unit, fine=penalty.form == "oracle")
         together = None if standardize else partial(_all_folds, sample, variance)
         return tune(sample, penalty, grid, path, rescale=1.0, all_folds=together)
@@ -65,19 +69,21 @@ def _contrasts(means: Floats) -> Floats:
 
 
 def _rules(
-    means: Floats, counts: Floats, unit: Floats | float, thresholds: Floats, variance: float
+    means: Floats, counts: Floats, unit: Floats | None, thresholds: Floats, variance: float
 ) -> tuple[Floats, Floats]:
     """The thresholded differences, (scores, thresholds, p), and the rules' intercepts, (scores, thresholds)."""
-    log_priors, overall = np.log(counts / counts.sum()), means.mean(axis=0)
-    prior, midpoints = (np.diff(log_priors), overall[None]) if len(means) == 2 else (log_priors, (means + overall) / 2)
-    weights = soft_threshold((_contrasts(means) / unit)[:, None], thresholds[:, None]) / unit
+    prior, midpoints = np.log(counts / counts.sum()), means.sum(axis=0, keepdims=True) / len(means)
+    prior, midpoints = (prior[1:] - prior[0], midpoints) if len(means) == 2 else (prior, (means + midpoints) / 2)
+    contrasts = _contrasts(means) if unit is None else _contrasts(means) / unit
+    weights = soft_threshold(contrasts[:, None], thresholds[:, None])
+    if unit is not None:
+        weights /= unit
     return weights, prior[:, None] - np.vecdot(weights, midpoints[:, None]) / variance
 
 
-def _path(sample: Sample, thresholds: Floats, standardize: bool, variance: float) -> list[Fit]:
-    means, unit = _means_and_units(sample, standardize)
-    weights, intercepts = _rules(means, sample.counts, unit, thresholds, variance)
-    by_threshold = (weights[0], intercepts[0]) if sample.classes == 2 else (weights.swapaxes(0, 1), intercepts.T)
+def _fits(means: Floats, unit: Floats, counts: Floats, thresholds: Floats, variance: float) -> list[Fit]:
+    weights, intercepts = _rules(means, counts, unit, thresholds, variance)
+    by_threshold = (weights[0], intercepts[0]) if len(counts) == 2 else (weights.swapaxes(0, 1), intercepts.T)
     return [
         Fit(LinearRule(w.T / variance, b), w, float(threshold))
         for w, b, threshold in zip(*by_threshold, thresholds, strict=True)
@@ -91,7 +97,7 @@ def _all_folds(sample: Sample, variance: float, folds: list[Fold]) -> Decisions:
     def decisions(thresholds: Floats) -> Floats:
         parts = []
         for (_, held), means, counts in zip(folds, all_means, all_counts, strict=True):
-            weights, intercepts = _rules(means, counts, 1.0, thresholds, variance)
+            weights, intercepts = _rules(means, counts, None, thresholds, variance)
             scores = weights.reshape(-1, sample.p) @ sample.X[held.rows].T
             parts.append(scores.reshape(*intercepts.shape, -1) / variance + intercepts[..., None])
         return with_reference(np.concatenate(parts, axis=2))
@@ -115,8 +121,7 @@ def _plugin(sample: Sample, level: float, standardize: bool, noise: float) -> fl
     return -noise * sqrt(variance) * NormalDist().inv_cdf(tail)
 
 
-def _noise_level(sample: Sample) -> float:
-    means = class_means(sample)
+def _noise_level(sample: Sample, means: Floats) -> float:
     if sample.carries == "means":
         return sqrt(means.mean()) if sample.families == "poisson" else 1.0
-    return sqrt(np.mean(within_class_sd(sample, means) ** 2))
+    return noise_level(sample, means)

@@ -35,7 +35,10 @@ def class_means_under(sample: Sample, weightings: Floats) -> tuple[Floats, Float
     """The means, (weightings, K, p), and the classes' totals, (weightings, K), under other weights for the rows."""
     members = (np.arange(sample.classes)[:, None] == sample.y) * weightings[:, None]
     counts = members.sum(axis=2)
-    means = (members.reshape(counts.size, -1) @ sample.X).reshape(*counts.shape, -1) / counts[..., None]
+    members = members.reshape(counts.size, -1)
+    # For a matrix product BLAS first repacks X, which takes longer than reading it twice.
+    sums = np.array([row @ sample.X for row in members]) if len(members) == 2 else members @ sample.X
+    means = sums.reshape(*counts.shape, -1) / counts[..., None]
     first = means[:, :1]
     return np.where(np.abs(means - first) <= ROUNDING * np.abs(first), first, means), counts
 
@@ -45,6 +48,16 @@ def within_class_sd(sample: Sample, means: Floats) -> Floats:
     total = sample.counts.sum()
     within = class_variances(_mean_squares(sample, sample.y, means), means, sample.counts[:, None])[0]
     return np.sqrt(within * (total / max(total - sample.classes, 1.0)))
+
+
+def noise_level(sample: Sample, means: Floats) -> float:
+    """The root mean square of ``within_class_sd``: from the rows' norms, unless that would cancel most digits."""
+    require_rows(sample)
+    if not is_sparse(sample.X):
+        whole = row_weights(sample) @ np.vecdot(sample.X, sample.X)
+        if (within := whole - sample.counts @ np.vecdot(means, means)) > 1e-4 * whole:
+            return float(np.sqrt(within / (sample.p * max(sample.counts.sum() - sample.classes, 1.0))))
+    return float(np.sqrt(np.mean(within_class_sd(sample, means) ** 2)))
 
 
 def overall_sd(sample: Sample) -> Floats:

@@ -12,7 +12,7 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import stored
-from genvsdisc.methods.tuning.calibration import rescaled_log_loss
+from genvsdisc.methods.tuning.calibration import log_loss, rescaled_log_loss
 from genvsdisc.methods.tuning.folds import Fold, deal_folds
 from genvsdisc.methods.tuning.refit import refit_all
 from genvsdisc.settings.errors import InputError
@@ -164,7 +164,7 @@ def _losses(decisions: Floats, y: Ints, weights: Floats, penalty: Penalty, resca
     losses = np.full(usable.size, np.inf)
     if usable.any():
         share, kept = 1.0 if penalty.refit else rescale, decisions if usable.all() else decisions[:, usable]
-        terms = [(1.0, _error)] if penalty.loss == "error" else [(share, rescaled_log_loss), (1 - share, _log_loss)]
+        terms = [(1.0, _error)] if penalty.loss == "error" else [(share, rescaled_log_loss), (1 - share, log_loss)]
         losses[usable] = sum(part * loss(kept, y, weights) for part, loss in terms if part)
     return losses
 
@@ -182,12 +182,6 @@ def _decisions(fits: list[Fit], X: Floats, classes: int, candidates: int) -> Flo
         if fit.rule is not None:
             decisions[1 if classes == 2 else 0 :, index] = fit.rule.decision(X).T
     return decisions
-
-
-def _log_loss(decisions: Floats, y: Ints, weights: Floats) -> Floats:
-    below_top = decisions - decisions.max(axis=0)
-    losses = np.log(np.exp(below_top).sum(axis=0)) - below_top[y, :, np.arange(len(y))].T
-    return losses @ weights / weights.sum()
 
 
 def _error(decisions: Floats, y: Ints, weights: Floats) -> Floats:

@@ -11,19 +11,17 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import bare_kernel
-from genvsdisc.solvers.linalg.row_products import LANES, add_multiple, aligned
+from genvsdisc.solvers.linalg.row_products import LANES, add_multiple, aligned, four_after
 from genvsdisc.solvers.linalg.support_step import descend_on_support, factorise
 
 ROUNDS = 8
-SKIP = 0.5
-"""A coordinate is left alone while its violation is under this share of the tolerance."""
 
 
 class Subproblem(NamedTuple):
     """Arrays with room to spare, of which the first ``size`` entries count.
 
     ``z`` starts at w, and ``bend`` holds G(z − w). A violation counts in multiples of its variable's ``unit``.
-    ``support`` and ``spare`` are for the Cholesky solve.
+    ``support`` and ``spare`` are room to work in.
     """
 
     gram: np.ndarray
@@ -52,22 +50,35 @@ def violation(gradient: float, coef: float, l1: float) -> float:
 
 
 @bare_kernel
+def update(problem: Subproblem, a: np.uint64, bend: float) -> float:
+    """Move coordinate a to its minimum, given its entry of G(z − w). Returns the change."""
+    old, l1 = problem.z[a], problem.l1[a]
+    pull = problem.gram[a, a] * old - problem.gradient[a] - bend
+    clipped = pull if pull < l1 else l1
+    problem.z[a] = new = (pull - (clipped if clipped > -l1 else -l1)) * problem.spare[a]
+    return new - old
+
+
+@bare_kernel
 def sweep(problem: Subproblem, size: int, tol: float) -> bool:
-    """Update each coordinate whose violation matters. Returns whether none is left above tol."""
+    """Update each coordinate, with 1/(Gₐₐ + l2ₐ) in ``spare``. Returns whether no violation is left above tol.
+
+    Four at a time, each allowing for those before it, so that one pass over ``bend`` serves all four.
+    """
     gram, gradient, l1, l2, unit, z, bend, _, _ = problem
-    whole = (size + LANES - 1) & -LANES
-    for a in range(size):
-        slope = gradient[a] + bend[a]
-        if violation(slope + l2[a] * z[a], z[a], l1[a]) > SKIP * tol * unit[a]:
-            pull = gram[a, a] * z[a] - slope
-            new = (pull - l1[a] if pull > l1[a] else pull + l1[a] if pull < -l1[a] else 0.0) / (gram[a, a] + l2[a])
-            amount = gram.dtype.type(new - z[a])
-            for b in range(whole):
-                bend[b] += amount * gram[a, b]
-            z[a] = new
+    for first in range(0, size, 4):
+        a, b, c, d = four_after(first, size)
+        of_a = update(problem, a, bend[a] + 0.0)
+        of_b = update(problem, b, bend[b] + of_a * gram[a, b])
+        of_c = update(problem, c, bend[c] + of_a * gram[a, c] + of_b * gram[b, c])
+        of_d = update(problem, d, bend[d] + of_a * gram[a, d] + of_b * gram[b, d] + of_c * gram[c, d])
+        rounded = gram.dtype.type
+        p, q, r, s = rounded(of_a), rounded(of_b), rounded(of_c), rounded(of_d)
+        for i in range((size + LANES - 1) & -LANES):
+            bend[i] += p * gram[a, i] + q * gram[b, i] + r * gram[c, i] + s * gram[d, i]
     unsolved = 0
-    for a in range(size):
-        unsolved += violation(gradient[a] + bend[a] + l2[a] * z[a], z[a], l1[a]) > tol * unit[a]
+    for i in range(size):
+        unsolved += violation(gradient[i] + bend[i] + l2[i] * z[i], z[i], l1[i]) > tol * unit[i]
     return unsolved == 0
 
 
@@ -98,6 +109,8 @@ def solve_subproblem(problem: Subproblem, size: int, tol: float) -> None:
     direct = problem.l1[size - 1] == 0 and size <= 100
     sweeps = 0 if direct else 3 + size // 6
     for _ in range(ROUNDS):
+        for a in range(size):
+            problem.spare[a] = 1 / (problem.gram[a, a] + problem.l2[a])
         for _ in range(sweeps):
             if sweep(problem, size, tol):
                 return

@@ -27,9 +27,16 @@ def aligned(rows: int, length: int, precision: type) -> np.ndarray:
 
 
 @bare_kernel
-def four_from(chosen: Ints, start: int) -> tuple[int, int, int, int]:
-    last = len(chosen) - 1
-    return chosen[start], chosen[min(start + 1, last)], chosen[min(start + 2, last)], chosen[min(start + 3, last)]
+def four_after(start: int, stop: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+    """Unsigned, which spares each use the test for an index from the end."""
+    b, c, d = start + (start + 1 < stop), start + 2 if start + 2 < stop else stop - 1, start + 3
+    return np.uint64(start), np.uint64(b), np.uint64(c), np.uint64(d if d < stop else stop - 1)
+
+
+@bare_kernel
+def four_from(chosen: Ints, start: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
+    a, b, c, d = four_after(start, len(chosen))
+    return np.uint64(chosen[a]), np.uint64(chosen[b]), np.uint64(chosen[c]), np.uint64(chosen[d])
 
 
 @bare_kernel
@@ -68,7 +75,7 @@ def cross_rows(left: np.ndarray, rows: np.ndarray, chosen: Ints, out: np.ndarray
         a, b, c, d = four_from(chosen, start)
         e, f, g, h = four_from(places, start)
         for u in range(0, len(left), 3):
-            v, w = min(u + 1, len(left) - 1), min(u + 2, len(left) - 1)
+            _, v, w, _ = four_after(u, len(left))
             ua = ub = uc = ud = va = vb = vc = vd = wa = wb = wc = wd = rows.dtype.type(0)
             for i in range(rows.shape[1]):
                 x, y, z = left[u, i], left[v, i], left[w, i]

@@ -10,6 +10,7 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse, stored, with_stored
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers.compilation import bare_kernel
+from genvsdisc.solvers.linalg.row_products import four_after
 from genvsdisc.solvers.linalg.thin_products import thin_product
 
 RANK_TOLERANCE = 1e-14
@@ -19,15 +20,12 @@ Span = tuple[Floats, Callable[[Floats], Floats]]
 
 @bare_kernel
 def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
-    """out = X[:, chosen].T for a C-ordered X, a cache line of the output at a time."""
-    whole = len(X) - len(X) % 8
-    for start in range(0, whole, 8):
-        for a in range(len(chosen)):
-            for i in range(8):
-                out[a, start + i] = X[start + i, chosen[a]]
-    for i in range(whole, len(X)):
-        for a in range(len(chosen)):
-            out[a, i] = X[i, chosen[a]]
+    """out = X[:, chosen].T for a C-ordered X, four rows at a time."""
+    for start in range(0, len(X), 4):
+        a, b, c, d = four_after(start, len(X))
+        for k in range(len(chosen)):
+            j = np.uint64(chosen[k])
+            out[k, a], out[k, b], out[k, c], out[k, d] = X[a, j], X[b, j], X[c, j], X[d, j]
 
 
 @bare_kernel
@@ -53,7 +51,7 @@ class LinearFeatures:
     def form(self, chosen: Ints, out: Floats) -> None:
         """Write the chosen features into the rows of ``out``, which may be longer."""
         if self.X.flags.f_contiguous:
-            out[:, : self.rows] = self.X.T[chosen]
+            self.X.T.take(chosen, axis=0, out=out[:, : self.rows], mode="clip")
         else:
             gather_columns(self.X, chosen, out)
 

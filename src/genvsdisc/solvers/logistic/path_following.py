@@ -21,6 +21,8 @@ from genvsdisc.solvers.logistic.screening import Screen, null_pressure, screen_f
 
 BLOCK = 9
 """Penalties that share one pass over the features."""
+SMALL = 1_000_000
+"""With fewer entries than this a block costs more to set up than to solve, so it is twice as long."""
 LARGEST_BLOCK = 5_000_000
 """The most numbers in a block's gradients or residuals."""
 
@@ -88,21 +90,23 @@ class PathFollower:
         pool, screen, problems, count = self.pool, self.screen, self.problems, len(l1)
         scores, features = len(problems[0].coefs), pool.features
         size = max(1, LARGEST_BLOCK // (len(problems) * scores * max(features.count, features.rows)))
+        size = min(size, BLOCK * (2 if features.count * features.rows < SMALL else 1)) if screen else size
         settings, steps, done = np.empty((count, 3)), np.full((len(problems), count), max_iter), 0
         settings[:, 0], settings[:, 1], settings[:, 2] = l1, l2, MARGIN * tol
         while done < count:
-            block = slice(done, min(count, done + (min(size, BLOCK) if screen else size)))
+            block = slice(done, min(count, done + size))
             if screen:
                 # The strong rule, but with a floor: far down the path it would pass every feature.
                 lowest = l1[block.stop - 1]
                 cut = min(0.9 * lowest, max(2 * lowest - screen.penalty, 0.7 * lowest))
                 pool.add(strongest(screen.pressure, cut, max(100, self.support)))
             solutions = np.empty((len(problems), block.stop - done, scores, len(pool.unit)))
+            all_scores = np.empty((*solutions.shape[:-1], pool.length))
             in_float32 = [
-                problem.solve(settings[block], steps[index, block], solutions[index])
+                problem.solve(settings[block], steps[index, block], solutions[index], all_scores[index])
                 for index, problem in enumerate(problems)
             ]
-            all_scores = pool.scores(solutions)
+            all_scores = pool.scores(solutions) if pool.certified else all_scores
             inside, outside = self.check(solutions, all_scores, l1[block], l2[block])
             rough = (MARGIN * inside > settings[block, 2]) & in_float32[0]
             missed = outside > (0.0 if pool.certified else settings[block, 2])

@@ -21,17 +21,18 @@ from genvsdisc.solvers.logistic.working_set import (
     update_gradient,
 )
 
-FORCING = 0.05
+FORCING = 0.1
 """The subproblem is solved to this share of the present residual."""
-NEAR = 0.96
-"""A candidate joins the working set when its gradient is this share of the penalty."""
+NEAR = 0.98
+"""A candidate joins the working set when its foreseen gradient is this share of the penalty."""
 
 # Positions in the array of numbers that one call leaves for the next. STALE asks for derivatives and gradients.
-STIFFNESS, WASTE, LAST_L1, STALE = range(4)
+# LATEST is the penalty last begun, and EARLIER the one before it.
+STIFFNESS, WASTE, LATEST, EARLIER, STALE = range(5)
 
 
 def fresh_memory() -> Floats:
-    return np.array([1.0, 0.0, np.inf, 1.0])
+    return np.array([1.0, 0.0, np.inf, np.inf, 1.0])
 
 
 @bare_kernel
@@ -56,6 +57,23 @@ def pose(problem: Subproblem, working: WorkingSet, pool: Pool, l1: float, l2: fl
         problem.z[a], problem.gradient[a] = pool.coef[k, j], softness * pool.gradient[k, j]
         problem.unit[a] = softness * pool.unit[j]
         problem.l1[a], problem.l2[a] = softness * l1 * (j > 0), softness * l2 * (j > 0)
+
+
+@bare_kernel
+def foresee(problem: Subproblem, working: WorkingSet, pool: Pool, ahead: float) -> None:
+    """Go on along the path by ``ahead`` times its last stretch: in ``z``, and in the gradients of the outsiders.
+
+    A coefficient with an ℓ1 penalty stops at zero.
+    """
+    for a in range(working.size[0]):
+        coef = problem.z[a]
+        new = coef + ahead * (coef - pool.earlier[0, working.score[a], working.candidate[a]])
+        problem.z[a] = new if new * coef > 0 or problem.l1[a] == 0 else 0.0
+    for k in range(len(pool.coef)):
+        for j in range(len(pool.unit)):
+            gradient, before = pool.gradient[k, j], pool.earlier[1, k, j]
+            pool.gradient[k, j] = gradient + ahead * (gradient - before) if before else gradient
+            pool.earlier[0, k, j], pool.earlier[1, k, j] = pool.coef[k, j], gradient
 
 
 @bare_kernel
@@ -104,8 +122,9 @@ def solve_penalties(
     settings: Floats,
     steps: Ints,
     solutions: Floats,
+    scores: Floats,
 ) -> tuple[int, int]:
-    """Fill solutions[penalty, score, candidate] for the rows (l1, l2, tol) of ``settings``, counting off ``steps``.
+    """Fill solutions[penalty, score, candidate] and their scores for rows (l1, l2, tol), counting off ``steps``.
 
     Returns how many are done, and the room that the working set needs to go on.
     """
@@ -116,7 +135,14 @@ def solve_penalties(
         memory[STALE] = 0.0
     for t in range(len(settings)):
         l1, l2, tol = settings[t, 0], settings[t, 1], settings[t, 2]
-        jumped, recruiting, scan_below, residual, best, stalls = l1 < 0.7 * memory[LAST_L1], True, tol, 0.0, 0.0, 0
+        if l1 + l2 != memory[LATEST]:
+            ahead = (l1 + l2 - memory[LATEST]) / (memory[LATEST] - memory[EARLIER])
+            memory[EARLIER], memory[LATEST] = memory[LATEST], l1 + l2
+            pose(problem, working, pool, l1, l2, 1 / memory[STIFFNESS])
+            foresee(problem, working, pool, sqrt(ahead) if 0 < ahead < 2 and l1 + l2 < memory[EARLIER] else 0.0)
+            step_towards(problem, working, pool, labels, point, move, memory)
+        jumped, foreseen, recruiting = l1 > 0 and l1 + l2 < 0.7 * memory[EARLIER], True, True
+        scan_below, residual, best, stalls = tol, 0.0, 0.0, 0
         while True:
             if recruiting:
                 limit = pool.working.size if l1 == 0 else working.size[0] if working.size[0] > 16 else 16
@@ -124,8 +150,10 @@ def solve_penalties(
                 if working.size[0] + count > len(problem.z):
                     return t, working.size[0] + count
                 admit(working, pool, cut)
+                if foreseen:
+                    update_gradient(working, pool, point.residual)
                 jumped |= cut > l1
-                recruiting, stalls = False, 0
+                foreseen, recruiting, stalls = False, False, 0
                 best = residual = working_residual(working, pool, l1, l2)
                 scan_below = 0.1 * residual if jumped and 0.1 * residual > tol else tol
             stuck = stalls >= 4 or steps[t] <= 0
@@ -151,11 +179,11 @@ def solve_penalties(
             before, residual = residual, working_residual(working, pool, l1, l2)
             if length < 0.5 or (residual > 0.9 * best and residual > 0.9 * before):
                 memory[WASTE] += np.inf if length < 0.5 else 1 + working.size[0] / 60
-            elif residual > tol and residual > 2 * FORCING * before:
-                memory[WASTE] += 1 - log(residual / before) / log(2 * FORCING)
+            elif residual > tol and residual > FORCING * before:
+                memory[WASTE] += 1 - log(residual / before) / log(FORCING)
             stalls = stalls + 1 if residual >= best and reach < 1e-4 else 0
             best = residual if residual < best else best
-        memory[LAST_L1] = l1
         for k in range(len(move)):
             copy_into(solutions[t, k], pool.coef[k])
+            copy_into(scores[t, k], point.scores[k])
     return len(settings), 0

@@ -54,15 +54,15 @@ class RestrictedProblem:
         self.precision: type | None = None
         self.collinear = False
 
-    def solve(self, settings: Floats, steps: Ints, solutions: Floats) -> bool:
-        """Fill solutions[penalty, score, candidate] for rows (l1, l2, tol), going on from the last solution.
+    def solve(self, settings: Floats, steps: Ints, solutions: Floats, scores: Floats) -> bool:
+        """Fill solutions[penalty, score, candidate] and their scores for rows (l1, l2, tol), going on from the last.
 
         ``steps`` counts off the Newton steps of each. Returns whether float32 had a part.
         """
         self.coefs = widened(self.coefs, len(self.candidates.unit))
         done, in_float32 = 0, False
         while done < len(settings):
-            rest = settings[done:], steps[done:], solutions[done:]
+            rest = settings[done:], steps[done:], solutions[done:], scores[done:]
             if self.direction is not None:
                 done += self.solve_without_gram(*rest)
                 continue
@@ -90,18 +90,19 @@ class RestrictedProblem:
         inside = self.coefs != 0
         inside[:, 0] = pool.intercept
         candidate, score = inside.T.nonzero()
-        room = self.room_for(len(score) + 64)
+        room = self.room_for(len(score) + 128)
         self.problem = empty_subproblem(room, precision)
         self.working = working = empty_working_set(room, scores, pool.length, precision)
         working.size[0], working.candidate[: len(score)], working.score[: len(score)] = len(score), candidate, score
-        self.attach(inside)
+        self.attach(inside, np.zeros((2, *inside.shape)))
 
-    def attach(self, inside: np.ndarray) -> None:
+    def attach(self, inside: np.ndarray, earlier: Floats) -> None:
         """Take up the candidates as they now are."""
         assert self.precision is not None
         columns, unit = self.candidates.columns(self.precision), self.candidates.unit
         spare = np.empty((2, len(unit) + 1), np.int64), np.empty(len(unit))
-        self.pool = Pool(columns, unit, self.coefs, np.empty(self.coefs.shape), widened(inside, len(unit)), *spare)
+        inside, earlier = widened(inside, len(unit)), widened(earlier, len(unit))
+        self.pool = Pool(columns, unit, self.coefs, np.zeros(self.coefs.shape), inside, earlier, *spare)
         self.memory[STALE] = 1.0
 
     def room_for(self, variables: int) -> int:
@@ -114,16 +115,16 @@ class RestrictedProblem:
         lists = {name: widened(getattr(self.working, name), room) for name in ("candidate", "score")}
         self.working = self.working._replace(**lists)
 
-    def solve_with_gram(self, settings: Floats, steps: Ints, solutions: Floats) -> int:
+    def solve_with_gram(self, settings: Floats, steps: Ints, solutions: Floats, scores: Floats) -> int:
         """Returns how many penalties were solved: all, unless the working set grew too large for a Gram matrix."""
         if self.pool.coef is not self.coefs:
-            self.attach(self.pool.working)
+            self.attach(self.pool.working, self.pool.earlier)
         allowed = np.minimum(steps, FLOAT32_STEPS) if self.precision is np.float32 else steps.copy()
         steps -= allowed
         done = 0
         while done < len(settings) and self.direction is None:
             state = self.problem, self.working, self.pool, self.labels, self.point, self.move, self.memory
-            count, needed = solve_penalties(*state, settings[done:], allowed[done:], solutions[done:])
+            count, needed = solve_penalties(*state, settings[done:], allowed[done:], solutions[done:], scores[done:])
             done += count
             if needed:
                 self.direction = self.direction_for(needed, *settings[done, :2])
@@ -140,7 +141,7 @@ class RestrictedProblem:
             return descent_direction
         return dual_direction if l2 > 0 and variables > max(400, 2 * scores * rows) else None
 
-    def solve_without_gram(self, settings: Floats, steps: Ints, solutions: Floats) -> int:
+    def solve_without_gram(self, settings: Floats, steps: Ints, solutions: Floats, scores: Floats) -> int:
         """Proximal Newton on all the candidates, in float64.
 
         Returns how many penalties were solved: all, unless descent on dense columns proved slow.
@@ -172,5 +173,5 @@ class RestrictedProblem:
                 stalls = stalls + 1 if residual >= best and length * reach < 1e-4 else 0
                 best = min(best, residual)
                 steps[t] -= 1
-            solutions[t] = coefs
+            solutions[t], scores[t] = coefs, point.scores
         return len(settings)

@@ -21,7 +21,8 @@ PANEL = 24
 class Pool(NamedTuple):
     """The candidates' centred columns, in float32 or float64, the units of their violations, and their variables.
 
-    ``coef``, ``gradient`` and ``working`` are [score, candidate]. ``listed`` and ``amounts`` are room to work in.
+    ``coef``, ``gradient`` and ``working`` are [score, candidate]. ``earlier`` holds the first two at the penalty before
+    the last, with zeros for candidates that came later. ``listed`` and ``amounts`` are room to work in.
     """
 
     columns: np.ndarray
@@ -29,6 +30,7 @@ class Pool(NamedTuple):
     coef: Floats
     gradient: Floats
     working: Bools
+    earlier: Floats
     listed: Ints
     amounts: Floats
 

@@ -74,33 +74,44 @@ def _slopes_and_intercepts(scores: Floats, y: Bools, weights: Floats) -> Floats:
     spread = np.where(varies, np.maximum(high - centre, centre - low), 1.0)
     x = (scores - centre[:, None]) / spread[:, None]
     lines = np.stack([np.zeros(len(x)), np.log(counts[:, 1] / counts[:, 0])])
-    lines[:, varies] = _newton(lines[:, varies], x[varies], targets[varies], shares[varies])
+    rows = x[varies], targets[varies], shares[varies]
+    lines[:, varies] = _newton(_discriminant(*rows), *rows)
     slopes = lines[0] / spread
     return np.stack([slopes, lines[1] - slopes * centre])
 
 
+def _discriminant(x: Floats, targets: Floats, shares: Floats) -> Floats:
+    """A start: the line that normal classes of one variance would have, but never a steep one. The mean of x is 0."""
+    prior, moment, variance = np.vecdot(np.stack([targets, x * targets, x * x]), shares)
+    gap = moment / (prior * (1 - prior))
+    slope = gap / np.maximum(variance - gap * moment, variance / 4)
+    return np.array([slope, np.log(prior / (1 - prior)) - slope * gap * (0.5 - prior)])
+
+
 def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats:
-    """Damped Newton steps. A candidate that has converged rests, so that it does not depend on the others."""
-    moments = np.stack([shares, shares * x, shares * x * x])
-    observed = np.vecdot(moments[1::-1], targets)
-    best, step, moving = np.full(len(x), np.inf), np.zeros_like(lines), np.ones(len(x), dtype=bool)
-    for _ in range(_MOST_STEPS):
-        if not moving.any():
-            break
-        trial = lines - step
-        odds = trial[0, :, None] * x + trial[1, :, None]
-        size = np.abs(odds)
-        likelier = 1 / (1 + np.exp(-size))
-        losses = np.vecdot(shares, (odds + size) / 2 - np.log(likelier)) - (trial * observed).sum(axis=0)
-        gradient = np.vecdot(moments[1::-1], 0.5 + np.copysign(likelier - 0.5, odds)) - observed
-        flat, mixed, square = np.vecdot(moments, likelier * (1 - likelier) + 1e-15)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            slope_step = (gradient[0] - gradient[1] * mixed / flat) / (square - mixed**2 / flat)
-            newton = np.stack([slope_step, (gradient[1] - mixed * slope_step) / flat])
-        better = moving & (losses <= best + 1e-15) & np.isfinite(slope_step)
-        done = better & ((newton * gradient).sum(axis=0) < 1e-14)
-        lines = np.where(done, trial - newton, np.where(better, trial, lines))
-        best, step, moving = np.where(better, losses, best), np.where(better, newton, step / 2), moving & ~done
+    """For |x| ≤ 1. A candidate that has converged rests, so that it does not depend on the others.
+
+    A step is halved until the loss still falls at its end, or no log odds change by over ½: either proves a descent.
+    """
+    moments = np.stack([shares * x * x, shares * x, shares])
+    observed = np.vecdot(moments[1:], targets)
+    step, moving = np.zeros_like(lines), np.ones(len(x), dtype=bool)
+    with np.errstate(all="ignore"):
+        for _ in range(_MOST_STEPS):
+            trial = lines - step
+            chance = 1 / (1 + np.exp(-trial[0, :, None] * x - trial[1, :, None]))
+            gradient = np.vecdot(moments[1:], chance) - observed
+            square, mixed, flat = np.vecdot(moments, chance * (1 - chance) + 1e-15)
+            newton = np.array([flat * gradient[0] - mixed * gradient[1], square * gradient[1] - mixed * gradient[0]])
+            newton /= square * flat - mixed * mixed
+            gain = np.vecdot(newton, gradient, axis=0)
+            lower = (np.vecdot(step, gradient, axis=0) >= 0) | (np.abs(step).sum(axis=0) <= 0.5)
+            better = moving & lower & np.isfinite(gain)
+            lines, step = np.where(better, (trial, newton), (lines, step / 2))
+            if (done := better & (gain < 1e-12)).any():
+                lines, moving = np.where(done, lines - step, lines), moving & ~done
+            if not moving.any():
+                break
     return lines
 
 

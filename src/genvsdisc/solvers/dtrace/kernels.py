@@ -3,11 +3,11 @@
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel, kernel
 from genvsdisc.solvers.linalg.row_products import copy_into
 
 
-@kernel
+@bare_kernel
 def scan(
     product: Floats,
     gap: Floats,
@@ -97,7 +97,7 @@ def descend(
     return most + 1
 
 
-@kernel
+@bare_kernel
 def _shift(U: Floats, V: Floats, S0: Floats, S1: Floats, j: int, k: int, step: float) -> None:
     """Follow a step in D[j, k] and D[k, j]."""
     other = step if j != k else 0.0
@@ -109,13 +109,13 @@ def _shift(U: Floats, V: Floats, S0: Floats, S1: Floats, j: int, k: int, step: f
         V[k, i] += other * S1[j, i]
 
 
-@kernel
+@bare_kernel
 def _extrapolate(now: Floats, last: Floats, momentum: float) -> None:
     for i in range(len(now)):
         now[i], last[i] = now[i] + momentum * (now[i] - last[i]), now[i]
 
 
-@kernel
+@bare_kernel
 def fill_hessian(S0: Floats, S1: Floats, rows: Ints, columns: Ints, hessian: Floats) -> None:
     """Among the entries, where an off-diagonal variable stands for D_jk + D_kj."""
     for a in range(len(rows)):

@@ -14,7 +14,7 @@ from math import exp, inf, log
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel, kernel
 from genvsdisc.solvers.linalg.active_set import solve_lasso
 from genvsdisc.solvers.linalg.working_lasso import DAMPING
 
@@ -83,7 +83,7 @@ def sweep(
     return change
 
 
-@kernel
+@bare_kernel
 def _multiply(W: Floats, parts: Floats, inverse_tau: Floats, columns: Floats) -> None:
     """columns[y] = W_yβ_y / τ_y."""
     p = parts.shape[1]
@@ -97,7 +97,7 @@ def _multiply(W: Floats, parts: Floats, inverse_tau: Floats, columns: Floats) ->
                     columns[y, i] += beta * W[y, k, i]
 
 
-@kernel
+@bare_kernel
 def _choose(parts: Floats, slack: Floats, bounds: Floats, tol: float, kinds: Ints, places: Ints) -> int:
     """List the non-zero parts, and each pair's worst violator. Return how many, or 0 if the column is optimal."""
     size, unsolved, violators, worst = 0, False, 0, 0.0
@@ -151,12 +151,14 @@ def _solve(
         for b in range(a):
             i = np.uint64(places[b])
             gram[a, b] = gram[b, a] = of_zero * in_zero[b] * W[0, k, i] + of_one * in_one[b] * W[1, k, i]
-    solve_lasso(gram, downhill, penalties, x, size, tol * smallest)
+    solve_lasso(
+        gram, downhill, penalties, x, size, tol * smallest, np.empty(size, np.int64), np.empty(size * (size + 3))
+    )
     for a in range(size):
         parts[kinds[a], places[a]] = x[a] * units[a]
 
 
-@kernel
+@bare_kernel
 def _set_diagonal(
     S: Floats, j: int, shares: Floats, cost: float, parts: Floats, inverse_tau: Floats, columns: Floats, pivots: Floats
 ) -> None:

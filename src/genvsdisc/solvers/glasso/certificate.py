@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotri
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel
 from genvsdisc.solvers.glasso.sweep import combine_rows
 
 DOMINANCE_STEPS = 30
@@ -25,7 +25,7 @@ def invert(matrix: Floats) -> Floats | None:
     return inverse
 
 
-@kernel
+@bare_kernel
 def kkt_residual(S: Floats, covariance: Floats, precision: Floats, penalty: float, scales: Floats) -> float:
     """The largest violation, taking ``covariance`` for Σ."""
     # Non-negative floats are ordered as their bits are, and a maximum of integers vectorises.
@@ -47,15 +47,15 @@ def inverse_error_bound(precision: Floats, W: Floats, scales: Floats, most_entri
     """
     starts, columns, entries = np.zeros(len(W) + 1, np.int64), np.empty(most_entries, np.int64), np.empty(most_entries)
     _compress(precision, starts, columns, entries)
-    if not _is_dominant(starts, columns, entries, scales):
+    if not _is_dominant(starts, columns, entries, scales, 1 / scales):
         return np.inf
     error_squares = np.zeros(len(W))
-    row_squares = _measure_product(starts, columns, entries, W, scales, error_squares)
+    row_squares = _measure_product(starts, columns, entries, W, scales, error_squares, np.empty(len(W)))
     whole = np.sqrt(error_squares.sum())
     return float(np.sqrt(row_squares * error_squares.max()) / (1 - whole)) if whole < 1 else np.inf
 
 
-@kernel
+@bare_kernel
 def _compress(matrix: Floats, starts: Ints, columns: Ints, entries: Floats) -> None:
     count = 0
     for j in range(len(matrix)):
@@ -66,12 +66,9 @@ def _compress(matrix: Floats, starts: Ints, columns: Ints, entries: Floats) -> N
         starts[j + 1] = count
 
 
-@kernel
-def _is_dominant(starts: Ints, columns: Ints, entries: Floats, scales: Floats) -> bool:
+@bare_kernel
+def _is_dominant(starts: Ints, columns: Ints, entries: Floats, scales: Floats, weights: Floats) -> bool:
     """Whether Gauss-Seidel finds positive weights under which the diagonal dominates, which proves definiteness."""
-    weights = np.empty(len(scales))
-    for j in range(len(scales)):
-        weights[j] = 1 / scales[j]
     for _ in range(DOMINANCE_STEPS):
         for updating in (True, False):
             dominant = True
@@ -90,12 +87,12 @@ def _is_dominant(starts: Ints, columns: Ints, entries: Floats, scales: Floats) -
     return False
 
 
-@kernel
+@bare_kernel
 def _measure_product(
-    starts: Ints, columns: Ints, entries: Floats, W: Floats, scales: Floats, error_squares: Floats
+    starts: Ints, columns: Ints, entries: Floats, W: Floats, scales: Floats, error_squares: Floats, row: Floats
 ) -> float:
     """Add the squared length of each column of ΘW − I to ``error_squares``; return that of W's longest row."""
-    row, longest = np.empty(len(W)), 0.0
+    longest = 0.0
     for j in range(len(W)):
         combine_rows(W, columns[starts[j] :], entries[starts[j] :], starts[j + 1] - starts[j], row)
         row[j] -= 1

@@ -12,7 +12,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers.covariance_input import checked_covariance, checked_penalties
 from genvsdisc.solvers.glasso.certificate import inverse_error_bound, invert, kkt_residual
 from genvsdisc.solvers.glasso.pace import PATIENCE, Pace
-from genvsdisc.solvers.glasso.sweep import INDEFINITE, OUT_OF_ROOM, assemble_precision, sweep
+from genvsdisc.solvers.glasso.sweep import INDEFINITE, OUT_OF_ROOM, assemble_precision, room_for, sweep
 
 ROUNDING, SINGLE_ROUNDING = 1e-15, 3e-7
 # From this size on, sweeps are bound by memory, and the early ones run in float32.
@@ -178,8 +178,8 @@ class _Ascent:
     def _sweep(self, S: Floats, scales: Floats, penalty: float, pace: Pace, rounding: float) -> bool:
         """False means that W stopped being positive definite."""
         while True:
-            columns = (self.members, self.values, self.sizes, self.pivots)
-            change = sweep(S, self.W, scales, *columns, penalty, max(pace.inner_tol, rounding), pace.relaxation)
+            columns, tol = (self.members, self.values, self.sizes, self.pivots), max(pace.inner_tol, rounding)
+            change = sweep(S, self.W, scales, *columns, penalty, tol, pace.relaxation, room_for(self.W, self.members))
             if change != OUT_OF_ROOM:
                 pace.observe(change)
                 return change != INDEFINITE

@@ -8,16 +8,25 @@ deviations, which put tolerances on the scale of correlations. S, W and ``scales
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.compilation import bare_kernel
 from genvsdisc.solvers.linalg.active_set import solve_lasso
 
 # Rows are copied into their columns this many at a time, which fills whole cache lines.
 BLOCK = 16
 NEWCOMERS, MOST_ADMISSIONS = 24, 40
 INDEFINITE, OUT_OF_ROOM = -1.0, -2.0
+Room = tuple[Floats, Floats, Floats, Floats, Floats, Ints, Floats]
 
 
-@kernel
+def room_for(W: Floats, members: Ints) -> Room:
+    """What a sweep works in."""
+    size = members.shape[1]
+    slack, penalties, x = np.empty((3, size))
+    matrices = np.empty((size, size)), np.empty(size * (size + 3))
+    return np.empty(len(W), W.dtype), matrices[0], slack, penalties, x, np.empty(size, np.int64), matrices[1]
+
+
+@bare_kernel
 def sweep(
     S: Floats,
     W: Floats,
@@ -29,16 +38,15 @@ def sweep(
     penalty: float,
     tol: float,
     relaxation: float,
+    room: Room,
 ) -> float:
     """Update every column, and return the length of the largest change, or INDEFINITE or OUT_OF_ROOM.
 
     ``pivots`` receives the Schur complements, the reciprocals of the precision's diagonal. Each column moves
     ``relaxation`` times its change.
     """
-    p, room = members.shape
-    column, gram = np.empty(p, W.dtype), np.empty((room, room))
-    slack, penalties, x = np.empty(room), np.empty(room), np.empty(room)
-    change = 0.0
+    column, gram, slack, penalties, x, support, spare = room
+    p, change = len(S), 0.0
     for first in range(0, p, BLOCK):
         last = min(first + BLOCK, p)
         for j in range(first, last):
@@ -47,13 +55,13 @@ def sweep(
                 for a in range(size):
                     _catch_up(W, active[a], first, j)
                 _gather(W, target, penalty, scales, active, beta, size, gram, slack, penalties, x)
-                if not solve_lasso(gram, slack, penalties, x, size, allowed):
+                if not solve_lasso(gram, slack, penalties, x, size, allowed, support, spare):
                     return INDEFINITE
                 sizes[j] = kept = _keep_non_zeros(x, scales, active, beta, size)
                 combine_rows(W, active, beta, kept, column)
                 column[j] = target[j]
                 size = _admit(column, target, penalty, scales, allowed, active, beta, kept)
-                if size > room:
+                if size > len(active):
                     for k in range(p):
                         _catch_up(W, k, first, j)
                     return OUT_OF_ROOM
@@ -71,7 +79,7 @@ def sweep(
     return change
 
 
-@kernel
+@bare_kernel
 def _catch_up(W: Floats, k: int, first: int, last: int) -> None:
     """Give row k its entries from those of the rows ``first`` to ``last`` that were updated after it."""
     row = np.uint64(k)
@@ -79,7 +87,7 @@ def _catch_up(W: Floats, k: int, first: int, last: int) -> None:
         W[row, i] = W[i, row]
 
 
-@kernel
+@bare_kernel
 def _gather(
     W: Floats,
     target: Floats,
@@ -108,7 +116,7 @@ def _gather(
         slack[a] -= fitted
 
 
-@kernel
+@bare_kernel
 def _keep_non_zeros(x: Floats, scales: Floats, active: Ints, beta: Floats, size: int) -> int:
     kept = 0
     for a in range(size):
@@ -117,7 +125,7 @@ def _keep_non_zeros(x: Floats, scales: Floats, active: Ints, beta: Floats, size:
     return kept
 
 
-@kernel
+@bare_kernel
 def combine_rows(W: Floats, rows: Ints, weights: Floats, size: int, out: Floats) -> None:
     """out = Σ weights[a]·W[rows[a]], four rows to a pass. The last pass repeats a row with weight zero."""
     real = W.dtype.type
@@ -136,7 +144,7 @@ def combine_rows(W: Floats, rows: Ints, weights: Floats, size: int, out: Floats)
             out[i] += wa * W[ka, i] + wb * W[kb, i] + wc * W[kc, i] + wd * W[kd, i]
 
 
-@kernel
+@bare_kernel
 def _admit(
     column: Floats, target: Floats, penalty: float, scales: Floats, tol: float, active: Ints, beta: Floats, size: int
 ) -> int:
@@ -166,7 +174,7 @@ def _admit(
     return grown
 
 
-@kernel
+@bare_kernel
 def _count_violators(column: Floats, target: Floats, penalty: float, scales: Floats, tol: float) -> int:
     real = column.dtype.type
     count = real(0)
@@ -175,7 +183,7 @@ def _count_violators(column: Floats, target: Floats, penalty: float, scales: Flo
     return int(count)
 
 
-@kernel
+@bare_kernel
 def _move_row(row: Floats, new: Floats, scales: Floats, relaxation: float) -> float:
     """Move the row towards ``new``, and return how far apart they were."""
     real = row.dtype.type
@@ -187,7 +195,7 @@ def _move_row(row: Floats, new: Floats, scales: Floats, relaxation: float) -> fl
     return np.sqrt(squares)
 
 
-@kernel
+@bare_kernel
 def assemble_precision(members: Ints, values: Floats, sizes: Ints, pivots: Floats, precision: Floats) -> None:
     """Add to a zero matrix the mean of Θ and Θᵀ, where Θⱼⱼ = 1 / pivotⱼ and Θₖⱼ = −βₖ Θⱼⱼ."""
     for j in range(len(sizes)):

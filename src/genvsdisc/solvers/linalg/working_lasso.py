@@ -37,5 +37,6 @@ def solve_on(hessian: Floats, gradient: Floats, bounds: Floats, start: Floats, t
     hessian *= np.outer(scales, scales)
     np.fill_diagonal(hessian, 1.0)
     x = start / scales
-    solve_lasso(hessian, -gradient * scales, bounds * scales, x, len(x), float(tol * scales.min()))
+    room = np.empty(len(x), np.int64), np.empty(len(x) * (len(x) + 3))
+    solve_lasso(hessian, -gradient * scales, bounds * scales, x, len(x), float(tol * scales.min()), *room)
     return x * scales

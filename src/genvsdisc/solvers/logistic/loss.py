@@ -52,7 +52,7 @@ def residuals_of(scores: Floats, labels: Labels) -> Floats:
     """weight·(p − y) for scores[..., score, observation]. It shares no code with the steps, whose work it checks."""
     codes, weights = labels
     if scores.shape[-2] == 1:
-        return (np.tanh(0.5 * scores) + (1 - 2 * codes)) * (0.5 * weights)
+        return (1 / (1 + np.exp(np.minimum(-scores, 700.0))) - codes) * weights
     odds = np.exp(scores - scores.max(axis=-2, keepdims=True))
     return (odds / odds.sum(axis=-2, keepdims=True) - (np.arange(scores.shape[-2])[:, None] == codes)) * weights
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import fields
+from math import isfinite
 from typing import Any
 
 import numpy as np
@@ -97,9 +98,9 @@ def _shaped(value: object, name: str, shapes: list[tuple[int, ...]]) -> Floats:
 
 def _coefficients(value: object, name: str, shapes: list[tuple[int, ...]]) -> Floats:
     array = _shaped(value, name, shapes)
-    if not np.isfinite(array).all():
+    if not isfinite(largest := np.abs(array).max(initial=0)):
         raise MalformedFitError(f"a value in the {name} is not finite: {array[~np.isfinite(array)].flat[0]}")
-    if (largest := np.abs(array).max(initial=0)) > _LARGEST:
+    if largest > _LARGEST:
         raise MalformedFitError(f"a value in the {name} is {largest:.3g}, too large to compute with")
     return array
 
@@ -113,6 +114,6 @@ def _single(array: Floats, name: str) -> float:
 def _numbers(value: object, name: str) -> Floats:
     if value is not None and not isinstance(value, str):
         with suppress(TypeError, ValueError, OverflowError):
-            if not np.iscomplexobj(array := np.asarray(value)):
+            if (array := np.asarray(value)).dtype.kind != "c":
                 return array.astype(np.float64, copy=False)
     raise MalformedFitError(f"the {name} is {value!r:.60}, and should be real numbers")

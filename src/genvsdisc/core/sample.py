@@ -62,7 +62,7 @@ class Sample:
     @property
     def n(self) -> float:
         """Observations per class, on average."""
-        return float(self.counts.mean())
+        return float(self.counts.sum()) / len(self.counts)
 
     @property
     def p(self) -> int:

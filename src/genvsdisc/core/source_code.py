@@ -5,7 +5,7 @@ import hashlib
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
@@ -57,26 +57,42 @@ def fingerprint(source: bytes) -> str:
     return _analyse(source).fingerprint
 
 
-def closure(modules: Iterable[str]) -> Closure:
-    """Follow every import statement, those inside functions too, through this package and the user's own files."""
-    files: dict[str, Path] = {}
-    packages, seen, queue = set(), set(), list(modules)
+class Visit(NamedTuple):
+    """What one dotted name adds to a closure: a source file or an installed package, and further names."""
+
+    file: Path | None
+    package: str | None
+    leads_to: list[str]
+
+
+def visit(name: str) -> Visit:
+    top = name.partition(".")[0]
+    if top in sys.stdlib_module_names:
+        return Visit(None, None, [])
+    parents = [name.rpartition(".")[0]] if top != PACKAGE.name and "." in name else []
+    if _source_root(top) is None:
+        return Visit(None, top, parents)
+    if (path := source_file(name)) is None:
+        return Visit(None, None, [*_exported(name), *parents])
+    if _only_exports(path):
+        return Visit(None, None, parents)
+    declares = name.startswith(f"{PACKAGE.name}.{SETTINGS.name}.")
+    return Visit(None if declares else path, None, [*_imports(name, path), *parents])
+
+
+def closure(modules: Iterable[str], look: Callable[[str], Visit] = visit) -> Closure:
+    """Follow every import statement, those inside functions too, through this package and the user's own files.
+
+    For many closures at one moment, ``look`` may be a cached ``visit``.
+    """
+    seen: dict[str, Visit] = {}
+    queue = list(modules)
     while queue:
-        name = queue.pop()
-        top = name.partition(".")[0]
-        if name in seen or top in sys.stdlib_module_names:
-            continue
-        seen.add(name)
-        if _source_root(top) is None:
-            packages.add(top)
-        elif (path := source_file(name)) is None:
-            queue += _exported(name)
-        elif not _only_exports(path):
-            files |= {} if name.startswith(f"{PACKAGE.name}.{SETTINGS.name}.") else {name: path}
-            queue += _imports(name, path)
-        if top != PACKAGE.name and "." in name:
-            queue.append(name.rpartition(".")[0])
-    return Closure(files, frozenset(packages))
+        if (name := queue.pop()) not in seen:
+            seen[name] = look(name)
+            queue += seen[name].leads_to
+    files = {name: found.file for name, found in seen.items() if found.file}
+    return Closure(files, frozenset(found.package for found in seen.values() if found.package))
 
 
 def source_file(module: str) -> Path | None:

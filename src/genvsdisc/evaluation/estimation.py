@@ -1,6 +1,6 @@
 """How far an estimated difference lies from the true one."""
 
-from math import nan
+from math import nan, sqrt
 
 import numpy as np
 
@@ -13,16 +13,14 @@ def estimation_errors(estimate: Floats, truth: Floats, classes: int = 2) -> dict
     Beyond two classes only the differences between them mean anything, and the support is the features that have any.
     """
     by_class = classes > 2 and len(truth) == classes
-    gap = estimate - truth - (np.mean(estimate - truth, axis=0) if by_class else 0)
+    gap, centred = estimate - truth, truth
     if by_class:
-        size = float(np.linalg.norm(truth - truth.mean(axis=0)))
+        gap, centred = gap - gap.mean(axis=0), truth - truth.mean(axis=0)
         estimate, truth = np.ptp(estimate, axis=0), np.ptp(truth, axis=0)
-    else:
-        size = float(np.linalg.norm(truth))
-    l2_error = float(np.linalg.norm(gap))
+    l2_error, size = sqrt(np.vdot(gap, gap)), sqrt(np.vdot(centred, centred))
     entries = np.triu_indices(len(truth), 1) if truth.ndim == 2 else slice(None)
     chosen, real = estimate[entries] != 0, truth[entries] != 0
-    hits, picks, targets = int((chosen & real).sum()), int(chosen.sum()), int(real.sum())
+    hits, picks, targets = (int(np.count_nonzero(each)) for each in (chosen & real, chosen, real))
     return {
         "linf_error": float(np.abs(gap).max()),
         "l2_error": l2_error,

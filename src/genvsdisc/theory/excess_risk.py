@@ -57,8 +57,8 @@ def check_excess_risk(means: Floats, rule: LinearRule, excess_error: float) -> C
     'held'
     """
     best = means[1] - means[0]
-    constant = excess_risk_constant(float(np.linalg.norm(best)))
-    offset = float(rule.weights @ means.mean(axis=0) + rule.intercept)
-    bound = constant * (float(np.sum((rule.weights - best) ** 2)) + offset**2)
+    constant, gap = excess_risk_constant(sqrt(best @ best)), rule.weights - best
+    offset = float(rule.weights @ (means[0] + means[1]) / 2 + rule.intercept)
+    bound = constant * (float(gap @ gap) + offset**2)
     state = state_of("", within(excess_error, bound))
     return Check("excess_risk", state, excess_error, bound, proved=0, excess_constant=constant, source="conjectured")

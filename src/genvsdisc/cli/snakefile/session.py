@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event
+from threading import Event, Timer
+from threading import enumerate as threads
 from typing import NoReturn
 
 from snakemake.workflow import Workflow
@@ -135,5 +136,9 @@ class Session:
 
     def sum_up(self) -> None:
         self._finished.set()
+        # Each job that Snakemake starts leaves a timer for its limit on their rate, and Python would wait for the last.
+        for thread in threads():
+            if isinstance(thread, Timer) and getattr(thread.function, "__module__", "").startswith("snakemake.sched"):
+                thread.cancel()
         if self._started:
             say(*closing_lines(self.plan(), self.logs), file=sys.stderr)

@@ -72,7 +72,7 @@ def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, 
 def _marginal(means: Floats, binary: bool) -> tuple[Floats, Floats]:
     """One feature's values, and their chances in each class."""
     if binary:
-        return np.array([0.0, 1.0]), np.column_stack([1 - means, means])
+        return np.array([0.0, 1.0]), np.array([1 - means, means]).T
     reach = 9 * np.sqrt(means) + 12
     values = np.arange(max(np.floor((means - reach).min()), 0.0), (means + reach).max())
     logs = np.cumsum(np.log(means[:, None] / np.maximum(values, 1)), axis=1)
@@ -85,11 +85,12 @@ def _merged(sums: Floats, chances: Floats) -> tuple[Floats, Floats]:
     """In rising order, with equal sums joined and negligible ones dropped."""
     order = np.argsort(sums, kind="stable")
     sums, chances = sums[order], chances.take(order, axis=1)
-    is_new = np.append(True, sums[1:] - sums[:-1] > _TIE)
-    if not is_new.all():
-        sums, chances = sums[is_new], np.add.reduceat(chances, np.flatnonzero(is_new), axis=1)
+    if not (apart := sums[1:] - sums[:-1] > _TIE).all():
+        is_new = np.concatenate(([True], apart))
+        places = is_new.cumsum() - 1
+        sums, chances = sums[is_new], np.array([np.bincount(places, row) for row in chances])
     kept = chances[0] + chances[1] > _NEGLIGIBLE_ATOM
-    return sums[kept], chances.compress(kept, axis=1)
+    return (sums, chances) if kept.all() else (sums[kept], chances.compress(kept, axis=1))
 
 
 def _by_inversion(means: Floats, weights: Floats, intercept: float, binary: bool, side: int) -> Floats | None:

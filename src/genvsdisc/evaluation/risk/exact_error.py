@@ -1,6 +1,6 @@
 """The 0-1 error of a rule under a model, without a test set."""
 
-from math import erfc, sqrt
+from math import erfc, isfinite, sqrt
 
 import numpy as np
 
@@ -33,12 +33,11 @@ def exact_error(model: Model, rule: Rule) -> float | None:
         return quadratic_rule_error(model, rule)
     if not isinstance(rule, LinearRule) or np.shape(rule.weights) != (model.p,):
         return None
-    weights, intercept = np.asarray(rule.weights, dtype=np.float64), float(np.squeeze(rule.intercept))
-    if not (np.isfinite(weights).all() and np.isfinite(intercept)):
+    weights, intercept = np.asarray(rule.weights, dtype=np.float64), np.asarray(rule.intercept, np.float64).item()
+    if not (isfinite(largest := float(np.abs(weights).max())) and isfinite(intercept)):
         return None
-    if not weights.any():
+    if not largest:
         return 1 - model.prior if intercept > 0 else model.prior
-    largest = np.abs(weights).max()
     weights, intercept = weights / largest, intercept / largest
     if isinstance(model, GaussianModel):
         return _gaussian_error(model, weights, intercept)
@@ -49,9 +48,9 @@ def exact_error(model: Model, rule: Rule) -> float | None:
 
 def _gaussian_error(model: GaussianModel, weights: Floats, intercept: float) -> float:
     """π₀ Φ(m₀ / s₀) + π₁ Φ(−m₁ / s₁), where the decision has mean m_y and standard deviation s_y in class y."""
-    error = 0.0
+    error, means, spreads = 0.0, np.dot(model.means, weights).tolist(), model.covariances
+    variances = [weights @ weights] * 2 if spreads is None else [weights @ (spread @ weights) for spread in spreads]
     for label, (share, sign) in enumerate([(1 - model.prior, -1), (model.prior, 1)]):
-        variance = weights @ (weights if model.covariances is None else model.covariances[label] @ weights)
-        mean = model.means[label] @ weights + intercept
+        mean, variance = means[label] + intercept, float(variances[label])
         error += share * (erfc(sign * mean / sqrt(2 * variance)) / 2 if variance > 0 else (mean > 0) != label)
     return float(error)

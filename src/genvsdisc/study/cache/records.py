@@ -11,6 +11,8 @@ import json
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
+from types import NoneType
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -37,8 +39,8 @@ class _Packed:
 
 def _pack(array: NDArray[Any]) -> _Packed:
     flat = array.ravel()
-    if flat.dtype.kind == "f" and np.count_nonzero(flat) < flat.size / 2:
-        indices = np.flatnonzero(flat)
+    if flat.dtype.kind == "f" and np.count_nonzero(used := flat != 0) < flat.size / 2:
+        indices = used.nonzero()[0]
         return _Packed(array.shape, flat[indices], indices)
     return _Packed(array.shape, flat.copy(), np.empty(0, np.int64))
 
@@ -52,19 +54,19 @@ class RecordWriter:
         self._records: list[Record] = []
 
     def add(self, n: int, seed: int, records: list[Record]) -> None:
-        packed = [
-            {name: _pack(value) if isinstance(value, np.ndarray) else value for name, value in record.items()}
-            for record in records
-        ]
-        self.array_bytes += sum(v.values.nbytes for row in packed for v in row.values() if isinstance(v, _Packed))
-        self._records += [record | {"n": n, "seed": seed} for record in packed]
+        rows = [record | {"n": n, "seed": seed} for record in records]
+        for row in rows:
+            for name in [name for name, value in row.items() if isinstance(value, np.ndarray)]:
+                row[name] = _pack(row[name])
+                self.array_bytes += row[name].values.nbytes
+        self._records += rows
         self.cells[seed] = self.cells.get(seed, frozenset()) | {n}
 
     def members(self) -> dict[str, bytes]:
         # An interruption can come between a cell's records and its entry in `cells`.
         records = [record for record in self._records if record["n"] in self.cells.get(record["seed"], ())]
         arrays: dict[str, NDArray[Any]] = {"n": np.empty(0, np.int64), "seed": np.empty(0, np.int64)}
-        for name in dict.fromkeys(name for record in records for name in record):
+        for name in dict.fromkeys(chain.from_iterable(records)):
             arrays |= _columns(_encoded(name), [record.get(name) for record in records])
         return {f"{name}.npy": _npy(array) for name, array in arrays.items()}
 
@@ -74,16 +76,18 @@ def _encoded(name: str) -> str:
 
 
 def _columns(name: str, values: list[Any]) -> dict[str, NDArray[Any]]:
-    present = np.array([value is not None for value in values])
-    given = [value for value in values if value is not None]
-    columns: dict[str, NDArray[Any]] = {} if present.all() else {f"{name}:present": present}
-    if given and all(isinstance(value, str) for value in given):
+    given, kinds = values, set(map(type, values))
+    columns: dict[str, NDArray[Any]] = {}
+    if NoneType in kinds:
+        given = [value for value in values if value is not None]
+        columns[f"{name}:present"] = np.array([value is not None for value in values])
+    if given and all(issubclass(kind, str | NoneType) for kind in kinds):
         levels = {text: code for code, text in enumerate(dict.fromkeys(given))}
         return columns | {
             name: np.array([levels[text] for text in given], np.int32),
             f"{name}:levels": _json([*levels]),
         }
-    if not any(isinstance(value, _Packed) for value in given):
+    if _Packed not in kinds:
         return columns | {name: np.array(given)}
     packed = [value if isinstance(value, _Packed) else _pack(np.array(value)) for value in given]
     return columns | {
@@ -187,5 +191,5 @@ class RecordReader:
         if len(values) == math.prod(shape):
             return values.reshape(shape).copy() if shape else values.item()
         dense = np.zeros(shape, values.dtype)
-        dense.flat[self._arrays[name, "indices"][starts[1] : ends[1]]] = values
+        dense.reshape(-1)[self._arrays[name, "indices"][starts[1] : ends[1]]] = values
         return dense if shape else dense.item()

@@ -50,9 +50,10 @@ class Runner(AbstractContextManager["Runner"]):
             self._cells_by_command if "command" in recipe.settings else self._cells_apart if apart else self._cells_here
         )
         for cell in make(recipe, seed, sizes):
-            files = self.guard.beyond_lineage(recipe, self.guard.loaded + self._child.loaded)
-            conditions = cell.conditions | self.reader.store.files.conditions(files, recipe.home)
-            yield cell._replace(conditions=conditions | conditions_of_failure() if cell.failed else conditions)
+            conditions = cell.conditions | conditions_of_failure() if cell.failed else cell.conditions
+            if files := self.guard.beyond_lineage(recipe, self.guard.loaded + self._child.loaded):
+                conditions |= self.reader.store.files.conditions(files, recipe.home)
+            yield Cell(cell.n, cell.records, conditions)
 
     def _cells_here(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         # Other recipes' cells are computed between these, with the same reader.

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.source_code import Closure, closure
+from genvsdisc.core.source_code import Closure, closure, visit
 from genvsdisc.study.cache.libraries import library_versions
 from genvsdisc.study.cache.recipe import Recipe, file_checksum
 from genvsdisc.study.cache.store import Cells
@@ -38,8 +38,8 @@ class Recipes:
 
     def __init__(self, seed: int) -> None:
         self.seed = seed
-        self.code = cache(self._code)
-        self.names = cache(lambda function, *objects: _reached(f"{_STAGES}.{function}", *objects).names)
+        self.code, self._visit = cache(self._code), cache(visit)
+        self.names = cache(lambda function, *objects: self._reached(f"{_STAGES}.{function}", *objects).names)
         self._checksum = cache(file_checksum)
 
     def fits(
@@ -86,12 +86,10 @@ class Recipes:
             stage, function, settings, code, libraries, inputs, upstream, paths, shortcuts or {}, folder, timeout
         )
 
-    @staticmethod
-    def _code(*objects: str) -> tuple[dict[str, str], dict[str, str]]:
+    def _code(self, *objects: str) -> tuple[dict[str, str], dict[str, str]]:
         """The fingerprints and library versions behind some import paths."""
-        reached = _reached(*objects)
+        reached = self._reached(*objects)
         return reached.fingerprints, library_versions(reached.packages)
 
-
-def _reached(*objects: str) -> Closure:
-    return closure([*objects, *(path.rpartition(".")[0] for path in objects)])
+    def _reached(self, *objects: str) -> Closure:
+        return closure([*objects, *(path.rpartition(".")[0] for path in objects)], self._visit)

@@ -3,11 +3,10 @@
 import weakref
 from typing import TYPE_CHECKING
 
-from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.models.model import GaussianModel
 from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.study.stages.fit_record import fit_from_record
 from genvsdisc.theory.statements import check_fit
@@ -24,9 +23,12 @@ def check(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -
     if len(model.class_shares) > 2:
         yield from ((n, []) for n in sizes)
         return
+    # Only a linear rule on normal classes has a bound on its excess error.
+    least = exact_error(model, model.bayes_rule) if isinstance(model, GaussianModel) and model.bayes_rule else None
     for n, sample in samples(recipe, seed, sizes, reader):
         fit = fit_from_record(reader.record(recipe.upstream["fits"], n, seed))
-        excess, shared = _excess_error(model, fit), _shared(sample)
+        error = exact_error(model, fit.rule) if least is not None and isinstance(fit.rule, LinearRule) else None
+        excess, shared = None if error is None or least is None else error - least, _shared(sample)
         yield n, check_fit(model, sample, fit, excess_error=excess, shared=shared, **recipe.settings)
 
 
@@ -35,11 +37,3 @@ def _shared(sample: Sample) -> dict[object, object]:
     if id(sample) not in _SHARED:
         weakref.finalize(sample, _SHARED.pop, id(sample))
     return _SHARED.setdefault(id(sample), {})
-
-
-def _excess_error(model: Model, fit: Fit) -> float | None:
-    """Only a linear rule on normal classes has a bound to meet."""
-    if not (isinstance(model, GaussianModel) and isinstance(fit.rule, LinearRule) and model.bayes_rule):
-        return None
-    error, least = exact_error(model, fit.rule), exact_error(model, model.bayes_rule)
-    return None if error is None or least is None else error - least

@@ -138,7 +138,7 @@ def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatc
     )
     monkeypatch.setattr(logistic.FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
     whole, count = logistic.fit(sample, Penalty("cv")), len(asked)
-    monkeypatch.setattr("genvsdisc.methods.tuning.search._is_large", lambda _: True)
+    monkeypatch.setattr("genvsdisc.methods.tuning.search._LARGE", 0)
     assert logistic.fit(sample, Penalty("cv")).penalty == whole.penalty
     assert len(asked) - count < count
 

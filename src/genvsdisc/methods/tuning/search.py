@@ -29,8 +29,10 @@ MOSTLY_RESCALED = 0.97
 
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
 _RISE, _PATIENCE = 0.01, 2
-# Inside a block it must be this much above, after rising at each of so many candidates.
-_STEEP_RISE, _RISES = 0.05, 2
+# Inside the first block, and inside a later one, it must be this much above, after rising at each of so many candidates.
+_STEEP_RISE, _LATER_RISE, _RISES = 0.05, 0.02, 2
+# From so many values on, a candidate of the first block, or of a later one, costs much more to fit than to judge.
+_LARGE, _MEDIUM = 500_000, 30_000
 
 
 def tune(
@@ -94,14 +96,15 @@ def tune(
         return Fit(None, status="failed", message=message)
     block = block if block and penalty.loss == "log_loss" else len(grid)
     if all_folds and not penalty.refit:
-        decide, stride = all_folds(folds), 2 if block < len(grid) and _is_large(sample) else block
+        decide, size = all_folds(folds), stored(sample.X).size * (sample.classes - 1) * (block < len(grid))
     else:
-        decide, stride = partial(_fold_by_fold, sample, folds, fold_path or path, penalty.refit), block
+        decide, size = partial(_fold_by_fold, sample, folds, fold_path or path, penalty.refit), 0
     y = np.concatenate([sample.y[held.rows] for _, held in folds])
     weights = np.concatenate([np.ones(len(held.rows)) if held.weights is None else held.weights for _, held in folds])
     losses = np.empty(0)
     while len(losses) < len(grid) and not _turned_up(losses, block):
-        count = min(stride if len(losses) else max(stride, 4), block - len(losses) % block)
+        stride = (2 if len(losses) else 4) if size > (_LARGE if len(losses) < block else _MEDIUM) else block
+        count = min(stride, block - len(losses) % block)
         decisions = decide(grid[len(losses) : len(losses) + count])
         losses = np.append(losses, _losses(decisions, y, weights, penalty, rescale))
     for index in np.argsort(losses.round(12), kind="stable")[: np.isfinite(losses).sum()]:
@@ -134,12 +137,8 @@ def _turned_up(losses: Floats, block: int) -> bool:
         return False
     if len(losses) % block == 0:
         return bool(losses[-1] > (1 + _RISE) * losses.min())
-    return bool(losses[-1] > (1 + _STEEP_RISE) * losses.min() and (np.diff(losses[-1 - _RISES :]) > 0).all())
-
-
-def _is_large(sample: Sample) -> bool:
-    """Whether a candidate costs so much more to fit than to judge that it pays to judge them as they come."""
-    return stored(sample.X).size * (sample.classes - 1) > 500_000
+    rise = _STEEP_RISE if len(losses) < block else _LATER_RISE
+    return bool(losses[-1] > (1 + rise) * losses.min() and (np.diff(losses[-1 - _RISES :]) > 0).all())
 
 
 def _fold_by_fold(sample: Sample, folds: list[Fold], path: Path, refitted: bool, grid: Grid) -> Floats:

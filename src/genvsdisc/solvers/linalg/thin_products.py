@@ -84,3 +84,19 @@ def thin_product(vectors: Floats, X: Floats) -> Floats:
 
     in_threads(fill, p, X.size * (1 + count // 3))
     return out[:count]
+
+
+def norms_and_product(vector: Floats, X: Floats) -> tuple[Floats, Floats]:
+    """The columns' norms, and vector @ X. A strip of whole columns is still in the cache for the second."""
+    (squares, product), width = np.empty((2, X.shape[1])), 64 if X.flags.f_contiguous else STRIP
+
+    def fill(start: int, stop: int) -> None:
+        for first in range(start, stop, width):
+            strip = slice(first, min(first + width, stop))
+            part = X[:, strip].T
+            with np.errstate(all="ignore"):
+                squares[strip] = np.vecdot(part, part) if X.flags.f_contiguous else np.einsum("ji,ji->j", part, part)
+                product[strip] = part @ vector
+
+    in_threads(fill, len(squares), X.size)
+    return np.sqrt(squares), product

@@ -99,7 +99,7 @@ class DenseCandidates(Candidates):
         new = old + len(chosen)
         for kind, store in self.stores.items():
             if new > len(store):
-                self.stores[kind] = aligned(min(3 * new, self.features.count + 1), self.length, kind)
+                self.stores[kind] = aligned(min(4 * new + 256, self.features.count + 1), self.length, kind)
                 self.stores[kind][:old] = store[:old]
         means, spreads = self.fill(chosen, old).T
         return means, spreads

@@ -5,7 +5,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.logistic.checks import checked_data
 from genvsdisc.solvers.logistic.features import Features, LinearFeatures, rough_row_space
-from genvsdisc.solvers.logistic.path_following import BLOCK, PathFollower, is_screened
+from genvsdisc.solvers.logistic.path_following import BLOCK, PathFollower
 
 MOST_STEPS = 1000
 
@@ -27,9 +27,10 @@ class FoldPaths:
         if l1_ratio == 0 and isinstance(features, LinearFeatures):
             features = principal_components(features, lowest)
         self.l1_ratio, self.rows = l1_ratio, features.rows
-        screened = is_screened(features, l1_ratio, BLOCK + 1)
         shares = weights / weights.sum(axis=1, keepdims=True)
-        self.follower = PathFollower(features, y, shares, intercept=True, screened=screened, certified=False)
+        self.follower = PathFollower(
+            features, y, shares, intercept=True, l1=l1_ratio, penalties=BLOCK + 1, certified=False
+        )
 
     def scores(self, penalties: Floats, tol: Floats | float) -> Floats:
         """[fold, penalty, score, row], for penalties that go on falling."""

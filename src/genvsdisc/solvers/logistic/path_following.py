@@ -21,8 +21,8 @@ from genvsdisc.solvers.logistic.screening import Screen, null_pressure, screen_f
 
 BLOCK = 9
 """Penalties that share one pass over the features."""
-SMALL = 1_000_000
-"""With fewer entries than this a block costs more to set up than to solve, so it is twice as long."""
+FEW = 64
+"""With a smaller support a block costs more to check than to solve, so it is twice as long."""
 LARGEST_BLOCK = 5_000_000
 """The most numbers in a block's gradients or residuals."""
 
@@ -66,22 +66,30 @@ class PathFollower:
     Parameters
     ----------
     weights : [weighting, row], each summing to one.
-    screened : start with no candidates, rather than with all features.
+    l1, penalties : the smallest ℓ1 penalty, of which only 0 matters, and about how many will be solved.
     certified : check the candidates afresh in float64, for a single weighting. Otherwise ``kkt`` covers the others.
     """
 
     def __init__(
-        self, features: Features, codes: Ints, weights: Floats, intercept: bool, screened: bool, certified: bool
+        self,
+        features: Features,
+        codes: Ints,
+        weights: Floats,
+        intercept: bool,
+        l1: float,
+        penalties: int,
+        certified: bool,
     ) -> None:
         self.pool = pool = candidates_for(features, weights.sum(axis=0) / len(weights), intercept, certified)
         self.problems = [RestrictedProblem(pool, Labels(codes, own)) for own in weights]
         self.labels = Labels(self.problems[0].labels.codes, widened(weights, pool.length)[:, None, None])
         self.screen: Screen | None = None
         self.support = 0
-        if screened:
+        # Starting without most features pays unless they are few, and a long path soon needs many.
+        if l1 > 0 and features.count > (1000 if penalties > BLOCK else 32):
             start = np.array([problem.coefs for problem in self.problems])
             residuals = residuals_of(start, Labels(codes, weights[:, None]))
-            self.screen = screen_for(features, residuals.reshape(-1, features.rows))
+            self.screen = screen_for(features, residuals.reshape(-1, features.rows), long=penalties > 2 * BLOCK)
         else:
             pool.add(np.arange(features.count))
 
@@ -90,11 +98,11 @@ class PathFollower:
         pool, screen, problems, count = self.pool, self.screen, self.problems, len(l1)
         scores, features = len(problems[0].coefs), pool.features
         size = max(1, LARGEST_BLOCK // (len(problems) * scores * max(features.count, features.rows)))
-        size = min(size, BLOCK * (2 if features.count * features.rows < SMALL else 1)) if screen else size
         settings, steps, done = np.empty((count, 3)), np.full((len(problems), count), max_iter), 0
         settings[:, 0], settings[:, 1], settings[:, 2] = l1, l2, MARGIN * tol
         while done < count:
-            block = slice(done, min(count, done + size))
+            most = min(size, BLOCK * (2 if self.support < FEW else 1)) if screen else size
+            block = slice(done, min(count, done + most))
             if screen:
                 # The strong rule, but with a floor: far down the path it would pass every feature.
                 lowest = l1[block.stop - 1]
@@ -137,16 +145,10 @@ class PathFollower:
         return inside, outside
 
 
-def is_screened(features: Features, l1: float, penalties: int) -> bool:
-    """Whether it pays to start without most features. A long path soon needs many of a few."""
-    return l1 > 0 and features.count > (1000 if penalties > BLOCK else 32)
-
-
 def follow_path(
     features: Features, labels: Labels, intercept: bool, tol: float, max_iter: int, l1: Floats, l2: Floats
 ) -> Solutions:
-    screened = is_screened(features, l1[-1], len(l1))
-    follower = PathFollower(features, labels.codes, labels.weights[None], intercept, screened, certified=True)
+    follower = PathFollower(features, labels.codes, labels.weights[None], intercept, l1[-1], len(l1), certified=True)
     blocks, pool = list(follower.follow(l1, l2, tol, max_iter)), follower.pool
     joined, kkt = blocks[0].solutions[0], blocks[0].kkt
     if len(blocks) > 1:

@@ -4,13 +4,16 @@ A screen's ``pressure`` is each outsider's |gradient| as it would be at the scre
 candidate. ``excess`` returns the largest |gradient| − l1 among outsiders at each penalty, or zero if none is positive.
 """
 
+from collections.abc import Callable
 from math import sqrt
 
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.solvers.compilation import bare_kernel
+from genvsdisc.solvers.linalg.thin_products import norms_and_product
 from genvsdisc.solvers.logistic.features import (
+    DenseFeatures,
     Features,
     LinearFeatures,
     QuadraticFeatures,
@@ -22,6 +25,9 @@ from genvsdisc.solvers.logistic.features import (
 LARGEST_BASIS = 32
 SUSPECTS_AT_ONCE = 2_000_000
 """The most entries of suspect features that are formed together."""
+BEYOND_CACHE = 4_000_000
+"""The entries from which a pass over X is bound by memory."""
+Scaled = Callable[[Floats], np.ndarray]
 
 
 def null_pressure(features: Features, residual: Floats) -> tuple[Floats, float]:
@@ -84,42 +90,48 @@ def bound_gradients(
 
 
 class BoundingScreen:
-    """Clears most products by a bound, and computes the gradients of the rest in float64.
+    """Clears most features by a bound, and computes the gradients of the rest in float64.
 
     The residuals of a path lie close to a few directions q, whose gradients are kept. If r = Σ c·q + e, a feature f has
-    |f'r| ≤ |Σ c·f'q| + ‖f‖‖e‖. Columns are scaled to unit 4-norm, so that ‖f‖ ≤ 1 and float32 cannot overflow. Its
-    worst rounding error joins ‖e‖.
+    |f'r| ≤ |Σ c·f'q| + ‖f‖‖e‖. Gradients are divided by ``norms``, which are at least ‖f‖, so float32 cannot overflow.
+    Its worst rounding error joins ‖e‖.
+
+    Parameters
+    ----------
+    scaled : gives those gradients, for directions in rows.
+    first : those of ``null_residual``.
+    at_once : how many directions cost little more than one.
     """
 
-    def __init__(self, features: QuadraticFeatures, null_residual: Floats) -> None:
-        self.features, rows = features, len(features.X)
-        with np.errstate(all="ignore"):
-            scale = np.maximum(features.columns.max(axis=1), -features.columns.min(axis=1))
-            check_magnitude(features, scale.max() ** 2)
-        scale[scale == 0] = 1.0
-        precision = np.float32 if rows <= 20_000 else np.float64
-        self.rows = np.empty(features.X.shape, precision)
-        lengths = np.empty(len(scale))
-        normalise(features.columns, 1 / scale, self.rows, lengths)
-        scale *= lengths
-        self.norms = np.outer(scale, scale).take(features.upper)
-        self.rounding = (rows + LARGEST_BASIS + 16) * float(np.finfo(precision).eps)
-        self.directions = np.empty((LARGEST_BASIS + len(null_residual), rows))
-        self.gradients = np.empty((len(self.directions), features.count), precision)
-        self.size = 0
-        for residual in null_residual:
-            self.extend(residual)
+    def __init__(
+        self,
+        features: DenseFeatures,
+        null_residual: Floats,
+        norms: Floats,
+        scaled: Scaled,
+        first: np.ndarray,
+        at_once: int,
+    ) -> None:
+        self.features, self.norms, self.scaled, self.at_once = features, norms, scaled, at_once
         lengths = np.linalg.norm(null_residual, axis=1, keepdims=True)
-        self.pressure = np.abs(self.gradients[: self.size] * lengths).max(axis=0) * self.norms
+        self.size = len(lengths)
+        self.directions = np.empty((LARGEST_BASIS + self.size, features.rows))
+        self.gradients = np.empty((len(self.directions), features.count), first.dtype)
+        self.directions[: self.size], self.gradients[: self.size] = null_residual / lengths, first / lengths
+        self.rounding = (features.rows + LARGEST_BASIS + 16) * float(np.finfo(first.dtype).eps)
+        self.pressure = np.abs(first).max(axis=0) * norms
         self.penalty = float(self.pressure.max())
 
-    def extend(self, direction: Floats) -> None:
-        self.directions[self.size] = direction / np.linalg.norm(direction)
-        self.gradients[self.size] = weighted_scatter(self.rows, self.directions[self.size]).take(self.features.upper)
-        self.size += 1
+    def extend(self, missed: Floats) -> None:
+        """Add the directions in which these rows are largest."""
+        values, vectors = np.linalg.eigh(missed @ missed.T)
+        count = min(self.at_once, len(self.directions) - self.size, np.count_nonzero(values >= 1e-12 * values[-1]))
+        new, directions = slice(self.size, self.size + count), vectors[:, -count:].T @ missed
+        self.directions[new] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        self.gradients[new], self.size = self.scaled(self.directions[new]), new.stop
 
     def suspects(self, residuals: Floats, l1: Floats) -> Ints:
-        """Add directions until it is cheaper to compute the remaining suspects than one more full product."""
+        """Add directions until it is cheaper to compute the remaining suspects than one more pass."""
         if self.size > LARGEST_BASIS - 8:
             self.size = 1
         while True:
@@ -136,7 +148,7 @@ class BoundingScreen:
             few = avoidable * (len(l1) + 12) <= self.features.count
             if few or self.size == len(self.directions) or (lengths <= rounding).all():
                 return found
-            self.extend(missed[(lengths / l1).argmax()])
+            self.extend(missed * (l1[-1] / l1)[:, None])
 
     def excess(self, residuals: Floats, l1: Floats, chosen: Ints) -> Floats:
         count, scores, rows = residuals.shape
@@ -170,10 +182,45 @@ def normalise(columns: Floats, factors: Floats, rows: np.ndarray, norms: Floats)
                 rows[i, j] = columns[j, i] * factors[j]
 
 
+def product_screen(features: QuadraticFeatures, null_residual: Floats) -> BoundingScreen:
+    """The norm of a product is at most the product of its columns' 4-norms."""
+    with np.errstate(all="ignore"):
+        scale = np.maximum(features.columns.max(axis=1), -features.columns.min(axis=1))
+        check_magnitude(features, scale.max() ** 2)
+    scale[scale == 0] = 1.0
+    rows, lengths = (
+        np.empty(features.X.shape, np.float32 if features.rows <= 20_000 else np.float64),
+        np.empty(len(scale)),
+    )
+    normalise(features.columns, 1 / scale, rows, lengths)
+
+    def scaled(directions: Floats) -> np.ndarray:
+        return np.array([weighted_scatter(rows, direction).take(features.upper) for direction in directions])
+
+    norms = np.outer(scale * lengths, scale * lengths).take(features.upper)
+    return BoundingScreen(features, null_residual, norms, scaled, scaled(null_residual), at_once=1)
+
+
+def column_screen(features: LinearFeatures, null_residual: Floats) -> BoundingScreen:
+    """Reading a large X takes as long as multiplying it by three vectors."""
+    norms, first = norms_and_product(null_residual[0], features.X)
+    check_magnitude(features, float(norms.max()))
+    inverse = 1 / np.maximum(norms, 1e-150)
+
+    def scaled(directions: Floats) -> np.ndarray:
+        return (features.correlate(directions) * inverse).astype(np.float32)
+
+    return BoundingScreen(features, null_residual, norms, scaled, (first * inverse).astype(np.float32)[None], at_once=3)
+
+
 Screen = ExactScreen | BoundingScreen
 
 
-def screen_for(features: Features, null_residual: Floats) -> Screen:
+def screen_for(features: Features, null_residual: Floats, long: bool) -> Screen:
+    """``long`` says that many penalties will follow, which repay a pass for the columns' norms."""
     if isinstance(features, QuadraticFeatures):
-        return BoundingScreen(features, null_residual)
+        return product_screen(features, null_residual)
+    large = features.rows >= 500 and features.rows * features.count >= BEYOND_CACHE
+    if isinstance(features, LinearFeatures) and large and long and len(null_residual) == 1:
+        return column_screen(features, null_residual)
     return ExactScreen(features, null_residual)

@@ -2,8 +2,6 @@
 
 from math import erf, sqrt
 
-import numpy as np
-
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.settings.errors import InputError

@@ -131,6 +131,7 @@ def test_fitting_all_folds_at_once_changes_no_choice(shifted, method, sizes, car
 
 
 def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatch):
+    monkeypatch.setattr("genvsdisc.methods.tuning.search._MEDIUM", np.inf)
     sample, asked, scores = (
         next(draw_samples(Isotropic(600, 1, distance=1.5), [60], [0])),
         [],
@@ -138,7 +139,8 @@ def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatc
     )
     monkeypatch.setattr(logistic.FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
     whole, count = logistic.fit(sample, Penalty("cv")), len(asked)
-    monkeypatch.setattr("genvsdisc.methods.tuning.search._LARGE", 0)
+    for name in ("_MEDIUM", "_LARGE"):
+        monkeypatch.setattr(f"genvsdisc.methods.tuning.search.{name}", 0)
     assert logistic.fit(sample, Penalty("cv")).penalty == whole.penalty
     assert len(asked) - count < count
 

@@ -29,7 +29,7 @@ MOSTLY_RESCALED = 0.97
 
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
 _RISE, _PATIENCE = 0.01, 2
-# Inside the first block, and inside a later one, it must be this much above, after rising at each of so many candidates.
+# Inside the first block, or a later one, it must be this much above, after rising at each of so many candidates.
 _STEEP_RISE, _LATER_RISE, _RISES = 0.05, 0.02, 2
 # From so many values on, a candidate of the first block, or of a later one, costs much more to fit than to judge.
 _LARGE, _MEDIUM = 500_000, 30_000

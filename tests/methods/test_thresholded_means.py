@@ -7,6 +7,7 @@ from scipy.stats import norm
 from genvsdisc.core.rules import log_probabilities
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.methods.moments.columns import class_means, noise_level
 from genvsdisc.methods.thresholded_means import fit
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
@@ -90,3 +91,13 @@ def test_constant_and_perfectly_separating_features_survive_standardising(shifte
 def test_an_unusable_noise_level_is_refused(shifted, options):
     with pytest.raises(InputError, match="sigma"):
         fit(shifted(), Penalty("plugin"), **options)
+
+
+@pytest.mark.parametrize("offset", [0, 30, 1e9])
+def test_the_noise_level_is_the_pooled_deviation_at_any_origin(offset):
+    rng, y = np.random.default_rng(0), np.arange(60) % 3
+    X, weights = 2 * rng.normal(size=(60, 5)) + y[:, None], rng.integers(1, 4, 60)
+    rows, labels = X.repeat(weights, axis=0), y.repeat(weights)
+    squares = sum(rows[labels == k].var(axis=0).mean() * (labels == k).sum() for k in range(3))
+    sample = Sample(X + offset, y, weights.astype(float))
+    assert noise_level(sample, class_means(sample)) == pytest.approx(np.sqrt(squares / (len(rows) - 3)), rel=1e-7)

@@ -37,6 +37,16 @@ def test_the_refit_is_a_weighted_logistic_regression_on_the_score(shifted, name)
     assert name == "other" or type(fit.rule) is type(RULES[name])
 
 
+@pytest.mark.parametrize("share", [0.5, 0.02])
+@pytest.mark.parametrize("slope", [0.1, 3, 30])
+def test_heavy_tailed_scores_solve_the_score_equations(share, slope):
+    rng = np.random.default_rng(0)
+    x = rng.standard_cauchy(2000)
+    y = (rng.random(2000) < expit(slope * x + np.log(share / (1 - share)))).astype(int)
+    errors = expit(refit(Fit(LinearRule(np.ones(1), 0.0)), Sample(x[:, None], y)).rule.decision(x[:, None])) - y
+    np.testing.assert_allclose([errors.mean(), errors @ x / 2000], 0, atol=1e-9)
+
+
 def test_separated_scores_get_platts_finite_answer():
     sample = Sample(np.array([[5.0], [5], [5], [9], [9]]), np.array([0, 0, 0, 1, 1]))
     fit = refit(Fit(LinearRule(np.ones(1), 0.0)), sample)

@@ -86,13 +86,24 @@ def test_cross_validation_agrees_with_a_plain_loop(shifted, sizes, loss):
     np.testing.assert_array_equal(fit.rule.weights, scaled_means(sample, [fit.penalty])[0].rule.weights)
 
 
+def test_separated_counts_have_next_to_no_rescaled_loss():
+    rng, y = np.random.default_rng(0), np.arange(14) % 7
+    decisions = rng.normal(size=(7, 300, 14)) + 8 * np.eye(7)[y].T[:, None]
+    weights = 10 ** rng.uniform(0, 9, 14)
+    weights[:7] = 10 ** rng.uniform(6, 9, 7)
+    assert rescaled_log_loss(decisions, y, weights).max() < 1e-4
+
+
 @pytest.mark.parametrize("classes", [2, 4])
-def test_rescaled_loss_is_the_minimum_over_the_scale(classes):
+@pytest.mark.parametrize("freedom", [1, 100])
+def test_rescaled_loss_is_the_minimum_over_the_scale(classes, freedom):
     rng = np.random.default_rng(0)
     y = np.arange(40) % classes
     hot = np.eye(classes)[y].T
     strengths = [(1, 1), (1e6, 1), (1e-6, 1), (1, 50), (1, -2), (0, 0)]
-    decisions = np.stack([scale * (rng.normal(size=hot.shape) + signal * hot) for scale, signal in strengths], axis=1)
+    decisions = np.stack(
+        [scale * (rng.standard_t(freedom, hot.shape) + signal * hot) for scale, signal in strengths], axis=1
+    )
     doubt = 1 / (40 / classes + 2)
     targets = np.where(hot, 1 - doubt, doubt / (classes - 1))
     for index, found in enumerate(rescaled_log_loss(decisions, y, np.ones(40))):

@@ -40,10 +40,11 @@ def _below_top(decisions: Floats) -> tuple[Floats, Floats]:
 def _best_factor(rivals: np.ndarray, shares: np.ndarray) -> Floats:
     """The t at which a class drawn with odds exp(t·rivals) falls short of the top by 1 on average, or else 0.
 
-    The shortfall decays about exponentially, so Newton's method is applied to its logarithm.
+    The shortfall decays about exponentially, so Newton's method is applied to its logarithm. A candidate that has
+    converged rests, so that it does not depend on the others.
     """
     count = rivals.shape[1]
-    factor, low, high = np.zeros(count), np.zeros(count), np.full(count, np.inf)
+    (factor, low), high, done = np.zeros((2, count)), np.full(count, np.inf), np.zeros(count, bool)
     with np.errstate(all="ignore"):
         for _ in range(_NEWTON_STEPS):
             odds = np.exp(factor.astype(np.float32)[:, None] * rivals)
@@ -52,10 +53,11 @@ def _best_factor(rivals: np.ndarray, shares: np.ndarray) -> Floats:
             mean = _over_classes(odds) * share
             shortfall, slope = -(mean @ shares), (_over_classes(odds * rivals) * share - mean * mean) @ shares
             low, high = np.where(shortfall > 1, (factor, high), (low, factor))
-            factor += (step := np.log(shortfall) * shortfall / slope)
-            inside = (factor >= low) & (factor <= high)
-            factor = np.where(inside, factor, (low + high) / 2)
-            if (inside & (step * (shortfall - 1) < 1e-4) | (high == 0)).all():
+            aim = factor + (miss := np.log(shortfall)) * shortfall / slope
+            # From far beyond the root, a step can return to where the last one began.
+            trusted = (aim >= low) & (aim <= high) & (miss > -2)
+            factor = np.where(done, factor, np.where(trusted, aim, (low + high) / 2))
+            if (done := done | (trusted & (np.abs(miss) < 3e-3)) | (high == 0)).all():
                 break
     return factor
 

@@ -74,18 +74,9 @@ def _slopes_and_intercepts(scores: Floats, y: Bools, weights: Floats) -> Floats:
     spread = np.where(varies, np.maximum(high - centre, centre - low), 1.0)
     x = (scores - centre[:, None]) / spread[:, None]
     lines = np.stack([np.zeros(len(x)), np.log(counts[:, 1] / counts[:, 0])])
-    rows = x[varies], targets[varies], shares[varies]
-    lines[:, varies] = _newton(_discriminant(*rows), *rows)
+    lines[:, varies] = _newton(lines[:, varies], x[varies], targets[varies], shares[varies])
     slopes = lines[0] / spread
     return np.stack([slopes, lines[1] - slopes * centre])
-
-
-def _discriminant(x: Floats, targets: Floats, shares: Floats) -> Floats:
-    """A start: the line that normal classes of one variance would have, but never a steep one. The mean of x is 0."""
-    prior, moment, variance = np.vecdot(np.stack([targets, x * targets, x * x]), shares)
-    gap = moment / (prior * (1 - prior))
-    slope = gap / np.maximum(variance - gap * moment, variance / 4)
-    return np.array([slope, np.log(prior / (1 - prior)) - slope * gap * (0.5 - prior)])
 
 
 def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats:
@@ -108,7 +99,7 @@ def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats
             lower = (np.vecdot(step, gradient, axis=0) >= 0) | (np.abs(step).sum(axis=0) <= 0.5)
             better = moving & lower & np.isfinite(gain)
             lines, step = np.where(better, (trial, newton), (lines, step / 2))
-            if (done := better & (gain < 1e-12)).any():
+            if (done := better & (gain < 1e-14)).any():
                 lines, moving = np.where(done, lines - step, lines), moving & ~done
             if not moving.any():
                 break

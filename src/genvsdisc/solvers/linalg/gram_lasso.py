@@ -105,9 +105,9 @@ def solve_on_support(problem: Subproblem, size: int) -> None:
 
 @bare_kernel
 def solve_subproblem(problem: Subproblem, size: int, tol: float) -> None:
-    # Among equally good solutions of a smooth problem, the direct solve treats duplicated columns alike.
+    # Among equally good solutions of an unpenalised problem, the direct solve treats duplicated columns alike.
     direct = problem.l1[size - 1] == 0 and size <= 100
-    sweeps = 0 if direct else 3 + size // 6
+    sweeps = 3 * (problem.l2[size - 1] > 0) if direct else 3 + size // 6
     for _ in range(ROUNDS):
         for a in range(size):
             problem.spare[a] = 1 / (problem.gram[a, a] + problem.l2[a])

@@ -27,12 +27,12 @@ NEAR = 0.98
 """A candidate joins the working set when its foreseen gradient is this share of the penalty."""
 
 # Positions in the array of numbers that one call leaves for the next. STALE asks for derivatives and gradients.
-# LATEST is the penalty last begun, and EARLIER the one before it.
+# LATEST is the ℓ1 penalty last begun, and EARLIER the one before it.
 STIFFNESS, WASTE, LATEST, EARLIER, STALE = range(5)
 
 
 def fresh_memory() -> Floats:
-    return np.array([1.0, 0.0, np.inf, np.inf, 1.0])
+    return np.array([1.0, 0.0, 1e300, 1e300, 1.0])
 
 
 @bare_kernel
@@ -63,7 +63,7 @@ def pose(problem: Subproblem, working: WorkingSet, pool: Pool, l1: float, l2: fl
 def foresee(problem: Subproblem, working: WorkingSet, pool: Pool, ahead: float) -> None:
     """Go on along the path by ``ahead`` times its last stretch: in ``z``, and in the gradients of the outsiders.
 
-    A coefficient with an ℓ1 penalty stops at zero.
+    A coefficient stops at zero, unless it is an intercept.
     """
     for a in range(working.size[0]):
         coef = problem.z[a]
@@ -135,13 +135,14 @@ def solve_penalties(
         memory[STALE] = 0.0
     for t in range(len(settings)):
         l1, l2, tol = settings[t, 0], settings[t, 1], settings[t, 2]
-        if l1 + l2 != memory[LATEST]:
-            ahead = (l1 + l2 - memory[LATEST]) / (memory[LATEST] - memory[EARLIER])
-            memory[EARLIER], memory[LATEST] = memory[LATEST], l1 + l2
+        if l1 != memory[LATEST]:
+            now, before = memory[LATEST] - l1, memory[EARLIER] - memory[LATEST]
+            memory[EARLIER], memory[LATEST] = memory[LATEST], l1
             pose(problem, working, pool, l1, l2, 1 / memory[STIFFNESS])
-            foresee(problem, working, pool, sqrt(ahead) if 0 < ahead < 2 and l1 + l2 < memory[EARLIER] else 0.0)
+            # The root lies between a path that is straight in the penalty and one that is straight in its logarithm.
+            foresee(problem, working, pool, sqrt(now / before) if l1 > 0 and 0 < now < 2 * before else 0.0)
             step_towards(problem, working, pool, labels, point, move, memory)
-        jumped, foreseen, recruiting = l1 > 0 and l1 + l2 < 0.7 * memory[EARLIER], True, True
+        jumped, foreseen, recruiting = 0 < l1 < 0.7 * memory[EARLIER], l1 > 0, True
         scan_below, residual, best, stalls = tol, 0.0, 0.0, 0
         while True:
             if recruiting:

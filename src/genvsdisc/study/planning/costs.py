@@ -21,8 +21,8 @@ _SECONDS = {
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
     "test": (2.0, 2e-7),
-    "fixed fit": (3e-4, 3e-9),
-    "tuned fit": (3e-3, 2e-8),
+    "fixed fit": (3e-4, 1.5e-9),
+    "tuned fit": (2e-3, 1.5e-8),
     "user's fit": (1e-1, 1e-7),
 }
 _DRAW_SECONDS = 1.5e-8

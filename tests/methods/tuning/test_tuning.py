@@ -86,12 +86,14 @@ def test_cross_validation_agrees_with_a_plain_loop(shifted, sizes, loss):
     np.testing.assert_array_equal(fit.rule.weights, scaled_means(sample, [fit.penalty])[0].rule.weights)
 
 
-def test_separated_counts_have_next_to_no_rescaled_loss():
-    rng, y = np.random.default_rng(0), np.arange(14) % 7
-    decisions = rng.normal(size=(7, 300, 14)) + 8 * np.eye(7)[y].T[:, None]
-    weights = 10 ** rng.uniform(0, 9, 14)
-    weights[:7] = 10 ** rng.uniform(6, 9, 7)
-    assert rescaled_log_loss(decisions, y, weights).max() < 1e-4
+def test_no_scale_beats_the_rescaled_loss_of_huge_and_nearly_separated_counts():
+    """Among so many candidates, a few would send a plain Newton iteration round in a cycle."""
+    y, weights = np.arange(14) % 7, np.geomspace(1, 1e9, 14)
+    hot, doubt = np.eye(7)[y].T, 1 / (np.bincount(y, weights)[y] + 2)
+    decisions = np.random.default_rng(0).normal(size=(7, 2000, 14)) + 6 * hot[:, None]
+    targets = (np.where(hot, 1 - doubt, doubt / 6) * weights / weights.sum())[:, None]
+    tried = [-(targets * log_softmax(t * decisions, axis=0)).sum(axis=(0, 2)) for t in np.geomspace(0.3, 30, 12)]
+    assert (rescaled_log_loss(decisions, y, weights) <= np.min(tried, axis=0) + 1e-9).all()
 
 
 @pytest.mark.parametrize("classes", [2, 4])

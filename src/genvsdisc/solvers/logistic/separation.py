@@ -12,14 +12,15 @@ from genvsdisc.solvers.logistic.loss import Labels
 
 
 def margins(scores: Floats, codes: Ints) -> Floats:
-    """Each observation's own score less each rival's, from scores[observation, class]."""
-    rivals = np.arange(scores.shape[1]) != codes[:, None]
-    return (scores[np.arange(len(codes)), codes][:, None] - scores)[rivals]
+    """Each observation's own score less each rival's, from scores[class, observation]."""
+    if len(scores) == 2:
+        return (scores[1] - scores[0]) * (2 * codes - 1)
+    return (scores[codes, np.arange(len(codes))] - scores)[np.arange(len(scores))[:, None] != codes]
 
 
 def with_reference(scores: Floats) -> Floats:
-    """scores[observation, class] from the solver's scores[score, observation]."""
-    return np.column_stack((np.zeros(scores.shape[1]), scores[0])) if len(scores) == 1 else scores.T
+    """scores[class, observation] from the solver's, which has one row for two classes."""
+    return np.vstack((np.zeros_like(scores), scores)) if len(scores) == 1 else scores
 
 
 def classifies_all(scores: Floats, codes: Ints) -> bool:
@@ -27,28 +28,33 @@ def classifies_all(scores: Floats, codes: Ints) -> bool:
 
 
 def orthonormal_span(columns: Floats, intercept: bool) -> Floats:
-    """A basis of the scores that the columns can produce, whatever their units."""
-    if intercept:
-        columns = np.column_stack((np.ones(len(columns)), columns - columns[0]))
-    norms = np.linalg.norm(columns, axis=0)
-    basis, values, _ = np.linalg.svd(columns[:, norms > 0] / norms[norms > 0], full_matrices=False)
-    return basis[:, values > 1e-11]
+    """A basis of the scores that the columns can produce, whatever their units, as [vector, observation]."""
+    rows = np.vstack((np.ones(len(columns)), columns.T - columns[0, :, None])) if intercept else columns.T
+    inner = rows @ rows.T
+    norms = np.sqrt(inner.diagonal())
+    if len(rows) and norms.all():
+        # The inner products square the condition, but are far quicker than an SVD.
+        values, vectors = np.linalg.eigh(inner / np.outer(norms, norms))
+        if values[0] > 1e-4:
+            return (vectors / np.outer(norms, np.sqrt(values))).T @ rows
+    _, values, basis = np.linalg.svd(rows[norms > 0] / norms[norms > 0, None], full_matrices=False)
+    return basis[values > 1e-11]
 
 
 def newton_move(basis: Floats, chance: Floats, labels: Labels) -> Floats | None:
     """The change of scores in a Newton step, with class 0 held still. None if the Hessian is too near singular."""
-    free, size = chance.shape[1] - 1, basis.shape[1]
+    free, size = len(chance) - 1, len(basis)
     hessian = np.empty((free, size, free, size))
     for k in range(free):
         for m in range(k + 1):
-            other = np.delete(chance, k + 1, axis=1).sum(axis=1) if m == k else -chance[:, m + 1]
-            hessian[k, :, m] = hessian[m, :, k] = (basis.T * (labels.weights * chance[:, k + 1] * other)) @ basis
+            other = np.delete(chance, k + 1, axis=0).sum(axis=0) if m == k else -chance[m + 1]
+            hessian[k, :, m] = hessian[m, :, k] = (basis * (labels.weights * chance[k + 1] * other)) @ basis.T
     values, vectors = np.linalg.eigh(hessian.reshape(free * size, -1))
     if values[0] <= 1e-12 * values[-1]:
         return None
-    residual = (chance[:, 1:] - (labels.codes[:, None] == np.arange(1, free + 1))) * labels.weights[:, None]
-    step = -vectors @ ((residual.T @ basis).ravel() @ vectors / values)
-    return np.column_stack((np.zeros(len(basis)), basis @ step.reshape(free, size).T))
+    residual = (chance[1:] - (labels.codes == np.arange(1, free + 1)[:, None])) * labels.weights
+    step = -vectors @ ((residual @ basis.T).ravel() @ vectors / values)
+    return np.vstack((np.zeros(basis.shape[1]), step.reshape(free, size) @ basis))
 
 
 def separable_by_linear_program(basis: Floats, codes: Ints, classes: int) -> bool:
@@ -57,30 +63,28 @@ def separable_by_linear_program(basis: Floats, codes: Ints, classes: int) -> boo
 
     rows, rivals = (np.arange(classes) != codes[:, None]).nonzero()
     signs = np.eye(classes)[codes[rows]] - np.eye(classes)[rivals]
-    constraints = (signs[:, 1:, None] * basis[rows, None, :]).reshape(len(rows), -1) * np.sqrt(len(basis))
+    constraints = (signs[:, 1:, None] * basis.T[rows, None, :]).reshape(len(rows), -1) * np.sqrt(len(codes))
     result = milp(-constraints.sum(axis=0), constraints=LinearConstraint(constraints, 0, 1), bounds=Bounds())
     return not result.success or bool(result.fun < -0.5)
 
 
 def is_separated(columns: Floats, scores: Floats, labels: Labels, intercept: bool) -> bool:
-    """Decide from columns[observation, feature] and the scores of a nearly stationary fit."""
-    if classifies_all(scores, labels.codes):
-        return True
+    """Decide from columns[observation, feature] and the scores of a nearly stationary fit that misclassifies a row."""
     basis, scores = orthonormal_span(columns, intercept), with_reference(scores)
-    if basis.shape[1] == 0:
+    if not len(basis):
         return False
     for _ in range(3):
-        chance = np.exp(scores - scores.max(axis=1, keepdims=True))
-        chance /= chance.sum(axis=1, keepdims=True)
+        chance = np.exp(scores - scores.max(axis=0))
+        chance /= chance.sum(axis=0)
         move = newton_move(basis, chance, labels)
         if move is None:
             break
         # The linearised probabilities after a Newton step satisfy the score equations exactly. If they are all
         # positive, no separating direction exists (Stiemke's theorem).
-        if (move - (chance * move).sum(axis=1, keepdims=True)).min() > -0.5:
+        if (move - (chance * move).sum(axis=0)).min() > -0.5:
             return False
         gains = margins(move, labels.codes)
         if gains.min() > -1e-9 * gains.max():
             return True
         scores = scores + move
-    return separable_by_linear_program(basis, labels.codes, scores.shape[1])
+    return separable_by_linear_program(basis, labels.codes, len(scores))

@@ -1,7 +1,7 @@
 """The whole workflow beside an earlier release, a loop over saga, an empty Snakefile, and itself at other sizes.
 
 Run alone, from the top of a checkout: ``python -m benchmarks.workflow [PART ...]``, where the parts are release,
-release-all, share, cores, axes, million, settled, saga and scale.
+release-all, stages, share, cores, axes, million, settled, saga and scale.
 """
 
 import json
@@ -150,15 +150,15 @@ def against_release(scratch: Path, everything: bool = False) -> None:
 
 
 def share(scratch: Path) -> None:
-    """Draws count once, though each of three stages makes them."""
+    """Each of three stages draws the samples. The stricter share counts two of them as overhead."""
     import pandas as pd
 
     from genvsdisc.models.isotropic import Isotropic
     from genvsdisc.models.sampling import draw_samples
 
     studies = {
-        "Many quick fits": {"seeds": 400},
-        "Slow fits": {"p": 5000, "s": 64, "n": [250, 500, 1000], "seeds": 200},
+        "Many quick fits": {"seeds": 700},
+        "Larger fits": {"p": 5000, "s": 64, "n": [250, 500, 1000], "seeds": 500},
     }
     for what, study in studies.items():
         cost, study = snakemake(folder := project(scratch, estimators=TUNED, **study)), GRID | study
@@ -167,17 +167,20 @@ def share(scratch: Path) -> None:
         for seed in range(10):
             for _ in draw_samples(Isotropic(study["p"], 4), study["n"], [seed]):
                 pass
-        inside = (
-            metrics["fit_seconds"].sum() + (time.process_time() - start) / 10 * metrics.groupby(["s", "seed"]).ngroups
-        )
-        row(
-            f"{what}: outside draws and fits",
-            cost.cpu - inside,
-            cost.cpu,
-            "CPU s",
-            f"{1 - inside / cost.cpu:.0%}",
-            "15%",
-        )
+        draws = (time.process_time() - start) / 10 * metrics.groupby(["s", "seed"]).ngroups
+        outside = cost.cpu - metrics["fit_seconds"].sum() - 3 * draws
+        ratio = f"{outside / cost.cpu:.0%}, or {(outside + 2 * draws) / cost.cpu:.0%} with one draw"
+        row(f"{what}: outside draws and fits", outside, cost.cpu, "CPU s", ratio, "15%")
+
+
+def stages(scratch: Path) -> None:
+    """One stage more in each run, less what Snakemake takes to find nothing to do."""
+    for what, study in {"`figure2_tuned`": {}, "The same with one tiny cell": {"s": 4, "n": 10, "seeds": 1}}.items():
+        folder = project(scratch, estimators=TUNED, **study)
+        costs = {name: snakemake(folder, "--until", name).cpu for name in ("generate", "fit", "evaluate", "aggregate")}
+        idle = snakemake(folder, "--until", "aggregate").cpu
+        parts = ", ".join(f"{name} {cpu - idle:.1f}" for name, cpu in costs.items())
+        print(f"| {what}, by stage | Snakemake {idle:.1f}, {parts} CPU s | | | |", flush=True)
 
 
 def cores(scratch: Path) -> None:
@@ -264,7 +267,9 @@ def settled(scratch: Path) -> None:
 
 def main() -> None:
     parts = {"release": against_release, "release-all": partial(against_release, everything=True)}
-    parts |= {part.__name__: part for part in (share, cores, axes, million, settled, scale)} | {"saga": against_saga}
+    parts |= {part.__name__: part for part in (stages, share, cores, axes, million, settled, scale)} | {
+        "saga": against_saga
+    }
     with tempfile.TemporaryDirectory() as folder:
         snakemake(project(Path(folder), seeds=1, estimators=TUNED), "--until", "fit")  # compiles the kernels
         print("| Workload | Ours | Against | Ratio | At most |\n|---|---|---|---|---|")

@@ -15,6 +15,11 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_collection_modifyitems(items):
+    """The tests on Slurm mostly wait, so they start first, while the others can fill the cores."""
+    items.sort(key=lambda item: item.path.name != "test_cluster.py")
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public tables, which the project may not redistribute."""

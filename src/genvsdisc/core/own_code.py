@@ -16,6 +16,7 @@ from zipimport import zipimporter
 from genvsdisc.core.scratch import remembered
 from genvsdisc.core.source_code import PACKAGE, fingerprint
 
+_STANDARD = Path(sysconfig.get_path("stdlib"))
 _COMPILED = ((ExtensionFileLoader, "create_module"), (SourcelessFileLoader, "get_code"), (zipimporter, "get_code"))
 
 
@@ -55,9 +56,7 @@ def locate(module: str, folders: Sequence[str]) -> Path | None:
 
 
 def _is_installed(path: Path) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or path.is_relative_to(
-        sysconfig.get_path("stdlib")
-    )
+    return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or path.is_relative_to(_STANDARD)
 
 
 def _placed(code: CodeType, path: str) -> CodeType:

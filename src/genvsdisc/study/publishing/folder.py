@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypedDict
 
@@ -30,14 +31,11 @@ def pieces_key(pieces: Iterable[Piece]) -> str:
 def read_published(folder: Path) -> Checklist:
     try:
         published = json.loads((folder / PUBLISHED).read_bytes())
-        files = {name: checksum for name, checksum in published["files"].items() if _inside(folder, name)}
+        inside = cache(lambda parent: (folder / parent).resolve().is_relative_to(folder.resolve()))
+        files = {name: checksum for name, checksum in published["files"].items() if inside(Path(name).parent)}
         return {"key": published["key"], "pieces": published["pieces"], "files": files}
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return {"key": None, "pieces": None, "files": {}}
-
-
-def _inside(folder: Path, name: str) -> bool:
-    return (folder / name).parent.resolve().is_relative_to(folder.resolve())
 
 
 def is_published(folder: Path, key: str, pieces: str | None = None) -> bool:

@@ -95,8 +95,8 @@ def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats
             square, mixed, flat = np.vecdot(moments, chance * (1 - chance) + 1e-15)
             newton = np.array([flat * gradient[0] - mixed * gradient[1], square * gradient[1] - mixed * gradient[0]])
             newton /= square * flat - mixed * mixed
-            gain = np.vecdot(newton, gradient, axis=0)
-            lower = (np.vecdot(step, gradient, axis=0) >= 0) | (np.abs(step).sum(axis=0) <= 0.5)
+            gain = np.vecdot(newton.T, gradient.T)
+            lower = (np.vecdot(step.T, gradient.T) >= 0) | (np.abs(step).sum(axis=0) <= 0.5)
             better = moving & lower & np.isfinite(gain)
             lines, step = np.where(better, (trial, newton), (lines, step / 2))
             if (done := better & (gain < 1e-14)).any():

@@ -125,7 +125,7 @@ class BoundingScreen:
     def extend(self, missed: Floats) -> None:
         """Add the directions in which these rows are largest."""
         values, vectors = np.linalg.eigh(missed @ missed.T)
-        count = min(self.at_once, len(self.directions) - self.size, np.count_nonzero(values >= 1e-12 * values[-1]))
+        count = min(self.at_once, len(self.directions) - self.size, int((values >= 1e-12 * values[-1]).sum()))
         new, directions = slice(self.size, self.size + count), vectors[:, -count:].T @ missed
         self.directions[new] = directions / np.linalg.norm(directions, axis=1, keepdims=True)
         self.gradients[new], self.size = self.scaled(self.directions[new]), new.stop

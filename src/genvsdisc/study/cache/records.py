@@ -54,7 +54,7 @@ class RecordWriter:
         self._records: list[Record] = []
 
     def add(self, n: int, seed: int, records: list[Record]) -> None:
-        rows = [record | {"n": n, "seed": seed} for record in records]
+        rows: list[Record] = [record | {"n": n, "seed": seed} for record in records]
         for row in rows:
             for name in [name for name, value in row.items() if isinstance(value, np.ndarray)]:
                 row[name] = _pack(row[name])

@@ -243,7 +243,7 @@ def test_folds_as_weights_score_as_separate_fits_do(rows, p, classes, kind, l1_r
         np.testing.assert_allclose(found[..., compared], expected[..., compared], atol=1e-5)
 
 
-@pytest.mark.parametrize(("order", "offset", "l1_ratio"), [("C", 0, 1.0), ("F", 0, 0.5), ("F", 300, 1.0)])
+@pytest.mark.parametrize(("order", "offset", "l1_ratio"), [("C", 30, 1.0), ("F", 0, 0.5), ("F", 300, 1.0)])
 def test_a_long_path_over_a_large_table_is_screened_by_a_bound(order, offset, l1_ratio, monkeypatch):
     X, y = table(500, 8000, shared=0.1)
     X = np.asarray(X * np.geomspace(2, 0.5, 8000) + offset, order=order)
@@ -252,7 +252,7 @@ def test_a_long_path_over_a_large_table_is_screened_by_a_bound(order, offset, l1
     correlate = LinearFeatures.correlate
     monkeypatch.setattr(LinearFeatures, "correlate", lambda *given: (vectors.extend(given[1]), correlate(*given))[1])
     assert len(solve_and_check(X, y, penalties, l1_ratio=l1_ratio).support) > 100
-    assert offset or len(vectors) < len(penalties) / 2
+    assert len(vectors) < len(penalties) / 2
     X[499, 7999] = np.nan
     with pytest.raises(InputError, match="nan in column 7999"):
         logistic_path(X, y, penalties)

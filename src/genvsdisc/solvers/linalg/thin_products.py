@@ -12,7 +12,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.solvers.compilation import bare_kernel
-from genvsdisc.solvers.linalg.row_products import aligned, cross_rows
+from genvsdisc.solvers.linalg.row_products import aligned, cross_rows, four_after
 
 STRIP = 4096
 """Columns of a C-ordered matrix whose sums stay in the cache together."""
@@ -86,17 +86,28 @@ def thin_product(vectors: Floats, X: Floats) -> Floats:
     return out[:count]
 
 
-def norms_and_product(vector: Floats, X: Floats) -> tuple[Floats, Floats]:
-    """The columns' norms, and vector @ X. A strip of whole columns is still in the cache for the second."""
-    (squares, product), width = np.empty((2, X.shape[1])), 64 if X.flags.f_contiguous else STRIP
+@bare_kernel
+def add_up(rows: Floats, vector: Floats, start: int, stop: int, out: Floats) -> None:
+    """out[:, j] gets the sum of row j, that of its squares, and its product with the vector."""
+    for first in range(start, stop, 4):
+        a, b, c, d = four_after(first, stop)
+        sa = sb = sc = sd = aa = bb = cc = dd = av = bv = cv = dv = 0.0
+        for i in range(len(vector)):
+            w, x, y, z, v = rows[a, i], rows[b, i], rows[c, i], rows[d, i], vector[i]
+            sa, sb, sc, sd = sa + w, sb + x, sc + y, sd + z
+            aa, bb, cc, dd = aa + w * w, bb + x * x, cc + y * y, dd + z * z
+            av, bv, cv, dv = av + w * v, bv + x * v, cv + y * v, dv + z * v
+        out[0, a], out[0, b], out[0, c], out[0, d] = sa, sb, sc, sd
+        out[1, a], out[1, b], out[1, c], out[1, d] = aa, bb, cc, dd
+        out[2, a], out[2, b], out[2, c], out[2, d] = av, bv, cv, dv
 
-    def fill(start: int, stop: int) -> None:
-        for first in range(start, stop, width):
-            strip = slice(first, min(first + width, stop))
-            part = X[:, strip].T
-            with np.errstate(all="ignore"):
-                squares[strip] = np.vecdot(part, part) if X.flags.f_contiguous else np.einsum("ji,ji->j", part, part)
-                product[strip] = part @ vector
 
-    in_threads(fill, len(squares), X.size)
-    return np.sqrt(squares), product
+def column_sums(vector: Floats, X: Floats) -> Floats:
+    """The sums of the columns, of their squares and of their products with a vector: in one pass for a Fortran X."""
+    out = np.empty((3, X.shape[1]))
+    if X.flags.f_contiguous:
+        in_threads(lambda start, stop: add_up(X.T, vector, start, stop, out), X.shape[1], X.size)
+        return out
+    with np.errstate(all="ignore"):
+        out[::2], out[1] = thin_product(np.array([np.ones(len(X)), vector]), X), np.einsum("ij,ij->j", X, X)
+    return out

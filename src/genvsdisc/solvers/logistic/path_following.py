@@ -89,7 +89,9 @@ class PathFollower:
         if l1 > 0 and features.count > (1000 if penalties > BLOCK else 32):
             start = np.array([problem.coefs for problem in self.problems])
             residuals = residuals_of(start, Labels(codes, weights[:, None]))
-            self.screen = screen_for(features, residuals.reshape(-1, features.rows), long=penalties > 2 * BLOCK)
+            self.screen = screen_for(
+                features, residuals.reshape(-1, features.rows), long=intercept and penalties > 2 * BLOCK
+            )
         else:
             pool.add(np.arange(features.count))
 

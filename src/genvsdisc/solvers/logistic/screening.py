@@ -11,7 +11,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.solvers.compilation import bare_kernel
-from genvsdisc.solvers.linalg.thin_products import norms_and_product
+from genvsdisc.solvers.linalg.thin_products import column_sums
 from genvsdisc.solvers.logistic.features import (
     DenseFeatures,
     Features,
@@ -103,6 +103,9 @@ class BoundingScreen:
     at_once : how many directions cost little more than one.
     """
 
+    offset = 0.0
+    """For ``norms`` about the means, the largest mean over its norm: r is centred, and offset·|Σr| joins ‖e‖."""
+
     def __init__(
         self,
         features: DenseFeatures,
@@ -134,11 +137,14 @@ class BoundingScreen:
         """Add directions until it is cheaper to compute the remaining suspects than one more pass."""
         if self.size > LARGEST_BASIS - 8:
             self.size = 1
+        totals = residuals.sum(axis=1) * bool(self.offset)
+        residuals = residuals - totals[:, None] / residuals.shape[1]
         while True:
             basis = self.directions[: self.size]
             shares = np.linalg.solve(basis @ basis.T + 1e-12 * np.eye(self.size), basis @ residuals.T).T
             missed = residuals - shares @ basis
             lengths, rounding = np.linalg.norm(missed, axis=1), self.rounding * np.abs(shares).sum(axis=1)
+            rounding += self.offset * np.abs(totals)
             estimates = shares.astype(self.gradients.dtype) @ self.gradients[: self.size]
             suspect = np.empty(len(self.norms), bool)
             bound_gradients(estimates, lengths + rounding, l1, self.norms, self.pressure, suspect, np.empty(1024))
@@ -202,22 +208,25 @@ def product_screen(features: QuadraticFeatures, null_residual: Floats) -> Boundi
 
 
 def column_screen(features: LinearFeatures, null_residual: Floats) -> BoundingScreen:
-    """Reading a large X takes as long as multiplying it by three vectors."""
-    norms, first = norms_and_product(null_residual[0], features.X)
-    check_magnitude(features, float(norms.max()))
-    inverse = 1 / np.maximum(norms, 1e-150)
+    """For a null residual that sums to zero. Reading a large X takes as long as multiplying it by three vectors."""
+    sums, squares, first = column_sums(null_residual[0], features.X)
+    check_magnitude(features, sqrt(squares.max()))
+    # About the mean. What is left of the square covers its rounding.
+    norms = np.sqrt(squares - (1 - 1e-6) * (means := sums / features.rows) * sums + 1e-300)
 
     def scaled(directions: Floats) -> np.ndarray:
-        return (features.correlate(directions) * inverse).astype(np.float32)
+        return (features.correlate(directions) / norms).astype(np.float32)
 
-    return BoundingScreen(features, null_residual, norms, scaled, (first * inverse).astype(np.float32)[None], at_once=3)
+    screen = BoundingScreen(features, null_residual, norms.copy(), scaled, (first / norms).astype(np.float32)[None], 3)
+    screen.offset = float(np.abs(means / norms).max())
+    return screen
 
 
 Screen = ExactScreen | BoundingScreen
 
 
 def screen_for(features: Features, null_residual: Floats, long: bool) -> Screen:
-    """``long`` says that many penalties will follow, which repay a pass for the columns' norms."""
+    """``long`` says that there is an intercept, and that many penalties will follow to repay the columns' norms."""
     if isinstance(features, QuadraticFeatures):
         return product_screen(features, null_residual)
     large = features.rows >= 500 and features.rows * features.count >= BEYOND_CACHE

@@ -3,11 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.covariance import graphical_lasso as reference
+from sklearn.linear_model import LogisticRegression
 
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
 from genvsdisc.methods import dtrace, thresholded_precisions
 from genvsdisc.methods.networks.rule import half_log_det_ratio
+from genvsdisc.methods.quadratic_rules import quadratic_scores
+from genvsdisc.methods.tuning.calibration import rescaled_log_loss
+from genvsdisc.methods.tuning.folds import split_folds
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
@@ -96,6 +100,37 @@ def test_likelihood_prefers_a_dense_fit_where_the_difference_does_not():
         for precisions in (own.details["precisions"], joint.details["precisions"])
     ]
     assert deviance[0] < deviance[1]
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("refit", [False, True])
+def test_the_held_out_loss_is_that_of_separate_fits_on_each_fold(refit, standardize):
+    sample = draw(GMRF(8, 3, rho=0.4), 150)
+    weights = np.random.default_rng(0).integers(1, 4, 300).astype(float)
+    sample = replace(sample, X=sample.X * np.linspace(1, 2, 8), weights=weights)
+    options, penalty = {"standardize": standardize, "assume_centered": True}, Penalty("cv", refit=refit)
+    fit = thresholded_precisions.fit(sample, penalty, **options)
+    scores, folds = [], split_folds(sample, penalty.folds, penalty.seed)
+    for train, held in folds:
+        chosen = {"class_penalty": float(fit.details["class_penalties"].mean()), **options}
+        rule = thresholded_precisions.fit(train, Penalty(value=fit.penalty), **chosen).rule
+        scores.append(rule.decision(held.X))
+        if refit:
+            line = LogisticRegression(C=1e12, tol=1e-10).fit(rule.decision(train.X)[:, None], train.y, train.weights)
+            scores[-1] = line.decision_function(scores[-1][:, None])
+    y, weights = (np.concatenate([getattr(held, name) for _, held in folds]) for name in ("y", "weights"))
+    expected = rescaled_log_loss(np.multiply.outer([0, 1], np.concatenate(scores))[:, None], y, weights)
+    assert fit.details["cv_loss"] == pytest.approx(expected[0], abs=2e-4)
+    assert expected[0] < 0.68
+
+
+@pytest.mark.parametrize(("rows", "p"), [(1, 1), (7, 5), (3000, 40), (600_000, 2)])
+def test_many_quadratic_scores_at_once(rows, p):
+    rng = np.random.default_rng(0)
+    X, matrices = rng.normal(size=(rows, p)), rng.normal(size=(3, p, p))
+    matrices = matrices + matrices.swapaxes(1, 2)
+    expected = -np.einsum("ij,mjk,ik->mi", X, matrices, X) / 2
+    np.testing.assert_allclose(quadratic_scores(matrices[:, *np.triu_indices(p)], X), expected, atol=1e-10)
 
 
 def test_joint_tuning_keeps_a_fixed_threshold():

@@ -7,6 +7,9 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.rules import QuadraticRule
 
+# Products that are formed at once.
+_AT_ONCE = 500_000
+
 
 @dataclass(frozen=True)
 class CentredQuadraticRule(QuadraticRule):
@@ -45,3 +48,21 @@ def centred_rule(matrix: Floats, height: float, slope: Floats, centre: Floats) -
     pull = matrix @ centre
     intercept = float(height - centre @ (slope + pull / 2))
     return CentredQuadraticRule(matrix, intercept, slope + pull, centre=centre, height=float(height), slope=slope)
+
+
+def quadratic_scores(entries: Floats, X: Floats) -> Floats:
+    """−xᵀDx/2 as [matrix, row], for many symmetric D, each given as its upper triangle in the order of the rows.
+
+    The products x_j·x_k are formed once for all of them, which halves the arithmetic and makes it one matrix product.
+    """
+    columns, (rows, p) = X.T.copy(), X.shape
+    scores, products = np.zeros((len(entries), rows)), np.empty((p + _AT_ONCE // rows, rows))
+    done = formed = 0
+    for j in range(p):
+        np.multiply(columns[j:], columns[j], out=products[formed : formed + p - j])
+        products[formed] /= 2
+        formed += p - j
+        if formed * rows > _AT_ONCE or j == p - 1:
+            scores -= entries[:, done : done + formed] @ products[:formed]
+            done, formed = done + formed, 0
+    return scores

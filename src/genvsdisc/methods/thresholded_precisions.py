@@ -1,6 +1,6 @@
 """The paper's generative estimator for networks: a graphical lasso for each class, then threshold the difference."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import NormalDist
 from typing import Literal
@@ -13,14 +13,17 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.methods.moments.soft_threshold import soft_threshold
 from genvsdisc.methods.networks.class_networks import (
     ClassNetworks,
+    NetworkPath,
     candidate_penalties,
     class_penalties,
-    fit_networks,
 )
-from genvsdisc.methods.networks.covariances import ClassCovariances, about_class_means, class_covariances
+from genvsdisc.methods.networks.covariances import about_class_means, class_covariances
 from genvsdisc.methods.networks.joint_tuning import TUNED, best_of_class_penalties, class_penalty_form
 from genvsdisc.methods.networks.rule import mean_weights, network_rule
-from genvsdisc.methods.tuning.search import tune
+from genvsdisc.methods.quadratic_rules import quadratic_scores
+from genvsdisc.methods.tuning.folds import Fold
+from genvsdisc.methods.tuning.refit import refitted_scores
+from genvsdisc.methods.tuning.search import Decisions, tune, with_reference
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
 
@@ -50,36 +53,32 @@ def fit(
     """
     check_options(class_penalty=class_penalty, tol=tol)
     moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
-    problem = _Problem(sample, moments_of(sample), penalty, diagonal, standardize, tol)
+    problem = _Problem(sample, NetworkPath(moments_of(sample), tol), penalty, diagonal, standardize)
     form = class_penalty_form(class_penalty, penalty)
     if form == "joint":
-        candidates = candidate_penalties(problem.moments, 0.5, 2**-6)
+        candidates = candidate_penalties(problem.networks.moments, 0.5, 2**-6)
         return best_of_class_penalties(sample, penalty, candidates, problem.tune_threshold)
     penalties = class_penalties(form, sample, penalty, moments_of, tol)
     if penalty.form in TUNED:
         return problem.tune_threshold(penalties)
-    return problem.threshold(fit_networks(problem.moments, penalties, tol), np.array([penalty.value]))[0]
+    return problem.threshold(problem.networks.at(penalties), np.array([penalty.value]))[0]
 
 
 @dataclass(frozen=True)
 class _Problem:
     sample: Sample
-    moments: ClassCovariances
+    networks: NetworkPath
     penalty: Penalty
     diagonal: bool
     standardize: bool
-    tol: float
+    # The same folds serve every class penalty.
+    in_folds: list[NetworkPath] = field(default_factory=list)
 
     def tune_threshold(self, penalties: Floats) -> Fit:
         """The best threshold at these class penalties. A fixed threshold is the only candidate, and is scored by cv."""
-        networks = fit_networks(self.moments, penalties, self.tol)
+        networks = self.networks.at(penalties)
         if networks.trouble:
             return Fit(None, status="singular", message=networks.trouble)
-
-        def fold_path(train: Sample, thresholds: Floats) -> list[Fit]:
-            moments = class_covariances(train, standardize=self.standardize, assume_centered=True)
-            part = fit_networks(moments, penalties, self.tol, in_fold=True)
-            return self.threshold(part, thresholds, intercepts=not self.penalty.refit)
 
         # The intercepts are much of the cost, and an oracle for the difference needs only its winner's.
         blind = self.penalty.form == "oracle" and self.penalty.target == "l2_error"
@@ -87,15 +86,45 @@ class _Problem:
         def path(_: Sample, thresholds: Floats) -> list[Fit]:
             return self.threshold(networks, thresholds, intercepts=not blind)
 
+        grid = np.array([self.penalty.value])
         if self.penalty.form in TUNED:
             steps = 24 if self.penalty.form == "oracle" else 12
             largest = np.abs(self._difference([fit.precision for fit in networks.fits])).max()
-            tuning, grid = self.penalty, largest * np.linspace(1, 0, steps + 1) ** 2
-        else:
-            tuning, grid = replace(self.penalty, form="cv"), np.array([self.penalty.value])
-        rows = about_class_means(self.sample, self.moments) if tuning.form == "cv" else self.sample
-        best = tune(rows, tuning, grid, path, fold_path=fold_path, rescale=1.0)
-        return self.threshold(networks, np.array([best.penalty]))[0] if blind else best
+            grid = largest * np.linspace(1, 0, steps + 1) ** 2
+        if self.penalty.form == "oracle":
+            best = tune(self.sample, self.penalty, grid, path)
+            return self.threshold(networks, np.array([best.penalty]))[0] if blind else best
+        # The folds' scores come refitted, if they are to be.
+        rows, tuning = about_class_means(self.sample, networks.moments), replace(self.penalty, form="cv", refit=False)
+        return tune(rows, tuning, grid, path, rescale=1.0, all_folds=partial(self._all_folds, rows, penalties))
+
+    def _all_folds(self, rows: Sample, penalties: Floats, folds: list[Fold]) -> Decisions:
+        for train, _ in folds[len(self.in_folds) :]:
+            moments = class_covariances(train.of(rows), standardize=self.standardize, assume_centered=True)
+            self.in_folds.append(NetworkPath(moments, self.networks.tol, in_fold=True))
+        parts = [path.at(penalties) for path in self.in_folds]
+
+        def decisions(thresholds: Floats) -> Floats:
+            if any(part.trouble for part in parts):
+                return np.full((2, len(thresholds), sum(len(held.rows) for _, held in folds)), np.nan)
+            if self.penalty.refit:
+                return with_reference(refitted_scores(self._scores(parts, thresholds, rows.X), rows, folds)[None])
+            scores = [
+                [fit.rule.decision(rows.X[held.rows]) for fit in self.threshold(part, thresholds) if fit.rule]
+                for part, (_, held) in zip(parts, folds, strict=True)
+            ]
+            return with_reference(np.concatenate(scores, axis=1)[None])
+
+        return decisions
+
+    def _scores(self, parts: list[ClassNetworks], thresholds: Floats, X: Floats) -> Floats:
+        """[fold, threshold, row], without intercepts."""
+        first, second = np.triu_indices(X.shape[1])
+        entries = np.empty((len(parts), len(thresholds), len(first)))
+        for own, part in zip(entries, parts, strict=True):
+            difference, unit = self._difference([fit.precision for fit in part.fits]), part.moments.unit
+            own[:] = soft_threshold(difference[first, second], thresholds[:, None]) / (unit[first] * unit[second])
+        return quadratic_scores(entries.reshape(-1, len(first)), X).reshape(len(parts), len(thresholds), -1)
 
     def _difference(self, precisions: list[Floats]) -> Floats:
         difference = precisions[1] - precisions[0]

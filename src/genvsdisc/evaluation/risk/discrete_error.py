@@ -21,6 +21,9 @@ TOLERANCE = 2e-5
 # Sums this close, beside a largest weight of 1, are equal but for rounding.
 _TIE = 1e-11
 _NEGLIGIBLE_ATOM = 1e-16
+_FADED = 1e-7
+# A list of at most so many sums is cheaper to double than to sort.
+_SHORT = 256
 
 
 def chances_of_class_one(model: Model, weights: Floats, intercept: float) -> Floats | None:
@@ -60,9 +63,10 @@ def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, 
             sums, chances = np.zeros(1), np.ones((2, 1))
         if len(sums) * len(values) > most:
             return None
-        sums, chances = _merged(
-            (weight * values[:, None] + sums).ravel(), (masses[:, :, None] * chances[:, None, :]).reshape(2, -1)
-        )
+        sums = (weight * values[:, None] + sums).ravel()
+        chances = (masses[:, :, None] * chances[:, None, :]).reshape(2, -1)
+        if len(sums) > _SHORT or not binary or column == len(weights) - 1:
+            sums, chances = _merged(sums, chances)
     others, other_chances = halves[0] if halves else (np.zeros(1), np.ones((2, 1)))
     at_least = np.column_stack([np.cumsum(chances[:, ::-1], axis=1)[:, ::-1], np.zeros(2)])
     first_positive = np.searchsorted(sums, _TIE * (1 + abs(intercept)) - intercept - others, side="right")
@@ -135,15 +139,19 @@ def _poisson_product(means: Floats, coarse: Complexes, fine: Complexes) -> Compl
 
 
 def _bernoulli_product(means: Floats, coarse: Complexes, fine: Complexes) -> Complexes:
-    """Π_j (1 − q_j + q_j e^{i t w_j}), for each class. No factor exceeds 1, so a faded frequency is dropped."""
-    side = fine.shape[1]
-    live, product = np.arange(side**2), np.ones((2, side**2), dtype=np.complex128)
-    start = 0
+    """Π_j (1 − q_j + q_j e^{i t w_j}), for each class. No factor exceeds 1, so a faded frequency is dropped.
+
+    Many fade by a bound: a factor's squared size is 1 − x with x = 2q(1 − q)(1 − cos t w), and log(1 − x) ≤ −x − x²/2.
+    """
+    side, v = fine.shape[1], (means * (1 - means)).min(axis=0)
+    waves = (coarse.T * (v + 2 * v**2)) @ fine - (coarse.T**2 * (v**2 / 2)) @ fine**2
+    live = np.flatnonzero(waves.real - (v + 1.5 * v**2).sum() > np.log(_FADED))
+    product, start = np.ones((2, len(live)), dtype=np.complex128), 0
     while start < len(fine) and len(live):
         block = slice(start, start + max(2**14 // len(live), 2))
         phases = coarse[block].take(live // side, axis=1) * fine[block].take(live % side, axis=1) - 1
         product *= (1 + means[:, block, None] * phases).prod(axis=1)
-        kept = np.abs(product).max(axis=0) > 1e-7
+        kept = np.abs(product).max(axis=0) > _FADED
         live, product, start = live[kept], product.compress(kept, axis=1), block.stop
     phi = np.zeros((2, side**2), dtype=np.complex128)
     phi[:, live] = product

@@ -13,7 +13,7 @@ from genvsdisc.methods.tuning.folds import split_folds
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.glasso.solver import GraphicalLassoFit, graphical_lasso
+from genvsdisc.solvers.glasso.solver import Ascent, GraphicalLassoFit, graphical_lasso
 
 # In the folds, the residual allowed as a share of the penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.01
@@ -28,18 +28,27 @@ class ClassNetworks:
     trouble: str = ""
 
 
-def fit_networks(moments: ClassCovariances, penalties: Floats, tol: float, in_fold: bool = False) -> ClassNetworks:
-    fits = []
-    for label, (S, penalty) in enumerate(zip(moments.matrices, penalties, strict=True)):
-        try:
-            fits.append(graphical_lasso(S, penalty, _fold_tol(S, penalty, tol) if in_fold else tol))
-        except InputError:
-            trouble = (
-                f"the covariance of class {label} is singular (n = {moments.counts[label]:g}, p = {len(S)}), so there "
-                f"is no estimate at the class penalty {penalty:g}. Choose a larger class_penalty, such as rate."
-            )
-            return ClassNetworks(moments, (), trouble)
-    return ClassNetworks(moments, tuple(fits))
+class NetworkPath:
+    """Both classes' graphical lassos for penalties that go on falling, each started from the last."""
+
+    def __init__(self, moments: ClassCovariances, tol: float, in_fold: bool = False) -> None:
+        self.moments, self.tol, self.in_fold = moments, tol, in_fold
+        self._ascents: dict[int, Ascent] = {}
+
+    def at(self, penalties: Floats) -> ClassNetworks:
+        moments, fits = self.moments, []
+        for label, (S, penalty) in enumerate(zip(moments.matrices, penalties.tolist(), strict=True)):
+            try:
+                ascent = self._ascents.get(label) or self._ascents.setdefault(label, Ascent(S))
+                fits.append(ascent.solve(penalty, _fold_tol(S, penalty, self.tol) if self.in_fold else self.tol))
+            except InputError:
+                trouble = (
+                    f"the covariance of class {label} is singular (n = {moments.counts[label]:g}, p = {len(S)}), "
+                    f"so there is no estimate at the class penalty {penalty:g}. "
+                    "Choose a larger class_penalty, such as rate."
+                )
+                return ClassNetworks(moments, (), trouble)
+        return ClassNetworks(moments, tuple(fits))
 
 
 def class_penalties(

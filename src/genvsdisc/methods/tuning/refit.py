@@ -10,9 +10,12 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, centred_rule
+from genvsdisc.methods.tuning.folds import Fold
 from genvsdisc.settings.errors import InputError
 
-_MOST_STEPS = 100
+_MOST_STEPS, _ROUGH_STEPS = 100, 12
+# Scores whose regressions stay in the cache together.
+_AT_ONCE = 16_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,15 @@ def refit_all(fits: list[Fit], sample: Sample) -> list[Fit]:
     return fits
 
 
+def refitted_scores(scores: Floats, sample: Sample, folds: list[Fold]) -> Floats:
+    """[candidate, held-out row], fold after fold, from finite scores[fold, candidate, row] of all the sample's rows."""
+    weights, flat = np.array([train.weighting(sample) for train, _ in folds]), scores.reshape(-1, len(sample.y))
+    batches = np.array_split(np.arange(len(flat)), min(1 + flat.size // _AT_ONCE, len(flat)))
+    lines = [_slopes_and_intercepts(flat[some], sample.y == 1, weights[some // scores.shape[1]]) for some in batches]
+    slopes, intercepts = np.hstack(lines).reshape(2, len(folds), -1, 1)
+    return np.hstack([intercepts[k] + slopes[k] * scores[k][:, held.rows] for k, (_, held) in enumerate(folds)])
+
+
 def _slopes_and_intercepts(scores: Floats, y: Bools, weights: Floats) -> Floats:
     """The logistic regression of y on each row of scores, (2, candidates). A score without weight may be anything.
 
@@ -74,12 +86,16 @@ def _slopes_and_intercepts(scores: Floats, y: Bools, weights: Floats) -> Floats:
     spread = np.where(varies, np.maximum(high - centre, centre - low), 1.0)
     x = (scores - centre[:, None]) / spread[:, None]
     lines = np.stack([np.zeros(len(x)), np.log(counts[:, 1] / counts[:, 0])])
-    lines[:, varies] = _newton(lines[:, varies], x[varies], targets[varies], shares[varies])
+    problems = x[varies], targets[varies], shares[varies]
+    # NumPy's exponential is several times faster in float32, which leaves about one step to take in float64.
+    for precision, tol, steps in ((np.float32, 1e-6, _ROUGH_STEPS), (np.float64, 1e-12, _MOST_STEPS)):
+        arrays: list[Floats] = [np.asarray(part, precision) for part in (lines[:, varies], *problems)]
+        lines[:, varies] = _newton(*arrays, tol=tol, steps=steps)
     slopes = lines[0] / spread
     return np.stack([slopes, lines[1] - slopes * centre])
 
 
-def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats:
+def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats, *, tol: float, steps: int) -> Floats:
     """For |x| ≤ 1. A candidate that has converged rests, so that it does not depend on the others.
 
     A step is halved until the loss still falls at its end, or no log odds change by over ½: either proves a descent.
@@ -88,7 +104,7 @@ def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats
     observed = np.vecdot(moments[1:], targets)
     step, moving = np.zeros_like(lines), np.ones(len(x), dtype=bool)
     with np.errstate(all="ignore"):
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             trial = lines - step
             chance = 1 / (1 + np.exp(-trial[0, :, None] * x - trial[1, :, None]))
             gradient = np.vecdot(moments[1:], chance) - observed
@@ -99,7 +115,7 @@ def _newton(lines: Floats, x: Floats, targets: Floats, shares: Floats) -> Floats
             lower = (np.vecdot(step.T, gradient.T) >= 0) | (np.abs(step).sum(axis=0) <= 0.5)
             better = moving & lower & np.isfinite(gain)
             lines, step = np.where(better, (trial, newton), (lines, step / 2))
-            if (done := better & (gain < 1e-14)).any():
+            if (done := better & (gain < tol)).any():
                 lines, moving = np.where(done, lines - step, lines), moving & ~done
             if not moving.any():
                 break

@@ -104,11 +104,8 @@ def graphical_lasso_path(
     [0.2, 0.4]
     """
     values = checked_penalties(penalties, tol, max_iter)
-    ascent = _Ascent(checked_covariance(S, "S"), tol, max_iter)
-    fits = {
-        penalty: ascent.solve(penalty) if penalty else ascent.maximum_likelihood()
-        for penalty in sorted(set(values.tolist()), reverse=True)
-    }
+    ascent = Ascent(S, max_iter)
+    fits = {penalty: ascent.solve(penalty, tol) for penalty in sorted(set(values.tolist()), reverse=True)}
     return [fits[penalty] for penalty in values.tolist()]
 
 
@@ -119,16 +116,16 @@ def largest_penalty(S: Floats) -> float:
     return float(max(off_diagonal.max(initial=0.0), -off_diagonal.min(initial=0.0)))
 
 
-class _Ascent:
-    """The state that one penalty hands to the next: W, and each column's regression on the others."""
+class Ascent:
+    """The state that one penalty hands to the next, smaller one: W, and each column's regression on the others."""
 
-    def __init__(self, S: Floats, tol: float, max_iter: int) -> None:
+    def __init__(self, covariance: ArrayLike, max_iter: int = 2000) -> None:
+        S = checked_covariance(covariance, "S")
         p, variances = len(S), S.diagonal()
         if not variances.all():
             raise InputError(f"feature {variances.argmin()} has no variance, so its precision is infinite. Drop it.")
-        self.S, self.tol, self.max_iter = S, tol, max_iter
+        self.S, self.max_iter = S, max_iter
         self.scales, self.largest_variance = 1 / np.sqrt(variances), float(variances.max())
-        self.goal = tol / max(self.largest_variance, 1.0)
         self.fits_single = p >= LARGE and variances.min() > 1e-12 and self.largest_variance < 1e12
         self.members, self.values = np.empty((p, min(p, 64)), np.int64), np.empty((p, min(p, 64)))
         self.sizes, self.pivots = np.zeros(p, np.int64), variances.copy()
@@ -140,7 +137,10 @@ class _Ascent:
         """S and the scales in float32."""
         return self.S.astype(np.float32), self.scales.astype(np.float32)
 
-    def solve(self, penalty: float) -> GraphicalLassoFit:
+    def solve(self, penalty: float, tol: float) -> GraphicalLassoFit:
+        self.tol, self.goal = tol, tol / max(self.largest_variance, 1.0)
+        if not penalty:
+            return self._maximum_likelihood()
         # Loose inner solves and over-relaxation can cost an ill-conditioned W its definiteness. Exact ones cannot.
         for looseness, bold in ((3e-2, True), (1e-4, False), (0.0, False)):
             pace = Pace(looseness * penalty / self.largest_variance, bold)
@@ -158,7 +158,7 @@ class _Ascent:
             )
         raise InputError(f"S is singular, and the penalty {penalty:g} is lost in rounding. Raise the penalty.")
 
-    def maximum_likelihood(self) -> GraphicalLassoFit:
+    def _maximum_likelihood(self) -> GraphicalLassoFit:
         precision = invert(self.S)
         # Rounding can let a singular matrix through the factorisation, with enormous variance inflation factors.
         plausible = precision is not None and (precision.diagonal() * self.S.diagonal()).max() < 1e12

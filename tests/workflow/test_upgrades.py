@@ -52,8 +52,8 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     # A sample as large as the store compares every cell of every model.
     said = released.command("adopt", "--cells", 100, ok=False).text
     assert "Adopted 51 fits, of which 51 were recomputed" in said
-    # The folds are solved loosely, and not as that release did. Their choice and the final fit are checked below.
-    assert said.count("Not adopted") == said.count("the recomputed detail_cv_loss did not match") == 2
+    # The lasso's held-out loss and coefficients move within its tolerance. Which is named first depends on the keys.
+    assert said.count("Not adopted") == said.count("Not adopted: tiny, 6 fits of disc") == 2
     assert due(released) == {("tiny", "mine"): 6, ("tiny", "disc"): 12}, "those, and the fits that had failed"
     assert released.run("tiny").fits == 18
     after, lasso, tie = released.numbers(), before["estimator"] == "disc", 24

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -46,6 +47,12 @@ def measure(*command: object) -> Cost:
             output.seek(0)
             sys.exit(output.read())
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def best_by_turns(run: Callable[..., Cost], *sides: object) -> list[Cost]:
+    """Each side's best of three. They take turns, so that a slow spell of the machine falls on both."""
+    rounds = [[run(side) for side in sides] for _ in range(3)]
+    return [Cost(*map(min, zip(*map(astuple, costs), strict=True))) for costs in zip(*rounds, strict=True)]
 
 
 def snakemake(folder: Path, *flags: str, cores: int = 2, snakefile: Path = ROOT / "Snakefile") -> Cost:
@@ -126,27 +133,20 @@ def against_release(scratch: Path, everything: bool = False) -> None:
     shipped = yaml.safe_load((release / "config.yaml").read_text())["studies"]
     smallest = GRID | {"p": 8, "s": 2, "n": 10, "seeds": 2, "estimators": PAPER}
     workloads = {"`figure2_tuned`": {"a": shipped["figure2_tuned"]}, "The smallest study": {"a": smallest}}
+
+    def run(checkout: Path, studies: dict, *flags: str) -> Cost:
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        (folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}))
+        return snakemake(folder, *flags, snakefile=checkout / "Snakefile")
+
     for what, studies in ({"All 13 studies of the release": shipped} if everything else workloads).items():
-        costs = []
-        for checkout in (ROOT, release):
-            for seeds in ({"seeds": 1}, {}):
-                folder = Path(tempfile.mkdtemp(dir=scratch))
-                text = yaml.safe_dump({"studies": {name: study | seeds for name, study in studies.items()}})
-                (folder / "config.yaml").write_text(text)
-                # One seed's fits compile the kernels.
-                cost = snakemake(
-                    folder,
-                    *(["--until", "fit"] if seeds and checkout == ROOT else []),
-                    snakefile=checkout / "Snakefile",
-                )
-            costs.append(cost.cpu)
-        row(
-            f"{what}, against {RELEASE}",
-            *costs,
-            "CPU s",
-            f"1/{costs[1] / costs[0]:.2f}",
-            "1/2" if everything else "1/2.5",
-        )
+        # One seed's fits compile the kernels.
+        one_seed = {name: study | {"seeds": 1} for name, study in studies.items()}
+        run(ROOT, one_seed, "--until", "fit")
+        run(release, one_seed)
+        ours, theirs = best_by_turns(partial(run, studies=studies), ROOT, release)
+        ratio = f"1/{theirs.cpu / ours.cpu:.2f}"
+        row(f"{what}, against {RELEASE}", ours.cpu, theirs.cpu, "CPU s", ratio, "1/2" if everything else "1/2.5")
 
 
 def share(scratch: Path) -> None:
@@ -184,9 +184,11 @@ def stages(scratch: Path) -> None:
 
 
 def cores(scratch: Path) -> None:
-    studies = {"`figure2_tuned`": {}, "The same with 100 seeds": {"seeds": 100}}
-    for what, study in studies.items():
-        one, two = (snakemake(project(scratch, estimators=TUNED, **study), cores=count).wall for count in (1, 2))
+    def run(count: int, seeds: int) -> Cost:
+        return snakemake(project(scratch, estimators=TUNED, seeds=seeds), cores=count)
+
+    for what, seeds in {"`figure2_tuned`": 20, "The same with 100 seeds": 100}.items():
+        one, two = (cost.wall for cost in best_by_turns(partial(run, seeds=seeds), 1, 2))
         row(f"{what}: two cores against one", two, one, "s", f"1/{one / two:.2f}", "1/1.7")
 
 

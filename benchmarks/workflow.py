@@ -72,9 +72,13 @@ def project(scratch: Path, **study: object) -> Path:
     return folder
 
 
-def compiled_run(scratch: Path, **study: object) -> Cost:
-    """From an empty store, after one seed's fits have compiled the kernels that this study needs."""
+def compile_kernels(scratch: Path, **study: object) -> None:
+    """One seed's fits compile the kernels that this study needs."""
     snakemake(project(scratch, **study | {"seeds": 1}), "--until", "fit")
+
+
+def compiled_run(scratch: Path, **study: object) -> Cost:
+    compile_kernels(scratch, **study)
     return snakemake(project(scratch, **study))
 
 
@@ -193,7 +197,7 @@ def cores(scratch: Path) -> None:
     def run(count: int, seeds: int) -> Cost:
         return snakemake(project(scratch, estimators=TUNED, seeds=seeds), cores=count)
 
-    for what, seeds in {"`figure2_tuned`": 20, "The same with 100 seeds": 100}.items():
+    for what, seeds in {"`figure2_tuned`": GRID["seeds"], "The same with 100 seeds": 100}.items():
         one, two = (cost.wall for cost in best_by_turns(partial(run, seeds=seeds), 1, 2))
         row(f"{what}: two cores against one", two, one, "s", f"1/{one / two:.2f}", "1/1.7")
 
@@ -279,7 +283,7 @@ def main() -> None:
         "saga": against_saga
     }
     with tempfile.TemporaryDirectory() as folder:
-        snakemake(project(Path(folder), seeds=1, estimators=TUNED), "--until", "fit")  # compiles the kernels
+        compile_kernels(Path(folder), estimators=TUNED)
         print("| Workload | Ours | Against | Ratio | At most |\n|---|---|---|---|---|")
         for name in sys.argv[1:] or parts:
             parts[name](Path(folder))

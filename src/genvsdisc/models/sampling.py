@@ -53,16 +53,24 @@ class Draws:
         self._largest = 0
 
     def sample(self, n: int, largest: int) -> Sample:
-        """Rows are drawn once, for the ``largest`` size that will be asked for."""
         counts = self._counts(n)
         if self.statistics:
             return _statistics(self.model, counts, self.stream)
-        if largest > self._largest:
-            rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
-            self._pools = [draw_rows(self.model, k, rows, next(rngs)) for k, rows in enumerate(self._counts(largest))]
-            self._largest = largest
-        X = np.concatenate([pool[:rows] for pool, rows in zip(self._pools, counts, strict=True)])
+        X = self.first_rows(self.pools(largest), n)
         return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
+
+    def pools(self, largest: int) -> list[Floats]:
+        """Each class's rows, which are drawn once, for the ``largest`` size that will be asked for."""
+        if largest > self._largest:
+            counts = self._counts(largest)
+            rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
+            self._pools = [draw_rows(self.model, k, rows, next(rngs)) for k, rows in enumerate(counts)]
+            self._largest = largest
+        return self._pools
+
+    def first_rows(self, pools: list[Floats], n: int) -> Floats:
+        """The part that belongs to the sample of size n: of the pools, or of anything with a row for each of theirs."""
+        return np.concatenate([pool[:rows] for pool, rows in zip(pools, self._counts(n), strict=True)])
 
     def _counts(self, n: int) -> tuple[int, ...]:
         classes = len(self.model.class_shares)

@@ -62,17 +62,24 @@ def _entropy(named: list[Any]) -> list[int]:
 
 def checksum(sample: Sample) -> Floats:
     """A projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
-    X = sample.X
-    if np.isnan(norm := np.linalg.norm(X)):
-        norm = np.linalg.norm(X := np.nan_to_num(X))
-    rows = np.cos(np.arange(len(X))) * (1.0 if sample.weights is None else sample.weights / sample.weights.max())
-    return np.array([rows @ X @ np.cos(np.arange(sample.p)), norm])
+    return _total(_by_row(sample.X), 1.0 if sample.weights is None else sample.weights / sample.weights.max())
+
+
+def _by_row(X: Floats) -> Floats:
+    """Each row's projection and sum of squares, (rows, 2)."""
+    if np.isnan(squares := np.vecdot(X, X)).any():
+        squares = np.vecdot(X := np.nan_to_num(X), X)
+    return np.column_stack([np.vecdot(X, np.cos(np.arange(X.shape[1]))), squares])
+
+
+def _total(by_row: Floats, weights: Floats | float = 1.0) -> Floats:
+    return np.array([(np.cos(np.arange(len(by_row))) * weights) @ by_row[:, 0], np.sqrt(by_row[:, 1].sum())])
 
 
 def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     draws = _Draws(recipe, seed)
     for n in sizes:
-        projection, norm = draws.at(n, max(sizes))[1]
+        projection, norm = draws.checksum(n, max(sizes))
         yield n, [{"projection": projection, "norm": norm}]
 
 
@@ -105,13 +112,23 @@ class _Draws:
     def __init__(self, data: "Recipe", seed: int) -> None:
         self._source = Draws(model_of(data, seed), stream_of(data, seed), data.settings["draw"] == "statistics")
         self._last: tuple[int, Sample, Floats] | None = None
+        self._by_row: tuple[int, list[Floats]] = 0, []
 
     def at(self, n: int, largest: int) -> tuple[Sample, Floats]:
         """With its checksum."""
         if self._last is None or self._last[0] != n:
             self._last = None
-            self._last = n, (sample := self._source.sample(n, largest)), checksum(sample)
+            sample = self._source.sample(n, largest)
+            self._last = n, sample, checksum(sample) if self._source.statistics else self.checksum(n, largest)
         return self._last[1:]
+
+    def checksum(self, n: int, largest: int) -> Floats:
+        """Nested samples share their rows' sums, so none has to be put together."""
+        if self._source.statistics:
+            return self.at(n, largest)[1]
+        if largest > self._by_row[0]:
+            self._by_row = largest, [_by_row(pool) for pool in self._source.pools(largest)]
+        return _total(self._source.first_rows(self._by_row[1], n))
 
 
 _draws = lru_cache(maxsize=1)(_Draws)

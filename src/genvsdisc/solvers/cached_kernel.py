@@ -49,6 +49,8 @@ if not (
 
 # Numba's settings that change the machine code.
 SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "USING_SVML")
+# They free variables, inline closures, and fuse expressions of whole arrays.
+IDLE_PASSES = ("ir_legalization", "inline_closure_likes", "nopython_rewrites")
 _NOWHERE = "for this process only: set GENVSDISC_CACHE_DIR to a folder you can write"
 
 
@@ -127,7 +129,18 @@ class BareLibrary(JITCodeLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-class KernelCompiler(Compiler):
+class ShortCompiler(Compiler):
+    """Leaves out the passes that have nothing to do in a bare kernel."""
+
+    def define_pipelines(self) -> Any:
+        (pipeline,) = super().define_pipelines()
+        if not self.state.flags.nrt:
+            pipeline.passes = [entry for entry in pipeline.passes if entry[0].name() not in IDLE_PASSES]
+            pipeline.finalize()
+        return [pipeline]
+
+
+class KernelCompiler(ShortCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> CompileResult:
         if not self.state.flags.nrt:
             self.state.library = BareLibrary(self.state.targetctx.codegen(), function.__qualname__)
@@ -135,7 +148,7 @@ class KernelCompiler(Compiler):
         return super().compile_extra(function)
 
 
-class CalleeCompiler(Compiler):
+class CalleeCompiler(ShortCompiler):
     def compile_extra(self, function: Callable[..., Any]) -> CompileResult:
         self.state.library = CalleeLibrary(self.state.targetctx.codegen(), function.__qualname__)
         return super().compile_extra(function)

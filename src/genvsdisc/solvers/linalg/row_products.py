@@ -41,8 +41,8 @@ def four_from(chosen: Ints, start: int) -> tuple[np.uint64, np.uint64, np.uint64
 
 @bare_kernel
 def dot_rows(rows: np.ndarray, chosen: Ints, vector: np.ndarray, out: np.ndarray) -> None:
-    """out[chosen] = rows[chosen] @ vector."""
-    for start in range(0, len(chosen), 4):
+    """out[chosen] = rows[chosen] @ vector, from the last rows back: ``combine_rows`` has left those in the cache."""
+    for start in range((len(chosen) - 1) & -4, -1, -4):
         a, b, c, d = four_from(chosen, start)
         sum_a = sum_b = sum_c = sum_d = rows.dtype.type(0)
         for i in range(len(vector)):

@@ -12,6 +12,7 @@ from genvsdisc.cli import audit, commands
 from genvsdisc.cli.compare import compare
 from genvsdisc.cli.predict import predict
 from genvsdisc.cli.project import ProjectCommand
+from genvsdisc.core.garbage import collect_seldom
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
 
@@ -27,6 +28,7 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def main(version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
     """Generative or discriminative? Settle it for a simulated model or for your own table."""
+    collect_seldom()
 
 
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:

@@ -19,6 +19,7 @@ from snakemake.workflow import Workflow
 from genvsdisc.cli.snakefile.files import declared_folder, further_files, report_figures
 from genvsdisc.cli.snakefile.request import requested_project
 from genvsdisc.cli.snakefile.session import Session, refuse, refusing
+from genvsdisc.core.garbage import collect_seldom
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.settings.errors import suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
@@ -51,6 +52,8 @@ class Wiring:
         """Load and check the config, or print one message and exit."""
         nested = len(workflow.included_stack) > len(["Snakefile", "common.smk"])
         included = nested and workflow.modifier.is_main_snakefile()
+        if not nested:
+            collect_seldom()
         if not workflow.is_main_process:
             return cls(workflow, None, included)
         os.environ[_RUN] = f"{workflow.start_time:%Y%m%d-%H%M%S-%f}"

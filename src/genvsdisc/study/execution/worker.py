@@ -5,7 +5,6 @@ going to the job's log and the descriptor 3 to the terminal.
 """
 
 import errno
-import gc
 import json
 import os
 import signal
@@ -15,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
+from genvsdisc.core.garbage import collect_seldom
 from genvsdisc.core.lazy import load
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
@@ -62,8 +62,7 @@ def main(description: Path, manifest: Path, threads: str) -> None:
     # Before NumPy loads: a cluster kills a job that takes more cores than it asked for.
     os.environ |= {f"{name}_NUM_THREADS": threads for name in _THREAD_VARIABLES}
     os.environ["VECLIB_MAXIMUM_THREADS"] = threads
-    # Imports make many objects that last, and each collection would walk through them all again.
-    gc.set_threshold(50_000, 20, 20)
+    collect_seldom()
     # A wall-time limit, or Ctrl-C: leaving in order saves the finished cells.
     for interruption in (signal.SIGTERM, signal.SIGINT):
         signal.signal(interruption, lambda number, frame: sys.exit(128 + number))
@@ -103,5 +102,3 @@ def _explain(error: Exception, log: Path) -> str:
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
-    # Spares the collection at exit.
-    gc.freeze()

@@ -3,10 +3,12 @@
 import compileall
 import copy
 import json
+import multiprocessing
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zipfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +29,22 @@ TINY = {
         "disc": {"method": "logistic", "penalty": {"rate": 0.25}},
     },
 }
+
+# Importing Snakemake takes longer than most runs here, so they are forked from one process that has done only that.
+WARM = multiprocessing.get_context("forkserver")
+WARM.set_forkserver_preload(["snakemake.cli", "snakemake.report"])
+AS_PYTHON_DASH_M = """
+import os, runpy, sys
+os.chdir(folder)
+os.environ.clear()
+os.environ.update(environment)
+sys.path[:0] = [folder, *environment["PYTHONPATH"].split(os.pathsep)]
+sys.argv = [module, *arguments]
+os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 1)
+os.dup2(1, 2)
+assert "genvsdisc" not in sys.modules
+runpy.run_module(module, run_name="__main__", alter_sys=True)
+"""
 
 
 @dataclass
@@ -53,27 +71,44 @@ class Project:
     def store(self):
         return self.folder / self.config.get("store", "results/store")
 
-    def start(self, module, *arguments, **options):
-        text = yaml.safe_dump(self.config, sort_keys=False)
-        (self.folder / "config.yaml").write_text(text)
+    def prepare(self):
+        """Write the config, and give the environment of a command."""
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(self.config, sort_keys=False))
         path = os.pathsep.join([str(self.folder / "src"), str(self.folder / "libraries")])
+        return os.environ | {"PYTHONPATH": path} | self.environment
+
+    def start(self, module, *arguments, **options):
         return subprocess.Popen(
             [sys.executable, "-m", module, *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": path} | self.environment,
+            env=self.prepare(),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             **options,
         )
 
+    def forked(self, module, *arguments):
+        with tempfile.NamedTemporaryFile("r") as log:
+            given = {"folder": str(self.folder), "environment": self.prepare(), "arguments": [*map(str, arguments)]}
+            process = WARM.Process(target=exec, args=(AS_PYTHON_DASH_M, given | {"module": module, "log": log.name}))
+            process.start()
+            process.join(600)
+            process.kill()
+            text = log.read()
+        assert process.exitcode is not None, text
+        return process.exitcode, text
+
     def call(self, module, *arguments, ok=True, **options):
         before = self.pieces()
-        process = self.start(module, *arguments, **options)
-        text = process.communicate(timeout=600)[0]
-        assert (process.returncode == 0) == ok, text
+        if options:
+            process = self.start(module, *arguments, **options)
+            text, code = process.communicate(timeout=600)[0], process.returncode
+        else:
+            code, text = self.forked(module, *arguments)
+        assert (code == 0) == ok, text
         new = self.pieces() - before
-        return Outcome(process.returncode, text, self.cells("fit", new), self.cells("evaluate", new))
+        return Outcome(code, text, self.cells("fit", new), self.cells("evaluate", new))
 
     def run(self, *arguments, cores=1, **options):
         return self.call("snakemake", *arguments, "--cores", cores, **options)

@@ -8,9 +8,11 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.methods import lda
 
 SHRINKAGES = np.geomspace(0.9, 0.01, 10)
+# scikit-learn decomposes a p × p matrix for each. Beyond so many columns it gets only these, which bounds its time.
+PEERS_COLUMNS = 2000
 
 
-def compare(rows: int, p: int, with_peer: bool = True) -> Figure:
+def compare(rows: int, p: int) -> Figure:
     """The features have a pooled variance of 1, so that scikit-learn's target, a multiple of I, is ours too."""
     rng, y = np.random.default_rng(0), np.arange(rows) % 2
     X = rng.normal(size=(rows, p)) + 0.5 * rng.normal(size=(rows, 1))
@@ -19,9 +21,10 @@ def compare(rows: int, p: int, with_peer: bool = True) -> Figure:
     X[:, :10] += y[:, None]
     ours, fits = time_ours(lambda: lda.path(Sample(X, y), SHRINKAGES))
     text = f"{milliseconds(ours)} ms for {len(SHRINKAGES)} shrinkages"
-    if not with_peer:
-        return Figure(f"{text}; scikit-learn would need matrices of {8 * p * p / 1e9:.1f} GB")
-    theirs, peers = timed(lambda: [LinearDiscriminantAnalysis("lsqr", value).fit(X, y) for value in SHRINKAGES])
+    part = X[:, :PEERS_COLUMNS]
+    theirs, peers = timed(lambda: [LinearDiscriminantAnalysis("lsqr", value).fit(part, y) for value in SHRINKAGES])
+    if p > PEERS_COLUMNS:
+        return Figure(f"{text}, {theirs / ours:.0f}× scikit-learn's speed on {PEERS_COLUMNS:,} of the columns")
     gap = max(np.abs(fit.difference - peer.coef_[0]).max() for fit, peer in zip(fits, peers, strict=True))
     return Figure(f"{text}, {theirs / ours:.0f}× scikit-learn's speed; the coefficients differ by {gap:.0e}")
 
@@ -29,5 +32,5 @@ def compare(rows: int, p: int, with_peer: bool = True) -> Figure:
 WORKLOADS = {
     "LDA path, 5,000 × 500": lambda _: compare(5000, 500),
     "LDA path, 200 × 1,000": lambda _: compare(200, 1000),
-    "LDA path, 200 × 20,000": lambda _: compare(200, 20_000, with_peer=False),
+    "LDA path, 200 × 20,000": lambda _: compare(200, 20_000),
 }

@@ -135,11 +135,16 @@ def scale(scratch: Path) -> None:
     against_empty("2,000 seeds with nothing to do", large, "")
 
 
-def against_release(scratch: Path, everything: bool = False) -> None:
-    """Both run the studies as the release ships them, from an empty store, with their kernels compiled."""
+def release_in(scratch: Path) -> Path:
     release = Path(tempfile.mkdtemp(dir=scratch))
     packed = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True).stdout
     subprocess.run(["tar", "-x", "-C", release], input=packed, check=True)
+    return release
+
+
+def against_release(scratch: Path, everything: bool = False) -> None:
+    """Both run the studies as the release ships them, from an empty store, with their kernels compiled."""
+    release = release_in(scratch)
     shipped = yaml.safe_load((release / "config.yaml").read_text())["studies"]
     smallest = GRID | {"p": 8, "s": 2, "n": 10, "seeds": 2, "estimators": PAPER}
     workloads = {"`figure2_tuned`": {"a": shipped["figure2_tuned"]}, "The smallest study": {"a": smallest}}

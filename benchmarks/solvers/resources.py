@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.solvers.logistic_problems import Problem, shifted
 from benchmarks.solvers.measure import Figure, Skipped, best_of, milliseconds, time_ours, timed
 from benchmarks.solvers.peers import Peers, last_words
+from benchmarks.workflow import RELEASE, ROOT, release_in
 from genvsdisc.methods import logistic
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.isotropic import Isotropic
@@ -58,8 +59,8 @@ print(time.process_time())
 
 def numbers_from(code: str, **environment: str) -> list[float]:
     """What a fresh process prints."""
-    command, root = [sys.executable, "-c", code], Path(__file__).parents[2]
-    done = subprocess.run(command, cwd=root, env=os.environ | environment, capture_output=True, text=True)
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         raise Skipped(last_words(done.stderr))
     return [float(word) for word in done.stdout.split()]
@@ -103,11 +104,19 @@ def threads(_: Peers) -> Figure:
 
 
 def compilation(_: Peers) -> Figure:
-    with tempfile.TemporaryDirectory() as folder:
-        first, every = numbers_from(FIRST_FIT + EVERY_SOLVER, NUMBA_CACHE_DIR=folder)
-        later = numbers_from(FIRST_FIT, NUMBA_CACHE_DIR=folder)[0]
+    """This checkout and the release take turns, and each keeps its best of three."""
+
+    def seconds(checkout: Path) -> list[float]:
+        cache = dict.fromkeys(("NUMBA_CACHE_DIR", "GENVSDISC_CACHE_DIR"), tempfile.mkdtemp(dir=scratch))
+        where = cache | {"PYTHONPATH": str(checkout / "src")}
+        return numbers_from(FIRST_FIT + EVERY_SOLVER, **where) + numbers_from(FIRST_FIT, **where)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        sides = ROOT, release_in(Path(scratch))
+        (first, every, later), old = np.min([[seconds(side) for side in sides] for _ in range(3)], axis=0)
     return Figure(
-        f"{first:.0f} s to the first fit, {every:.0f} s for every solver; a later process fits in {later:.2f} s"
+        f"{first:.1f} s to the first fit and {every:.1f} s for every solver, which is {first / old[0]:.2f} and "
+        f"{every / old[1]:.2f} of the time at {RELEASE}; a later process fits in {later:.2f} s"
     )
 
 

@@ -7,6 +7,7 @@ inputs, and finds its description in the run's folder.
 import os
 import re
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -52,7 +53,7 @@ class Wiring:
         """Load and check the config, or print one message and exit."""
         nested = len(workflow.included_stack) > len(["Snakefile", "common.smk"])
         included = nested and workflow.modifier.is_main_snakefile()
-        if not nested:
+        if not nested and _from_the_command_line():
             collect_seldom()
         if not workflow.is_main_process:
             return cls(workflow, None, included)
@@ -293,6 +294,11 @@ def _environment() -> list[str]:
     """The start of a job's command, which puts a checkout's code first on the path."""
     path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
     return ["env", *_KEEP_FREED_MEMORY, *([f"PYTHONPATH={path}"] if PACKAGE.parent.name == "src" else [])]
+
+
+def _from_the_command_line() -> bool:
+    """Under Snakemake's Python API the process is the caller's."""
+    return any(frame.f_globals.get("__name__") == "snakemake.cli" for frame, _ in traceback.walk_stack(None))
 
 
 def _end_quietly_at_ctrl_c() -> None:

@@ -94,14 +94,14 @@ class Project:
             process = WARM.Process(target=exec, args=(AS_PYTHON_DASH_M, given | {"module": module, "log": log.name}))
             process.start()
             process.join(600)
+            code, text = process.exitcode, log.read()
             process.kill()
-            text = log.read()
-        assert process.exitcode is not None, text
-        return process.exitcode, text
+        assert code is not None, f"timed out:\n{text}"
+        return code, text
 
     def call(self, module, *arguments, ok=True, **options):
         before = self.pieces()
-        if options:
+        if options or module not in ("snakemake", "genvsdisc"):
             process = self.start(module, *arguments, **options)
             text, code = process.communicate(timeout=600)[0], process.returncode
         else:

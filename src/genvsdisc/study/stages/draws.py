@@ -119,13 +119,13 @@ class _Draws:
         if self._last is None or self._last[0] != n:
             self._last = None
             sample = self._source.sample(n, largest)
-            self._last = n, sample, checksum(sample) if self._source.statistics else self.checksum(n, largest)
+            self._last = n, sample, self.checksum(n, largest, sample)
         return self._last[1:]
 
-    def checksum(self, n: int, largest: int) -> Floats:
-        """Nested samples share their rows' sums, so none has to be put together."""
+    def checksum(self, n: int, largest: int, drawn: Sample | None = None) -> Floats:
+        """Nested samples share their rows' sums, so none has to be put together. Statistics are not nested."""
         if self._source.statistics:
-            return self.at(n, largest)[1]
+            return checksum(drawn or self._source.sample(n, largest))
         if largest > self._by_row[0]:
             self._by_row = largest, [_by_row(pool) for pool in self._source.pools(largest)]
         return _total(self._source.first_rows(self._by_row[1], n))

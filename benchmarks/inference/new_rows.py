@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from genvsdisc.analysis.verdict.kept_apart import scores_apart
 from scipy.special import ndtr
 
-from genvsdisc.analysis.verdict.kept_apart import scores_apart
 from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.table import Table
 

@@ -1,8 +1,9 @@
 """Check what docs/benchmarks.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
 
-    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [scale] [--runs N] [--data FOLDER]
+    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [pilots] [blanks] [scale]
+        [--runs N] [--data FOLDER]
 
-The folder holds ionosphere.csv and pima.csv, which the project may not redistribute.
+The folder holds ionosphere.csv, pima.csv and the folder corpus, which the project may not redistribute.
 """
 
 import argparse
@@ -12,7 +13,7 @@ from pathlib import Path
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from benchmarks.tables import levels
+from benchmarks.tables import levels, pilots
 from benchmarks.tables.fair import fair
 from benchmarks.tables.scale import scale
 
@@ -21,7 +22,7 @@ parser.add_argument("checks", nargs="*", help="all by default")
 parser.add_argument("--runs", type=int, help="for each simulation, in place of its own number")
 parser.add_argument("--data", type=Path, default=os.environ.get("GENVSDISC_DATA"))
 parser.add_argument("--earlier", type=Path, help="the genvsdisc program of another installation, for scale")
-parser.add_argument("--cores", type=int, default=2, help="for scale")
+parser.add_argument("--cores", type=int, default=2, help="for pilots and scale")
 arguments = parser.parse_args()
 runs = {"runs": arguments.runs} if arguments.runs else {}
 checks = {
@@ -30,6 +31,8 @@ checks = {
     "coverage": lambda: levels.coverage(**runs),
     "power": lambda: levels.power(**runs),
     "settling": lambda: levels.settling(**runs),
+    "pilots": lambda: pilots.promises(arguments.data, arguments.cores, **runs),
+    "blanks": lambda: pilots.blanks(arguments.data, **runs),
     "scale": lambda: scale(arguments.earlier, arguments.cores),
 }
 if unknown := set(arguments.checks) - set(checks):

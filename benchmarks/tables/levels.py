@@ -66,7 +66,7 @@ def intervals(
     rng, rows, gaps = np.random.default_rng(1), [], []
     for run in range(runs):
         study = run_study(draw(rng), estimators, sizes, splits, run)
-        new, released = study.scenario(), study.scenario(released=True)
+        new, released = study.scenario(), study.scenario(plain=True)
         for metric in ("error", "auc"):
             for who in [*combinations(estimators, 2), *combinations(estimators, 1)]:
                 test = mean_test(new, metric, *who)
@@ -114,7 +114,7 @@ def coverage(runs: int = 100, splits: int = SPLITS) -> bool:
 
 def released_winner(study: Study) -> str | None:
     """Nadeau and Bengio's test, with the level shared among all of a side's estimators."""
-    scenario, sides = study.scenario(released=True), _sides(study.estimators)
+    scenario, sides = study.scenario(plain=True), _sides(study.estimators)
     for name, own, rivals in (("generative", *sides), ("discriminative", *sides[::-1])):
         for label in own:
             if all(

@@ -1,24 +1,43 @@
 """A table study in one process, from the product's own splits, preparation, methods, metrics and verdict."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise, Scenario, split_scenarios
 from genvsdisc.analysis.verdict.approaches import verdict
+from genvsdisc.analysis.verdict.classes import positive_class
 from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
+from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models, operating_point
 from genvsdisc.analysis.verdict.record import Verdict
-from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import deciding_metrics
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
-from genvsdisc.tables.design.correction import correct
-from genvsdisc.tables.preparation import prepare
+from genvsdisc.study.compare.final_fits import FinalFit, FinalModel, describe_models, why_not_stored
+from genvsdisc.study.compare.plain_data import rebuild
+from genvsdisc.study.stages.fit_final import final_record
+from genvsdisc.study.stages.fit_table import fit_rows, judged
+from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table
+
+
+def fit_settings(written: Written, seed: int = 0) -> dict[str, Any]:
+    """What the plan would give the fit stage for this estimator."""
+    entry, options = METHODS[written["method"]], written.get("options", {})
+    traits, penalty = entry.traits(options), asdict(parse_penalty(written.get("penalty", entry.default_penalty)))
+    return {
+        "path": entry.path,
+        "penalty": {name: value for name, value in penalty.items() if name not in ("seed", "judge")},
+        "options": options,
+        "preparation": {"mixed": entry.mixed, "raw": traits.raw, "sparse": traits.sparse_rows},
+        "seed": seed,
+    }
 
 
 @dataclass(frozen=True)
@@ -29,16 +48,36 @@ class Study:
     estimators: Mapping[str, Written]
     metrics: pd.DataFrame
     noise: RowNoise
+    held_out: dict[str, list[HeldOut]]
 
-    def verdict(self, metric: str = "error") -> Verdict:
+    @cached_property
+    def finals(self) -> dict[str, dict[str, Any]]:
+        return {label: final_record(fit_settings(written), self.table) for label, written in self.estimators.items()}
+
+    def models(self, metric: str, prevalence: float | None = None) -> FinalModels:
+        point = operating_point(self.table, positive_class(self.table, None), metric, prevalence)
+        moments = {label: (own["centre"], own["spread"]) for label, own in self.finals.items() if "spread" in own}
+        why_not = {label: why_not_stored(record) for label, record in self.finals.items()}
+        return final_models(self.table, point, self.held_out, moments, why_not)
+
+    def verdict(self, metric: str = "error", models: FinalModels | None = None) -> Verdict:
         entries = {label: METHODS[written["method"]] for label, written in self.estimators.items()}
         approaches = {label: entry.approach for label, entry in entries.items()}
         traits = {label: entry.traits(self.estimators[label].get("options", {})) for label, entry in entries.items()}
-        return verdict(self.metrics, approaches, self.table, metric=metric, traits=traits, row_noise=self.noise)
+        return verdict(
+            self.metrics, approaches, self.table, metric=metric, traits=traits, row_noise=self.noise, models=models
+        )
 
-    def scenario(self, *, released: bool = False) -> Scenario:
-        """With ``released``, its tests use Nadeau and Bengio's variance alone."""
-        noise = None if released else self.noise
+    def handed_over(self, metric: str, prevalence: float | None = None) -> tuple[Verdict, dict[str, FinalModel], str]:
+        """The verdict, each model that ``predict`` could apply, and the label of the one that it applies unasked."""
+        found = self.verdict(metric, models := self.models(metric, prevalence))
+        about = describe_models(self.table, corrected(self.table)[1], {"label": "label"}, found, models)
+        fits = {label: FinalFit(*rebuild(self.finals[label])) for label in about.calibrations}
+        return found, {label: FinalModel(label, about, fit, about.point) for label, fit in fits.items()}, about.default
+
+    def scenario(self, *, plain: bool = False) -> Scenario:
+        """With ``plain``, its tests use Nadeau and Bengio's variance alone."""
+        noise = None if plain else self.noise
         return split_scenarios(self.metrics, [], list(self.estimators), deciding_metrics("table"), noise)[0]
 
 
@@ -50,19 +89,12 @@ def run_study(table: Table, estimators: Mapping[str, Written], sizes: Sequence[i
             train, test = split(sample, size, [run, seed])
             cell = {"scenario": 0, "n": size, "train_size": size, "seed": seed}
             cell |= {"train_rows": len(train), "test_rows": len(test)}
-            correction, corrected = correct(table.rows(train))
-            covariates = None if table.covariates is None else table.covariates[test]
-            prepared, new = {}, correction.apply(table.X[test], covariates)
+            training, finish = table.rows(train), partial(judged, held_out=table.rows(test))
             for label, written in estimators.items():
-                entry, options = METHODS[written["method"]], written.get("options", {})
-                if (inputs := (entry.mixed, entry.traits(options).raw)) not in prepared:
-                    preparation = prepare(corrected, mixed=inputs[0], raw=inputs[1], moderate=table.moderated)
-                    prepared[inputs] = preparation.sample, preparation.transform(new)
-                training, held_out = prepared[inputs]
-                penalty = replace(parse_penalty(written.get("penalty", entry.default_penalty)), seed=seed)
-                fit = load(entry.path)(training, penalty.resolved(training.p, training.n, training.classes), **options)
-                rows.append(cell | {"estimator": label, "status": fit.status, "message": fit.message})
-                if fit.rule is not None:
-                    predictions[label].append(HeldOut(size, test, fit.rule.decision(held_out), True))
-                    rows[-1] |= held_out_metrics(predictions[label][-1].decision, sample.y[test], True)
-    return Study(table, estimators, pd.DataFrame(rows), row_noise(table, sizes, predictions.values()))
+                record = fit_rows(fit_settings(written), training, [run, seed], finish)
+                rows.append(cell | {"estimator": label, "status": record["status"], "message": record["message"]})
+                if (decision := record.get("decision")) is not None:
+                    predictions[label].append(HeldOut(size, test, decision, True, record["centre"], record["spread"]))
+                    rows[-1] |= held_out_metrics(decision, sample.y[test], True)
+    largest = {label: [own for own in each if own.train_size == sizes[-1]] for label, each in predictions.items()}
+    return Study(table, estimators, pd.DataFrame(rows), row_noise(table, sizes, predictions.values()), largest)

@@ -1,6 +1,7 @@
 """The page of a user's table, from made-up scores and the real verdict."""
 
 import html
+import json
 import re
 from dataclasses import replace
 
@@ -10,7 +11,9 @@ import pytest
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.analysis.verdict.diagnostics import Diagnostics
+from genvsdisc.analysis.verdict.predictions import HeldOut
+from genvsdisc.analysis.verdict.recommendation import final_models, operating_point
+from genvsdisc.analysis.wording import percent
 from genvsdisc.methods.registry import Traits
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves
@@ -25,7 +28,7 @@ RULES = {"bayes": "linear", "lasso": "linear", "products": "quadratic", "zqda": 
 AUC = {"bayes": 0.6, "lasso": 0.7, "products": 0.8, "zqda": 0.9}
 
 
-def judged(made_up, metric, balanced_error=0.2):
+def judged(made_up, metric, balanced_error=0.2, signal=2.0):
     def scores(label, n, p, s):
         rows = {"train_size": n, "train_rows": n, "test_rows": 500 - n, "log_loss": 0.5}
         return rows | {"auc": AUC[label], "error": AUC[label] - 0.5, "balanced_error": balanced_error}
@@ -35,14 +38,16 @@ def judged(made_up, metric, balanced_error=0.2):
     del results.metrics["bayes_error"]
     y = (np.arange(500) < 50).astype(int)
     table = Table(np.zeros((500, 3)), y, list("abc"), ["well", "ill"], warnings=["A <b>doubt</b> about the table."])
-    threshold = {"positive": "ill", "probability": 0.1}
+    decision = signal * y + np.random.default_rng(2).normal(size=500)
+    held_out = dict.fromkeys(FIELD, [HeldOut(400, np.arange(500), decision, True, 0.0, 1.0)])  # noqa: RUF024
+    point, moments = operating_point(table, 1, metric), dict.fromkeys(FIELD, (0.0, 1.0))
     found = verdict(
         results.metrics,
         {info.label: info.approach for info in results.estimators},
         table,
         metric=metric,
         traits={label: Traits(rule) for label, rule in RULES.items()},
-        diagnostics=Diagnostics(threshold, dict.fromkeys(FIELD, (0.81, 0.72)), pd.DataFrame(), pd.DataFrame()),
+        models=final_models(table, point, held_out, moments, dict.fromkeys(FIELD)),
     )
     infos = [replace(info, rule=RULES[info.label], family="multinomial") for info in results.estimators]
     return replace(results, verdict=found, estimators=infos)
@@ -58,7 +63,7 @@ def folder(made_up, tmp_path_factory):
     signature = {"feature": ["a", "b"], "higher_in": "ill", "mean_difference": 1.0, "p_value": 0.01, "stability": 0.5}
     tables["signature"] = pd.DataFrame(signature | {"q_value": [0.02, 0.06]})
     scores = {"error": 0.05, "rows": 20, "errors": 1, "intervals": {"error": [0.001, 0.25]}}
-    results.verdict.update(test={"zqda": scores}, final_fits={"zqda": None})
+    results.verdict.update(test={"zqda": scores})
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", "", (1, 1))])
         publish.write_study(replace(results, tables=tables), folder)
@@ -74,20 +79,20 @@ def rows(folder, title):
 
 def test_the_page_opens_with_the_warnings_and_plain_advice_and_folds_the_statistics(folder):
     page = html.unescape((folder / "report.html").read_text("utf-8"))
+    chosen = json.loads((folder / "verdict.json").read_text())["recommended"]
     parts = [
-        "We compared 4 methods of sorting 500 samples into well (450) and ill (50), from 3 features.",
         "A <b>doubt</b>",
-        "Use zqda.",
-        "% of new samples, against 10.0% for always answering “well”",
-        "On the 20 samples kept apart for a final test, it made 1 mistake: 5.0% (95% interval 0.1% to 25.0%)",
-        "finds 81% of the “ill” samples (sensitivity) and clears 72%",
-        "The classes differ in 1 of the 2 features: a (higher in “ill”).",
-        "the generative approach beats the discriminative one",
-        "genvsdisc predict",
-        "naive Bayes with multinomial features",
-        '<details class="part" id="numbers">',
+        f"Use {chosen['estimator']}.",
+        f"{chosen['auc']['estimate']:.3f}",
+        *(percent(chosen["error"][end]) for end in ("estimate", "low", "high")),
+        *(percent(chosen[rate]["estimate"], 0) for rate in ("sensitivity", "specificity")),
+        "5.0% (95% interval 0.1% to 25.0%)",
+        "The classes differ in 1 of the 2 features",
         "The generative approach wins",
+        "genvsdisc predict",
+        '<details class="part" id="numbers">',
     ]
+    page = page[page.index("<main>") :]
     places = [page.index(part) for part in parts]
     assert places == sorted(places)
     index = (folder.parent / "index.html").read_text("utf-8")
@@ -95,14 +100,10 @@ def test_the_page_opens_with_the_warnings_and_plain_advice_and_folds_the_statist
     assert not any("claim" in text.split("<main>")[1].split("</main>")[0] for text in (page, index))
 
 
-def test_a_rule_that_errs_more_than_the_majority_is_not_passed_off_as_accurate(folder):
-    assert re.search(r"It was chosen for its AUC, 0\.(9|89)", (folder / "report.html").read_text("utf-8"))
-
-
 def test_no_method_is_recommended_where_none_beats_guessing(made_up):
-    results = judged(made_up, "error", balanced_error=0.5)
+    results = judged(made_up, "error", balanced_error=0.5, signal=0.0)
     text = " ".join(answer(Analysis(results)))
-    assert text.startswith("No method can be recommended.") and "Use " not in text and "sensitivity" not in text
+    assert results.verdict["recommended"] is None and "Use " not in text and "sensitivity" not in text
 
 
 def test_the_page_has_each_matched_pair_and_each_size_with_how_large_the_gap_could_be(folder):
@@ -116,9 +117,10 @@ def test_the_page_has_each_matched_pair_and_each_size_with_how_large_the_gap_cou
 
 def test_estimators_are_ranked_by_the_chosen_metric_with_their_rates_and_threshold(folder):
     field = rows(folder, "All the methods")
-    assert [row["method"] for row in field] == ["zqda (best)", "products", "lasso", "bayes"]
-    assert [field[0]["sensitivity"], field[0]["specificity"]] == ["81.0%", "72.0%"]
-    assert "at a probability of 0.1 or more" in (folder / "report.html").read_text("utf-8")
+    assert [row["method"] for row in field] == ["zqda (recommended)", "products", "lasso", "bayes"]
+    for row in field:
+        error, found, cleared = (float(row[name].rstrip("%")) for name in ("error", "sensitivity", "specificity"))
+        assert error == pytest.approx(0.1 * (100 - found) + 0.9 * (100 - cleared), abs=0.1)
     assert (folder / "summary.tex").read_text("utf-8").startswith("% Mean AUC")
     assert "difference in AUC" in rows(folder, "Paired winners")[0]
 

@@ -28,6 +28,8 @@ class _Choices(BaseModel):
     metric: str | None = None
     positive: Name | None = None
     margin: float | None = None
+    prevalence: float | None = None
+    threshold: float | None = None
 
 
 def compare(

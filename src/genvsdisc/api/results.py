@@ -3,19 +3,15 @@
 import io
 import json
 import os
-import warnings
 from collections.abc import Sequence
 from functools import partial
 from html import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from genvsdisc.api.inputs import as_file
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import PATHS
 from genvsdisc.settings.terminal import printable
 from genvsdisc.study.cache.recipe import FORMAT, file_checksum
 from genvsdisc.tables.words import listing
@@ -24,6 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from genvsdisc.analysis.study import Analysis
+    from genvsdisc.api.model import FinalClassifier
     from genvsdisc.api.replay import Replay
 
 
@@ -265,7 +262,7 @@ class Answer(Study):
     Attributes
     ----------
     verdict : dict
-        The content of verdict.json, such as ``winner``, ``best``, ``sentence`` and ``warnings``.
+        The content of verdict.json, such as ``winner``, ``recommended``, ``sentence`` and ``warnings``.
     features : DataFrame
         What differs between the classes, with p-values and q-values.
 
@@ -281,7 +278,15 @@ class Answer(Study):
     def verdict(self) -> dict[str, Any]:
         return dict(self._verdict or {})
 
-    def predict(self, table: Any, estimator: str | None = None, **reading: Any) -> pd.DataFrame:
+    def predict(
+        self,
+        table: Any,
+        estimator: str | None = None,
+        *,
+        prevalence: float | None = None,
+        threshold: float | None = None,
+        **reading: Any,
+    ) -> pd.DataFrame:
         """Apply a final fit to new rows, as ``genvsdisc predict`` does. It warns if they lie far from the old ones.
 
         Parameters
@@ -289,7 +294,10 @@ class Answer(Study):
         table : DataFrame, AnnData or path
             The new rows. Features are found by name, in any order.
         estimator : str, optional
-            The default is the verdict's ``best``.
+            The default is the recommended one.
+        prevalence, threshold : float, optional
+            The positive class's share among such rows, and the probability from which a row is called positive. The
+            defaults are the report's.
         **reading
             How to read a file, such as ``delimiter`` or ``id_column``.
 
@@ -307,34 +315,44 @@ class Answer(Study):
         >>> genvsdisc.load("iris").predict(flowers.iloc[[0, 60, 120]])["prediction"].tolist()
         [0, 1, 2]
         """
-        from genvsdisc.study.compare.prediction import predict
+        from genvsdisc.api.model import predictions
 
-        layer = reading.get("layer", self.provenance["config"]["studies"][self.name]["table"].get("layer"))
-        with TemporaryDirectory() as scratch:
-            path = as_file(table, Path(scratch), "table", layer)
-            reading |= {name: as_file(reading[name], Path(scratch), name) for name in PATHS if name in reading}
-            try:
-                rows = predict(self._unchanged(), path, estimator, warn=partial(warnings.warn, stacklevel=3), **reading)
-            except InputError as error:
-                raise InputError(str(error).replace(f"{path}: ", "") if scratch in path else str(error)) from None
-        typed = {name: _typed(name) for name in self.verdict["classes"]}
-        if not any(isinstance(value, str) for value in typed.values()):
-            rows["prediction"] = rows["prediction"].map(typed)
-        # Unless the features are in rows.
-        if isinstance(table, pd.DataFrame) and len(table) == len(rows) and set(rows.iloc[:, 0]) != set(table.columns):
-            rows.index = table.index
-        return rows
+        return predictions(self.model(estimator, prevalence=prevalence, threshold=threshold).model, table, reading)
+
+    def model(
+        self, label: str | None = None, *, prevalence: float | None = None, threshold: float | None = None
+    ) -> "FinalClassifier":
+        """A final model as a fitted scikit-learn classifier, which takes a DataFrame of raw columns.
+
+        Parameters
+        ----------
+        label : str, optional
+            The estimator. The default is the recommended one.
+        prevalence, threshold : float, optional
+            As for ``predict``.
+
+        Returns
+        -------
+        FinalClassifier
+            With ``predict``, ``predict_proba``, ``score`` and ``classes_``.
+
+        Examples
+        --------
+        >>> import genvsdisc
+        >>> from sklearn.datasets import load_iris
+        >>> flowers, species = load_iris(return_X_y=True, as_frame=True)
+        >>> genvsdisc.load("iris").model().score(flowers, species) > 0.9
+        True
+        """
+        from genvsdisc.api.model import FinalClassifier
+        from genvsdisc.study.compare.final_fits import load_model
+
+        return FinalClassifier(load_model(self._unchanged(), label, prevalence, threshold))
 
 
 class Results(dict[str, Study]):
     def _repr_html_(self) -> str:
         return "".join(study._repr_html_() for study in self.values())
-
-
-def _typed(name: str) -> str | int | bool:
-    if name.removeprefix("-").isdecimal() and str(int(name)) == name:
-        return int(name)
-    return {"true": True, "false": False}.get(name.lower(), name)
 
 
 def _png(figure: "Figure") -> bytes:

@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,7 +24,7 @@ def _flag(panel: str, description: str, metavar: str | None = None) -> Any:
 
 
 _DATA, _STUDY, _READING = "What to compare", "The study", "If the file is ambiguous"
-_DESIGN, _TEST = "Counts and study design", "Rows kept apart"
+_DESIGN, _TEST = "Counts and study design", "A test set"
 Names = list[str] | None
 
 
@@ -56,7 +55,23 @@ def compare(
     ] = None,
     metric: Annotated[str | None, _flag(_STUDY, f"What the verdict goes by. {_METRIC}")] = None,
     positive: Annotated[
-        str | None, _flag(_STUDY, "The class of interest. Default: a rare one, or else the last.", "CLASS")
+        str | None,
+        _flag(
+            _STUDY,
+            "The class of interest. Default: by the label's order, the classes' names, or else the smaller.",
+            "CLASS",
+        ),
+    ] = None,
+    prevalence: Annotated[
+        float | None, _flag(_STUDY, "The positive class's share where the model will be used.", "X")
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        _flag(
+            _STUDY,
+            "The probability from which a row is called positive. Default: 0.5, or by AUC that class's share.",
+            "X",
+        ),
     ] = None,
     margin: Annotated[float | None, _flag(_STUDY, "A smaller gap counts as equivalent. Default: 0.01.", "X")] = None,
     seed: Annotated[int, _flag(_STUDY, "The root of every random stream. Default: 0.")] = 0,
@@ -101,24 +116,16 @@ def compare(
     from genvsdisc.cli.workflow import run_comparison
     from genvsdisc.study.compare.setup import Choices, prepare
 
-    config = prepare(options, Choices(_sizes(train_size), repeats, seed, metric, positive, margin), out, say)
+    choices = Choices(_sizes(train_size), repeats, seed, metric, positive, margin, prevalence, threshold)
+    config = prepare(options, choices, out, say)
     if status := run_comparison(config, cores, profile):
         raise typer.Exit(status)
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
     warnings = [f"Warning: {warning}" for warning in verdict["warnings"]]
-    say("", *warnings, verdict["sentence"], *_kept_apart(verdict), *verdict["differences"])
-    if any(verdict.get("beats_guessing", {}).values()) and not verdict["final_fits"][verdict["best"]]:
+    say("", *warnings, verdict["sentence"], *verdict["differences"])
+    if verdict["recommended"]:
         say(f"For new rows: genvsdisc predict {quote(str(out))} TABLE --out FILE")
     say(f"See {out / 'report.html'}")
-
-
-def _kept_apart(verdict: dict[str, Any]) -> Iterator[str]:
-    if scores := (verdict["test"] or {}).get(verdict["best"]):
-        low, high = scores["intervals"]["error"]
-        yield (
-            f"On the {scores['rows']:,} rows kept apart, {verdict['best']} gets {scores['errors']:,} wrong: an error "
-            f"of {scores['error']:.3f} (95% interval {low:.3f} to {high:.3f}). The report has the other scores."
-        )
 
 
 def _table_options(flags: dict[str, Any]) -> "TableOptions":

@@ -9,6 +9,8 @@ import typer
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
 
+_OWN = ("folder", "table", "out", "estimator", "prevalence", "threshold")
+
 
 def _reading(description: str, metavar: str | None = None) -> Any:
     return typer.Option(help=description, metavar=metavar, rich_help_panel="If the file is ambiguous")
@@ -18,7 +20,15 @@ def predict(
     folder: Annotated[Path, typer.Argument(help="The --out folder of compare, or a table study's.", metavar="DIR")],
     table: Annotated[str, typer.Argument(help="The new rows, in any format that compare reads. They need no label.")],
     out: Annotated[Path, typer.Option(help="The CSV file to write; or .tsv, or .parquet.", metavar="FILE")],
-    estimator: Annotated[str | None, typer.Option(help="Default: the verdict's best.", metavar="LABEL")] = None,
+    estimator: Annotated[str | None, typer.Option(help="Default: the recommended one.", metavar="LABEL")] = None,
+    prevalence: Annotated[
+        float | None,
+        typer.Option(help="The positive class's share among such rows. Default: the report's.", metavar="X"),
+    ] = None,
+    threshold: Annotated[
+        float | None,
+        typer.Option(help="The probability from which a row is called positive. Default: the report's.", metavar="X"),
+    ] = None,
     samples: Annotated[
         str | None, typer.Option(help="A sample sheet with the columns that were adjusted for.", metavar="SHEET")
     ] = None,
@@ -34,23 +44,21 @@ def predict(
     censored: Annotated[str | None, _reading("Read <1.5 as half of 1.5, or as 1.5.", "half|limit")] = None,
 ) -> None:
     """Predict the classes of new rows, with an estimator that compare fitted to all of its rows."""
-    reading = {name: value for name, value in locals().items() if name not in ("folder", "table", "out", "estimator")}
+    reading = {name: value for name, value in locals().items() if name not in _OWN}
     from genvsdisc.report.table_files import write_file
     from genvsdisc.study.compare import prediction
-    from genvsdisc.study.compare.final_fits import read_about
+    from genvsdisc.study.compare.final_fits import load_model
     from genvsdisc.study.publishing.folder import read_published
 
     published = (folder / name for name in read_published(folder)["files"])
     if out.resolve() in {Path(path).resolve() for path in (table, samples, *published) if path}:
         raise InputError(f"the predictions would overwrite {out}. Choose another file with --out.")
-    label = prediction.chosen_estimator(read_about(folder), estimator)
-    rows = prediction.predict(
-        folder, table, label, warn=lambda text: say(f"Warning: {text}", file=sys.stderr), **reading
-    )
+    model = load_model(folder, estimator, prevalence, threshold)
+    rows = prediction.predict(model, table, warn=lambda text: say(f"Warning: {text}", file=sys.stderr), **reading)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         write_file(rows, out)
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}). Choose another file with --out.") from None
     counts = ", ".join(f"{name!r} ({count:,})" for name, count in rows["prediction"].value_counts().items())
-    say(f"Predicted by {label}: {counts}.", f"See {out.absolute()}")
+    say(f"Predicted by {model.label}: {counts}.", *model.describe(), f"See {out.absolute()}")

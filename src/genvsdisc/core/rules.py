@@ -157,3 +157,10 @@ def log_probabilities(decision: Floats) -> Floats:
         return -np.logaddexp(0.0, np.column_stack([decision, -decision]))
     shifted = decision - decision.max(axis=1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+
+
+def class_scores(decision: Floats) -> Floats:
+    """Decision values as a finite score for each class, (rows, K). A row's scores add up to zero."""
+    decision = np.clip(decision, -1e100, 1e100)
+    scores = np.column_stack([np.zeros(len(decision)), decision]) if decision.ndim == 1 else decision
+    return scores - scores.mean(axis=1, keepdims=True)

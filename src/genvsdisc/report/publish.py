@@ -18,7 +18,6 @@ from genvsdisc.report.figure_files import write_figures
 from genvsdisc.report.pages import Headline, render
 from genvsdisc.report.table_files import write_table
 from genvsdisc.report.text import page_tables, rerun, sentences, terms, verdict_tables
-from genvsdisc.report.text.advice import recommends
 from genvsdisc.report.text.latex import summary_table
 from genvsdisc.report.text.methods import methods
 
@@ -112,7 +111,8 @@ def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: l
         trouble=page_tables.trouble(analysis),
         methods=methods(analysis),
         rerun=rerun.rerun(results, up),
-        predict=rerun.predict(results) if results.verdict and recommends(results.verdict) else None,
+        predict=rerun.predict(results),
+        formula=verdict_tables.formula(analysis),
         files=files,
         config=json.dumps(results.provenance.get("config"), indent=2, ensure_ascii=False, default=str),
     )

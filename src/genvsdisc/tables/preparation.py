@@ -34,13 +34,18 @@ class Coding:
     gain: Floats
     sparse: bool
 
+    @property
+    def indicators(self) -> Bools:
+        """Which columns indicate a level."""
+        return self.level != _NUMERIC
+
     def transform(self, X: Floats) -> Floats:
         if is_sparse(X) and self.sparse:
             rows = as_rows(X[:, self.source])
             rows.data *= self.gain[rows.indices]
             return as_rows(rows)
         columns = dense(X[:, self.source], "this estimator") if is_sparse(X) else X.take(self.source, axis=1)
-        if (indicators := self.level != _NUMERIC).any():
+        if (indicators := self.indicators).any():
             columns[:, indicators] = np.nan_to_num(columns[:, indicators], nan=_MISSING) == self.level[indicators]
         np.copyto(columns, self.fill, where=np.isnan(columns))
         columns -= self.centre
@@ -80,7 +85,7 @@ class Preparation(Coding):
         rows = np.atleast_2d(difference * self.unit)
         features = np.zeros((len(rows), self.train.p))
         features[:, self.source] = rows
-        for feature in np.unique(self.source[self.level != _NUMERIC]):
+        for feature in np.unique(self.source[self.indicators]):
             columns = slice(*np.searchsorted(self.source, [feature, feature + 1]))
             features[:, feature] = [_widest_gap(row[columns], self.level[columns] != _MISSING) for row in rows]
         return features[0] if difference.ndim == 1 else features

@@ -109,12 +109,12 @@ def test_equivalence_is_the_90_percent_interval_inside_the_margin(stretch, equiv
     assert ("are equivalent" in result["sentence"]) == equivalent
 
 
-def test_a_rare_class_is_warned_of_and_a_good_ranking_is_not_called_guessing():
+def test_the_error_is_warned_of_where_a_class_is_rare():
     rare = Table(TABLE.X, (np.arange(1000) < 100).astype(int), ["u", "v"], ["no", "yes"])
     curves = {("g", 800): STEADY - 0.19, ("d", 800): STEADY - 0.2}
     by_error, by_auc = (judge(curves, 0.5, rare, metric=metric) for metric in ("error", "auc"))
-    assert "'yes' is rare (10.0%" in by_error["warnings"][0] and "AUC of 0.900" in by_error["sentence"]
-    assert not by_auc["warnings"] and "guessing" not in by_auc["sentence"]
+    assert "'yes' is rare (10.0%" in by_error["warnings"][0]
+    assert not by_auc["warnings"] and all(by_auc["beats_guessing"].values())
 
 
 TRAITS = {

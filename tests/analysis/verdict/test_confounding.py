@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from genvsdisc.analysis.verdict.kept_apart import cautions_apart, scores_apart
 from scipy import sparse, stats
 
 from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.analysis.verdict.confounding import confounding
-from genvsdisc.analysis.verdict.kept_apart import cautions_apart, scores_apart
 from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.table import Table
 

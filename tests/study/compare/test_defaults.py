@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -38,8 +40,25 @@ def test_the_estimators_follow_the_shape_and_the_kinds_of_column(table, others):
 
 @pytest.mark.parametrize(
     ("counts", "metric", "positive"),
-    [([19, 81], "auc", 0), ([20, 80], "error", 1), ([30, 15, 30, 25], "auc", 1), ([10] * 10, "error", 9)],
+    [([19, 81], "auc", 0), ([20, 80], "error", 0), ([30, 15, 30, 25], "auc", 1), ([10] * 10, "error", 9)],
 )
 def test_the_metric_and_the_positive_class_follow_the_shares(counts, metric, positive):
     table = table_of(np.zeros((100, 1)), counts)
     assert (default_metric(table), positive_class(table, None)) == (metric, positive)
+
+
+@pytest.mark.parametrize(
+    ("names", "ordered", "positive"),
+    [
+        (["case", "Control"], False, 0),
+        (["tumour", "normal"], False, 0),
+        (["smoker", "non-smoker"], False, 0),
+        (["1", "0"], False, 0),
+        (["north", "south"], False, 1),
+        (["control", "healthy"], False, 1),
+        (["case", "control"], True, 1),
+    ],
+)
+def test_an_order_and_then_the_name_of_a_reference_come_before_the_shares(names, ordered, positive):
+    table = replace(table_of(np.zeros((100, 1)), [70, 30]), class_names=names, ordered=ordered)
+    assert positive_class(table, None) == positive

@@ -19,15 +19,15 @@ from genvsdisc.core.rules import log_probabilities
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.study.compare.final_fits import FILE, About, pack, why_not_stored
-from genvsdisc.study.compare.prediction import predict
+from genvsdisc.study.compare import prediction
+from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, why_not_stored
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
-from genvsdisc.study.stages.fit_final import stored
-from genvsdisc.study.stages.fit_table import fit_rows
+from genvsdisc.study.stages.fit_final import final_record
 from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.extent import extent_of
+from genvsdisc.tables.imputation import learn_imputer
 from genvsdisc.tables.new_rows import read_test_rows
 from genvsdisc.tables.reading import read_table
 
@@ -35,7 +35,7 @@ RELEASED = Path(__file__).parents[2] / "released" / "final-fits-1"
 
 
 def final_fit(folder, path, method="naive_bayes", penalty=None, options=None, **reading):
-    """Fit and publish as a study does. Returns the table, and the live fit's decisions on its rows."""
+    """Store a fit with no calibration. Returns the table, and the live fit's decisions on its rows."""
     table, options = read_table(TableOptions(path=str(path), label="label", **reading)), options or {}
     settings = {
         "path": method,
@@ -46,13 +46,15 @@ def final_fit(folder, path, method="naive_bayes", penalty=None, options=None, **
         traits = entry.traits(options)
         inputs = {"mixed": entry.mixed, "raw": traits.raw, "sparse": traits.sparse_rows}
         settings = {"path": entry.path, "preparation": inputs}
-    settings |= {"penalty": penalty or {"form": "number", "value": 1.0}, "options": options}
-    record = fit_rows(settings, table, [0], lambda *fitted: stored(*fitted, test=table))
-    about = About(
-        table.template, extent_of(corrected(table)[1]), {"label": "label"}, "it", True, {"it": why_not_stored(record)}
-    )
-    (folder / FILE).write_bytes(pack(about, {"it": record}))
+    settings |= {"penalty": penalty or {"form": "number", "value": 1.0}, "options": options, "seed": 0}
+    record, seen = final_record(settings, table, test=table), corrected(table)[1]
+    shared = table.template, extent_of(seen), {"label": "label"}, "it", True, {"it": why_not_stored(record)}
+    (folder / FILE).write_bytes(pack(About(*shared, imputer=learn_imputer(seen)), {"it": record}))
     return table, record
+
+
+def predict(folder, table, estimator=None, **keywords):
+    return prediction.predict(load_model(Path(folder), estimator), table, **keywords)
 
 
 def clinic(rows=80, classes=2, seed=0):
@@ -148,7 +150,7 @@ def test_a_damaged_absent_or_later_file_is_named(trained):
     content = (trained / FILE).read_bytes()
     for spoil, message in (
         (lambda: (trained / FILE).write_bytes(content[:-99]), "is damaged"),
-        (lambda: np.savez(trained / FILE, format=2), "later release"),
+        (lambda: np.savez(trained / FILE, format=99), "later release"),
         ((trained / FILE).unlink, "holds no final_fits.npz"),
     ):
         spoil()
@@ -232,7 +234,8 @@ def test_a_whole_study_of_counts_learns_nothing_from_the_rows_kept_apart(tmp_pat
     assert -np.log(given).mean() == pytest.approx(verdict["test"]["bayes"]["log_loss"], abs=1e-12)
     final_fit(tmp_path, "all.csv", split_column="part", **design)
     again = predict(tmp_path, "all.csv", samples="sheet.csv", warn=pytest.fail)[36:]
-    assert_allclose(np.log(again.iloc[:, 2:]), np.log(rows.iloc[:, 2:]), atol=1e-9)
+    logits = load_model(out, "bayes").calibration.logits(np.log(again.iloc[:, 2:].to_numpy()))
+    assert_allclose(log_probabilities(logits), np.log(rows.iloc[:, 2:]), atol=1e-9)
     with pytest.raises(InputError, match=r"adjusts for 'batch'.*--samples"):
         predict(out, "new.csv", "bayes")
     with pytest.raises(InputError, match=r"cannot predict.*among 'bayes'"):

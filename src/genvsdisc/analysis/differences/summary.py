@@ -1,7 +1,7 @@
 """What differs between a table's classes: the tables of features and edges, and what they come to."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,12 @@ LEVEL = 0.05
 class Differences:
     """``tables`` holds ``features``, ``signature`` and ``heat_map``, and ``edges`` if there is a network.
 
-    ``networks_differ`` is the permutation p-value; None without a network, or if neither estimator has a fit.
+    Of two ``class_names``, the first is the reference. ``networks_differ`` is the permutation p-value; None without a
+    network, or if neither estimator has a fit.
     """
 
     tables: dict[str, pd.DataFrame]
+    class_names: list[str]
     networks_differ: float | None
     notes: list[str]
     warnings: list[str]
@@ -35,11 +37,18 @@ def what_differs(
     fits: Mapping[str, Iterable[Floats | None]],
     edge_records: Sequence[Mapping[str, object]] = (),
     selecting: Collection[str] = (),
+    positive: int = 1,
 ) -> Differences:
     """``fits`` has each estimator's differences over the splits, and ``edge_records`` the rows of edges.csv.
 
-    ``selecting`` labels the estimators whose penalty selects features.
+    ``selecting`` labels the estimators whose penalty selects features. Between two classes, every difference is the
+    ``positive`` one against the other.
     """
+    edges = pd.DataFrame(edge_records)
+    if len(table.class_names) == 2 and positive == 0:
+        table = replace(table, y=1 - table.y, class_names=table.class_names[::-1])
+        fits = {label: [0.0 - own for own in each if own is not None] for label, each in fits.items()}
+        edges = _reversed(edges) if edge_records else edges
     # The tests hold the covariates themselves: adjusted values would look surer than they are.
     correction, tested = corrected(table, "trend")
     kept, tests = correction.kept, feature_tests(tested)
@@ -50,12 +59,19 @@ def what_differs(
     tables["heat_map"] = heat_map(tested, surest)
     notes = [*_design_notes(table, len(kept)), *_feature_notes(tested, tests)]
     if not edge_records:
-        return Differences(tables, None, notes, [])
-    edges = pd.DataFrame(edge_records)
+        return Differences(tables, table.class_names, None, notes, [])
     least = float(edges["p_permutation"].min())
     networks_differ = None if np.isnan(least) else least
     notes += _edge_notes(edges, networks_differ)
-    return Differences(tables | {"edges": edges}, networks_differ, notes, list(_edge_warnings(table, edges.iloc[0])))
+    warnings = list(_edge_warnings(table, edges.iloc[0]))
+    return Differences(tables | {"edges": edges}, table.class_names, networks_differ, notes, warnings)
+
+
+def _reversed(edges: pd.DataFrame) -> pd.DataFrame:
+    """The edges with the two classes exchanged."""
+    pairs = [(f"{name}_first", f"{name}_second") for name in ("correlation", "rows")]
+    exchanged = {a: edges[b] for pair in pairs for a, b in (pair, pair[::-1])}
+    return edges.assign(**exchanged, **{name: 0.0 - edges[name] for name in ("difference", "unpenalised_difference")})
 
 
 def _of(kept: Ints, differences: Iterable[Floats | None]) -> Iterator[Floats]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise, Scenario, moments, split_scenarios
@@ -11,10 +11,11 @@ from genvsdisc.analysis.paired import mean_test
 from genvsdisc.analysis.verdict import evidence
 from genvsdisc.analysis.verdict.cautions import cautions
 from genvsdisc.analysis.verdict.contests import Contests
-from genvsdisc.analysis.verdict.diagnostics import Diagnostics
 from genvsdisc.analysis.verdict.projection import rows_to_settle
 from genvsdisc.analysis.verdict.reasons import reasons
+from genvsdisc.analysis.verdict.recommendation import FinalModels
 from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Approach, EstimatorSummary, Lead, Pair, Verdict
+from genvsdisc.analysis.verdict.reference import reference
 from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.metrics import DEFAULT_MARGIN, Metric, metrics_of
 from genvsdisc.methods.registry import Traits
@@ -32,7 +33,8 @@ def verdict(
     margin: float = DEFAULT_MARGIN,
     traits: Mapping[str, Traits] | None = None,
     row_noise: RowNoise | None = None,
-    diagnostics: Diagnostics | None = None,
+    models: FinalModels | None = None,
+    trees: Sequence[Mapping[str, Any]] = (),
     definitions: Mapping[str, Metric] | None = None,
 ) -> Verdict:
     """The content of verdict.json.
@@ -45,6 +47,8 @@ def verdict(
     ----------
     approaches : by label, in the order of the estimators in ``row_noise``.
     traits : of the estimators whose kind of rule is known.
+    models : the calibrated final fits, of which one may be recommended.
+    trees : the metrics of the boosted trees on the first splits, if they were fitted.
     definitions : the study's metrics, if it has added any.
     """
     traits, labels = traits or {}, list(approaches)
@@ -67,31 +71,42 @@ def verdict(
         margin=margin,
         equivalent=bool(final and final["equivalent"]),
         best=next(iter(contests.ranked(labels)), None),
+        recommended=None,
+        reference=None,
         pairs=[Pair(rule=rule, **lead) for rule, lead in pairs.items() if lead],
         leads=[lead for lead in leads if lead],
         reasons=[],
         rows_to_settle=None,
-        estimators={label: _summary(scenario, label, approaches[label], traits, diagnostics) for label in labels},
-        threshold=diagnostics.threshold if diagnostics else None,
+        estimators={label: _summary(scenario, label, approaches[label], traits, models) for label in labels},
+        threshold=None,
         differences=[],
         networks_differ=None,
         samples=len(table.y),
         features=len(table.feature_names),
         classes=table.class_counts,
         train_size=int(scenario.sizes[-1]),
+        splits=scenario.values[metric].shape[-1],
         level=LEVEL,
         majority_error=1 - max(table.class_counts.values()) / len(table.y),
         deciding=None,
         crossing=None,
         evidence=evidence.evidence(scenario, *judge.sides(labels)),
         test=None,
-        final_fits={},
+        final_fits=models.why_not if models else dict.fromkeys(labels),
     )
     if final:
         _add_deciding(found, final, judge)
-    if not final or any(found["beats_guessing"].values()):
+    if models:
+        found["threshold"] = {
+            "positive": table.class_names[models.point.positive],
+            "probability": models.point.threshold,
+        }
+        found["recommended"] = models.recommend(contests, table.class_names)
+    if trees:
+        found["reference"] = reference(trees, scenario, metric, found["best"])
+    if not final or found["recommended"] or any(found["beats_guessing"].values()):
         found["reasons"] = list(reasons(contests, approaches, traits))
-    found["sentence"] = sentence(found, contests)
+    found["sentence"] = sentence(found)
     return found
 
 
@@ -152,11 +167,12 @@ def _add_deciding(found: Verdict, final: Lead, judge: _Judge) -> None:
 
 
 def _summary(
-    scenario: Scenario, label: str, approach: str | None, traits: Mapping[str, Traits], diagnostics: Diagnostics | None
+    scenario: Scenario, label: str, approach: str | None, traits: Mapping[str, Traits], models: FinalModels | None
 ) -> EstimatorSummary:
     own, index = traits.get(label), scenario.estimators.index(label)
-    rates = (diagnostics.rates if diagnostics else {}).get(label, (np.nan, np.nan))
-    numbers = {name: moments(values[index])[0][-1] for name, values in scenario.values.items()}
-    numbers |= dict(zip(("sensitivity", "specificity"), rates, strict=True))
     described = {"approach": approach, "rule": own.rule if own else None, "family": own.family if own else None}
-    return described | {name: evidence.known(value) for name, value in numbers.items()}
+    means = {name: evidence.known(moments(values[index])[0][-1]) for name, values in scenario.values.items()}
+    scores = models.candidates[label].scores if models and label in models.candidates else {}
+    calibrated = {name: score["estimate"] for name, score in scores.items()}
+    rates = {name: calibrated.get(name) for name in ("sensitivity", "specificity")}
+    return described | means | rates | {"calibrated": calibrated}

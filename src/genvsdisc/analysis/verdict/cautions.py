@@ -10,9 +10,10 @@ from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.wording import listed
 from genvsdisc.methods.registry import Traits
+from genvsdisc.tables.columns.copies import rows_as_bytes
 from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import Table
-from genvsdisc.tables.words import counted
+from genvsdisc.tables.words import counted, listing
 
 _FEW_SUBJECTS = 10
 _TROUBLE = {
@@ -79,3 +80,20 @@ def _unmatched(approaches: Mapping[str, str | None], traits: Mapping[str, Traits
     if curved[0] != curved[1]:
         side, remedy = ("generative", "logistic with features: polynomial") if curved[0] else ("discriminative", "qda")
         yield f"Only the {side} side has a quadratic rule, so its lead may show only that one is needed. Add {remedy}."
+
+
+def cautions_of_test_set(table: Table, test: Table) -> Iterator[str]:
+    yield from (f"Test rows: {warning}" for warning in test.warnings)
+    if lacking := [name for code, name in enumerate(table.class_names) if code not in test.y]:
+        yield f"No test row is of the class {listing(lacking)}, so the test scores say nothing of it."
+    if shared := sorted(set(table.subject_names or ()) & set(test.subject_names or ())):
+        yield (
+            f"The test rows share {counted(len(shared), 'subject')} with the training rows, so their scores may be too "
+            f"good for new subjects: {listing(shared)}."
+        )
+    if table.sparse == test.sparse:
+        known_rows = set(map(hash, rows_as_bytes(table.X)))
+        copies = sum(hash(row) in known_rows for row in rows_as_bytes(test.X))
+        # Where the training rows repeat one another, so will new ones.
+        if copies / len(test.y) > 4 * (1 - len(known_rows) / len(table.y)):
+            yield f"{copies:,} of the {len(test.y):,} test rows equal a training row, so their scores may be too good."

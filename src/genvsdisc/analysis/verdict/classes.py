@@ -1,13 +1,18 @@
 """What the class shares decide: whether a class is rare, the metric that suits them, and the class of interest."""
 
+import re
 from collections.abc import Mapping
 
 from genvsdisc.tables.table import Table
-from genvsdisc.tables.words import require_name
+from genvsdisc.tables.words import name_key, require_name
 
 _RARE_SHARE = 0.2
 # Among many classes every share is small, so a rare one also has less than this part of an equal share.
 _RARE_PART = 0.8
+_REFERENCE_NAME = re.compile(
+    r"(controls?|ctr?l|normal|healthy|benign|neg(ative)?|no?|false|0|-1|none|absent|wt|wild.?type|placebo|vehicle|mock"
+    r"|sham|baseline|reference|un(treated|trt|affected|exposed|stimulated)|ham)(\W.*)?|(not?[\W_]|non(?!e)).+"
+)
 
 
 def rare_class(counts: Mapping[str, int]) -> str | None:
@@ -31,8 +36,15 @@ def default_metric(table: Table) -> str:
 
 
 def positive_class(table: Table, wanted: str | None) -> int:
-    """The code of the class of interest: the one named, or else a rare one, or else the last."""
-    name = rare_class(table.class_counts) if wanted is None else wanted
-    if name is None:
-        return len(table.class_names) - 1
-    return require_name(name, table.class_names, "class", "positive (--positive)")[0]
+    """The code of the class of interest.
+
+    It is the one named; or else the last of an ordered label; or else the smallest of those that have no usual name
+    of a reference class, such as control.
+    """
+    if wanted is not None:
+        return require_name(wanted, table.class_names, "class", "positive (--positive)")[0]
+    counts = list(table.class_counts.values())
+    if getattr(table, "ordered", False):
+        return len(counts) - 1
+    usual = [bool(_REFERENCE_NAME.fullmatch(name_key(name))) for name in table.class_names]
+    return min(range(len(counts)), key=lambda code: (usual[code], counts[code], -code))

@@ -14,12 +14,17 @@ from genvsdisc.tables.table import Table
 
 
 class HeldOut(NamedTuple):
-    """One fit's decisions on the ``rows`` that it left out. They are ``calibrated`` if they are log-odds."""
+    """One fit's decisions on the ``rows`` that it left out. They are ``calibrated`` if they are log-odds.
+
+    ``centre`` and ``spread`` are the mean and the deviation of the class scores that it gave to its training rows.
+    """
 
     train_size: int
     rows: Ints
     decision: Floats
     calibrated: bool
+    centre: Floats
+    spread: float
 
 
 def row_noise(table: Table, sizes: Sequence[int], estimators: Iterable[Iterable[HeldOut]]) -> RowNoise:
@@ -50,7 +55,7 @@ def _mean_influence(
 ) -> tuple[Floats, Floats]:
     """(metrics, sizes, rows), and how often each row was tested at each size."""
     sums, times = np.zeros((len(names), len(sizes), len(table.y))), np.zeros((len(sizes), len(table.y)))
-    for size, rows, decision, calibrated in predictions:
+    for size, rows, decision, calibrated, _, _ in predictions:
         at, values = sizes.index(size), row_values(decision, table.y[rows], calibrated)
         times[at, rows] += 1
         for total, name in zip(sums, names, strict=True):

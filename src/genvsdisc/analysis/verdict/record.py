@@ -1,12 +1,14 @@
 """The shape of verdict.json. Every difference is generative minus discriminative, in the metric's own units."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Approach = Literal["generative", "discriminative"]
 Cause = Literal["correlation", "curvature", "sparsity", "counts", "fitting"]
 
 APPROACHES: tuple[Approach, Approach] = ("generative", "discriminative")
 LEVEL = 0.05
+# The metrics in which each class counts alike, however many rows it has.
+BALANCED = ("auc", "balanced_error")
 
 
 class Lead(TypedDict):
@@ -69,14 +71,62 @@ class Difference(TypedDict):
 
 
 class Threshold(TypedDict):
-    """A row is called ``positive`` when that class has at least this ``probability``, its share of the table."""
+    """A row is called ``positive`` from this ``probability``. It is None where several classes simply compete."""
 
     positive: str
-    probability: float
+    probability: float | None
+
+
+class Estimate(TypedDict):
+    """A score and its 95% interval; None where the rows cannot give it."""
+
+    estimate: float | None
+    low: float | None
+    high: float | None
+
+
+class Recommended(TypedDict):
+    """The model that ``predict`` applies, and how it will do. ``ties`` are the estimators that would do as well."""
+
+    estimator: str
+    positive: str
+    threshold: float | None
+    prevalence: float | None
+    ties: list[str]
+    error: Estimate
+    balanced_error: Estimate
+    auc: Estimate
+    log_loss: Estimate
+    sensitivity: Estimate
+    specificity: Estimate
+    ppv: Estimate
+    npv: Estimate
+
+
+class ReferenceComparison(TypedDict):
+    """The test of the boosted trees against an ``estimator``, whose ``mean`` is over the trees' splits."""
+
+    metric: str
+    estimator: str
+    mean: float
+    p_value: float | None
+    winner: str | None
+
+
+class Reference(TypedDict):
+    """The boosted trees' means over the first ``splits`` at the largest size, with this many ``features``."""
+
+    error: float | None
+    balanced_error: float | None
+    log_loss: float | None
+    auc: float | None
+    splits: int
+    features: int
+    comparison: ReferenceComparison | None
 
 
 class TestScores(TypedDict):
-    """A final fit on the rows kept apart. ``intervals`` has a 95% one for each metric."""
+    """A final model on the test set. ``intervals`` has a 95% one for each score."""
 
     error: float | None
     balanced_error: float | None
@@ -84,15 +134,18 @@ class TestScores(TypedDict):
     auc: float | None
     sensitivity: float | None
     specificity: float | None
+    ppv: float | None
+    npv: float | None
     rows: int
     errors: int
-    intervals: dict[str, list[float] | None]
+    intervals: dict[str, list[Any] | None]
 
 
 # ``train_size``, the two labels under their approaches, and a Difference under each metric's name.
 Evidence = dict[str, int | str | Difference]
-# ``approach``, ``rule``, ``family``, the mean of each metric, ``sensitivity`` and ``specificity``.
-EstimatorSummary = dict[str, str | float | None]
+# ``approach``, ``rule``, ``family``, and the mean of each metric as fitted. ``calibrated`` has every score of the final
+# model, whose ``sensitivity`` and ``specificity`` are also given here.
+EstimatorSummary = dict[str, Any]
 
 
 class Verdict(TypedDict):
@@ -106,6 +159,8 @@ class Verdict(TypedDict):
     margin: float
     equivalent: bool
     best: str | None
+    recommended: Recommended | None
+    reference: Reference | None
     pairs: list[Pair]
     leads: list[Lead]
     reasons: list[Reason]
@@ -118,6 +173,7 @@ class Verdict(TypedDict):
     features: int
     classes: dict[str, int]
     train_size: int
+    splits: int
     level: float
     majority_error: float
     deciding: Evidence | None

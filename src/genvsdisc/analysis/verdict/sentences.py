@@ -1,58 +1,86 @@
-"""A verdict in words: a line for each finding, the verdict itself first."""
+"""A verdict in words. The terminal, the page and the notebook all take their sentences from here.
+
+Each sentence is written from the record alone, so that it says nothing which verdict.json does not hold.
+"""
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from genvsdisc.analysis.paired import mean_test
 from genvsdisc.analysis.verdict.classes import why_not_error
-from genvsdisc.analysis.verdict.contests import Contests
-from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Cause, Lead, Verdict
-from genvsdisc.analysis.wording import capitalised, listed
+from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Lead, Recommended, Verdict
+from genvsdisc.analysis.wording import capitalised, listed, percent
 from genvsdisc.core.metrics import METRICS
+from genvsdisc.tables.words import counted
 
 _FEW_SPLITS = 10
+_INTERVAL = f"{1 - LEVEL:.0%} interval"
 _CAUSES: dict[Cause, tuple[str, str]] = {
     "correlation": ("correlation", "Allowing for correlated features"),
-    "curvature": ("curvature", "A quadratic rule"),
+    "curvature": ("a quadratic rule", "A quadratic rule"),
     "sparsity": ("sparsity", "Keeping only some features"),
     "counts": ("the model for counts", "Modelling counts as counts"),
     "fitting": ("the way of fitting", "With the same kind of rule, the {approach} fit"),
 }
 
 
-def sentence(found: Verdict, contests: Contests) -> str:
-    lines = _lines(found, contests) if found["deciding"] else _no_verdict(found, contests)
-    return "\n".join(line for line in lines if line)
+def sentence(found: Verdict) -> str:
+    """Every finding on a line of its own: the verdict on the approaches, the model to use, and the details."""
+    return "\n".join([contest(found), *recommendation(found), *details(found)])
 
 
-def _no_verdict(found: Verdict, contests: Contests) -> list[str]:
-    present = {own["approach"] for own in found["estimators"].values()}
-    if absent := [side for side in APPROACHES if side not in present]:
-        why = f"the study has no {' and no '.join(absent)} estimator. Add one, or set its approach."
-    else:
-        why = f"at {found['train_size']:,} training rows, one side's fits failed or have no {_name(found)}."
-    return [f"No verdict: {why}", _best(found, contests) if found["best"] else ""]
+def headline(found: Verdict) -> str:
+    """The verdict on the two approaches, in one sentence."""
+    margin, both = f"the margin of {found['margin']:g}", "the generative and discriminative approaches"
+    if not found["deciding"]:
+        present = {own["approach"] for own in found["estimators"].values()}
+        if absent := [side for side in APPROACHES if side not in present]:
+            return f"No verdict: the study has no {' and no '.join(absent)} estimator. Add one, or set its approach."
+        return (
+            f"No verdict: at {found['train_size']:,} training rows, one side's fits failed or have no {_name(found)}."
+        )
+    if found["winner"]:
+        slight = f", but by less than {margin}, so the two are equivalent in practice" if found["equivalent"] else ""
+        return f"The {found['winner']} approach wins{slight}."
+    if not _informed(found):
+        return "Too close to call: neither approach clearly beats guessing."
+    if (ends := _losses(found, found["leads"][-1])) and ends[0] * ends[1] > 0:
+        ahead = APPROACHES[ends[0] > 0]
+        return f"Too close to call: the {ahead} approach scores better, but does not clearly beat guessing."
+    if found["equivalent"]:
+        return f"No winner: {both} are equivalent, within {margin}."
+    return f"Too close to call between {both}."
 
 
-def _lines(found: Verdict, contests: Contests) -> Iterator[str]:
+def contest(found: Verdict) -> str:
+    """The headline, with the evidence for it."""
+    if not found["deciding"]:
+        return headline(found)
     final = found["leads"][-1]
-    yield " ".join(
-        [
-            _headline(found),
-            *_with_fewer_rows(found),
-            _scores(found, final),
-            _reach(found, final),
-            *_caveats(found, final, contests),
-        ]
-    )
-    if not any(found["beats_guessing"].values()):
-        yield _ranks_well(found, contests)
+    parts = [headline(found), *_with_fewer_rows(found), _scores(found, final), _reach(found, final), *_caveats(found)]
+    return " ".join(parts)
+
+
+def recommendation(found: Verdict) -> list[str]:
+    """A paragraph for each thing that a user of the model must know. The first says which model that is."""
+    if (chosen := found["recommended"]) is None:
+        return [_none_recommended(found), *_on_the_test_set(found, found["best"]), *_reference(found)]
+    return [
+        " ".join(_use(found, chosen)),
+        " ".join(_performance(found, chosen)),
+        *_on_the_test_set(found, chosen["estimator"]),
+        *_reference(found),
+    ]
+
+
+def details(found: Verdict) -> Iterator[str]:
+    """What lies behind the verdict on the approaches."""
+    if not found["deciding"] or not _informed(found):
         return
-    yield _best(found, contests)
-    yield _threshold(found)
-    yield _reasons(found)
+    if found["reasons"]:
+        yield _reasons(found)
     if len(found["pairs"]) > 1:
         yield " ".join(_pair(found, pair["rule"], pair) for pair in found["pairs"])
     if len(found["leads"]) > 1:
@@ -61,6 +89,17 @@ def _lines(found: Verdict, contests: Contests) -> Iterator[str]:
         yield _settling(found)
     if found["metric"] != "error" and (reason := why_not_error(found["classes"])):
         yield f"All this goes by {_name(found)}. The error could mislead: {reason}."
+
+
+def decision_rule(positive: str, threshold: float | None, balanced: bool) -> str:
+    """How ``predict`` turns probabilities into classes."""
+    if threshold is not None:
+        return f"A row is called {positive!r} if the probability of that class is {threshold:.3g} or more."
+    return f"A row is given the class with the highest probability{' relative to its share' if balanced else ''}."
+
+
+def _informed(found: Verdict) -> bool:
+    return found["recommended"] is not None or any(found["beats_guessing"].values())
 
 
 def _name(found: Verdict) -> str:
@@ -79,26 +118,98 @@ def _score(found: Verdict, label: str) -> str:
     return _number(found["estimators"][label][found["metric"]])
 
 
+def _rate(own: Estimate, words: str, name: str, places: int = 0) -> str:
+    """Such as ``71% of the cases (sensitivity; 62% to 79%)``."""
+    estimate, low, high = (percent(value, places) for value in own.values())
+    return f"{estimate} {words} ({name} {low} to {high})"
+
+
+def _none_recommended(found: Verdict) -> str:
+    if (best := found["best"]) is None:
+        return "No model can be recommended. None of the estimators gave a result."
+    if all(found["final_fits"].values()):
+        return f"No model can be recommended, since predict can apply none. {_cannot_predict(found, best)}"
+    text = "No model can be recommended. These samples do not show that any of them beats guessing."
+    if (auc := found["estimators"][best]["auc"]) is None:
+        return text
+    return f"{text} The best, {best}, has an AUC of {_number(auc)} on held-out samples, where guessing has 0.5."
+
+
+def _cannot_predict(found: Verdict, best: str) -> str:
+    return (
+        f"{best} has the best {_name(found)}, {_score(found, best)}, but cannot be applied to new rows. "
+        f"{found['final_fits'][best]}"
+    )
+
+
+def _use(found: Verdict, chosen: Recommended) -> Iterator[str]:
+    label, ties, best = chosen["estimator"], chosen["ties"], str(found["best"])
+    yield f"Use {label}."
+    if found["final_fits"][best]:
+        yield f"It is the best that predict can apply. {_cannot_predict(found, best)}"
+    if ties:
+        yield (
+            f"The choice hardly matters: {listed([label, *ties], 99)} are as good as each other here, as far as these "
+            f"samples can tell. Of them, {label} gives the best probabilities."
+        )
+    if found["metric"] in ("auc", "log_loss", "balanced_error"):
+        estimate, low, high = map(_number, chosen[found["metric"]].values())  # type: ignore[literal-required]
+        yield f"Its {_name(found)} on new samples is {estimate} ({_INTERVAL} {low} to {high})."
+
+
+def _performance(found: Verdict, chosen: Recommended) -> Iterator[str]:
+    positive, prevalence, classes = chosen["positive"], chosen["prevalence"], found["classes"]
+    yield decision_rule(positive, chosen["threshold"], found["metric"] in BALANCED)
+    shares = {name: count / sum(classes.values()) for name, count in classes.items()}
+    if prevalence is not None:
+        shares = {name: share * (1 - prevalence) / (1 - shares[positive]) for name, share in shares.items()}
+        shares[positive] = prevalence
+    largest = max(shares, key=shares.__getitem__)
+    where = "By that rule" if prevalence is None else f"By that rule, where {100 * prevalence:.3g}% are {positive!r},"
+    yield (
+        f"{where} it is wrong for {_rate(chosen['error'], 'of new samples', _INTERVAL, 1)}, against "
+        f"{percent(1 - shares[largest])} for always answering {largest!r}. It finds "
+        f"{_rate(chosen['sensitivity'], f'of the {positive!r} samples', 'sensitivity;')} and clears "
+        f"{_rate(chosen['specificity'], 'of the others', 'specificity;')}."
+    )
+    if prevalence is not None and None not in (chosen["ppv"]["estimate"], chosen["npv"]["estimate"]):
+        called = _rate(chosen["ppv"], f"of those that it calls {positive!r}", "positive predictive value;", 1)
+        cleared = _rate(chosen["npv"], "of those that it clears", "negative predictive value;", 1)
+        yield f"It is right about {called} and {cleared}."
+    if found["metric"] == "error" and (chosen["error"]["estimate"] or 0) >= 1 - shares[largest]:
+        yield "It ranks the samples better than it names their classes, so judge it by AUC (--metric auc)."
+    yield "To take another class as the one of interest, use --positive."
+
+
+def _on_the_test_set(found: Verdict, label: str | None) -> Iterator[str]:
+    if scores := (found["test"] or {}).get(str(label)):
+        low, high = scores["intervals"]["error"] or (0, 1)
+        yield (
+            f"On the {counted(scores['rows'], 'row')} of the test set, {label} gets {scores['errors']:,} wrong: "
+            f"{percent(scores['error'])} ({_INTERVAL} {percent(low)} to {percent(high)})."
+        )
+
+
+def _reference(found: Verdict) -> Iterator[str]:
+    if not (trees := found["reference"]) or not (gap := trees["comparison"]):
+        return
+    name = METRICS[gap["metric"]].label.removeprefix("0-1 ")
+    outcome = {"reference": "do better", "estimator": "do worse", None: "are not clearly better or worse"}[
+        gap["winner"]
+    ]
+    among = (
+        f", given the {trees['features']:,} features that differ most," if trees["features"] < found["features"] else ""
+    )
+    yield (
+        f"For reference, boosted trees{among} {outcome}: on {counted(trees['splits'], 'of the same split')}, their "
+        f"{name} is {_number(trees[gap['metric']])}, against {_number(gap['mean'])} for {gap['estimator']} as fitted."  # type: ignore[literal-required]
+        + (" They are outside the verdict, and predict cannot apply them." if gap["winner"] == "reference" else "")
+    )
+
+
 def _losses(found: Verdict, lead: Lead) -> list[float]:
     """A lead's interval, turned so that negative favours the generative approach."""
     return sorted((-end if found["better"] == "higher" else end) for end in lead["interval"] or [])
-
-
-def _headline(found: Verdict) -> str:
-    margin = f"the margin of {found['margin']:g}"
-    if found["winner"]:
-        slight = f", but by less than {margin}, so the two are equivalent in practice" * found["equivalent"]
-        return f"The {found['winner']} approach wins{slight}."
-    if not any(found["beats_guessing"].values()):
-        if found["metric"] in ("error", "balanced_error"):
-            return "Too close to call: in the classes that they name, neither approach clearly beats guessing."
-        return "Too close to call: neither approach clearly beats guessing."
-    if (ends := _losses(found, found["leads"][-1])) and ends[0] * ends[1] > 0:
-        ahead = APPROACHES[ends[0] > 0]
-        return f"Too close to call: the {ahead} approach scores better, but does not clearly beat guessing."
-    return (
-        f"No winner: the approaches are equivalent, within {margin}." if found["equivalent"] else "Too close to call."
-    )
 
 
 def _with_fewer_rows(found: Verdict) -> Iterator[str]:
@@ -112,71 +223,35 @@ def _with_fewer_rows(found: Verdict) -> Iterator[str]:
 def _scores(found: Verdict, final: Lead) -> str:
     sides = APPROACHES[::-1] if found["winner"] == "discriminative" else APPROACHES
     first, second = (f"{_score(found, final[side])} for {final[side]} ({side})" for side in sides)
-    return f"With {final['train_size']:,} training rows, the {_name(found)} on new rows is {first} and {second}."
+    return (
+        f"With {final['train_size']:,} training rows and before calibration, the {_name(found)} on new rows is {first} "
+        f"and {second}."
+    )
 
 
 def _reach(found: Verdict, final: Lead) -> str:
     if not (ends := _losses(found, final)):
         return "There is no interval: one split gives no standard error."
-    level = f"{1 - LEVEL:.0%} interval"
     if ends[0] * ends[1] > 0:
         least, most = sorted(map(abs, ends))
-        return f"The gap lies between {_number(least)} and {_number(most)} ({level})."
+        return f"The gap lies between {_number(least)} and {_number(most)} ({_INTERVAL})."
     return (
         f"The generative approach could be ahead by up to {_number(abs(ends[0]))}, "
-        f"or behind by up to {_number(abs(ends[1]))} ({level})."
+        f"or behind by up to {_number(abs(ends[1]))} ({_INTERVAL})."
     )
 
 
-def _caveats(found: Verdict, final: Lead, contests: Contests) -> Iterator[str]:
-    pair, splits = (final["generative"], final["discriminative"]), contests.scenario.values["error"].shape[-1]
-    if lost := splits - contests.test(*pair).count[-1]:
+def _caveats(found: Verdict) -> Iterator[str]:
+    deciding: Any = found["deciding"]
+    splits, own, balanced = found["splits"], deciding[found["metric"]], deciding["balanced_error"]
+    if lost := splits - own["splits"]:
         yield f"A failed fit leaves out {lost} of the {splits} splits."
-    if 1 < splits < _FEW_SPLITS and not found["winner"]:
+    if 1 < splits < _FEW_SPLITS and not found["winner"] and not found["equivalent"]:
         yield f"With only {splits} splits, the intervals are wider than this table needs: 30 would do."
-    if found["metric"] == "error":
-        balanced = mean_test(contests.scenario, "balanced_error", *pair)
-        if balanced.p_value()[-1] < LEVEL and balanced.mean[-1] * final["difference"] < 0:
-            yield f"Balanced error, which weighs the classes equally, favours {pair[int(balanced.mean[-1] > 0)]}."
-
-
-def _ranks_well(found: Verdict, contests: Contests) -> str:
-    """A rule may rank the rows well and yet never name a rare class."""
-    ranking = Contests(contests.scenario, "auc")
-    for label in ranking.ranked(list(found["estimators"]))[:1]:
-        low, _ = ranking.test(label).interval(LEVEL / len(found["estimators"]))
-        if found["metric"] != "auc" and low[-1] > 0.5:
-            return (
-                f"The features do carry information: {label} ranks new rows with an AUC of "
-                f"{ranking.means[label][-1]:.3f}, where guessing has 0.5. Judge by AUC (metric: auc, or --metric auc)."
-            )
-    return "No estimator can be recommended."
-
-
-def _best(found: Verdict, contests: Contests) -> str:
-    best, *close = contests.contenders(list(found["estimators"]), level=LEVEL)
-    ends = np.clip([end[-1] for end in contests.test(best).interval(LEVEL)], 0, None)
-    ends = np.minimum(ends, 1) if contests.metric.scale == "share" else ends
-    interval = f" ({1 - LEVEL:.0%} interval {_number(ends[0])} to {_number(ends[1])})" * bool(np.isfinite(ends).all())
-    line = f"Use {best}: it has the best {_name(found)}, {_score(found, best)}{interval}."
-    if found["metric"] == "error" and contests.means[best][-1] >= found["majority_error"]:
-        line += f" Always naming the largest class does as well, with {_number(found['majority_error'])}."
-    if close:
-        rivals = "any of the others" if len(close) == len(contests.means) - 1 > 2 else listed(close, len(close), "or")
-        line += f" It is not clearly better than {rivals}, and having been picked flatters its score a little."
-    return line
-
-
-def _threshold(found: Verdict) -> str:
-    own, threshold = found["estimators"][str(found["best"])], found["threshold"]
-    if threshold is None or own["sensitivity"] is None:
-        return ""
-    positive = threshold["positive"]
-    return (
-        f"Calling a row {positive!r} at a probability of {threshold['probability']:.3g} or more, which is that class's "
-        f"share, {found['best']} finds {own['sensitivity']:.0%} of the {found['classes'][positive]:,} such rows "
-        f"(sensitivity) and clears {own['specificity']:.0%} of the others (specificity)."
-    ) + " For another class, use --positive." * (len(found["classes"]) > 2)
+    clear = balanced["p_value"] is not None and balanced["p_value"] < LEVEL
+    if found["metric"] == "error" and clear and balanced["difference"] * own["difference"] < 0:
+        favoured = deciding[APPROACHES[balanced["difference"] > 0]]
+        yield f"Balanced error, which weighs the classes equally, favours {favoured}."
 
 
 def _reasons(found: Verdict) -> str:

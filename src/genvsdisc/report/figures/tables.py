@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
+from scipy.special import logit
 
 from genvsdisc.analysis.leaders import leading_features
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.record import LEVEL
-from genvsdisc.analysis.wording import listed
 from genvsdisc.report.figures.chart import Chart, draw, plates
 from genvsdisc.report.figures.grid import Grid
 from genvsdisc.report.figures.style import (
@@ -31,7 +31,6 @@ from genvsdisc.report.figures.style import (
     Plate,
     Style,
     estimator_styles,
-    level_styles,
     literal,
 )
 
@@ -40,6 +39,7 @@ _NODES = 30
 _STEADY = 0.5
 _SIGNATURE = 20
 _NAMED_SAMPLES = 40
+_PROBABILITIES = (0.001, 0.05, 0.5, 0.95, 0.999)
 _NONE = f"None has a q-value below {LEVEL}: all of this could be chance."
 
 
@@ -57,22 +57,27 @@ def _styles(analysis: Analysis, rows: pd.DataFrame) -> dict[str, Style]:
 
 
 def _classes(analysis: Analysis) -> list[str]:
-    verdict = analysis.results.verdict
-    return list(verdict["classes"]) if verdict else ["the first class", "the second class"]
+    """Of two classes, the reference comes first."""
+    if not (verdict := analysis.results.verdict):
+        return ["the first class", "the second class"]
+    classes, threshold = list(verdict["classes"]), verdict["threshold"]
+    return classes[::-1] if len(classes) == 2 and threshold and threshold["positive"] == classes[0] else classes
 
 
-def _against_diagonal(chart: Chart, name: str, caption: str) -> Iterator[Plate]:
-    chart = replace(chart, log_x=False, bars=True, limits=(-0.03, 1.03))
-    for plate in plates(chart, name, caption):
+def _against_diagonal(chart: Chart, name: str, caption: str, ticks: dict[float, str] | None = None) -> Iterator[Plate]:
+    low, high = (min(ticks) - 0.4, max(ticks) + 0.4) if ticks else (-0.03, 1.03)
+    for plate in plates(replace(chart, log_x=False, bars=True, limits=(low, high)), name, caption):
         for ax in plate.figure.axes:
             ax.axline((0, 0), slope=1, color=GREY, linewidth=0.7, zorder=1)
-            ax.set_xlim(-0.03, 1.03)
+            for axis in (ax.xaxis, ax.yaxis) if ticks else ():
+                axis.set_ticks(list(ticks or ()), list((ticks or {}).values()))
+            ax.set_xlim(low, high)
         yield plate
 
 
 def _roc(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
     caption = (
-        "ROC curves on the held-out rows at the largest training size, averaged over the splits. As the threshold "
+        "ROC curves on the held-out rows at the largest training size, pooled over the splits. As the threshold "
         "falls, a curve shows the share of the class that is found against the share of other rows that are mistaken "
         "for it. Higher is better, and the diagonal is guessing."
     )
@@ -83,20 +88,22 @@ def _roc(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
 
 
 def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
+    if not (chosen := analysis.results.verdict and analysis.results.verdict["recommended"]):
+        return iter(())
     caption = (
-        "Calibration on the held-out rows at the largest training size: rows are grouped by the probability that they "
-        "were given, and each dot is the share of a group that belongs to the class. On the diagonal, "
-        "probabilities can be taken at their word."
+        f"Calibration of the recommended model, {chosen['estimator']}, on held-out rows with the table's own class "
+        "shares. Rows are grouped by the probability that they were given, and each dot is the share of a group that "
+        "belongs to the class, with its 95% interval. On the diagonal, probabilities can be taken at their word. The "
+        "axes stretch towards 0 and 1, where overconfidence would show; a dot at an edge may lie beyond it."
     )
-    if rows["class"].nunique() > 2:
-        rows, caption = rows.drop(columns=["low", "high"]), f"{caption} calibration.csv has 95% intervals."
-    else:
-        caption += " Bars are 95% intervals."
-    if absent := [label for label in analysis.labels if label not in set(rows["estimator"])]:
-        caption += f" No probabilities come from {listed(absent, len(absent))}."
-    rows = rows.assign(x=rows["predicted"], y=rows["observed"], hue=rows["class"], panel=rows["estimator"])
-    grid = Grid("Predicted probability", "Observed share", height=1.5)
-    return _against_diagonal(Chart(rows, level_styles(list(rows["class"].unique())), grid), "calibration", caption)
+    rows = rows[rows["estimator"] == chosen["estimator"]]
+    places = logit(rows[["predicted", "observed", "low", "high"]].clip(_PROBABILITIES[0], _PROBABILITIES[-1]))
+    rows = places.assign(x=places["predicted"], y=places["observed"], hue="model", panel=rows["class"].astype(str))
+    grid = Grid("Predicted probability", "Observed share", height=2.6 if rows["panel"].nunique() == 1 else 1.7)
+    ticks = {float(logit(share)): f"{100 * share:g}%" for share in _PROBABILITIES}
+    return _against_diagonal(
+        Chart(rows, {"model": Style(color=BLUE, marker="o")}, grid, {}), "calibration", caption, ticks
+    )
 
 
 def _signature(analysis: Analysis, signature: pd.DataFrame) -> Iterator[Plate]:

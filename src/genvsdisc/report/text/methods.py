@@ -5,6 +5,8 @@ from typing import Any
 
 from genvsdisc.analysis.results import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict.record import BALANCED
+from genvsdisc.analysis.verdict.sentences import decision_rule
 from genvsdisc.analysis.wording import listed, rounded, written
 from genvsdisc.report.text.references import Methods, software, with_references
 from genvsdisc.tables.words import counted
@@ -128,8 +130,14 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
         "Standard errors allow for the overlap of the splits: the variance is the smaller of the corrected resampled "
         "estimate (Nadeau and Bengio 2003) and a bound for U-statistics."
     )
+    if verdict and (chosen := verdict["recommended"]):
+        yield (
+            f"The final model was {chosen['estimator']}, which had the lowest log-loss among the methods within one "
+            "standard error of the best. It was fitted to all samples, and calibrated by Platt scaling of its held-out "
+            f"scores. {decision_rule(chosen['positive'], chosen['threshold'], verdict['metric'] in BALANCED)}"
+        )
     if verdict and verdict.get("test"):
-        yield "Each method was then fitted to all of these samples, and scored once on a test set that was kept apart."
+        yield "Each final model was scored once on a separate test set."
     if verdict and "features" in results.tables:
         allowances = [f"pairing by {options['paired']}"] if options.get("paired") else []
         allowances += [f"the covariates {listed(options['adjust'], 99)}"] if options.get("adjust") else []

@@ -39,11 +39,10 @@ def rerun(results: StudyResults, up: str) -> Command | None:
 
 
 def predict(results: StudyResults) -> Command | None:
-    verdict = results.verdict
-    if not verdict or verdict.get("final_fits", {}).get(str(verdict["best"]), "none") is not None:
+    if not (chosen := results.verdict and results.verdict["recommended"]):
         return None
     where = (
-        f"{verdict['best']} has also been fitted to all the samples. To apply it to a file of new ones with the same "
-        "features, run this in this page's folder:"
+        f"The recommended model is {chosen['estimator']}, fitted to all the samples and calibrated on the held-out "
+        "ones. To apply it to a file of new samples with the same features, run this in this page's folder:"
     )
     return Command(where, "genvsdisc predict . new_samples.csv --out predictions.csv")

@@ -9,9 +9,10 @@ from genvsdisc.analysis.claims.premises import lemma1_begins, premises_begin
 from genvsdisc.analysis.findings.scaling import PREDICTED_AXIS
 from genvsdisc.analysis.leaders import contests, ranking
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict import sentences as verdict_sentences
+from genvsdisc.analysis.verdict.record import LEVEL, Verdict
 from genvsdisc.analysis.wording import capitalised, extent, listed, percent
 from genvsdisc.report.grid_of_settings import chosen, has_curves
-from genvsdisc.report.text import advice
 from genvsdisc.report.text.contests import (
     among_many,
     between,
@@ -26,6 +27,7 @@ from genvsdisc.report.text.methods import levels, population, repeats, settings
 from genvsdisc.tables.words import counted
 
 _MOST_PAIRS = 4
+_TOP_FEATURES = 5
 # Curves whose log errors spread more than this, about a factor 1.25, are not one curve.
 _COLLAPSED = 0.22
 _STATEMENTS = {
@@ -61,7 +63,7 @@ def question(analysis: Analysis, classic: str | None = None) -> str:
     """``classic`` names a published result that the study is to reproduce."""
     results = analysis.results
     if results.verdict:
-        return advice.what_was_compared(analysis, results.verdict)
+        return _what_was_compared(analysis, results.verdict)
     if analysis.is_table:
         return f"Which method classifies new samples best, on each of {counted(len(results.parts), 'table')}?"
     data = f"The data are simulated: {population(analysis)}."
@@ -96,7 +98,11 @@ def question(analysis: Analysis, classic: str | None = None) -> str:
 def answer(analysis: Analysis) -> list[str]:
     """A paragraph for each finding, the main one first."""
     if verdict := analysis.results.verdict:
-        return advice.advice(analysis, verdict)
+        return [
+            *verdict_sentences.recommendation(verdict),
+            *_top_features(analysis, verdict),
+            verdict_sentences.headline(verdict),
+        ]
     if analysis.results.parts:
         winners = [part.verdict["winner"] for part in analysis.results.parts.values() if part.verdict]
         sides = {"generative": "the generative approach wins", "discriminative": "the discriminative approach wins"}
@@ -112,9 +118,9 @@ def answer(analysis: Analysis) -> list[str]:
 
 
 def details(analysis: Analysis, said: list[str]) -> list[str]:
-    """What a simulation's own page adds to its answer."""
-    if analysis.results.verdict:
-        return []
+    """What a study's own page adds to its answer."""
+    if verdict := analysis.results.verdict:
+        return [verdict_sentences.contest(verdict), *verdict_sentences.details(verdict)]
     if analysis.is_table:
         return ["The figures compare all pairs and tables at once, so they are stricter than each table's own verdict."]
     sizes = levels(analysis.metrics["n"].unique().tolist())
@@ -158,6 +164,33 @@ def warnings(analysis: Analysis) -> list[str]:
     if (troubled["status"] == "separated").any():
         text += " A separated fit counts for the error, but not for the means about coefficients."
     return [text]
+
+
+def _what_was_compared(analysis: Analysis, found: Verdict) -> str:
+    classes = listed([f"{name} ({count:,})" for name, count in found["classes"].items()], 6)
+    splits = analysis.metrics["seed"].nunique()
+    return (
+        f"We compared {counted(len(analysis.labels), 'method')} of sorting {counted(found['samples'], 'sample')} into "
+        f"{classes}, from {counted(found['features'], 'feature')}. Each method learnt from {found['train_size']:,} of "
+        f"the samples and was tested on the others{f', {splits:,} times over' if splits > 1 else ''}."
+    )
+
+
+def _top_features(analysis: Analysis, found: Verdict) -> Iterator[str]:
+    if (signature := analysis.results.tables.get("signature")) is None:
+        return
+    if (sure := signature[signature["q_value"] < LEVEL]).empty:
+        yield "No single feature clearly differs between the classes."
+        return
+    groups = sure.head(_TOP_FEATURES).groupby("higher_in", sort=False, dropna=False)["feature"]
+    named = [
+        listed(list(map(str, names)), _TOP_FEATURES) + (f" (higher in “{name}”)" if name in found["classes"] else "")
+        for name, names in groups
+    ]
+    clearest = ", most clearly in" if len(sure) > _TOP_FEATURES else ":"
+    yield (
+        f"The classes differ in {len(sure):,} of the {counted(len(signature), 'feature')}{clearest} {'; '.join(named)}."
+    )
 
 
 def _performance(analysis: Analysis) -> list[str]:

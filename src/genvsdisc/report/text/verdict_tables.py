@@ -1,7 +1,7 @@
 """The tables on the page of a user's table: the verdict in detail, and what differs between the classes."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,16 @@ import pandas as pd
 from genvsdisc.analysis.findings.rows import TOO_CLOSE
 from genvsdisc.analysis.leaders import ranking
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.verdict.record import Verdict
+from genvsdisc.analysis.verdict.record import BALANCED, Verdict
+from genvsdisc.analysis.verdict.sentences import decision_rule
 from genvsdisc.analysis.wording import percent, span
 from genvsdisc.report.text.contests import plain_name
 from genvsdisc.report.text.page_tables import Columns, PageTable, as_they_are, page_table
 
 _LEADING = 200
 _RATES = ("sensitivity", "specificity")
+_SCORES = ("error", "balanced_error", "auc", "log_loss", *_RATES)
+_SHORT_FORMULA = 25
 _PERCENT = ("error", "balanced_error", *_RATES)
 _NOTES = {
     "features": "The difference is the estimator's coefficient, and the mean difference is not standardised. "
@@ -34,30 +37,64 @@ _SHOWN = (
 
 def verdict(analysis: Analysis) -> list[PageTable]:
     found = analysis.results.verdict
-    tables = [_field(analysis, found), _kept_apart(analysis, found), *_contests(analysis, found)] if found else []
+    tables = [_field(analysis, found), _test_set(analysis, found), *_contests(analysis, found)] if found else []
     return [table for table in tables if table.rows]
 
 
+class Formula(NamedTuple):
+    """``text`` is empty where the formula is too long to show."""
+
+    note: str
+    text: str
+
+
+def formula(analysis: Analysis) -> Formula | None:
+    """The recommended model as one can work it out by hand."""
+    if (rows := analysis.results.tables.get("model")) is None:
+        return None
+    first = f"First {rows['first'].iloc[0]}. Then add" if "first" in rows else "To use it by hand, add"
+    several = rows["class"].nunique() > 1
+    note = (
+        f"{first} up each coefficient times its term, where a term such as sex=F is 1 or 0. "
+        + (
+            "Each class's probability is in proportion to e raised to its score."
+            if several
+            else "The probability is 1 / (1 + exp(−log-odds))."
+        )
+        + " This holds for samples with no missing value."
+    )
+    lines = []
+    for name, own in rows.groupby("class", sort=False) if len(rows) <= _SHORT_FORMULA else ():
+        lines.append(f"{'score' if several else 'log-odds'} of {name} =")
+        for term, value in zip(own["term"], own["coefficient"], strict=True):
+            lines.append(
+                f"  {'−' if value < 0 else '+'} {abs(value):.5g}{'' if term == '(intercept)' else f' × {term}'}"
+            )
+    return Formula(note, "\n".join(lines))
+
+
 def _field(analysis: Analysis, found: Verdict) -> PageTable:
-    order = sorted(ranking(analysis, analysis.metric), key=lambda label: label != found["best"])
+    """Each row's scores are those of one rule: the estimator as ``predict`` would apply it."""
+    chosen = found["recommended"] and found["recommended"]["estimator"]
+    order = sorted(ranking(analysis, analysis.metric), key=lambda label: label != chosen)
+    summaries: list[dict[str, Any]] = [found["estimators"][label] | {"label": label} for label in order]
+    names = [name for name in _SCORES if any(own["calibrated"].get(name) is not None for own in summaries)]
     # As objects, so that None stays None.
-    rows = pd.DataFrame([found["estimators"][label] | {"label": label} for label in order], dtype=object)
-    names = [name for name in (*analysis.measures, *_RATES) if name in rows and rows[name].notna().any()]
+    rows = pd.DataFrame(
+        [own | {name: own["calibrated"].get(name) for name in names} for own in summaries], dtype=object
+    )
     columns: Columns = {
-        "method": lambda row: f"{row.label} (best)" if row.label == found["best"] else row.label,
+        "method": lambda row: f"{row.label} (recommended)" if row.label == chosen else row.label,
         **as_they_are("approach", "rule"),
         **_scores(analysis, names),
     }
     note = (
-        f"Means on held-out rows, with {found['train_size']:,} training rows; best first, by "
-        f"{plain_name(analysis, analysis.metric)}."
+        f"Each method as predict would apply it, with calibrated probabilities, scored on held-out rows after training "
+        f"on {found['train_size']:,}. The learning curves show the methods before calibration, so their errors differ."
     )
     if threshold := found["threshold"]:
-        positive = repr(threshold["positive"])
-        note += (
-            f" Sensitivity is the share of {positive} rows that are called so, and specificity the share of the others "
-            f"that are not, when a row is called {positive} at a probability of {threshold['probability']:.2g} or more."
-        )
+        rule = decision_rule(threshold["positive"], threshold["probability"], found["metric"] in BALANCED)
+        note += f" {rule} Sensitivity is that for {threshold['positive']!r}."
     return page_table("All the methods", note, "verdict.json", rows, columns)
 
 
@@ -71,13 +108,13 @@ def _scores(analysis: Analysis, names: list[str]) -> Columns:
     }
 
 
-def _kept_apart(analysis: Analysis, found: Verdict) -> PageTable:
+def _test_set(analysis: Analysis, found: Verdict) -> PageTable:
     scores = found.get("test") or {}
     rows = pd.DataFrame([{**own, "label": label} for label, own in scores.items()], dtype=object)
-    names = [name for name in (*analysis.measures, *_RATES) if name in rows]
+    names = [name for name in _SCORES if name in rows]
     columns: Columns = {"method": "label", "mistakes": lambda row: f"{row.errors:,} of {row.rows:,}"}
-    note = "Each method was fitted to all the other samples, and scored once. These rows played no part in the choice."
-    return page_table("On the samples kept apart", note, "verdict.json", rows, {**columns, **_scores(analysis, names)})
+    note = "Each method was calibrated on the other samples, and scored once. These rows played no part in the choice."
+    return page_table("On the test set", note, "verdict.json", rows, {**columns, **_scores(analysis, names)})
 
 
 def _signature(rows: pd.DataFrame) -> PageTable:

@@ -29,6 +29,9 @@ _KINDS = {
     "design": "tables.design.design.Design",
     "template": "tables.table.Template",
     "extent": "tables.extent.Extent",
+    "imputer": "tables.imputation.Imputer",
+    "calibration": "analysis.verdict.calibration.Calibration",
+    "operating point": "analysis.verdict.calibration.OperatingPoint",
 }
 _NAMES = {f"genvsdisc.{path}": name for name, path in _KINDS.items()}
 LAYOUT = "layout"

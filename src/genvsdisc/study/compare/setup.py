@@ -16,6 +16,7 @@ from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import TEST_PATHS, TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
+from genvsdisc.study.compare.final_fits import check_probabilities
 from genvsdisc.study.compare.preload import store_table
 from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.design.correction import corrected
@@ -25,7 +26,18 @@ from genvsdisc.tables.splits import check_train_sizes
 from genvsdisc.tables.table import WARNING, Table
 from genvsdisc.tables.words import listing
 
-_WRITTEN = ("metrics", "summary", "comparisons", "features", "signature", "heat_map", "edges", "roc", "calibration")
+_WRITTEN = (
+    "metrics",
+    "summary",
+    "comparisons",
+    "features",
+    "signature",
+    "heat_map",
+    "edges",
+    "roc",
+    "calibration",
+    "model",
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,8 @@ class Choices:
     metric: str | None
     positive: str | None
     margin: float | None
+    prevalence: float | None = None
+    threshold: float | None = None
 
 
 def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
@@ -62,6 +76,7 @@ def _protect_inputs(options: TableOptions, out: Path) -> None:
 
 
 def _check_choices(choices: Choices) -> None:
+    check_probabilities(prevalence=choices.prevalence, threshold=choices.threshold)
     for flag, value, least in (("--repeats", choices.repeats, 2), ("--seed", choices.seed, 0)):
         if value is not None and value < least:
             raise InputError(f"{flag} is {value}. Choose {least} or more.")
@@ -93,7 +108,7 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         reason = why_not_error(table.class_counts)
         chosen = f"AUC, since {reason}" if reason else "the error, since no class is rare"
         say(f"The verdict goes by {chosen}. Choose another metric with --metric.")
-    say("")
+    say(f"The class of interest is {positive!r}. Choose another with --positive.", "")
     return {
         "title": f"{Path(options.path).name}, by {options.label}",
         "output": ".",
@@ -104,6 +119,7 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "metric": choices.metric or default_metric(table),
         "positive": positive,
         "margin": choices.margin or DEFAULT_MARGIN,
+        **{name: value for name in ("prevalence", "threshold") if (value := getattr(choices, name)) is not None},
         "estimators": estimators,
     }
 

@@ -23,6 +23,7 @@ Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if writt
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
 Margin = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
+Share = Annotated[float, Field(gt=0, lt=1, strict=True)]
 _TEXT = {"type": "string"}
 _TEXTS = WithJsonSchema({"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]})
 
@@ -171,7 +172,10 @@ class SimulationConfig(StudyConfig):
 class _OnTables(StudyConfig):
     seeds: Annotated[int, BeforeValidator(_splits)] = Field(description="Splits at each size.")
     train_size: Rows = Field(description="Training rows in all.")
-    positive: Name | None = Field(None, description="The class of interest; by default a rare one, or else the last.")
+    positive: Name | None = Field(None, description="The class of interest, which is compared with the other.")
+    prevalence: Share | None = Field(None, description="The positive class's share where the model will be used.")
+    threshold: Share | None = Field(None, description="The probability from which a row is called positive.")
+    reference: bool = Field(False, description="Also fit boosted trees at the largest size, outside the verdict.")
     margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
 
 

@@ -10,6 +10,8 @@ from genvsdisc.study.config.schema import TableConfig
 from genvsdisc.study.planning.defaults import TABLE, in_play
 from genvsdisc.study.planning.recipes import ONE_CELL, Recipes, Task
 
+_REFERENCE_SPLITS = 8
+
 
 def table_tasks(make: Recipes, study: Study, config: TableConfig, scenario: Scenario) -> Iterator[Task]:
     cells: Cells = dict.fromkeys(range(config.seeds), frozenset(scenario.sizes))
@@ -39,6 +41,9 @@ def table_tasks(make: Recipes, study: Study, config: TableConfig, scenario: Scen
         for path in (metric.path for metric in study.metrics if metric.path):
             own = make.recipe("evaluate", "evaluate_table.measure_own", {"path": path}, fits=fits)
             yield Task("added", own, cells, scenario, estimator)
+    if config.reference:
+        first: Cells = dict.fromkeys(range(min(config.seeds, _REFERENCE_SPLITS)), frozenset(scenario.sizes[-1:]))
+        yield Task("reference", make.recipe("fit", "fit_reference.fit_cells", {}, data=data), first, scenario)
     if config.table.network:
         settings = {"seed": make.seed, "network": config.table.network_settings()}
         yield Task("edges", make.recipe("fit", "fit_network.fit_edges", settings, table=table), ONE_CELL, scenario)

@@ -9,22 +9,34 @@ import numpy as np
 from genvsdisc.analysis.differences.graphml import graphml
 from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.summary import USABLE
 from genvsdisc.analysis.verdict.approaches import verdict
+from genvsdisc.analysis.verdict.cautions import cautions_of_test_set
 from genvsdisc.analysis.verdict.classes import positive_class
 from genvsdisc.analysis.verdict.confounding import confounding
-from genvsdisc.analysis.verdict.diagnostics import diagnose
-from genvsdisc.analysis.verdict.kept_apart import cautions_apart, scores_apart
+from genvsdisc.analysis.verdict.diagnostics import diagnostic_curves
 from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
+from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models, operating_point
 from genvsdisc.analysis.verdict.record import Verdict
+from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.arrays import Floats
 from genvsdisc.methods.registry import METHODS, Traits
 from genvsdisc.study.cache.reading import CellReader
-from genvsdisc.study.compare.final_fits import CARRIED, FILE, About, pack, why_not_stored
+from genvsdisc.study.compare.final_fits import (
+    CARRIED,
+    FILE,
+    FinalFit,
+    FinalModel,
+    describe_models,
+    pack,
+    why_not_stored,
+)
+from genvsdisc.study.compare.formula import model_table
+from genvsdisc.study.compare.plain_data import rebuild
 from genvsdisc.study.publishing.gather import Source
 from genvsdisc.study.stages.splits import splits
 from genvsdisc.tables.announcement import description
 from genvsdisc.tables.design.correction import corrected
-from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.table import Table
 
 
@@ -37,10 +49,19 @@ def with_table(
     traits = {info.label: own for info in results.estimators if (own := _traits(info, table))}
     noise = row_noise(table, sizes, (fits.held_out(label, sizes) for label in labels))
     positive = positive_class(table, config["positive"])
-    diagnostics = diagnose(table, positive, {label: fits.held_out(label, sizes[-1:]) for label in labels})
+    point = operating_point(table, positive, results.metric, config["prevalence"], config["threshold"])
+    models = final_models(
+        table,
+        point,
+        {label: fits.held_out(label, sizes[-1:]) for label in labels},
+        {label: fits.moments(label, record) for label, record in fits.finals.items() if record["status"] in USABLE},
+        {label: why_not_stored(record) for label, record in fits.finals.items()},
+    )
     edges = [record for source in sources if source.kind == "edges" for record in reader.records(source.recipe, 0, 0)]
     selecting = [label for label, own in traits.items() if own.sparse]
-    differences = what_differs(table, {label: fits.differences(label, sizes[-1]) for label in labels}, edges, selecting)
+    coefficients = {label: fits.differences(label, sizes[-1]) for label in labels}
+    differences = what_differs(table, coefficients, edges, selecting, positive)
+    tests = [Table.from_record(reader.record(source.recipe, 0, 0)) for source in sources if source.kind == "test"]
     found = verdict(
         results.metrics,
         {info.label: info.approach for info in results.estimators},
@@ -50,20 +71,33 @@ def with_table(
         margin=config["margin"],
         traits=traits,
         row_noise=noise,
-        diagnostics=diagnostics,
+        models=models,
+        trees=fits.trees,
     )
     found["differences"], found["networks_differ"] = differences.notes, differences.networks_differ
     found["warnings"] = [*confounding(table), *found["warnings"], *differences.warnings]
-    files = {FILE: _use_final_fits(found, table, sources, reader, config["table"])}
+    correction, seen = corrected(table)
+    reading = {name: config["table"][name] for name in CARRIED if config["table"].get(name) is not None}
+    about = describe_models(table, seen, reading, found, models)
+    for test in tests:
+        _score_test_set(found, table, test, models, fits.finals)
+        far = about.extent.warnings(correction.apply(test.X, test.covariates), test.row_names or [])
+        found["warnings"] += [f"Test rows: {warning}" for warning in far]
+    files = {FILE: pack(about, fits.finals)}
     if edges:
-        files["network.graphml"] = graphml(differences.tables["edges"], table.class_names)
+        files["network.graphml"] = graphml(differences.tables["edges"], differences.class_names)
+    held_out = {label: own.held_out for label, own in models.candidates.items()}
+    tables = differences.tables | diagnostic_curves(table, positive, held_out)
+    if found["recommended"]:
+        label = found["recommended"]["estimator"]
+        tables["model"] = model_table(FinalModel(label, about, FinalFit(*rebuild(fits.finals[label])), point))
     return replace(
         results,
         estimators=[
             replace(info, rule=own.rule, family=own.family) if (own := traits.get(info.label)) else info
             for info in results.estimators
         ],
-        tables=differences.tables | {"roc": diagnostics.roc, "calibration": diagnostics.calibration},
+        tables=tables,
         verdict=found,
         reading=description(table, config["table"]),
         row_noise=noise,
@@ -71,35 +105,16 @@ def with_table(
     )
 
 
-def _use_final_fits(
-    found: Verdict, table: Table, sources: list[Source], reader: CellReader, options: dict[str, Any]
-) -> bytes:
-    """Add what the fits to all rows come to, and give the file that holds them."""
-    records = {str(s.estimator): reader.record(s.recipe, 0, 0) for s in sources if s.kind == "final"}
-    found["final_fits"] = {label: why_not_stored(record) for label, record in records.items()}
-    for source in (source for source in sources if source.kind == "test"):
-        test, threshold = Table.from_record(reader.record(source.recipe, 0, 0)), found["threshold"]
-        assert threshold is not None
-        positive = table.class_names.index(threshold["positive"])
-        found["test"] = scored = {
-            label: scores_apart(
-                test, record["decision"], bool(record["calibrated"]), positive, threshold["probability"]
-            )
-            for label, record in records.items()
-            if "decision" in record
-        }
-        found["warnings"] += cautions_apart(table, test)
-        found["warnings"] += [
-            f"{label} has no test score. {found['final_fits'][label]}" for label in records if label not in scored
-        ]
-    correction, seen = corrected(table)
-    extent = extent_of(seen)
-    if found["test"] is not None:
-        far = extent.warnings(correction.apply(test.X, test.covariates), test.row_names or [])
-        found["warnings"] += [f"Test rows: {warning}" for warning in far]
-    reading = {name: options[name] for name in CARRIED if options.get(name) is not None}
-    informed = any(found.get("beats_guessing", {"generative": True}).values())
-    return pack(About(table.template, extent, reading, found["best"], informed, found["final_fits"]), records)
+def _score_test_set(
+    found: Verdict, table: Table, test: Table, models: FinalModels, finals: dict[str, dict[str, Any]]
+) -> None:
+    scored = [label for label, record in finals.items() if "decision" in record and label in models.candidates]
+    found["test"] = {label: models.test_scores(label, finals[label]["decision"], test) for label in scored}
+    found["warnings"] += cautions_of_test_set(table, test)
+    found["warnings"] += [
+        f"{label} has no test score. {models.why_not[label]}" for label in finals if label not in scored
+    ]
+    found["sentence"] = sentence(found)
 
 
 def _traits(info: EstimatorInfo, table: Table) -> Traits | None:
@@ -118,6 +133,18 @@ class _StoredFits:
     def __init__(self, sources: list[Source], reader: CellReader, sizes: list[int], seeds: int, rows: int) -> None:
         self.reader, self.seeds = reader, range(seeds)
         self.recipes = {source.estimator: source.recipe for source in sources if source.kind == "fits"}
+        self.finals = {str(s.estimator): reader.record(s.recipe, 0, 0) for s in sources if s.kind == "final"}
+        self.trees = [
+            reader.record(source.recipe, sizes[-1], seed)
+            for source in sources
+            if source.kind == "reference"
+            for seed in sorted(seed for cells in source.pieces.values() for seed in cells)
+        ]
+        # Fits that were adopted from an earlier release lack their scores' moments. Then none is standardised.
+        self.standardised = {
+            label: all("spread" in own for own in (*self._records(label, sizes[-1]), final) if own["status"] in USABLE)
+            for label, final in self.finals.items()
+        }
         (data,) = (source.recipe for source in sources if source.kind == "data")
         self.tested = {
             (n, seed): np.bincount(test, minlength=rows).astype(bool)
@@ -125,15 +152,24 @@ class _StoredFits:
             for n, _, test in splits(data, seed, sizes, reader)
         }
 
+    def _records(self, label: str, n: int) -> Iterator[dict[str, Any]]:
+        return (self.reader.record(self.recipes[label], n, seed) for seed in self.seeds)
+
+    def moments(self, label: str, record: dict[str, Any]) -> tuple[Floats, float]:
+        return (
+            (record["centre"], record["spread"])
+            if self.standardised[label] and "spread" in record
+            else (np.zeros(1), 1.0)
+        )
+
     def held_out(self, label: str, sizes: Sequence[int]) -> Iterator[HeldOut]:
         for seed in self.seeds:
             for n in sizes:
                 if "decision" in (record := self.reader.record(self.recipes[label], n, seed)):
                     rows = np.flatnonzero(self.tested[n, seed])
-                    yield HeldOut(n, rows, record["decision"], bool(record["calibrated"]))
+                    yield HeldOut(n, rows, record["decision"], bool(record["calibrated"]), *self.moments(label, record))
 
     def differences(self, label: str, n: int) -> Iterator[Floats]:
-        for seed in self.seeds:
-            record = self.reader.record(self.recipes[label], n, seed)
-            if "difference" in record and record["status"] != "separated":
-                yield record["difference"]
+        return (
+            own["difference"] for own in self._records(label, n) if "difference" in own and own["status"] != "separated"
+        )

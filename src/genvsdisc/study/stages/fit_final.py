@@ -1,14 +1,18 @@
-"""An estimator's fit to all rows of a table: kept as plain data, and with its decisions on any rows kept apart."""
+"""An estimator's fit to all rows of a table: kept as plain data, and with its decisions on any test set."""
 
-from functools import partial
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.fit_check import plain_rule
+from genvsdisc.core.rules import checked_decision
+from genvsdisc.core.sparse_rows import stored
 from genvsdisc.study.compare.plain_data import NotPlainError, flatten
-from genvsdisc.study.stages.fit_table import fit_rows, judged
+from genvsdisc.study.stages.fit_table import fit_rows, score_moments
 from genvsdisc.study.stages.splits import table_of
-from genvsdisc.tables.design.correction import Correction
+from genvsdisc.tables.design.correction import Correction, corrected
+from genvsdisc.tables.imputation import learn_imputer
 from genvsdisc.tables.preparation import Preparation
 from genvsdisc.tables.table import Table
 
@@ -22,18 +26,32 @@ _STREAM = [0, 1]
 
 def fit_all_rows(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     test = Table.from_record(reader.record(recipe.upstream["test"], 0, 0)) if "test" in recipe.upstream else None
-    stream = [recipe.settings["seed"], *_STREAM]
-    yield sizes[0], [fit_rows(recipe.settings, table_of(recipe, reader), stream, partial(stored, test=test))]
+    yield sizes[0], [final_record(recipe.settings, table_of(recipe, reader), test)]
 
 
-def stored(fit: Fit, correction: Correction, prepared: Preparation, test: Table | None = None) -> dict[str, Any]:
-    record = {} if test is None else judged(fit, correction, prepared, test)
-    if fit.rule is None:
+def final_record(settings: dict[str, Any], table: Table, test: Table | None = None) -> dict[str, Any]:
+    """Fit to all of ``table``. The test set is scored here, since a user's rule may not outlive this process."""
+
+    def finish(fit: Fit, correction: Correction, prepared: Preparation) -> dict[str, Any]:
+        if fit.rule is None:
+            return {}
+        record = score_moments(fit.rule, prepared.sample) | _as_plain_data(fit, correction, prepared)
+        if test is not None:
+            X = correction.apply(test.X, test.covariates)
+            if np.isnan(stored(X)).any() and (imputer := learn_imputer(corrected(table)[1])):
+                X = imputer.fill(X)
+            record["decision"] = checked_decision(fit.rule, prepared.transform(X), prepared.sample.classes)
         return record
+
+    return fit_rows(settings, table, [settings["seed"], *_STREAM], finish)
+
+
+def _as_plain_data(fit: Fit, correction: Correction, prepared: Preparation) -> dict[str, Any]:
+    assert fit.rule is not None
     calibrated = bool(fit.details.get("calibrated", 1.0))
     try:
-        return record | flatten([correction, prepared.coding, fit.rule, calibrated])
+        return flatten([correction, prepared.coding, fit.rule, calibrated])
     except NotPlainError as error:
         if (rule := plain_rule(fit.rule, prepared.sample)) is None:
-            return record | {"not_plain": str(error)}
-        return record | flatten([correction, prepared.coding, rule, calibrated])
+            return {"not_plain": str(error)}
+        return flatten([correction, prepared.coding, rule, calibrated])

@@ -4,9 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rules import checked_decision
+from genvsdisc.core.rules import Rule, checked_decision, class_scores
+from genvsdisc.core.sample import Sample
 from genvsdisc.study.stages.fit_record import scalar_details
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
@@ -47,7 +50,16 @@ def judged(fit: Fit, correction: Correction, prepared: Preparation, held_out: Ta
         X = prepared.transform(correction.apply(held_out.X, held_out.covariates))
         decision = checked_decision(fit.rule, X, prepared.sample.classes)
         record |= {"decision": decision, "calibrated": fit.details.get("calibrated", 1.0)}
+        record |= score_moments(fit.rule, prepared.sample)
     return record | scalar_details(fit)
+
+
+def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:
+    """The mean and deviation of a rule's class scores on its training rows, by which calibration standardises them."""
+    scores = class_scores(checked_decision(rule, train.X, train.classes))
+    spread = float(np.sqrt(2 * scores.var(axis=0).sum()))
+    # Scores that differ only by rounding are those of a constant rule.
+    return {"centre": scores.mean(axis=0), "spread": spread if spread > 1e-12 * np.abs(scores).max() else 0.0}
 
 
 def _needs_counts(settings: dict[str, Any]) -> bool:

@@ -1,0 +1,161 @@
+"""Whether the recommended model does what the report promises, on real tables.
+
+A pilot is a random sample of a large public table. It is read and compared as a user's table would be, and the rest of
+the table, put through ``predict``, gives the truth.
+"""
+
+import sys
+import zlib
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+from sklearn import metrics
+
+from benchmarks.tables.study import Study, run_study
+from genvsdisc.analysis.verdict.classes import default_metric
+from genvsdisc.core.rules import checked_decision
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.study.compare import defaults
+from genvsdisc.study.compare.final_fits import FinalModel
+from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.reading import read_table
+from genvsdisc.tables.table import Table
+
+TABLES = {
+    "development": ("adult", "banknote", "credit_spain", "email_spam", "lending_club", "titanic"),
+    "confirmation": ("cell_segmentation", "mortgage_hmda", "personality", "remote_work", "sick", "wells"),
+}
+SIZES = (100, 300)
+SCORES = ("error", "balanced_error", "auc", "log_loss", "sensitivity", "specificity", "ppv", "npv")
+RIDGE = "ridge logistic"
+
+
+@cache
+def corpus_table(data: Path, name: str) -> pd.DataFrame:
+    return pd.read_csv(data / "corpus" / f"{name}.csv.gz", dtype=str, keep_default_na=False)
+
+
+def draw(frame: pd.DataFrame, rows: int, seed: list[int]) -> tuple[Table, Table]:
+    """A random sample as ``compare`` reads it, and up to 10,000 other rows as ``predict`` reads them."""
+    order = np.random.default_rng(seed).permutation(len(frame))
+    with TemporaryDirectory() as scratch:
+        options = {name: TableOptions(path=f"{scratch}/{name}.csv", label="label") for name in ("pilot", "rest")}
+        frame.iloc[order[:rows]].to_csv(options["pilot"].path, index=False)
+        frame.iloc[order[rows:][:10_000]].to_csv(options["rest"].path, index=False)
+        pilot = read_table(options["pilot"])
+        return pilot, read_test_rows(options["rest"], pilot.template)
+
+
+def compared(table: Table, run: int) -> Study:
+    """The default study, at the largest size alone, which is all that the recommendation rests on."""
+    return run_study(table, defaults.estimators(table), defaults.train_sizes(table)[-1:], defaults.repeats(table), run)
+
+
+def true_scores(model: FinalModel, rest: Table, prevalence: float | None = None) -> dict[str, float]:
+    """By scikit-learn's metrics, with the rows weighted to the prevalence if there is one."""
+    codes, chances = model.classify(model.fit.correction.apply(rest.X, rest.covariates))
+    y, called, chance = rest.y == model.point.positive, codes == model.point.positive, chances[:, model.point.positive]
+    weights = None if prevalence is None else np.where(y, prevalence / y.mean(), (1 - prevalence) / (1 - y.mean()))
+    given = {"sample_weight": weights}
+    share = model.point.priors[model.point.positive]
+    return {
+        "error": metrics.zero_one_loss(y, called, **given),
+        "balanced_error": 1 - metrics.balanced_accuracy_score(y, called),
+        "auc": metrics.roc_auc_score(y, logit(chance.clip(1e-300, 1 - 1e-16))),
+        "log_loss": metrics.log_loss(y, chance, **given),
+        "sensitivity": metrics.recall_score(y, called),
+        "specificity": metrics.recall_score(~y, ~called),
+        "ppv": metrics.precision_score(y, called, zero_division=np.nan, **given),
+        "npv": metrics.precision_score(~y, ~called, zero_division=np.nan, **given),
+        "shares_log_loss": metrics.log_loss(y, np.full(len(y), share), **given),
+    }
+
+
+def one_pilot(data: Path, name: str, rows: int, run: int) -> dict[str, Any]:
+    found: dict[str, Any] = {"table": name, "rows": rows, "refused": False, "recommended": False}
+    try:
+        table, rest = draw(corpus_table(data, name), rows, [zlib.crc32(name.encode()), rows, run])
+        study, metric = compared(table, run), default_metric(table)
+    except InputError as error:
+        print(f"A pilot of {name} is refused: {error}", file=sys.stderr)
+        return found | {"refused": True}
+    verdict, models, default = study.handed_over(metric)
+    truth, ridge = true_scores(models[default], rest), models[RIDGE].fit
+    decision = checked_decision(ridge.rule, ridge.coding.transform(ridge.correction.apply(rest.X)), 2)
+    plain = {"auc": metrics.roc_auc_score(rest.y, decision), "error": np.mean((decision > 0) != rest.y)}
+    sign = 1 if metric == "auc" else -1
+    found |= {
+        "events": min(table.class_counts.values()),
+        "metric": metric,
+        "worse_than_shares": truth["log_loss"] > 1.1 * truth["shares_log_loss"],
+        "gain_over_ridge": sign * (truth[metric] - plain[metric]),
+        "gain_over_calibrated_ridge": sign * (truth[metric] - true_scores(models[RIDGE], rest)[metric]),
+    }
+    if not (chosen := verdict["recommended"]):
+        return found
+    shifted, at_prevalence, label = study.handed_over(metric, 0.02)
+    promised = {score: (chosen[score], truth[score]) for score in SCORES} | {"metric": (chosen[metric], truth[metric])}
+    rare = true_scores(at_prevalence[label], rest, 0.02)
+    if shifted["recommended"]:
+        promised |= {
+            f"{score} at 2%": (shifted["recommended"][score], rare[score]) for score in ("error", "ppv", "npv")
+        }
+    for score, (promise, value) in promised.items():
+        if promise["estimate"] is not None and not np.isnan(value):
+            found[f"covers {score}"] = float(promise["low"] <= value <= promise["high"])
+            found[f"width {score}"] = promise["high"] - promise["low"]
+    return found | {"recommended": True}
+
+
+def promises(data: Path, cores: int, runs: int = 20) -> bool:
+    """The development tables set the method's constants. The confirmation tables played no part in that."""
+    passed = True
+    for half, names in TABLES.items():
+        with ProcessPoolExecutor(cores) as pool:
+            cells = list(product([data], names, SIZES, range(runs)))
+            pilots = pd.DataFrame(pool.map(one_pilot, *zip(*cells, strict=True)))
+        done, spoken = pilots[~pilots["refused"]], pilots[pilots["recommended"]]
+        few = spoken[spoken["events"] < 15]
+        print(
+            f"The {half} tables: {len(pilots)} pilots, {len(done)} compared, {len(spoken)} with a recommendation; "
+            f"under 15 events, {len(few)} of {(done['events'] < 15).sum()}.\n"
+            f"A log-loss over 10% worse than the class shares': {done['worse_than_shares'].sum()} of those compared, "
+            f"and {spoken['worse_than_shares'].sum()} of those recommended."
+        )
+        gains = ["gain_over_ridge", "gain_over_calibrated_ridge"]
+        both = pd.concat([done, done.assign(metric="either"), spoken.assign(metric="either, recommended")])
+        print(both.groupby("metric")[gains].agg(["mean", "sem"]).round(4).to_string())
+        scores = [name.removeprefix("covers ") for name in spoken if name.startswith("covers ")]
+        columns = {
+            f"{what}{among}": [own[f"{what} {score}"].mean() for score in scores]
+            for among, own in (("", spoken), (", under 15 events", few))
+            for what in ("covers", "width")
+        }
+        print((table := pd.DataFrame(columns, scores)).round(3).to_string())
+        print(spoken.groupby("table")["covers metric"].agg(["size", "mean"]).round(2).T.to_string(), flush=True)
+        passed &= done["worse_than_shares"].mean() <= 0.01 and done["gain_over_ridge"].mean() >= 0
+        passed &= table.loc["metric", "covers"] >= 0.93 and not table.loc["metric", "covers, under 15 events"] < 0.9
+        passed &= table.loc[["sensitivity", "specificity"], "covers"].min() >= 0.92
+    return bool(passed)
+
+
+def blanks(data: Path, runs: int = 10) -> bool:
+    """The recommended model's error on new rows of wdbc, when they are whole and when half of their cells are blank."""
+    errors = []
+    for run in range(runs):
+        table, rest = draw(corpus_table(data, "wdbc"), 200, [run])
+        _, models, default = compared(table, run).handed_over("error")
+        blank = np.random.default_rng(run).random(rest.X.shape) < 0.5
+        versions = rest.X, np.where(blank, np.nan, rest.X), np.where(blank, table.X.mean(axis=0), rest.X)
+        errors.append([np.mean(models[default].classify(X)[0] != rest.y) for X in versions])
+    whole, filled, by_means = np.mean(errors, axis=0)
+    print(f"wdbc, {runs} pilots of 200 rows: {whole:.1%} whole, {filled:.1%} half blank, {by_means:.1%} with means.")
+    return bool(filled - whole <= 0.015)

@@ -68,6 +68,8 @@ def _against_diagonal(chart: Chart, name: str, caption: str, ticks: dict[float, 
     low, high = (min(ticks) - 0.4, max(ticks) + 0.4) if ticks else (-0.03, 1.03)
     for plate in plates(replace(chart, log_x=False, bars=True, limits=(low, high)), name, caption):
         for ax in plate.figure.axes:
+            for line in ax.lines if ticks else ():
+                line.set_linestyle("none")
             ax.axline((0, 0), slope=1, color=GREY, linewidth=0.7, zorder=1)
             for axis in (ax.xaxis, ax.yaxis) if ticks else ():
                 axis.set_ticks(list(ticks or ()), list((ticks or {}).values()))
@@ -94,11 +96,15 @@ def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
         f"Calibration of the recommended model, {chosen['estimator']}, on held-out rows with the table's own class "
         "shares. Rows are grouped by the probability that they were given, and each dot is the share of a group that "
         "belongs to the class, with its 95% interval. On the diagonal, probabilities can be taken at their word. The "
-        "axes stretch towards 0 and 1, where overconfidence would show; a dot at an edge may lie beyond it."
+        "axes stretch towards 0 and 1, where overconfidence would show; a dot at an edge may lie beyond it. A hollow dot "
+        "stands for fewer than five rows."
     )
     rows = rows[rows["estimator"] == chosen["estimator"]]
     places = logit(rows[["predicted", "observed", "low", "high"]].clip(_PROBABILITIES[0], _PROBABILITIES[-1]))
-    rows = places.assign(x=places["predicted"], y=places["observed"], hue="model", panel=rows["class"].astype(str))
+    panels = rows["class"].astype(str)
+    rows = places.assign(
+        x=places["predicted"], y=places["observed"], hue="model", panel=panels, hollow=rows["rows"] < 5
+    )
     grid = Grid("Predicted probability", "Observed share", height=2.6 if rows["panel"].nunique() == 1 else 1.7)
     ticks = {float(logit(share)): f"{100 * share:g}%" for share in _PROBABILITIES}
     return _against_diagonal(

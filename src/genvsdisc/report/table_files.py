@@ -1,4 +1,4 @@
-"""Writing a table as CSV and as Parquet."""
+"""Writing a table in the format that its file's name asks for."""
 
 import csv
 import io
@@ -9,7 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
+from xopen import xopen
 
+from genvsdisc.settings.errors import InputError
+
+_DELIMITERS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
+_PACKED = (".gz", ".bz2", ".xz", ".zst")
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _HARMLESS = re.compile(r"[-+/ ]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -26,13 +31,24 @@ def write_table(table: pd.DataFrame, folder: Path, name: str) -> None:
 
 
 def write_file(table: pd.DataFrame, path: Path) -> None:
-    """As Parquet or with tabs if the file's name ends so, and otherwise as CSV."""
+    """Write CSV or TSV, which may be packed, or Parquet, Excel or JSON."""
+    suffix = path.suffix.lower()
+    if suffix == ".xlsx":
+        safe = table.rename(columns=spreadsheet_safe).map(lambda x: spreadsheet_safe(x) if isinstance(x, str) else x)
+        with path.open("wb") as file:
+            safe.to_excel(file, index=False, engine="openpyxl")
+        return
+    if suffix in (".json", ".jsonl"):
+        table.to_json(path, orient="records", lines=suffix == ".jsonl", double_precision=15, force_ascii=False)
+        return
     names = [str(column) for column in table.columns]
     columns = [_arrow(column) for _, column in table.items()]
-    if path.suffix == ".parquet":
+    if suffix in (".parquet", ".pq"):
         pyarrow.parquet.write_table(pa.table(columns, names=names), path)
         return
-    delimiter = "\t" if path.suffix == ".tsv" else ","
+    delimiter = _DELIMITERS.get(Path(path.stem).suffix.lower() if path.suffix in _PACKED else suffix)
+    if delimiter is None:
+        raise InputError(f"cannot write {path.name}. End the name in .csv, .tsv, .csv.gz, .parquet, .xlsx or .json.")
     quoting = "none"
     for index, column in enumerate(columns):
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
@@ -43,7 +59,7 @@ def write_file(table: pd.DataFrame, path: Path) -> None:
             columns[index] = pa.array(texts, pa.string()).take(coded.indices)
     header = io.StringIO()
     csv.writer(header, delimiter=delimiter).writerow(map(spreadsheet_safe, names))
-    with path.open("wb") as file:
+    with xopen(path, "wb", threads=0) as file:
         file.write(f"{header.getvalue()[:-2]}\n".encode())
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=quoting)
         pyarrow.csv.write_csv(pa.table(columns, names=names), file, options)

@@ -4,6 +4,7 @@ import io
 import json
 import lzma
 import re
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -246,8 +247,37 @@ def test_subjects_are_groups_and_repeats_without_them_are_warned_of(read):
     assert any("--group" in note for note in read(content).warnings)
 
 
-def test_a_copy_of_the_label_is_warned_of(read):
-    assert any("label over again: 'x'" in note for note in read(column([0, 1] * 8)).warnings)
+def test_padded_codes_are_categories_however_they_are_spelt(read):
+    table = read(column(["001", "002", "1", "010", "2.0", "001", "002", "010"]))
+    assert (table.levels, table.X[:, 1].tolist()) == ({1: ["001", "002", "010"]}, [0, 1, 0, 2, 1, 0, 1, 2])
+    assert read(column(["001", "002", "010"] * 2), numeric="x").X[:3, 1].tolist() == [1, 2, 10]
+
+
+def test_a_mark_that_stands_for_a_missing_number_is_no_level_or_class(read):
+    mark = "[Not Available]"
+    content = f"label,x,stage,drug\na,1,I,none\nb,{mark},II,some\na,none,{mark},none\nb,4,I,some\n"
+    assert read(content).levels == {1: ["I", "II"], 2: ["none", "some"]}
+    with pytest.raises(InputError, match="--missing"):
+        read(content + f"{mark},1,I,none\n" * 3)
+
+
+def test_too_many_levels_or_permutations_are_refused(read):
+    with pytest.raises(InputError, match="'x' has 2,500 levels"):
+        read(column([f"k{i // 2}" for i in range(5000)]), categorical="x")
+    with pytest.raises(ValueError, match="permutations"):
+        TableOptions(path="t", label="label", permutations=10**9)
+
+
+def test_a_packed_file_past_the_limit_is_refused_before_it_is_held(read, monkeypatch):
+    content = gzip.compress(bytes(2**26), 1)
+    for name, size in (("MOST_BYTES", 2**26 - 1), ("_UNMEASURED", 2**23)):
+        monkeypatch.setattr(streams, name, size)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="too large"):
+        read(content)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**25
 
 
 def test_the_record_holds_the_whole_table(read):
@@ -264,8 +294,8 @@ def test_a_record_without_warnings_or_copies_opens():
 
 
 def test_warnings_are_announced_first(read):
-    lines = announcement(read(column([0, 1] * 8)), {"standardize": True, "top_features": None})
-    assert lines[0].startswith("Warning: The label over again") and lines[1].startswith("Read 16 samples")
+    lines = announcement(read(CLEAN + "s7,,1,2,male\n"), {"standardize": True, "top_features": None})
+    assert lines[0].startswith("Warning: Left out 1 row") and lines[1].startswith("Read 6 samples")
 
 
 def test_a_bundled_table_equals_scikit_learns():

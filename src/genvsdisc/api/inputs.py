@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+import numpy as np
 import pandas as pd
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import BUNDLED_PREFIX
+from genvsdisc.tables.io.typed_formats import plain_frame
 from genvsdisc.tables.words import listing
 
 
@@ -27,38 +29,13 @@ def as_file(table: Any, folder: Path, name: str, layer: str | None = None) -> st
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if is_frame:
-            _for_parquet(table, name).to_parquet(partial)
+            plain_frame(table, name).to_parquet(partial)
         else:
             _for_h5ad(table, layer).write_h5ad(partial, convert_strings_to_categoricals=False)
         partial.replace(file)
     except OSError as error:
         raise InputError(f"cannot write to {folder} ({error.strerror}). Choose another folder with out.") from None
     return str(file)
-
-
-def _for_parquet(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    names = pd.Index([" ".join(map(str, key)).strip() if isinstance(key, tuple) else str(key) for key in frame.columns])
-    if names.has_duplicates:
-        raise InputError(
-            f"{name} has several columns named {listing(names[names.duplicated()].unique())}. Rename them."
-        )
-    columns = {key: _plain(column).array for key, (_, column) in zip(names, frame.items(), strict=True)}
-    index = frame.index
-    if index.nlevels == 1:
-        # Row numbers name nothing, and an index that is also a column would be stored twice.
-        unnamed = index.name is None and index.dtype.kind in "iu"
-        repeated = index.name is not None and str(index.name) in names
-        index = None if unnamed or repeated else pd.Index(_plain(index.to_series()), name=index.name)
-    return pd.DataFrame(columns, index=index)
-
-
-def _plain(column: pd.Series) -> pd.Series:
-    """Parquet has no sparse columns, and none that mix numbers with text."""
-    if isinstance(column.dtype, pd.SparseDtype):
-        return column.sparse.to_dense()
-    if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind not in "iufb":
-        return column.cat.rename_categories(str)
-    return column.map(str, na_action="ignore").astype("string") if column.dtype == object else column
 
 
 def _for_h5ad(data: Any, layer: str | None) -> Any:
@@ -71,10 +48,19 @@ def _for_h5ad(data: Any, layer: str | None) -> Any:
     if matrix is None:
         others = [*data.layers, *(["raw"] if data.raw is not None else [])]
         raise InputError(f"the AnnData has no {layer or 'X'}. Name a layer; it has {listing(others) or 'none'}.")
-    obs = pd.DataFrame(index=pd.Index(list(data.obs_names), dtype=object))
-    for name, column in data.obs.items():
-        text = column.astype(object).where(column.notna(), "").map(str)
-        numbers = pd.api.types.is_float_dtype(column)
-        obs[str(name)] = column.to_numpy(float) if numbers else pd.Series(text.to_numpy(object), obs.index, object)
-    var = pd.DataFrame(index=pd.Index(list((data.raw if raw else data).var_names), dtype=object))
+    obs, var = _annotation(data.obs), _annotation((data.raw if raw else data).var)
     return AnnData(obs=obs, var=var, **{"X": matrix} if layer is None else {"layers": {layer: matrix}})
+
+
+def _annotation(frame: pd.DataFrame) -> pd.DataFrame:
+    plain = pd.DataFrame(index=pd.Index(list(frame.index), dtype=object))
+    for name, column in frame.items():
+        if column.dtype.kind in "iuf" and isinstance(column.dtype, np.dtype):
+            plain[str(name)] = column.to_numpy()
+        elif getattr(column.dtype, "ordered", False):
+            levels = pd.Index(list(map(str, column.cat.categories)), dtype=object)
+            plain[str(name)] = pd.Categorical.from_codes(column.cat.codes.to_numpy(), levels, ordered=True)
+        else:
+            text = column.astype(object).where(column.notna(), "").map(str)
+            plain[str(name)] = pd.Series(text.to_numpy(object), plain.index, object)
+    return plain

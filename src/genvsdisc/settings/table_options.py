@@ -46,7 +46,9 @@ class TableOptions(BaseModel):
     samples: str | None = Field(default=None, description="A sample sheet: the samples' names, and the label.")
     classes: Names = Field(default=[], description="The classes to keep. Differences are the second minus the first.")
     drop: Names = Field(default=[], description="Columns or features to leave out.")
-    group: Name | None = Field(default=None, description="The column of subjects, whose rows stay together in splits.")
+    group: Name | None = Field(
+        default=None, description="The column of subjects, whose rows stay together in splits; or none."
+    )
     text: Name | None = Field(default=None, description="A column of documents, whose word counts are the features.")
     log: bool = Field(default=False, description="Take log2 of the numeric features.")
     log_offset: float | None = Field(
@@ -56,8 +58,8 @@ class TableOptions(BaseModel):
         description="Added before the log. Default: 1 if there are zeros, else 0.",
     )
 
-    normalize: Literal["cpm", "median_ratio", "clr"] | None = Field(
-        default=None, description="How to take each sample's sequencing depth out of its counts."
+    normalize: Literal["cpm", "median_ratio", "clr", "none"] | None = Field(
+        default=None, description="How to take each sample's sequencing depth out of its counts; none leaves it in."
     )
     min_count: int | None = Field(
         default=None, ge=1, description="Keep features with this count in as many rows as the smallest class has."
@@ -86,11 +88,12 @@ class TableOptions(BaseModel):
         default=[], description="Features that the network must hold; the most variable fill it."
     )
     permutations: int = Field(
-        default=999, ge=19, description="Permutations that test whether the networks differ at all."
+        default=999, ge=19, le=100_000, description="Permutations that test whether the networks differ at all."
     )
 
     sheet: Name | None = Field(default=None, description="The worksheet's name.")
     layer: Name | None = Field(default=None, description="The layer of an AnnData file to read in place of X, or raw.")
+    feature_type: Names = Field(default=[], description="The 10x feature types to keep. Default: Gene Expression.")
     feature_names: str | None = Field(default=None, description="The file that names a Matrix Market file's features.")
     sample_names: str | None = Field(default=None, description="The file that names a Matrix Market file's samples.")
     delimiter: str | None = Field(default=None, description="The character between fields, or tab or space.")

@@ -53,13 +53,12 @@ class Extent:
         if is_sparse(X):
             return
         absent = np.isnan(X)
-        if len(blank := np.flatnonzero(absent.mean(axis=1) > 0.5)):
+        # The reader names the rows and the features that have no value at all.
+        if len(blank := np.flatnonzero((absent.mean(axis=1) > 0.5) & ~absent.all(axis=1))):
             yield (
                 f"Most values are missing in {counted(len(blank), 'new row')}: "
                 f"{listing(row_names[i] or f'row {i + 1}' for i in blank.tolist())}. Such a prediction says little."
             )
-        if len(empty := np.flatnonzero(absent.all(axis=0) & (self.gain > 0))) and len(X) >= _FEWEST_NEW:
-            yield f"No new row has a value of {listing(self.names[j] for j in empty)}, so the predictions do without."
         enough = np.flatnonzero((~absent).sum(axis=0) >= _FEWEST_NEW)
         medians = np.nanmedian(X[:, enough], axis=0) if len(enough) else np.empty(0)
         if len(moved := enough[(medians < self.low[enough]) | (medians > self.high[enough])]):

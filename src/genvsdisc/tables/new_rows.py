@@ -1,57 +1,128 @@
-"""Reading new rows as a table was read: the same features, by name, with the same levels and the same logarithm."""
+"""Reading new rows as a table was read: the same features, with the same levels, marks and logarithm.
 
-import re
+What belongs to the data carries over from the training table. What belongs to a file, such as its decimal mark or its
+worksheet, does not.
+"""
+
 from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
-from genvsdisc.core.arrays import Floats
-from genvsdisc.core.sparse_rows import stored
+from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES, is_sparse
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns.covariates import covariate_texts, kept_apart, read_covariate
 from genvsdisc.tables.columns.documents import word_counts
+from genvsdisc.tables.columns.doubts import CODE, code_message
 from genvsdisc.tables.columns.features import read_censored
 from genvsdisc.tables.columns.labels import read_groups
 from genvsdisc.tables.columns.numerals import decimal_mark, read_numbers
 from genvsdisc.tables.columns.sample_sheet import UNMET
 from genvsdisc.tables.columns.samples import Samples, read_samples
+from genvsdisc.tables.columns.sparse_features import stays_sparse
 from genvsdisc.tables.columns.unlabelled import identifier_column, read_unlabelled
-from genvsdisc.tables.design.checks import check_counts
+from genvsdisc.tables.design.checks import check_counts, refuse_logarithms
 from genvsdisc.tables.design.counts import logarithms
 from genvsdisc.tables.io.files import naming
 from genvsdisc.tables.io.grid import Grid
+from genvsdisc.tables.io.typed_formats import plain_frame, typed_grid
 from genvsdisc.tables.reading import subject_names
 from genvsdisc.tables.table import WARNING, Table, Template, sort_out
-from genvsdisc.tables.words import BLANK, counted, find_name, listing, means_missing, name_key
+from genvsdisc.tables.words import (
+    counted,
+    feature_key,
+    find_levels,
+    find_name,
+    listing,
+    means_missing,
+    require_name,
+    split_mark,
+)
 
-_POSITION = re.compile(r" \((?:column|line) \d+\)$")
+# The options of the training table that are stored with its fits, and hold for new rows.
+CARRIED = ("label", "missing", "numeric", "censored", "letter_case", "feature_type")
+_OF_THE_FILE = ("decimal", "delimiter", "header_line", "sheet")
+# Up to this share of the features may be absent from a file, and are then missing values.
+_MOST_ABSENT = 0.25
+_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
 class NewRows:
-    """``title`` is the name of the column of ``row_names``."""
+    """``title`` is the name of the column of ``row_names``. The ``blank`` rows have no feature that the fit can use."""
 
     X: Floats
     covariates: Floats | None
     title: str
     row_names: list[str]
     warnings: list[str]
+    blank: Bools
 
 
-def read_new_rows(options: TableOptions, template: Template) -> NewRows:
+def new_row_options(stored: Mapping[str, Any], given: Mapping[str, Any], template: Template) -> TableOptions:
+    """Join the training table's options to those ``given`` for new rows, whose lists add to the stored ones."""
+    carried = {name: stored[name] for name in CARRIED if name in stored}
+    try:
+        options = TableOptions.model_validate(
+            carried | {name: given[name] for name in given if given[name] is not None}
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"--{'-'.join(map(str, first['loc'][:1])).replace('_', '-')}: {first['msg']}") from None
+
+    def holds(name: str | None) -> bool:
+        return name is None or bool(find_name(name, _columns(template)))
+
+    missing = [mark for mark in stored.get("missing", ()) if holds(split_mark(mark)[0])]
+    lists = {"missing": missing, "numeric": list(filter(holds, stored.get("numeric", ())))}
+    return options.model_copy(
+        update={name: [*old, *(getattr(options, name) if given.get(name) else ())] for name, old in lists.items()}
+    )
+
+
+def read_new_rows(options: TableOptions, template: Template, frame: Any = None) -> NewRows:
+    """Read the file at ``options.path``; or a DataFrame, which that path then only names in messages."""
     said: list[str] = []
-    wanted = [template.design.text] if template.design.text else template.feature_names
-    options = options.model_copy(update={"text": template.design.text})
-    samples = read_unlabelled(options, {_POSITION.sub("", name) for name in wanted}, said)
+    options, grid = options.model_copy(update={"text": template.design.text}), None
+    if frame is not None:
+        with naming(options.path):
+            grid = typed_grid(plain_frame(frame, "it").to_parquet(), options, said)
+        options = options.model_copy(update={"features_in": "columns"})
+    samples = read_unlabelled(options, template, said, grid)
+    with naming(options.path):
+        samples.check_names(options, _columns(template))
+        for name in options.drop if not samples.grid.turned else ():
+            require_name(
+                name, samples.sparse.feature_names if samples.sparse else samples.grid.names, "column", "--drop"
+            )
     title = "row" if samples.names is None else samples.described.names[samples.names] or "sample"
-    table = _read(samples, options, template, said)
-    return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings)
+    table, blank = _read(samples, options, template, said)
+    return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings, blank)
+
+
+def _columns(template: Template) -> list[str]:
+    return [*template.feature_names, *template.design.covariates]
 
 
 def read_test_rows(options: TableOptions, template: Template) -> Table:
-    """The labelled rows that are kept apart: those that the split column marks, or else all."""
+    """The labelled rows that are kept apart: those that the split column marks, or else all.
+
+    A file of its own speaks for itself. Only where it does not are the training file's settings tried.
+    """
+    if options.split_column is None and any(getattr(options, name) for name in (*_OF_THE_FILE, "layer")):
+        for unset in (_OF_THE_FILE, (), (*_OF_THE_FILE, "layer")):
+            with suppress(InputError):
+                return _test_rows(options.model_copy(update=dict.fromkeys(unset)), template)
+    return _test_rows(options, template)
+
+
+def _test_rows(options: TableOptions, template: Template) -> Table:
     said: list[str] = []
     try:
         samples = read_samples(options, said)
@@ -61,7 +132,7 @@ def read_test_rows(options: TableOptions, template: Template) -> Table:
     if options.split_column is not None:
         samples, said = samples.keeping(kept_apart(samples, options.split_column, [])), []
     texts = samples.described.texts(samples.label)
-    codes = _codes(texts, template.class_names)
+    codes = np.array(find_levels(texts, template.class_names, options.letter_case))
     if strange := {text for text, code in zip(texts, codes, strict=True) if code < 0 and not options.classes}:
         said.append(f"{WARNING}left out the rows whose class no training row has: {listing(sorted(strange))}.")
     if (codes < 0).all():
@@ -70,21 +141,27 @@ def read_test_rows(options: TableOptions, template: Template) -> Table:
         )
     samples = samples.keeping((codes >= 0).tolist())
     if samples.names is None:
-        samples = samples._replace(names=identifier_column(samples.grid, {*template.feature_names, options.label}))
+        others = {*template.feature_names, options.label, options.text or options.label}
+        samples = samples._replace(names=identifier_column(samples.described, others))
+    found = find_name(template.design.subjects, samples.described.names) if template.design.subjects else []
+    group = next((j for j in found if all(samples.described.texts(j))), samples.group)
     with naming(options.samples or options.path):
-        groups = None if samples.group is None else read_groups(samples.described, samples.group, said)
-    table = _read(samples, options, template, said)
-    return replace(table, y=codes[codes >= 0].astype(np.int64), groups=groups, subject_names=subject_names(samples))
+        groups = None if group is None else read_groups(samples.described, group, said)
+    table, _ = _read(samples, options, template, said)
+    subjects = subject_names([] if group is None else samples.described.texts(group))
+    return replace(table, y=codes[codes >= 0].astype(np.int64), groups=groups, subject_names=subjects)
 
 
-def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Table:
-    """A table whose classes are yet to be filled in."""
+def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> tuple[Table, Bools]:
+    """A table whose classes are yet to be filled in, and which of its rows have no usable feature."""
     design, rows = template.design, len(samples.grid.rows)
     names = [str(i + 1) for i in range(rows)] if samples.names is None else samples.described.texts(samples.names)
     with naming(options.path):
         X = _features(samples, options, template, said)
         table = Table(X, np.zeros(rows, np.int64), template.feature_names, template.class_names, template.levels)
         table = replace(table, design=design, row_names=names)
+        if design.whole:
+            refuse_logarithms(X, "The training table held counts.")
         if design.of_counts:
             check_counts(table)
         elif design.log_offset is not None:
@@ -92,84 +169,134 @@ def _read(samples: Samples, options: TableOptions, template: Template, said: lis
                 raise InputError(
                     f"{template.feature_names[outside.argmax()]!r} holds {table.extremes[0][outside.argmax()]:g}, "
                     f"which has no logarithm at the training table's offset of {design.log_offset:g}. Name a code with "
-                    "--missing, give values that are not logged yet, or run compare again with a larger --log-offset."
+                    "--missing, give values that are not logged yet, or run compare again with a larger offset."
                 )
             table = replace(table, X=logarithms(X, design.log_offset, table.numeric))
+    if design.text or design.normalize:
+        blank = (X > 0).sum(axis=1) == 0
+    elif table.sparse:
+        blank = np.zeros(rows, bool)
+    else:
+        unseen = np.array([len(template.levels[k]) if k in template.levels else np.nan for k in range(X.shape[1])])
+        blank = (np.isnan(X) | (unseen == X)).all(axis=1)
+    if blank.any():
+        said.append(
+            f"{WARNING}no {'word' if design.text else 'value'} that the fit can use is in "
+            f"{counted(int(blank.sum()), 'row')}: {listing(names[i] or f'row {i + 1}' for i in np.flatnonzero(blank))}."
+        )
     with naming(options.samples or options.path):
         covariates = [_covariate(samples, name, levels, options, said) for name, levels in design.covariates.items()]
     _, warnings = sort_out([line for line in said if not line.startswith(UNMET)])
-    return replace(table, covariates=np.column_stack(covariates) if covariates else None, warnings=warnings)
+    return replace(table, covariates=np.column_stack(covariates) if covariates else None, warnings=warnings), blank
 
 
 def _features(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Floats:
-    grid = samples.grid
+    grid, matrix = samples.grid, samples.sparse
     if template.design.text is not None:
-        X, _ = word_counts(grid.texts(grid.find(template.design.text, "--text")), template.feature_names)
-        if empty := int((X.sum(axis=1) == 0).sum()):
-            said.append(f"{WARNING}{counted(empty, 'document')} had no word that the training documents have.")
+        return word_counts(grid.texts(grid.find(template.design.text, "the documents")), template.feature_names)[0]
+    names = [grid.title(j) for j in range(len(grid.names))] if matrix is None else matrix.feature_names
+    columns = _matched(template, names, (matrix or grid).aliases)
+    columns[np.isin(columns, [j for name in options.drop for j in find_name(name, names)])] = -1
+    absent, fill = columns < 0, grid.omitted
+    if matrix is not None and not template.levels and stays_sparse(matrix.X, options):
+        # A missing value would take the room of a dense table.
+        fill = 0 if len(grid.rows) * len(columns) > MOST_DENSE_ENTRIES else fill
+        X = matrix.X[grid.rows][:, np.maximum(columns, 0)]
+        if absent.any():
+            X = X.multiply(~absent).tocsr() if fill == 0 else np.where(absent, fill, X.toarray())
+    else:
+        grid = grid if matrix is None else matrix._replace(rows=grid).grid()
+        X = _cells(grid, columns, options, template, said)
+        _refuse_codes(X, options, template)
+    if grid.omitted == 0:
         return X
-    if samples.sparse is not None and not template.levels and np.isfinite(stored(samples.sparse.X)).all():
-        return samples.sparse.X[grid.rows][:, _matched(template.feature_names, samples.sparse.feature_names)]
-    if samples.sparse is not None:
-        grid = samples.sparse._replace(rows=grid).grid()
-    columns = _matched(template.feature_names, [grid.title(j) for j in range(len(grid.names))])
-    mark = options.decimal or decimal_mark(grid, [j for k, j in enumerate(columns) if k not in template.levels], said)
-    X = np.empty((len(grid.rows), len(columns)))
-    for k, j in enumerate(columns):
-        if k in template.levels:
-            X[:, k] = _levels(grid, j, template.levels[k], options, said)
-            continue
-        values, words = read_numbers(grid, j, mark, options.missing)
-        if words.any() or np.isinf(values).any():
-            read_censored(grid, j, values, words, mark, options.censored, said)
-        X[:, k] = values
+    wanted = np.array(template.feature_names, object)
+    if absent.mean() > _MOST_ABSENT:
+        others = np.delete(np.array(names, object), columns[~absent])
+        raise InputError(
+            f"{counted(int(absent.sum()), 'feature')} of the training table {'is' if absent.sum() == 1 else 'are'} "
+            f"missing: {listing(wanted[absent])}. Features are matched by name, and the file's other names are "
+            f"{listing(others) or 'none'}. Rename those, or add each feature with empty cells."
+        )
+    if not is_sparse(X) and len(X) >= _FEWEST_ROWS:
+        absent |= np.isnan(X).all(axis=0)
+    if absent.any():
+        effect = "which were read as 0" if fill == 0 else "so the predictions do without"
+        said.append(f"{WARNING}no new row has a value of {listing(wanted[absent])}, {effect}.")
     return X
 
 
-def _matched(wanted: list[str], names: list[str]) -> list[int]:
-    """Each feature's column: by its name as written, or else in any letter case. Repeated names go in their order."""
-    exact, alike = defaultdict(list), defaultdict(list)
-    for j, name in enumerate(names):
-        exact[name].append(j)
-        alike[name_key(name)].append(j)
-    written = [name if name in exact else _POSITION.sub("", name) for name in wanted]
-    places, theirs = defaultdict(list), set(written)
-    for k, name in enumerate(written):
-        places[name].append(k)
-    columns, lacking = [0] * len(wanted), []
-    for name, features in places.items():
-        found = exact.get(name) or [j for j in alike.get(name_key(name), []) if names[j] not in theirs]
-        if len(found) < len(features):
-            lacking.append(name)
-        elif len(found) > len(features):
-            raise InputError(
-                f"{len(found)} columns are named {name!r}, and {len(features)} in training. Rename the others."
-            )
-        for k, j in zip(features, found, strict=False):
-            columns[k] = j
-    if lacking:
+def _matched(template: Template, names: list[str], aliases: Sequence[list[str]]) -> Ints:
+    """Each feature's column, or −1. Identifiers come before names, and names as written before other spellings."""
+    columns = np.full(len(template.feature_names), -1)
+    spellings: tuple[Callable[[str], str], ...] = (str, feature_key)
+    repeated: dict[str, tuple[list[int], list[int]]] = {}
+    for wanted in (*sorted(template.aliases, key=lambda names: -len(set(names))), template.feature_names):
+        for spelling in spellings:
+            features, offered, taken = defaultdict(list), defaultdict(set), set(columns.tolist())
+            for k in np.flatnonzero(columns < 0).tolist():
+                features[spelling(wanted[k])].append(k)
+            for listed in (names, *aliases) if features else ():
+                for j, name in enumerate(listed):
+                    if j not in taken and name:
+                        offered[spelling(name)].add(j)
+            repeated = {name: (ks, sorted(offered[name])) for name, ks in features.items() if offered[name]}
+            for name, (ks, js) in list(repeated.items()):
+                if len(ks) == len(js) == 1 and js[0] not in taken:
+                    columns[ks] = repeated.pop(name)[1]
+                    taken.add(js[0])
+    # Nothing tells repeated names apart but their places, which say so only if all features kept their order.
+    for ks, js in repeated.values():
+        name = names[js[0]]
+        if len(ks) != len(js):
+            raise InputError(f"{len(js)} columns are named {name!r}, and {len(ks)} in training. Rename the others.")
+        columns[ks] = js
+    if repeated and (np.diff(columns[columns >= 0]) < 0).any():
         raise InputError(
-            f"{counted(len(lacking), 'feature')} of the training table {'is' if len(lacking) == 1 else 'are'} missing: "
-            f"{listing(lacking)}. Features are matched by name. Add each, with empty cells where its value is unknown, "
-            "or run compare again with --drop."
+            f"several columns are named {name!r}, and the features are not in the training table's order, so nothing "
+            "says which is which. Put them in that order, or give them different names in both tables."
         )
     return columns
 
 
-def _codes(texts: list[str], levels: list[str]) -> Floats:
-    """Each text's level, however it is spelt; −1 for none."""
-    alike = {name_key(level).removesuffix("."): code for code, level in enumerate(levels)}
-    exact = {"" if level == BLANK else level: code for code, level in enumerate(levels)}
-    return np.array([exact.get(text, alike.get(name_key(text).removesuffix("."), -1)) for text in texts], float)
+def _cells(grid: Grid, columns: Ints, options: TableOptions, template: Template, said: list[str]) -> Floats:
+    """The features' values. A level that no training row has gets the code after the last."""
+    present = {k: j for k, j in enumerate(columns.tolist()) if j >= 0}
+    numeric = [j for k, j in present.items() if k not in template.levels]
+    mark = options.decimal or decimal_mark(grid, numeric, said, "--drop")
+    X, unseen = np.full((len(grid.rows), len(columns)), grid.omitted), []
+    for k, j in present.items():
+        if k not in template.levels:
+            values, words = read_numbers(grid, j, mark, options.missing)
+            if words.any() or np.isinf(values).any():
+                read_censored(grid, j, values, words, mark, options.censored, said, "--drop")
+            X[:, k] = values
+            continue
+        texts, marks, levels = grid.texts(j), grid.missing_marks(j, options.missing), template.levels[k]
+        codes = dict(zip(set(texts), find_levels(set(texts), levels, options.letter_case), strict=True))
+        new = sorted(text for text, code in codes.items() if code < 0 and not means_missing(text, marks, True))
+        X[:, k] = [codes[text] if codes[text] >= 0 else len(levels) if text in new else np.nan for text in texts]
+        unseen += [f"{listing(new, 3)} in {grid.title(j)!r}"] if new else []
+    if unseen:
+        more = f"; nor some levels of {counted(len(unseen) - 3, 'more column')}" if len(unseen) > 3 else ""
+        said.append(f"{WARNING}no training row has {'; '.join(unseen[:3])}{more}. Such a level is no evidence.")
+    return X
 
 
-def _levels(grid: Grid, j: int, levels: list[str], options: TableOptions, said: list[str]) -> Floats:
-    texts, marks = grid.texts(j), grid.missing_marks(j, options.missing)
-    codes = _codes(texts, levels)
-    codes[(codes < 0) & np.array([means_missing(text, marks) for text in texts])] = np.nan
-    if unseen := sorted({texts[i] for i in np.flatnonzero(codes < 0)}):
-        said.append(f"{WARNING}no training row has {listing(unseen)} in {grid.title(j)!r}, so that is no evidence.")
-    return np.where(codes < 0, len(levels), codes)
+def _refuse_codes(X: Floats, options: TableOptions, template: Template) -> None:
+    """Refuse a value such as -999 that lies far outside all that the training rows had."""
+    if template.extremes is None:
+        return
+    design, names = template.design, template.feature_names
+    logged = design.log_offset is not None and not design.of_counts
+    low, high = np.exp2(template.extremes) - (design.log_offset or 0) if logged else template.extremes
+    far = (abs(X - X.clip(low, high)) > 3 * (high - low)) | ((X < -90) & (low >= 0))
+    far[:, [*template.levels, *(k for name in options.numeric for k in find_name(name, names))]] = False
+    for value in np.unique(X[far & ((X < 0) | (X > 90))]).tolist():
+        if CODE.fullmatch(f"{value:.10g}"):
+            cells = (far & (value == X)).sum(axis=0)
+            if message := code_message(X, value, cells.sum(), [names[k] for k in np.flatnonzero(cells)]):
+                raise InputError(message)
 
 
 def _covariate(samples: Samples, name: str, levels: list[str] | None, options: TableOptions, said: list[str]) -> Floats:
@@ -183,7 +310,7 @@ def _covariate(samples: Samples, name: str, levels: list[str] | None, options: T
         if words is not None or np.isnan(values).any():
             raise InputError(f"{name!r} held numbers in the training table, and holds words here. Correct them.")
         return values
-    codes = _codes(texts, levels)
+    codes = np.array(find_levels(texts, levels), float)
     if unseen := sorted({texts[i] for i in np.flatnonzero(codes < 0)}):
         said.append(
             f"{WARNING}no training row has {listing(unseen)} in {name!r}, so its effect is unknown and stays in the "

@@ -21,12 +21,17 @@ FEWEST_DOCUMENTS = 2
 
 @dataclass(frozen=True)
 class Template:
-    """What it takes to read new rows as a table was read."""
+    """What it takes to read new rows as a table was read.
+
+    ``aliases`` are as in a ``Table``. ``extremes`` has each feature's lowest value, and below that its highest.
+    """
 
     feature_names: list[str]
     class_names: list[str]
     levels: dict[int, list[str]]
     design: Design
+    aliases: list[list[str]] = field(default_factory=list)
+    extremes: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Table:
     described : each row's text in the other columns of a sample sheet, of AnnData's ``obs`` or beside documents.
     covariates : (rows, columns) for the ``design`` to adjust for, as numbers or level codes.
     subject_names : the names that the column of subjects holds.
+    aliases : other lists of names for the features as they were read, such as gene identifiers beside symbols.
+    ordered : whether the order of the classes was given, by --classes or by an ordered categorical label.
     """
 
     X: Any
@@ -65,6 +72,8 @@ class Table:
     design: Design = field(default_factory=Design)
     covariates: Floats | None = None
     subject_names: list[str] | None = None
+    aliases: list[list[str]] = field(default_factory=list)
+    ordered: bool = False
 
     @property
     def sparse(self) -> bool:
@@ -89,7 +98,8 @@ class Table:
 
     @property
     def template(self) -> Template:
-        return Template(self.feature_names, self.class_names, self.levels, self.design)
+        extremes = None if self.sparse else np.stack(self.extremes)
+        return Template(self.feature_names, self.class_names, self.levels, self.design, self.aliases, extremes)
 
     @property
     def unit(self) -> str:
@@ -122,7 +132,7 @@ class Table:
         said = [WARNING + warning for warning in self.warnings] + self.notes
         text = [self.feature_names, self.class_names, list(self.levels.items()), said, self.copies_only]
         texts = {"text": json.dumps(text), "rows": json.dumps([self.row_names, self.described])}
-        texts["design"] = json.dumps([asdict(self.design), self.subject_names])
+        texts["design"] = json.dumps([asdict(self.design), self.subject_names, self.aliases, self.ordered])
         return {name: array for name, array in arrays.items() if array is not None} | texts
 
     @classmethod
@@ -136,7 +146,8 @@ class Table:
             X = csr_array(tuple(record[f"X_{part}"] for part in _CSR), shape=(len(y), len(features)))
         table = cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
         row_names, described = json.loads(str(record.get("rows", "[null, {}]")))
-        design, subject_names = json.loads(str(record.get("design", "[{}, null]")))
+        design, subject_names, *later = json.loads(str(record.get("design", "[{}, null]")))
+        table = replace(table, **dict(zip(("aliases", "ordered"), later, strict=False)))
         table = replace(table, design=Design(**design), covariates=record.get("covariates"))
         return replace(table, row_names=row_names, described=described, subject_names=subject_names)
 

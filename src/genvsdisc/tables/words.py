@@ -15,13 +15,14 @@ _MISSING |= {error.lower() for error in ERROR_CELLS}
 # Among words, these may well be categories.
 _MISSING_NUMBER = {"none", "nil", "nat", "-", "--", "---", "–", "—", "n.a", "1.#ind", "-1.#ind", "1.#qnan", "<null>"}
 _MISSING_NUMBER |= {"..", "...", ":", "(x)", "(na)", "'--"}  # The World Bank, the UN, Eurostat, the US Census and GDC
-_MISSING_NUMBER |= {  # TCGA and the sequence archives
+_NOT_STATED = {  # TCGA and the sequence archives
     form.format(word)
     for word in ("applicable", "available", "collected", "evaluated", "provided", "reported")
     for form in ("not {}", "[not {}]", "missing: not {}")
 }
+_MISSING_NUMBER |= _NOT_STATED
+_TRUTH = {"true": "1", "false": "0"}
 BLANK = "(blank)"
-_LISTED = 8
 
 
 def plain(text: str) -> str:
@@ -35,9 +36,46 @@ def name_key(text: str, keep_case: bool = False) -> str:
     return re.sub(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", key) if key.endswith("0") else key
 
 
+def feature_key(name: str) -> str:
+    """What a feature's names in two files share: not its position, nor the version of an Ensembl identifier."""
+    return name_key(re.sub(r" \((?:column|line) \d+\)$|(?<=\d{11})\.\d+$", "", name))
+
+
 def means_missing(text: str, marks: Sequence[str] = (), among_numbers: bool = False) -> bool:
     key = name_key(text)
     return key in _MISSING or (among_numbers and key in _MISSING_NUMBER) or is_one_of(text, marks)
+
+
+def not_stated(text: str) -> bool:
+    return name_key(text) in _NOT_STATED
+
+
+def split_mark(mark: str) -> tuple[str | None, str]:
+    """The column and the mark in ``age=99``. The column is None for a mark that holds throughout the table."""
+    column, _, value = mark.rpartition("=")
+    return (column.strip(), value.strip()) if re.search(r"\w", column) else (None, mark)
+
+
+def code_key(text: str) -> str:
+    """What the spellings of one number share, such as 001, 1 and 1.0. Other text stays as it is."""
+    if not (match := re.fullmatch(r"(-?)0*(\d+)(?:\.(\d*?)0*|,(\d{0,2}?)0?)?", text.strip())):
+        return _TRUTH.get(text.casefold(), text)
+    return f"{match[1]}{match[2]}.{match[3] or match[4] or ''}".removesuffix(".")
+
+
+def find_levels(texts: Iterable[str], levels: Sequence[str], letter_case: str | None = None) -> list[int]:
+    """Each text's level: as written, or else the only one that is spelt alike. It is −1 where there is none."""
+
+    def key(text: str) -> str:
+        return code_key(name_key(text, keep_case=letter_case == "keep").removesuffix("."))
+
+    alike = defaultdict(list)
+    for code, level in enumerate(levels):
+        alike[key(level)].append(code)
+    known = {"" if level == BLANK else level: code for code, level in enumerate(levels)}
+    for text in set(texts := list(texts)) - known.keys():
+        known[text] = codes[0] if len(codes := alike[key(text)]) == 1 else -1
+    return [known[text] for text in texts]
 
 
 def is_one_of(text: str, marks: Sequence[str]) -> bool:
@@ -57,22 +95,28 @@ def require_name(wanted: str, names: Sequence[str], what: str, option: str) -> l
     raise InputError(f"there is no {what} {wanted!r} for {option}. {suggest(wanted, filter(None, names))}")
 
 
-def listing(items: Iterable[object]) -> str:
+def listing(items: Iterable[object], most: int = 8) -> str:
     """The first few, with text quoted so that odd characters show."""
     shown = [repr(item[:80]) if isinstance(item, str) else str(item) for item in items]
-    more = f" and {len(shown) - _LISTED:,} more" if len(shown) > _LISTED else ""
-    return ", ".join(shown[:_LISTED]) + more
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
 
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
-def common_spellings(values: Iterable[str], column: str, letter_case: str | None, notes: list[str]) -> dict[str, str]:
-    """Each value's most common spelling, among those that differ only in spaces, letter case, a final stop or .0."""
+def common_spellings(
+    values: Iterable[str], column: str, letter_case: str | None, notes: list[str], *, codes: bool = False
+) -> dict[str, str]:
+    """Each value's most common spelling, among those that differ only in spaces, letter case, a final stop or .0.
+
+    Among ``codes``, leading zeros make no difference either.
+    """
     spellings = defaultdict(list)
     for value, _ in Counter(values).most_common():
         key = name_key(value, keep_case=letter_case == "keep")
+        key = code_key(key) if codes and key.isdecimal() else key
         spellings[re.sub(r"(?<=[^\W\d])\.$", "", key)].append(value)
     for key, alike in spellings.items():
         if len(alike) == 1:

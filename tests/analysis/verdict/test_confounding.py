@@ -27,14 +27,6 @@ def said(X, **fields):
     return " ".join(confounding(table_of(X, **fields)))
 
 
-def test_depth_is_warned_of_in_raw_logged_and_sparse_counts_until_it_is_normalised(rng):
-    deep, even = (rng.poisson(np.outer(ratio**Y, np.geomspace(2, 900, 80))) * 1.0 for ratio in (1.5, 1))
-    logged = {"design": Design(log_offset=1.0)}
-    for text in (said(deep), said(np.log2(deep + 1), **logged), said(sparse.csr_array(deep))):
-        assert "'ill' are 1.5 times as deep" in text and "--normalize median_ratio" in text
-    assert not said(deep, design=Design("cpm", log_offset=1.0)) and not said(np.log2(even + 1), **logged)
-
-
 @pytest.mark.parametrize(
     ("column", "expected"),
     [

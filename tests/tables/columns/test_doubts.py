@@ -47,20 +47,36 @@ DOUBTED = {
     "rising": (beside(RNG.integers(1, 50, N).cumsum()), "'x' look like serial.*--drop x", {"drop": "x"}),
     "shuffled": (beside(880_000 + RNG.permutation(9000)[:N]), "'x' look like serial", {"numeric": "x"}),
     "dates": (beside(RNG.integers(20_000, 36_000, N), "DOB"), "'DOB' look like a spreadsheet's dates", {"drop": "DOB"}),
+    "a cap": (beside(starting([99_999] * 2, [0] * 40 + [*range(5000, 45_000, 5000)])), "99999 may", {"numeric": "x"}),
+    "a spike at zero": (beside(starting([0] * 5, LEVELS)), "'x'.*--missing x=0", {"missing": "x=0"}),
+    "serials by class": (
+        BASE.sort_values("label").assign(x=np.arange(N) ** 2).to_csv(index=False),
+        "--drop x.*give the class away",
+        {"drop": "x"},
+    ),
+    "the label again": (beside([0, 1] * (N // 2)), "label over again: 'x'", {"categorical": "x"}),
     "a class": (
         BASE.assign(label=[1, 2, -99] * (N // 3)).to_csv(index=False),
-        "-99 was read as a class.*--missing -99",
+        "-99 in .*--missing label=-99",
         {"classes": [1, 2]},
     ),
 }
 
 
+# The evidence for these is weak, or they do no harm.
+WARNED = ("rising", "shuffled", "dates", "a cap", "a spike at zero")
+
+
 @pytest.mark.parametrize("name", DOUBTED)
-def test_a_doubt_warns_once_and_a_flag_settles_it(read, name):
+def test_a_data_check_refuses_or_warns_once_and_a_flag_settles_it(read, name):
     content, message, settling = DOUBTED[name]
-    table = read(content)
-    assert len(table.warnings) == 1 and re.search(message, table.warnings[0]), table.warnings
-    assert not np.isnan(table.X).any() and len(table.y) == N
+    if name in WARNED:
+        table = read(content)
+        assert len(table.warnings) == 1 and re.search(message, table.warnings[0]), table.warnings
+        assert not np.isnan(table.X).any() and len(table.y) == N
+    else:
+        with pytest.raises(InputError, match=message):
+            read(content)
     assert not read(content, **settling).warnings
 
 
@@ -75,6 +91,7 @@ TRUE = {
     "incomes": beside(RNG.normal(42_000, 6000, N).round()),
     "years": beside(RNG.integers(1950, 2020, N)),
     "thousands": beside([f"{x:,.1f}".removesuffix(".0") for x in starting([1250], RNG.uniform(300, 990, N))]),
+    "a microarray": whole(np.random.default_rng(1).normal(np.geomspace(20, 900, 3000), 40, (N, 3000)).round()),
     "counts": whole(RNG.negative_binomial(1, 1 / (1 + RNG.lognormal(4, 2, 600)), (N, 600))),
 }
 
@@ -107,8 +124,9 @@ def test_values_beyond_a_limit_are_refused_until_a_flag_gives_them_a_value(read)
 def test_the_offset_that_is_advised_recovers_a_fold_change(read, rng):
     shares = rng.poisson([50, 300, 1], (N, 3)) / 1e5
     shares[1::2, 0] *= 8
-    (warning,) = read(whole(shares), log=True).warnings
-    table = read(whole(shares), log=True, log_offset=re.search(r"--log-offset ([^,]+),", warning)[1])
+    with pytest.raises(InputError, match="--log-offset") as refusal:
+        read(whole(shares), log=True)
+    table = read(whole(shares), log=True, log_offset=re.search(r"--log-offset ([^,]+),", str(refusal.value))[1])
     assert table.X[1::2, 0].mean() - table.X[::2, 0].mean() == pytest.approx(3, abs=0.2)
     assert not table.warnings and not read(whole(shares * 1e5), log=True).warnings
 
@@ -143,12 +161,13 @@ def test_words_that_could_name_identifiers_stay_among_word_counts(read, rng, sca
 def test_numbered_subjects_do_not_pass_for_counts(read, rng, subjects):
     counts = pd.DataFrame(rng.poisson(3, (N, 9))).add_prefix("word").assign(label=BASE.label, subject=subjects)
     table = read(counts.to_csv(index=False))
-    assert "subject" not in table.feature_names and "--group" in table.warnings[0]
+    assert "subject" not in table.feature_names and len(set(table.groups)) == len(set(subjects))
 
 
 def test_public_tables_raise_no_doubt(public_data):
     for name in ("pima", "ionosphere", "voting", "breast_cancer_wisconsin", "promoters", "sachs"):
         table = read_table(TableOptions(path=str(public_data / f"{name}.csv"), label="label"))
-        assert not table.warnings, name
+        # Pima has impossible zeros.
+        assert len(table.warnings) == (name == "pima"), name
         # Two of ionosphere's rows agree in all 34 measurements.
         assert (table.groups is None) == (name != "ionosphere"), name

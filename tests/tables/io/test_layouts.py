@@ -23,6 +23,14 @@ def test_labels_may_run_along_a_row(read, content):
     assert not table.warnings
 
 
+def test_a_key_that_both_channels_have_is_named_with_its_channel(read):
+    pools = "!Sample_characteristics_ch2" + '\t"label: pool A"' * 2 + '\t"label: pool B"' * 2
+    content = SERIES.replace("!series_matrix_table_begin", f"{pools}\n!series_matrix_table_begin")
+    with pytest.raises(InputError, match=r"'label:ch1'.*'label:ch2'"):
+        read(content)
+    assert read(content, label="label:ch1").class_counts == {"a": 2, "b": 2}
+
+
 def test_a_series_matrix_lists_what_could_be_the_label(read):
     with pytest.raises(InputError, match="described by 'label', 'age'"):
         read(SERIES, label="disease")

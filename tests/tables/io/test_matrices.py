@@ -103,7 +103,35 @@ def test_a_folder_is_joined_to_its_sheet_by_barcode(tmp_path, variant):
     table = table_of(**ten_x(tmp_path / "run", **variant))
     assert_array_equal(table.X.toarray(), COUNTS)
     assert (table.feature_names, table.row_names, table.y.tolist()) == (GENES, CELLS, [0, 1] * 6)
-    assert table.described["donor"] == OBS["donor"]
+    assert table.subject_names == list("abcdef") and table.described["age"][:2] == ["30.0", ""]
+
+
+def test_a_folder_keeps_gene_expression_unless_told_otherwise(tmp_path):
+    features = [f"E{j}\tG{j % 7}\t{'Gene Expression' if j < 7 else 'Antibody Capture'}" for j in range(9)]
+    options = ten_x(tmp_path / "run", features=features)
+    (tmp_path / "run/features.tsv").rename(tmp_path / "run/GSM1_features_day1.tsv")
+    table = table_of(**options)
+    assert (table.feature_names, table.warnings) == (GENES[:7], [])
+    assert_array_equal(table_of(**options, feature_type="antibody capture").X.toarray(), COUNTS[:, 7:])
+    with pytest.raises(InputError, match="--feature-type"):
+        table_of(**options, feature_type="Peaks")
+
+
+def test_anndata_from_before_its_encodings_is_read(tmp_path):
+    pytest.importorskip("anndata")
+    import h5py
+
+    rows = sparse.csr_matrix(COUNTS)
+    with h5py.File(tmp_path / "old", "w") as file:
+        file["obs"] = np.array(list(zip(CELLS, [0, 1] * 6, strict=True)), [("index", "S9"), ("state", "i1")])
+        file["var"] = np.array([(gene,) for gene in GENES], [("index", "S9")])
+        file["uns/state_categories"] = np.array(["ill", "well"], "S4")
+        for part in ("data", "indices", "indptr"):
+            file[f"X/{part}"] = getattr(rows, part)
+        file["X"].attrs.update(h5sparse_format="csr", h5sparse_shape=rows.shape)
+    table = table_of(str(tmp_path / "old"))
+    assert (table.feature_names, table.row_names, table.class_names) == (GENES, CELLS, ["ill", "well"])
+    assert_array_equal(table.X.toarray(), COUNTS)
 
 
 def test_rows_and_features_are_left_out_of_a_sparse_table(tmp_path):

@@ -9,7 +9,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from openpyxl import Workbook
 from sklearn.datasets import dump_svmlight_file
 
+from genvsdisc.api.inputs import as_file
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.reading import read_table
+from genvsdisc.tables.table import Table
 
 FRAME = pd.DataFrame({"label": list("aabb") * 2, "x": np.arange(8) / 7})
 
@@ -97,9 +101,34 @@ def test_arff_is_read_with_its_types(read):
     assert_array_equal(table.X, [[70.5, 0], [np.nan, 1], [81, np.nan]])
 
 
+def test_arff_may_quote_late_be_sparse_or_have_dates_but_no_weights(read):
+    late = ARFF.replace("{1,2,3}", "{1,3,'très haut'}") + "5,'très haut',no\n"
+    assert read(late).levels == {1: ["1", "3", "très haut"]}
+    assert read(ARFF + "{0 5, 2 yes}\n").X[3].tolist() == [5, 0]
+    dated = ARFF.replace("{1,2,3}", "date yyyy-MM-dd").replace(",1,", ",2020-01-01,").replace(",3,", ",2020-01-02,")
+    assert read(dated).feature_names == ["body mass"]
+    with pytest.raises(InputError, match="weights"):
+        read(ARFF + "60,1,no,{5}\n")
+
+
+@pytest.mark.parametrize("levels", [["low", "high"], [2, 1]])
+@pytest.mark.parametrize("kind", ["DataFrame", "AnnData"])
+def test_an_ordered_label_gives_the_order_of_the_classes(tmp_path, kind, levels):
+    data = frame = FRAME.assign(label=pd.Categorical(levels[::-1] * 4, [*levels, 7 * levels[0]], ordered=True))
+    if kind == "AnnData":
+        data = pytest.importorskip("anndata").AnnData(frame[["x"]].to_numpy(), frame[["label"]].rename(index=str))
+    table = Table.from_record(read_table(TableOptions(path=as_file(data, tmp_path, "t"), label="label")).to_record())
+    assert (table.class_names, table.y.tolist(), table.ordered) == (list(map(str, levels)), [1, 0] * 4, True)
+
+
+def test_classes_are_ordered_only_if_someone_said_so(read):
+    assert not read(FRAME.astype({"label": "category"}).to_parquet()).ordered
+    assert read(FRAME.to_csv(), classes=["b", "a"]).ordered
+
+
 @pytest.mark.parametrize(
     "content",
-    [ARFF.replace("real", "string"), ARFF + "{0 5, 2 no}\n", ARFF + "1,4,no\n", ARFF[:60], "1 1:2\n0 3:1 2:1\n"],
+    [ARFF + "1,4,no\n", ARFF[:60], "1 1:2\n0 3:1 2:1\n"],
 )
 def test_what_the_libraries_cannot_read_is_refused(read, content):
     with pytest.raises(InputError, match="Save it as CSV"):

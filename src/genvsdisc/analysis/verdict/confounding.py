@@ -1,6 +1,6 @@
 """Warnings that the classes may differ for a reason other than the one meant, or that the scale hides the answer.
 
-Each of the three tests, of depth, of the samples' descriptions and of missing values, has the level ``_LEVEL``.
+The tests of the samples' descriptions and of missing values each have the level ``_LEVEL``. The reader checks depth.
 """
 
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from scipy.stats import chi2, random_table, rankdata, skew
 from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.tables.columns.covariates import named_like_batch, read_covariate
-from genvsdisc.tables.design.counts import never_zero, size_factors
 from genvsdisc.tables.design.design import Design
+from genvsdisc.tables.io.streams import MOST_LEVELS
 from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import listing
@@ -22,58 +22,16 @@ from genvsdisc.tables.words import listing
 _LEVEL = 0.01
 # In a large table, a weaker link than these is significant and does little harm.
 _LEAST_CORRELATION = 0.15
-_LEAST_DEPTH_RATIO = 1.1
 _DRAWS = 9_999
-# What sets sequencing counts apart from scores, genotypes and pixels.
-_FEWEST_GENES = 50
-_LEAST_TOP_COUNT = 20
 _SKEWED = 2.0
 
 
 def confounding(table: Table) -> Iterator[str]:
-    counts = _raw_counts(table)
-    depth = [] if counts is None else list(_depth(table, counts))
-    yield from depth
     yield from _descriptions(table)
     if not table.sparse:
         yield from _missing_values(table)
-        if not depth and not table.design.logged:
-            yield from _skew(table, of_counts=counts is not None)
-
-
-def _raw_counts(table: Table) -> Floats | None:
-    """The table's counts, if it seems to hold counts whose depth nothing takes out."""
-    design = table.design
-    # Without its zeros filled in, a sparse table keeps the trace of depth in its logarithms.
-    evened = design.normalize and not (table.sparse and design.log_offset == 1 and design.normalize != "clr")
-    if evened or design.text or table.numeric.sum() < _FEWEST_GENES:
-        return None
-    X = table.X.copy() if table.sparse else table.X[:, table.numeric]
-    values = X.data if table.sparse else X
-    if design.log_offset is not None and not design.of_counts:
-        np.subtract(np.exp2(values), design.log_offset, out=values)
-    values.round(6, out=values)
-    # Some programs share a read among the genes that it may belong to.
-    whole = 2 * ((values % 1 == 0) & (values > 0)).sum() > (values > 0).sum()
-    return X if whole and not (values < 0).any() and (values > _LEAST_TOP_COUNT).any() else None
-
-
-def _depth(table: Table, counts: Floats) -> Iterator[str]:
-    # Totals also move with a few abundant genes that truly differ, which the median of ratios does not.
-    normalize = "median_ratio" if never_zero(counts).sum() >= _FEWEST_GENES / 2 else "cpm"
-    logs = np.log(size_factors(counts, np.ones(counts.shape[1], bool), normalize).of(counts))
-    means = np.bincount(table.y, logs) / np.bincount(table.y)
-    if (ratio := np.exp(np.ptp(means))) > _LEAST_DEPTH_RATIO and _q_values(table, logs[:, None])[0] < _LEVEL:
-        remedy = f"Add --normalize {normalize}."
-        if table.design.normalize:
-            remedy = (
-                "Normalising leaves that in counts that are mostly zero: raise --min-count, or use --normalize clr."
-            )
-        yield (
-            f"The values look like raw counts, and the samples of {table.class_names[means.argmax()]!r} are "
-            f"{ratio:.2g} times as deep as those of {table.class_names[means.argmin()]!r}. Sequencing depth alone can "
-            f"make the classes easy to tell apart, and most features seem to differ. {remedy}"
-        )
+        if not table.design.logged:
+            yield from _skew(table, of_counts=table.design.whole)
 
 
 def _q_values(table: Table, columns: Floats) -> Floats:
@@ -91,7 +49,7 @@ def _descriptions(table: Table) -> Iterator[str]:
     for name, texts in table.described.items():
         values, levels = read_covariate(name, texts)
         known = rows[~np.isnan(values[rows])]
-        if 1 < len(np.unique(values[known])) <= len(known) / (1 if levels is None else 2):
+        if 1 < len(np.unique(values[known])) <= (len(known) if levels is None else min(len(known) / 2, MOST_LEVELS)):
             columns[name] = values[known], np.unique(table.y[known], return_inverse=True)[1], levels is None
     for name, (values, y, numbers) in columns.items():
         flag, level = quote(name), _LEVEL / len(columns)

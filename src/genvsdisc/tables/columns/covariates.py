@@ -8,9 +8,11 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.columns.numerals import OTHER, read_number
+from genvsdisc.tables.columns.numerals import OTHER, decimal_mark, read_number, read_numbers
 from genvsdisc.tables.columns.samples import Samples
-from genvsdisc.tables.words import counted, find_name, in_order, listing, means_missing, name_key
+from genvsdisc.tables.io.grid import as_text
+from genvsdisc.tables.io.streams import check_levels
+from genvsdisc.tables.words import counted, find_name, in_order, listing, means_missing, name_key, split_mark
 
 _BATCH = re.compile(
     r"(?:.*[ _.-])?(?:batch|plate|lane|run|site|cent(?:er|re)|lab|hospital|cohort|scanner|flow_?cell|chip|operator)"
@@ -58,6 +60,7 @@ def read_covariates(
                 f"{name!r} is not all numbers, and has {len(levels)} values in {len(values)} rows, such as "
                 f"{listing(levels[-3:])}. Correct the words among the numbers, or leave it out of --adjust."
             )
+        check_levels(name, len(levels or ()), len(values))
         if np.isnan(values).any():
             raise InputError(f"{name!r} lacks a number in some row. Fill it in, or leave it out of --adjust.")
         kind = "a number (--categorical reads it as levels)" if levels is None else counted(len(levels), "level")
@@ -68,13 +71,28 @@ def read_covariates(
 
 
 def covariate_texts(samples: Samples, name: str, options: TableOptions) -> list[str]:
+    """The column's cells. Numbers that have a separator are written anew with a decimal point."""
     grid, j = samples.column(name, "--adjust")
     texts, marks = grid.texts(j), grid.missing_marks(j, options.missing)
     # --missing 0 is about the features where batches are numbered from 0.
-    marks = [mark for mark in marks if mark != "0" or f"{grid.title(j)}=0" in options.missing]
+    own = grid.missing_marks(j, [mark for mark in options.missing if split_mark(mark)[0]])
+    marks = [mark for mark in marks if mark != "0" or mark in own]
     if gaps := [i for i, text in enumerate(texts) if means_missing(text, marks)]:
         raise InputError(f"{grid.place(gaps[0], j)} has no value to adjust for. Fill it in, or remove the row.")
-    return texts
+    if find_name(name, options.categorical) or all(read_numbers(grid, j, mark, ())[1].any() for mark in OTHER):
+        return texts
+    # A sample sheet may have another decimal mark than its table.
+    mark: str = options.decimal or ""
+    if not mark or grid.names is not samples.grid.names:
+        try:
+            mark = decimal_mark(grid, [j], [])
+        except InputError:
+            mark = mark or decimal_mark(grid, range(len(grid.names)), [])
+    values, words = read_numbers(grid, j, mark, ())
+    return [
+        text if word or text.isdecimal() else as_text(x)
+        for text, x, word in zip(texts, values.tolist(), words, strict=True)
+    ]
 
 
 def kept_apart(samples: Samples, name: str, notes: list[str]) -> list[bool]:

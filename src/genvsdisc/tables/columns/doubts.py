@@ -1,8 +1,11 @@
-"""Signs that a table does not mean what it seems to. A doubt changes no value: it warns or refuses."""
+"""Signs that a table does not mean what it seems to.
+
+Good evidence that the result would be wrong is refused, with the flag that settles it. Weak evidence gives a warning.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import permutations
 from shlex import quote
 
@@ -13,26 +16,27 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns.features import Features
 from genvsdisc.tables.columns.numerals import OTHER, read_number
-from genvsdisc.tables.words import ERROR_CELLS, counted, listing, means_missing
+from genvsdisc.tables.words import ERROR_CELLS, counted, listing
 
 # -9, 99, 998, 8888, -999.9 and their like.
 CODE = re.compile(r"-[1789]|9|-?(?:9+[789]|77+|88+|9{2,}\.(?:9+|25))")
 _DATE_WORD = re.compile(r"date|datum|fecha|dob|birth|(?:\b|_)(?:day|dt)(?:\b|_)", re.IGNORECASE)
 _FEWEST_ROWS = 12
-_WIDEST_LONG_TABLE = 40
+_FEWEST_INTENSITIES = 5
+_WEAK, _GOOD = 1, 2
+_WIDE = 40
 
 
 def doubts(features: Features, y: Ints, subjects: Ints | None, options: TableOptions) -> Iterator[str]:
-    """The warnings about the features as they were read, before any logarithm."""
+    """Check the features as they were read, before any logarithm, and give the warnings."""
+    _refuse_stray_commas(features)
     yield from _long_format(features, y, subjects, options)
     yield from _codes_for_missing(features)
-    yield from _zeros_among_intensities(features, options)
+    yield from _zeros_for_missing(features, options)
     yield from _error_cells(features, options)
-    yield from _stray_commas(features)
-    yield from _serial_numbers(features, options)
-    yield from _repeated_identifiers(features, subjects)
+    yield from _serial_numbers(features, y, options)
     yield from _label_over_again(features, y)
-    yield from _flattening_offset(features, options)
+    _refuse_flattening_offset(features, options)
 
 
 def _undeclared(features: Features, among: Bools | bool = True) -> Iterator[tuple[int, Floats]]:
@@ -49,7 +53,7 @@ def _titles(features: Features, columns: Iterable[int]) -> str:
 def _long_format(features: Features, y: Ints, subjects: Ints | None, options: TableOptions) -> Iterator[str]:
     """A line for each sample and assay, either of which decides nearly all columns but the one of values."""
     grid, rows = features.grid, len(y)
-    if grid.turned or len(grid.names) > _WIDEST_LONG_TABLE:
+    if grid.turned or len(grid.names) > _WIDE:
         return
     worded = {*features.left_out, *(features.columns[k] for k in features.levels)} - features.declared
     keys = {grid.title(j): np.unique(grid.texts(j), return_inverse=True)[1] for j in sorted(worded)}
@@ -89,22 +93,34 @@ def _codes_for_missing(features: Features) -> Iterator[str]:
     for j, column in _undeclared(features, (coded | repeated).any(axis=0)):
         values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
         for end in {0, len(values) - 1} if len(values) > 2 else ():
-            if _stands_apart(values, counts, end):
-                found[values[end]].append((j, counts[end]))
+            if evidence := _evidence_of_code(values, counts, end):
+                found[values[end]].append((evidence, features.grid.title(j), counts[end]))
+    weak = []
     for value, columns in found.items():
-        cells, reach = sum(count for _, count in columns), max(2, abs(value) // 50)
-        # Among thousands of counts some are 999 by chance, and then about as many are 998 or 1,001.
-        if value > 0 and cells <= 3 * ((abs(X - value) <= reach) & (value != X)).sum() / (2 * reach):
-            continue
-        title, code = features.grid.title(columns[0][0]), f"{value:.10g}"
-        yield (
-            f"{code} may be a code for a missing value: it lies far from the rest in {counted(cells, 'cell')} of "
-            f"{_titles(features, (j for j, _ in columns))}, and was read as a number. If it is a code, add --missing "
-            f"{code}, or --missing {quote(f'{title}={code}')} for one column; if not, add --numeric {quote(title)}."
-        )
+        evidence, titles, counts = zip(*sorted(columns, reverse=True), strict=True)
+        if message := code_message(X, value, sum(counts), titles):
+            if evidence[0] == _GOOD:
+                raise InputError(message)
+            weak.append(message)
+    yield from weak[:1]
 
 
-def _stands_apart(values: Floats, counts: Ints, end: int) -> bool:
+def code_message(X: Floats, value: float, cells: int, titles: Sequence[str]) -> str | None:
+    """What to say of a value that lies far from the rest of some columns; None if it may do so by chance."""
+    # Among thousands of measurements some are 999 or −9, and then about as many are 998 or −10.
+    reach = max(2, abs(value) // 50)
+    nearby = (abs(X - value) <= reach) & (value != X)
+    if nearby.any(axis=0).sum() > 3 and cells <= 3 * nearby.sum() / (2 * reach):
+        return None
+    title, code = titles[0], f"{value:.10g}"
+    return (
+        f"{code} may be a code for a missing value: it lies far from the rest in {counted(cells, 'cell')} of "
+        f"{listing(titles)}. If it is a code, add --missing {code}, or --missing {quote(f'{title}={code}')} for one "
+        f"column; if not, add --numeric {quote(title)}."
+    )
+
+
+def _evidence_of_code(values: Floats, counts: Ints, end: int) -> int:
     """``values`` are a column's distinct ones. The less a code is repeated or spelt like one, the wider its gap."""
     value, count = values[end], counts[end]
     coded = bool(CODE.fullmatch(f"{value:.10g}"))
@@ -112,34 +128,62 @@ def _stands_apart(values: Floats, counts: Ints, end: int) -> bool:
     near = abs(values - value) <= (2 if coded and abs(value) > 1 else 0)
     rest = values[~near]
     if len(rest) < 2 or value == 0:
-        return False
+        return 0
     gap, spread = abs(rest[:, None] - values[near]).min(), np.ptp(rest)
+    spaced = gap > 3 * spread / len(rest)
     if not coded:
         untied = len(values) >= max(_FEWEST_ROWS, (counts.sum() - count) / 2)
-        return bool(count > 2 and untied and gap > 3 * spread)
+        return _GOOD if count > 2 and untied and gap > 3 * spread else 0
     if value == -1:
-        return bool(count > 1 and rest[0] > 0 and rest[-1] != 1 and gap > 3 * spread / len(rest))
-    if value < 0 <= rest[0]:
-        return bool(gap > 3 * spread / len(rest) or value < -90)
-    if abs(value) < 10:
-        return bool(count > 1 and gap >= spread)
-    return bool(gap > (spread if count == 1 else spread / 3))
+        apart = count > 1 and rest[0] > 0 and rest[-1] != 1 and spaced
+    elif value < 0 <= rest[0]:
+        apart = spaced or value < -90
+    elif abs(value) < 10:
+        apart = count > 1 and gap >= spread
+    else:
+        apart = gap > (spread if count == 1 else spread / 3)
+    if not apart:
+        return 0
+    # The end of a long tail lies far from the rest by nature, and may well be capped at 99999.
+    long_tail = value > 0 and np.median(np.repeat(rest, counts[~near])) - rest[0] < spread / 10
+    good = gap > 3 * spread or value < -90 <= 0 <= rest[0]
+    good |= count > 1 and not long_tail and gap >= spread / (10 if value < 0 <= rest[0] else 3)
+    return _GOOD if good and counts.sum() >= _FEWEST_ROWS else _WEAK
 
 
-def _zeros_among_intensities(features: Features, options: TableOptions) -> Iterator[str]:
-    """Zeros in a table that has no small values, as counts would."""
+def _zeros_for_missing(features: Features, options: TableOptions) -> Iterator[str]:
+    """Zeros in a table that has no small values, as counts would; or a spike at zero, far below a column's values."""
     X, numeric = features.X, features.numeric
-    zeros = [j for j, _ in _undeclared(features, (X == 0).any(axis=0))]
-    if not zeros or options.log_offset is not None or numeric.sum() < 3 or (X < 0).any():
+    zeros = dict(_undeclared(features, (X == 0).any(axis=0) & ~(X < 0).any(axis=0)))
+    if not zeros or options.log_offset is not None:
         return
     floor, ceiling = np.quantile(positive, [0.01, 0.99]) if len(positive := X[(X > 0) & numeric]) else (0, 0)
     # The second test is for intensities that are logged already.
-    if floor >= (100 if options.log else 1000) or 10 <= floor >= ceiling / 3:
-        yield (
-            f"zeros may mean 'not detected': {_titles(features, zeros)} had some, while nearly all other values are "
-            f"above {floor:,.0f}. They were read as measurements. If they are missing, add --missing 0; if not, "
+    intensities = floor >= (100 if options.log else 1000) or 10 <= floor >= ceiling / 3
+    if intensities and len(zeros) >= _FEWEST_INTENSITIES:
+        raise InputError(
+            f"zeros may mean 'not detected': {_titles(features, zeros)} have some, while nearly all other values are "
+            f"above {floor:,.0f}. If they are missing, add --missing 0; if not, "
             f"{'give a --log-offset' if options.log else 'name the features with --numeric'}."
         )
+    # In a wide table some features look so by chance.
+    spikes = [j for j, column in zeros.items() if intensities or (numeric.sum() <= _WIDE and _spike_at_zero(column))]
+    if spikes:
+        title = features.grid.title(spikes[0])
+        yield (
+            f"zeros lie far below the other values of {_titles(features, spikes)}, and were read as measurements. If "
+            f"they mean 'not measured', add --missing {quote(f'{title}=0')} for each; "
+            f"if not, --numeric {quote(title)}."
+        )
+
+
+def _spike_at_zero(column: Floats) -> bool:
+    """Whether zeros repeat, while the other values thin out well before they reach zero."""
+    positive = column[column > 0]
+    if (column == 0).sum() < 3 or len(distinct := np.unique(positive)) < 2 * _FEWEST_ROWS:
+        return False
+    low, quartile = np.quantile(positive, [0.05, 0.25])
+    return bool(low > quartile - low and distinct[0] > 3 * np.median(np.diff(distinct)))
 
 
 def _error_cells(features: Features, options: TableOptions) -> Iterator[str]:
@@ -155,7 +199,7 @@ def _error_cells(features: Features, options: TableOptions) -> Iterator[str]:
         )
 
 
-def _stray_commas(features: Features) -> Iterator[str]:
+def _refuse_stray_commas(features: Features) -> None:
     """A few cells such as 1,234 that lie among their neighbours only if they are read the other way."""
     grid, mark, found = features.grid, features.mark, []
     for j, values in _undeclared(features):
@@ -173,20 +217,20 @@ def _stray_commas(features: Features) -> Iterator[str]:
                 if rest.min() / 3 < other < 3 * rest.max() and not rest.min() / 30 < abs(values[i]) < 30 * rest.max():
                     found.append(f"{grid.place(i, j)} holds {texts[i]!r}, read as {values[i]:g} but likelier {other:g}")
     if found:
-        yield (
+        raise InputError(
             f"a number does not suit its neighbours: {'; '.join(found[:3])}. Correct such a cell, or name its "
-            "text with --missing; if it was read rightly, name the feature with --numeric."
+            "text with --missing; if it is right, name the feature with --numeric."
         )
 
 
-def _serial_numbers(features: Features, options: TableOptions) -> Iterator[str]:
+def _serial_numbers(features: Features, y: Ints, options: TableOptions) -> Iterator[str]:
     grid, X = features.grid, features.X
     if grid.turned or len(X) < _FEWEST_ROWS:
         return
     others = X[:, 1:101]
     whole, highest = (others == others.round()).all(axis=0), others.max(axis=0)
     large_counts = 2 * (whole & (highest > 100)).sum() > len(whole) or (whole.all() and (highest > 1000).sum() > 2)
-    rising, shaped, dates = [], [], []
+    rising, shaped, dates, telling = [], [], [], set()
     for j, column in _undeclared(features):
         values = column[~np.isnan(column)]
         if len(values) < _FEWEST_ROWS or not np.ptp(values):
@@ -200,6 +244,8 @@ def _serial_numbers(features: Features, options: TableOptions) -> Iterator[str]:
                 rising.append(j)
             elif not large_counts and _spread_like_serials(values, first):
                 shaped.append(j)
+        if j in (*dates[-1:], *rising[-1:]) and _runs_of_one_class(y[np.argsort(column, kind="stable")]):
+            telling.add(j)
     # Identifiers are few: many such columns are measurements of one kind.
     serials = [j for found in (rising, shaped) if len(found) <= 3 for j in found]
     j = features.columns[0]
@@ -210,10 +256,18 @@ def _serial_numbers(features: Features, options: TableOptions) -> Iterator[str]:
         )
     for columns, what in ((dates, "a spreadsheet's dates"), (serials, "serial numbers or a spreadsheet's dates")):
         if columns:
-            yield (
-                f"the numbers in {_titles(features, columns)} look like {what}, and were used as features. Leave such "
-                f"a column out with --drop {quote(grid.title(columns[0]))}, or name a measurement with --numeric."
+            message = (
+                f"the numbers in {_titles(features, columns)} look like {what}, and count as features. Leave "
+                f"such a column out with --drop {quote(grid.title(columns[0]))}, or name a measurement with --numeric."
             )
+            if telling.intersection(columns):
+                raise InputError(f"{message} As it is, they give the class away.")
+            yield message
+
+
+def _runs_of_one_class(y: Ints) -> bool:
+    """Whether the class changes from row to row less than half as often as chance would have it."""
+    return bool(2 * np.mean(y[1:] != y[:-1]) < 1 - ((np.bincount(y) / len(y)) ** 2).sum())
 
 
 def _spread_like_serials(values: Floats, first: bool) -> bool:
@@ -229,34 +283,32 @@ def _spread_like_serials(values: Floats, first: bool) -> bool:
     return bool(even and (high < 1.1 * low or one_length))
 
 
-def _repeated_identifiers(features: Features, subjects: Ints | None) -> Iterator[str]:
-    for j in [j for j, kind in features.left_out.items() if subjects is None and kind.startswith("identifiers")]:
-        given = [text for text in features.grid.texts(j) if not means_missing(text)]
-        if (repeats := len(given) - len(set(given))) and len(set(given)) > 1:
-            yield (
-                f"{features.grid.title(j)!r} repeats itself in {counted(repeats, 'row')}. If such rows come from "
-                "one subject, name the column with --group, or the errors will be too low."
-            )
-
-
 def _label_over_again(features: Features, y: Ints) -> Iterator[str]:
     """Features that have one value in each class, and another in some other class."""
     typical = features.X[np.unique(y, return_index=True)[1]]
     suspects = np.flatnonzero(np.ptp(typical, axis=0) > 0)
     for row, label in zip(features.X, y, strict=True):
         suspects = suspects[row[suspects] == typical[label, suspects]]
+    suspects = suspects[[features.columns[k] not in features.declared for k in suspects]]
     if len(suspects) and len(y) > _FEWEST_ROWS:
-        titles = _titles(features, (features.columns[k] for k in suspects))
-        yield f"the label over again: {titles}. If so, leave it out with --drop."
+        message = (
+            f"the label over again: {_titles(features, (features.columns[k] for k in suspects))}. If so, leave it out "
+            "with --drop; if it is known before the class is, name it with --numeric or --categorical."
+        )
+        # In a wide table of few rows, some feature may match the classes by chance.
+        chance = np.log(features.X.shape[1]) + np.bincount(y) @ np.log(np.bincount(y) / len(y))
+        if chance < np.log(1e-4) and any(len(set(typical[:, k])) == len(typical) for k in suspects):
+            raise InputError(f"a feature is {message}")
+        yield message
 
 
-def _flattening_offset(features: Features, options: TableOptions) -> Iterator[str]:
+def _refuse_flattening_offset(features: Features, options: TableOptions) -> None:
     X, numeric = features.X, features.numeric
     if not options.log or options.log_offset is not None or not ((X == 0) & numeric).any():
         return
     positive = X[(X > 0) & numeric]
     if len(positive) and (np.median(positive) < 0.1 or positive.min() < positive.max() <= 1):
-        yield (
-            f"--log adds 1 because of the zeros, and so hardly changes values as small as these, whose median is "
+        raise InputError(
+            f"--log would add 1 because of the zeros, and hardly change values as small as these, whose median is "
             f"{np.median(positive):.2g}. Add --log-offset {positive.min() / 2:.1g}, about half of the least above zero."
         )

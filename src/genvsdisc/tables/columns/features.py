@@ -13,9 +13,19 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.columns import identifiers
 from genvsdisc.tables.columns.documents import holds_sentences
-from genvsdisc.tables.columns.numerals import decimal_mark, read_number, read_numbers
+from genvsdisc.tables.columns.numerals import RETYPING, decimal_mark, read_number, read_numbers
 from genvsdisc.tables.io.grid import CATEGORIES, Grid
-from genvsdisc.tables.words import BLANK, common_spellings, counted, in_order, listing, means_missing, require_name
+from genvsdisc.tables.io.streams import check_levels
+from genvsdisc.tables.words import (
+    BLANK,
+    common_spellings,
+    counted,
+    in_order,
+    listing,
+    means_missing,
+    name_key,
+    require_name,
+)
 
 _QUANTITY = re.compile(
     r"(?:[<>]=?|[≤≥~$€£¥]) ?-?[\d.,' ]+|[-+]?[\d.,' ]+ ?[%€°].?|[-+]?[\d.,]+ [^\d ]{1,8}|[-+]?\d+[.,]\d+\D{1,8}"
@@ -70,8 +80,9 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
     left_out = {j: kind for j, kind in typed.items() if kind != CATEGORIES}
     for j in (j for j in candidates if j not in left_out):
         values, words = read_numbers(grid, j, mark, options.missing)
-        if j in typed:
-            # The file's categories are words, even those that are spelt as numbers.
+        coded = j in typed or (j not in declared and _are_codes(grid, j, values, words))
+        if coded:
+            # Categories are words, even those that are spelt as numbers.
             values, words = np.full(len(values), np.nan), words | ~np.isnan(values)
         name = grid.names[j]
         if j in named and (not name or identifiers.could_identify(name, grid.texts(j), values, among_counts)):
@@ -79,12 +90,17 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
         elif j not in declared and (reason := _unusable(grid, j, values, words)):
             left_out[j] = reason
         else:
-            if j in categorical or j in typed or (j not in numeric and _are_categories(grid, j, values, words)):
-                values, levels[len(kept)] = _code_categories(grid, j, options, notes)
+            if j in categorical or coded or (j not in numeric and _are_categories(grid, j, values, words)):
+                levels[len(kept)] = []
             elif words.any() or np.isinf(values).any():
                 read_censored(grid, j, values, words, mark, options.censored, notes)
             X[:, len(kept)] = values
             kept.append(j)
+    if levels:
+        gapped = [j for k, j in enumerate(kept) if k not in levels and np.isnan(X[:, k]).any()]
+        marks = _marks_in_use(grid, gapped + [j for j, kind in left_out.items() if kind == "no values"])
+        for k in levels:
+            X[:, k], levels[k] = _code_categories(grid, kept[k], marks, options, notes)
 
     for reason in dict.fromkeys(left_out.values()):
         titles = listing(grid.title(j) for j in sorted(left_out) if left_out[j] == reason)
@@ -112,6 +128,18 @@ def _named_like_identifier(grid: Grid, j: int) -> bool:
 def _mostly_counts(grid: Grid, columns: list[int], mark: str) -> bool:
     numbers = [values for values, words in (read_numbers(grid, j, mark, ()) for j in columns) if not words.any()]
     return sum(bool((values == abs(values).round()).all()) for values in numbers) >= 0.8 * len(numbers)
+
+
+def _are_codes(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
+    return not (
+        grid.turned or words.any() or (values != np.floor(values))[~np.isnan(values)].any()
+    ) and identifiers.padded(grid.written(j))
+
+
+def _marks_in_use(grid: Grid, columns: list[int]) -> set[str]:
+    """The marks such as [Not Available] that stand for a missing number, and so for a missing category too."""
+    keys = {name_key(text) for j in columns for text in set(grid.written(j)) if not text[-1:].isdigit()}
+    return {key for key in keys if means_missing(key, among_numbers=True)} - {"none", "nil", "nat"}
 
 
 def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
@@ -142,7 +170,14 @@ def _are_categories(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
 
 
 def read_censored(
-    grid: Grid, j: int, values: Floats, words: Bools, mark: str, censored: str | None, notes: list[str]
+    grid: Grid,
+    j: int,
+    values: Floats,
+    words: Bools,
+    mark: str,
+    censored: str | None,
+    notes: list[str],
+    flags: str = RETYPING,
 ) -> None:
     """Put values such as <1.5 among the numbers, as ``censored`` says. Any other word is refused."""
     texts, read = grid.texts(j), {}
@@ -152,24 +187,30 @@ def read_censored(
         if not match:
             raise InputError(
                 f"{found}, which is not a finite number. Correct the cell, or name its text with --missing if there "
-                "is no value; or name the feature with --categorical or --drop."
+                f"is no value; or name the feature with {flags}."
             )
         limit = read_number(match[2], mark)
         if censored is None or limit is None or np.isinf(limit):
             raise InputError(
                 f"{found}, a value beyond what could be measured. Where x is a number, --censored half reads <x as "
-                "half of x, and --censored limit as x; both read >x as x. If these are ranges, use --categorical."
+                f"half of x, and --censored limit as x; both read >x as x. If these are ranges, use {flags}."
             )
         values[i] = read[texts[i]] = limit / 2 if match[1] and censored == "half" and limit > 0 else limit
     stated = ", ".join(f"{text!r} as {value:g}" for text, value in list(read.items())[:8])
     notes.append(f"In {grid.title(j)!r}, --censored read {counted(int(words.sum()), 'value')}: {stated}.")
 
 
-def _code_categories(grid: Grid, j: int, options: TableOptions, notes: list[str]) -> tuple[Floats, list[str]]:
+def _code_categories(
+    grid: Grid, j: int, marks: set[str], options: TableOptions, notes: list[str]
+) -> tuple[Floats, list[str]]:
     texts, missing = grid.texts(j), grid.missing_marks(j, options.missing)
-    absent = {text for text in set(texts) if means_missing(text, missing)}
-    spelling = common_spellings((t for t in texts if t not in absent), grid.title(j), options.letter_case, notes)
+    # Beside +, a dash is a result.
+    marks = {mark for mark in marks if len(mark) > 3} if "+" in texts else marks
+    absent = {text for text in set(texts) if means_missing(text, missing) or name_key(text) in marks}
+    given = (text for text in texts if text not in absent)
+    spelling = common_spellings(given, grid.title(j), options.letter_case, notes, codes=True)
     levels = in_order(spelling.values())
+    check_levels(grid.title(j), len(levels), len(texts))
     if len(levels) == 1 and "" in absent and "" not in missing:
         levels, spelling[""] = [BLANK, *levels], BLANK
     code = {level: float(index) for index, level in enumerate(levels)}

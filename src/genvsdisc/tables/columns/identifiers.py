@@ -5,6 +5,8 @@ import re
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.tables.columns.documents import holds_sentences
+from genvsdisc.tables.io.streams import MOST_LEVELS
 from genvsdisc.tables.words import name_key
 
 _THINGS = (
@@ -21,7 +23,7 @@ _DATE = re.compile(r"(?:\d{4}-\d\d-\d\d|\d\d?[./-]\d\d?[./-](?:\d\d){1,2})(?:[ T
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|sept|oct|nov|dec)"
 DATE_NAME = re.compile(rf"\d\d?[-. ]+{_MONTH}(?:-\d+)?|{_MONTH}-\d\d?|{_DATE.pattern}", re.IGNORECASE)
 _PARTS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
-_MOST_LEVELS = 100
+_MOST_PHRASES = 100
 _FEWEST_ROWS = 6
 
 
@@ -66,19 +68,33 @@ def numbers_rows(values: Floats, texts: list[str]) -> bool:
     if len(values) < _FEWEST_ROWS or (values % 1).any() or len(np.unique(values)) < len(values):
         return False
     counts = np.ptp(values) == len(values) - 1 and (values.min() <= 1 or (np.diff(values) == 1).all())
-    return bool(counts) or any(re.fullmatch(r"0\d+", text.strip()) for text in texts)
+    return bool(counts) or padded(texts)
+
+
+def padded(texts: list[str]) -> bool:
+    """Whether some numbers have leading zeros, as codes do and quantities do not."""
+    return bool(re.search(r"(?m)^ *0\d+ *$", "\n".join(texts)))
+
+
+def are_dates(texts: list[str]) -> bool:
+    return any(texts) and all(_DATE.fullmatch(text) for text in texts if text)
+
+
+def can_name_rows(name: str, texts: list[str]) -> bool:
+    """Free text may be confidential, and names nothing. Under a heading such as ``name``, a few words do."""
+    return not holds_sentences(texts, 5 if not name or named_like_identifier(name) else 2)
 
 
 def unusable_words(words: list[str], rows: int) -> str | None:
     """What a column of text holds, if not categories."""
     distinct = set(words)
-    if all(_DATE.fullmatch(word) for word in distinct):
+    if are_dates(words):
         return "dates"
     if set(map(name_key, distinct)) <= _PARTS:
         return "an earlier split"
     if len(distinct) == 1 and len(words) == rows:
         return "one word throughout"
     mostly_new = len(distinct) == rows or (len(distinct) >= _FEWEST_ROWS and 2 * len(distinct) >= len(words))
-    if mostly_new or len(distinct) > _MOST_LEVELS:
+    if mostly_new or len(distinct) > MOST_LEVELS or (len(distinct) > _MOST_PHRASES and holds_sentences(words, 5)):
         return "identifiers or free text"
     return None

@@ -1,6 +1,7 @@
 """The classes and subjects of the rows."""
 
 from collections import Counter
+from shlex import quote
 
 import numpy as np
 
@@ -13,12 +14,14 @@ from genvsdisc.tables.words import (
     BLANK,
     common_spellings,
     counted,
+    find_levels,
     find_name,
     in_order,
     is_one_of,
     listing,
     means_missing,
     name_key,
+    not_stated,
     plain,
     require_name,
 )
@@ -42,6 +45,9 @@ def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]
         notes.append(f"Warning: left out {counted(len(lost), 'row')} with no class in {title!r}: {places}.")
     spelling = common_spellings((text for text in texts if text not in unlabelled), title, options.letter_case, notes)
     found = in_order(spelling.values())
+    if levels := grid.orders.get(grid.names[column]):
+        place = dict(zip(found, find_levels(found, levels), strict=True))
+        found.sort(key=place.__getitem__)
     names = [found[require_name(name, found, "class", "--classes")[0]] for name in options.classes] or found
     if others := [name for name in found if name not in names]:
         notes.append(f"Left out the classes that --classes does not name: {listing(others)}.")
@@ -54,9 +60,9 @@ def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]
             f"{MOST_CLASSES} classes. Name a column of classes with --label, or choose some with --classes."
         )
     if not options.classes and len(names) > 2 and (odd := _code_among_classes(names)):
-        notes.append(
-            f"Warning: {odd} was read as a class of {title!r}, but may be a code for having none. If so, add "
-            f"--missing {odd}; if not, list the --classes."
+        raise InputError(
+            f"{odd} in {title!r} may be a code for having no class. If so, add --missing {quote(f'{title}={odd}')}; "
+            "if not, list the --classes."
         )
     code = {name: index for index, name in enumerate(dict.fromkeys(names))}
     codes = np.array([code.get(spelling.get(text, ""), -1) for text in texts])
@@ -81,7 +87,7 @@ def _words_for_no_label(grid: Grid, column: int, texts: list[str], options: Tabl
         unlabelled.add(texts[-1])
     alone = [i for i, text in enumerate(texts) if counts[text] == 1][:MOST_CLASSES]
     unlabelled |= {texts[i] for i in alone if _is_footnote(grid, i)}
-    doubtful = [text for text in counts if text not in unlabelled and means_missing(text)]
+    doubtful = [text for text in counts if text not in unlabelled and (means_missing(text) or not_stated(text))]
     certain = {name_key(text) for text in counts if text not in unlabelled and text not in doubtful}
     for text in doubtful:
         if find_name(text, options.classes):

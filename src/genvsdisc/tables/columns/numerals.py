@@ -12,6 +12,8 @@ from genvsdisc.tables.io.grid import Grid
 from genvsdisc.tables.words import means_missing, plain
 
 OTHER = {".": ",", ",": "."}
+# What settles a column of training rows that is not numbers after all.
+RETYPING = "--categorical or --drop"
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?:(?:\d+|[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -35,7 +37,8 @@ def read_numbers(grid: Grid, j: int, mark: str, asked: Sequence[str]) -> tuple[F
     if (stored := grid.stored(j)) is not None:
         values = np.where(np.isnan(stored), values, stored)
     for spelling in missing:
-        if (code := read_number(spelling, mark)) is not None:
+        # The mark may have been given for a file with the other decimal mark.
+        if (code := read_number(spelling, mark) or read_number(spelling, OTHER[mark])) is not None:
             # A file may store -999.9 in single precision.
             values[(values == code) | (stored is not None and abs(code) < 1e38 and values == np.float32(code))] = nan
     return values, words
@@ -68,7 +71,7 @@ def _read_cell(text: str, mark: str, missing: Sequence[str]) -> float | None:
     return nan if number is None and means_missing(text, missing, among_numbers=True) else number
 
 
-def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
+def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str], flags: str = RETYPING) -> str:
     """The mark that the table's own numbers prove. 1,234 and 1.234 prove nothing."""
     proof: dict[str, str] = {}
     doubt: dict[str, str] = {}
@@ -83,7 +86,7 @@ def decimal_mark(grid: Grid, columns: Sequence[int], notes: list[str]) -> str:
     if len(proof) == 2:
         raise InputError(
             f"{proof['.']} has a decimal point, but {proof[',']} has a decimal comma. Mend one of them; "
-            "if it is no number, name its column with --categorical or --drop."
+            f"if it is no number, name its column with {flags}."
         )
     # Semicolons go with the languages that write thousands with a point.
     unsettled = doubt.get(",") or (doubt.get(".") if grid.delimiter == ";" else None)

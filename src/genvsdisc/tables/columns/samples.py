@@ -12,7 +12,7 @@ from genvsdisc.tables.columns.sparse_features import stays_sparse
 from genvsdisc.tables.io.files import naming, read_grid
 from genvsdisc.tables.io.grid import ANNOTATION, Grid
 from genvsdisc.tables.io.matrices import Matrix, read_matrix
-from genvsdisc.tables.words import find_name, listing, name_key
+from genvsdisc.tables.words import find_name, listing, name_key, require_name, split_mark
 
 # What htseq-count, STAR and spreadsheets put among the genes.
 _SUMMARY = re.compile(r"__\w+|n_(unmapped|multimapping|nofeature|ambiguous)|(grand )?totals?:?|sum")
@@ -35,6 +35,19 @@ class Samples(NamedTuple):
     names: int | None
     sparse: Matrix | None = None
 
+    @property
+    def plain(self) -> bool:
+        """Whether one grid holds both the features and the classes."""
+        return self.described.names is self.grid.names and self.sparse is None
+
+    def check_names(self, options: TableOptions, known: Sequence[str] = ()) -> None:
+        """Refuse a column that a flag names, unless the files have it or it is among the ``known`` ones."""
+        names = [*self.grid.names, *self.described.names, *(self.sparse.feature_names if self.sparse else ()), *known]
+        marked = [column for column, _ in map(split_mark, options.missing) if column is not None]
+        for flag, wanted in {"missing": marked, "numeric": options.numeric, "categorical": options.categorical}.items():
+            for name in wanted:
+                require_name(name, names, "column", f"--{flag}")
+
     def keeping(self, kept: Sequence[bool]) -> "Samples":
         return self._replace(grid=self.grid.keeping(kept), described=self.described.keeping(kept))
 
@@ -46,7 +59,8 @@ class Samples(NamedTuple):
 
 
 def read_samples(options: TableOptions, notes: list[str]) -> Samples:
-    options = options.model_copy(update={"group": options.paired or options.group})
+    group = options.paired or (None if options.group == "none" else options.group)
+    options = options.model_copy(update={"group": group})
     with naming(options.path):
         matrix = read_matrix(options, notes)
     if matrix is not None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.words import listing, require_name
+from genvsdisc.tables.words import listing, require_name, split_mark
 
 
 def stays_sparse(X: Any, options: TableOptions) -> bool:
@@ -16,7 +16,7 @@ def stays_sparse(X: Any, options: TableOptions) -> bool:
     if isinstance(X, np.ndarray) or options.categorical or not np.isfinite(X.data).all():
         return False
     for mark in options.missing:
-        column, _, value = mark.rpartition("=")
+        column, value = split_mark(mark)
         with suppress(ValueError):
             if column != options.label and (float(value) == 0 or np.isclose(X.data, float(value), atol=0).any()):
                 return False

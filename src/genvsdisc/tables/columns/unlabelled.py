@@ -1,32 +1,54 @@
 """Putting new samples in rows. They have no label to go by, but their features are known."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.columns.identifiers import named_like_identifier
+from genvsdisc.tables.columns.identifiers import can_name_rows, named_like_identifier
 from genvsdisc.tables.columns.numerals import OTHER, read_number
 from genvsdisc.tables.columns.sample_sheet import ANNOTATION_NAME, Key, join
 from genvsdisc.tables.columns.samples import Samples
 from genvsdisc.tables.io.files import naming, read_grid
 from genvsdisc.tables.io.grid import INDEX, Grid
 from genvsdisc.tables.io.matrices import read_matrix
-from genvsdisc.tables.words import listing, name_key
+from genvsdisc.tables.table import Template
+from genvsdisc.tables.words import feature_key, find_name, listing, means_missing, name_key
 
 _NO_LABEL = -1
 _LOOKED_AT = 50
 
 
-def read_unlabelled(options: TableOptions, features: set[str], notes: list[str]) -> Samples:
+def read_unlabelled(options: TableOptions, template: Template, notes: list[str], grid: Grid | None = None) -> Samples:
+    """The rows of the file at ``options.path``, or those of ``grid`` if it is given."""
+    names = [template.design.text] if template.design.text else template.feature_names
+    features = {feature_key(name) for name in chain(names, *template.aliases)}
+
+    def known(texts: list[str]) -> int:
+        return len(features.intersection(map(feature_key, texts)))
+
     with naming(options.path):
-        if (matrix := read_matrix(options, notes)) is not None:
+        if grid is None and (matrix := read_matrix(options, notes)) is not None:
             grid = matrix.rows
             column = 0 if options.id_column is None else grid.find(options.id_column, "--id-column")
             samples = Samples(grid, grid, _NO_LABEL, None, set(), [], column, matrix)
         else:
-            grid = read_grid(options.path, options, notes, lambda record: len(features.intersection(record.filled)))
-            samples = _in_rows(grid, features, options)
+            grid = grid or read_grid(options.path, options, notes, lambda record: known(record.filled), every_row=True)
+            wanted = options.id_column or template.design.identifier
+            given = options.id_column or (wanted and find_name(wanted, grid.names))
+            named = grid.find(str(wanted), "--id-column") if given else None
+            # pandas stores a Parquet file's index last.
+            ends = {0, min(1, len(grid.names) - 1), len(grid.names) - 1} if named is None else {named}
+            down, column = max((known(grid.texts(j)), -j) for j in ends)
+            in_rows = not template.design.text and down > max(known(grid.names), len(names) / 2)
+            if options.features_in == "rows" or (options.features_in is None and in_rows):
+                samples = _turned(grid, -column, options, notes)
+            else:
+                named = identifier_column(grid, {*names, options.label}) if named is None else named
+                samples = _without_padding(Samples(grid, grid, _NO_LABEL, None, set(), [], named), options)
     return samples if options.samples is None else _with_sheet(samples, options, notes)
 
 
@@ -37,25 +59,35 @@ def identifier_column(grid: Grid, others: Collection[str]) -> int | None:
     def merit(j: int) -> int:
         name = grid.names[j]
         named = named_like_identifier(name) or not name or grid.kinds.get(name) == INDEX
-        return 2 * named + (len(set(grid.texts(j))) == len(grid.rows) and (named or j == 0 or _words(grid.texts(j))))
+        texts = list(filter(None, grid.texts(j)))
+        distinct = len(set(texts)) == len(texts) > len(grid.rows) / 2 and (named or j == 0 or _words(texts))
+        return 2 * named + distinct if texts and can_name_rows(name, texts) else 0
 
     free = [j for j, name in enumerate(grid.names) if name_key(name) not in taken][:_LOOKED_AT]
     return max(filter(merit, free), key=merit, default=None)
 
 
-def _in_rows(grid: Grid, features: set[str], options: TableOptions) -> Samples:
-    named = None if options.id_column is None else grid.find(options.id_column, "--id-column")
-    # pandas stores a Parquet file's index last.
-    ends = {0, min(1, len(grid.names) - 1), len(grid.names) - 1} if named is None else {named}
-    down, column = max((len(features.intersection(grid.texts(j))), -j) for j in ends)
-    if down <= max(len(features.intersection(grid.names)), len(features) / 2):
-        named = identifier_column(grid, {*features, options.label}) if named is None else named
-        return Samples(grid, grid, _NO_LABEL, None, set(), [], named)
+def _without_padding(samples: Samples, options: TableOptions) -> Samples:
+    """Where rows have names, the empty ones that a spreadsheet leaves at the end are no samples."""
+    if samples.names is None or all(samples.grid.texts(samples.names)):
+        return samples
+    filled = np.any([list(map(bool, samples.grid.texts(j))) for j in range(len(samples.grid.names))], axis=0)
+    return samples.keeping((filled if options.samples else filled[::-1].cumsum()[::-1] > 0).tolist())
+
+
+def _turned(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> Samples:
+    """Each column is a sample, but for ``column``, which names the features, and for annotation."""
     kept = [
-        j != -column and not ANNOTATION_NAME.fullmatch(name_key(name)) and not _words(grid.texts(j)[:_LOOKED_AT])
+        j != column and not ANNOTATION_NAME.fullmatch(name_key(name)) and not find_name(name, options.drop)
         for j, name in enumerate(grid.names)
     ]
-    turned = grid.turn(-column).keeping(kept)
+    if worded := [
+        j for j in range(len(kept)) if kept[j] and _words(grid.texts(j), grid.missing_marks(j, options.missing))
+    ]:
+        notes.append(
+            f"Warning: columns of words are no samples, and got no prediction: {listing(map(grid.title, worded))}."
+        )
+    turned = grid.turn(column).keeping([keep and j not in worded for j, keep in enumerate(kept)])
     if not len(turned.rows):
         raise InputError("the features are in rows, and no column of numbers stands beside them. Check --delimiter.")
     names = grid.cells[:1].T.copy()
@@ -64,9 +96,11 @@ def _in_rows(grid: Grid, features: set[str], options: TableOptions) -> Samples:
     return Samples(turned, described, _NO_LABEL, None, set(), [], 0)
 
 
-def _words(texts: list[str]) -> bool:
-    given = [text for text in texts if text]
-    return 2 * sum(all(read_number(text, mark) is None for mark in OTHER) for text in given) > len(given)
+def _words(texts: list[str], marks: Sequence[str] = ()) -> bool:
+    """Whether nearly all of a column's first values are words. Missing and censored values are neither."""
+    given = (text.lstrip("<>≤≥= ") for text in texts if not means_missing(text, marks, among_numbers=True))
+    words = [all(read_number(text, mark) is None for mark in OTHER) for text in islice(given, _LOOKED_AT)]
+    return sum(words) > 0.9 * len(words)
 
 
 def _with_sheet(samples: Samples, options: TableOptions, notes: list[str]) -> Samples:

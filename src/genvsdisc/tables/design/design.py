@@ -1,4 +1,4 @@
-"""What the user said of how a table was made."""
+"""How a table was made, as the user said or the reader found."""
 
 from dataclasses import dataclass, field
 
@@ -12,6 +12,8 @@ class Design:
     covariates : the levels of each column to adjust for, by name; None for one of numbers.
     paired : whether the groups are subjects that are compared with themselves.
     text : the column of documents, if the features are their words.
+    whole : whether the values were counts in the file, before any logarithm.
+    identifier, subjects : the columns that named the rows and their subjects, if any did.
     """
 
     normalize: str | None = None
@@ -20,6 +22,9 @@ class Design:
     covariates: dict[str, list[str] | None] = field(default_factory=dict)
     paired: bool = False
     text: str | None = None
+    whole: bool = False
+    identifier: str | None = None
+    subjects: str | None = None
 
     @property
     def of_counts(self) -> bool:

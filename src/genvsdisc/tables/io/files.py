@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -36,9 +37,17 @@ def naming(path: str) -> Iterator[None]:
 
 
 def read_grid(
-    path: str, options: TableOptions, notes: list[str], samples: Callable[[Record], int] | None = None
+    path: str,
+    options: TableOptions,
+    notes: list[str],
+    samples: Callable[[Record], int] | None = None,
+    *,
+    every_row: bool = False,
 ) -> Grid:
-    """The header is the line that names the most ``samples`` of a sheet, or without one the label's column."""
+    """The header is the line that names the most ``samples`` of a sheet, or without one the label's column.
+
+    With ``every_row``, rows of empty cells stay in, so that what is made of the rows lines up with the file.
+    """
     if path.startswith(BUNDLED_PREFIX):
         return bundled_grid(path.removeprefix(BUNDLED_PREFIX), options.label, notes)
     content, label = unpacked(Path(path)), None if samples else options.label
@@ -49,7 +58,8 @@ def read_grid(
     else:
         source = delimited_records(content, options, notes)
     skipped: list[int] = []
-    records = _content(source, options, skipped)
+    blank: list[Record] = []
+    records = _content(source, options, skipped, blank)
     head = opening_records(records)
     if len(head) < 2:
         raise InputError(f"the file {'has no rows below its header' if head else 'is empty'}. Export it again.")
@@ -57,6 +67,10 @@ def read_grid(
     skipped += [record.line for record in head[:index]]
     layout = read_layout(head[:index], head[index], head[index + 1 :], label, notes)
     grid = _fill(layout, records, source, skipped)
+    if every_row:
+        if lost := [line for line in skipped if line > head[index].line]:
+            notes.append(f"Warning: {counted(len(lost), 'line')} got no prediction, being no row: {listing(lost)}.")
+        grid = _with_blank_rows(grid, [record for record in blank if record.line > head[index].line])
     notes.insert(0, f"The file is {source.description}, with column names on line {head[index].line}.")
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'line')} of titles or comments: {listing(sorted(skipped))}.")
@@ -66,7 +80,7 @@ def read_grid(
     return grid
 
 
-def _content(source: Records, options: TableOptions, skipped: list[int]) -> Iterator[Record]:
+def _content(source: Records, options: TableOptions, skipped: list[int], blank: list[Record]) -> Iterator[Record]:
     mark = None if options.comment in (None, "", "none") else options.comment
     patience = MOST_IDLE_LINES
     for record in source.records:
@@ -76,6 +90,7 @@ def _content(source: Records, options: TableOptions, skipped: list[int]) -> Iter
                 f"over {MOST_IDLE_LINES:,} lines are blank or have one field. Remove them, or export again."
             )
         if not extent:
+            blank.append(record)
             continue
         commented = mark and record.fields[0].lstrip().startswith(mark) and record.line != options.header_line
         if commented or record.line < (options.header_line or 0):
@@ -114,6 +129,18 @@ def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: l
         cells[~np.isnan(numbers)] = ""
     rows, columns = np.arange(len(lines)), np.arange(1, width + 1)[part]
     return Grid(names[part], cells, rows, places, columns, numbers, layout.kinds, layout.missing, source.delimiter)
+
+
+def _with_blank_rows(grid: Grid, blank: list[Record]) -> Grid:
+    """A line with nothing on it is a row only among the rows of a table of one column."""
+    lone = len(grid.names) == 1
+    lines = [line for line, fields in blank if len(fields) > 1 or (lone and (fields or line < grid.row_places[-1]))]
+    if not lines:
+        return grid
+    places, shape = np.concatenate([grid.row_places, lines]), (len(lines), len(grid.names))
+    cells = np.vstack([grid.cells, np.empty(shape, grid.cells.dtype)])
+    numbers = None if grid.numbers is None else np.vstack([grid.numbers, np.full(shape, np.nan)])
+    return replace(grid, cells=cells, numbers=numbers, row_places=places, rows=np.argsort(places))
 
 
 def _refuse_commented_rows(grid: Grid) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.settings.errors import InputError
-from genvsdisc.tables.words import listing, require_name
+from genvsdisc.tables.words import listing, name_key, require_name, split_mark
 
 CATEGORIES, INDEX, ANNOTATION = "categories", "the index", "annotation"
 
@@ -25,6 +25,9 @@ class Grid:
     kinds : what the file says that a column holds, by name. All but ``CATEGORIES`` are no features.
     missing : the format's own marks of a missing value, written as for ``--missing``.
     turned : whether a column of the grid is a line of the file.
+    orders : the levels of each ordered categorical column, by name.
+    omitted : the value of a feature that the file does not mention. libsvm leaves zeros out.
+    aliases : other lists of names for the columns, such as gene identifiers beside symbols.
     """
 
     names: list[str]
@@ -37,6 +40,9 @@ class Grid:
     missing: Sequence[str] = ()
     delimiter: str | None = None
     turned: bool = False
+    orders: Mapping[str, list[str]] = field(default_factory=dict)
+    omitted: float = np.nan
+    aliases: Sequence[list[str]] = ()
 
     @cached_property
     def _rows(self) -> slice | Ints:
@@ -58,7 +64,8 @@ class Grid:
 
     def missing_marks(self, j: int, asked: Sequence[str]) -> list[str]:
         """``age=99`` holds for one column."""
-        return [mark.removeprefix(f"{self.title(j)}=") for mark in (*asked, *self.missing)]
+        marks = map(split_mark, (*asked, *self.missing))
+        return [mark for column, mark in marks if column is None or name_key(column) == name_key(self.title(j))]
 
     def keeping(self, kept: Sequence[bool]) -> "Grid":
         return replace(self, rows=self.rows[np.array(kept, dtype=bool)])

@@ -65,12 +65,19 @@ def _names(header: Record, body: list[Record], notes: list[str]) -> list[str]:
 
 
 def _geo_characteristics(above: list[Record], width: int) -> list[Record]:
-    """A row for each key of a series matrix's ``key: value`` cells, which need not keep to one line."""
-    rows: dict[str, Record] = {}
+    """A row for each key of a series matrix's ``key: value`` cells, which need not keep to one line.
+
+    A key that both channels have is named as GEOquery names it, such as ``tissue:ch1``.
+    """
+    rows: dict[tuple[str, str], Record] = {}
     for line, fields in (record for record in above if record.fields[0].startswith(_GEO_LINE)):
+        channel = fields[0].rpartition("_")[2]
         for j, (key, colon, value) in enumerate((field.partition(":") for field in fields[1:width]), 1):
             if colon:
-                rows.setdefault(key, Record(line, [key] + [""] * (width - 1))).fields[j] = value
+                rows.setdefault((key, channel), Record(line, [key] + [""] * (width - 1))).fields[j] = value
+    channels = Counter(key for key, _ in rows)
+    for (key, channel), record in rows.items():
+        record.fields[0] = key if channels[key] == 1 else f"{key}:{channel}"
     return list(rows.values())
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,19 +17,24 @@ from genvsdisc.settings.table_options import BUNDLED_PREFIX, TableOptions
 from genvsdisc.tables.io.grid import Grid, as_text
 from genvsdisc.tables.io.streams import check_cells, check_entries, decoded, unpacked
 from genvsdisc.tables.io.typed_formats import columns_grid, is_libsvm, libsvm_matrix, refusing_damage
-from genvsdisc.tables.words import counted, listing
+from genvsdisc.tables.words import counted, listing, require_name
 
 _HDF5, _MATRIX_MARKET = b"\x89HDF\r\n\x1a\n", b"%%matrixmarket"
+_GENES = "Gene Expression"
 # A smaller libsvm file is read cell by cell like any table, so that its columns are checked.
 _LARGE_LIBSVM = 10_000_000
 
 
 class Matrix(NamedTuple):
-    """``X`` is an array or a ``csr_array`` with the samples in rows. ``rows`` describes them, their names first."""
+    """``X`` is an array or a ``csr_array`` with the samples in rows. ``rows`` describes them, their names first.
+
+    Each of ``aliases`` names all features in another way, as gene identifiers do beside symbols.
+    """
 
     X: Any
     feature_names: list[str]
     rows: Grid
+    aliases: Sequence[list[str]] = ()
 
     def grid(self) -> Grid:
         """The features as any other table's, with the rows that are in use."""
@@ -36,7 +42,9 @@ class Matrix(NamedTuple):
         numbers = self.X if isinstance(self.X, np.ndarray) else self.X.toarray()
         cells = np.broadcast_to(np.array("", dtype=StringDType()), numbers.shape)
         places = self.rows.row_places, np.arange(numbers.shape[1]) + 1
-        return Grid(self.feature_names, cells, self.rows.rows, *places, numbers)
+        return Grid(
+            self.feature_names, cells, self.rows.rows, *places, numbers, omitted=self.rows.omitted, aliases=self.aliases
+        )
 
 
 def read_matrix(options: TableOptions, notes: list[str]) -> Matrix | None:
@@ -52,8 +60,22 @@ def read_matrix(options: TableOptions, notes: list[str]) -> Matrix | None:
         return _large_libsvm(path, options, notes) if is_libsvm(start) else None
     notes.insert(0, f"The file is in {kind} format.")
     with refusing_damage(kind, "Write it again"):
-        X, names, rows = (_anndata if kind == "AnnData" else _matrix_market)(unpacked(path), options, notes)
-    return Matrix(_as_floats(X), names, rows)
+        matrix, types = (_anndata if kind == "AnnData" else _matrix_market)(unpacked(path), options, notes)
+    return _of_types(matrix._replace(X=_as_floats(matrix.X)), types, options.feature_type, notes)
+
+
+def _of_types(matrix: Matrix, types: list[str], wanted: list[str], notes: list[str]) -> Matrix:
+    """Cell Ranger lists antibodies, guides and peaks among the genes, though their counts are not comparable."""
+    found = list(dict.fromkeys(types))
+    if not found or (not wanted and _GENES not in found):
+        return matrix
+    chosen = {found[k] for name in wanted or [_GENES] for k in require_name(name, found, "type", "--feature-type")}
+    if not (others := [name for name in found if name not in chosen]):
+        return matrix
+    notes.append(f"Left out the features of the type {listing(others)}, which --feature-type can choose.")
+    kept = [j for j, name in enumerate(types) if name in chosen]
+    names, *aliases = ([names[j] for j in kept] for names in (matrix.feature_names, *matrix.aliases))
+    return Matrix(matrix.X[:, kept], names, matrix.rows, aliases)
 
 
 def _as_floats(X: Any) -> Any:
@@ -74,10 +96,11 @@ def _as_floats(X: Any) -> Any:
     return X
 
 
-def _anndata(content: bytes, options: TableOptions, notes: list[str]) -> Matrix:
+def _anndata(content: bytes, options: TableOptions, notes: list[str]) -> tuple[Matrix, list[str]]:
+    """The matrix, and each feature's type if the file gives any."""
     try:
         import h5py
-        from anndata.io import read_elem
+        from anndata.io import read_elem, read_h5ad
     except ImportError:
         raise InputError("this is an HDF5 file. To read AnnData, install it: pip install anndata") from None
 
@@ -86,7 +109,7 @@ def _anndata(content: bytes, options: TableOptions, notes: list[str]) -> Matrix:
         if "obs" not in file or "var" not in file:
             raise InputError("this HDF5 file is not AnnData. Save it as .h5ad, or give Cell Ranger's folder.")
         layers = {name: f"layers/{name}" for name in file.get("layers", ())}
-        layers = ({"raw": "raw/X"} if "raw/X" in file else {}) | layers
+        layers = ({"raw": "raw/X"} if "raw/X" in file else {"raw": "raw.X"} if "raw.X" in file else {}) | layers
         if options.layer is None and "X" not in file:
             raise InputError(f"the file has no X. Name a layer with --layer; it has {listing(layers) or 'none'}.")
         if options.layer is not None and options.layer not in layers:
@@ -95,21 +118,35 @@ def _anndata(content: bytes, options: TableOptions, notes: list[str]) -> Matrix:
         if isinstance(stored := file[place], h5py.Dataset):
             check_cells(*stored.shape)
         else:
-            check_entries(stored.attrs["shape"], len(stored["data"]))
-        X, obs, var = (read_elem(file[name]) for name in (place, "obs", "raw/var" if place == "raw/X" else "var"))
+            check_entries(stored.attrs.get("shape", stored.attrs.get("h5sparse_shape")), len(stored["data"]))
+        raw = place.startswith("raw")
+        if "encoding-type" in file.attrs:
+            X, obs, var = (read_elem(file[name]) for name in (place, "obs", "raw/var" if raw else "var"))
+        else:
+            # anndata can read a file from before its release 0.8 only as a whole.
+            data = read_h5ad(io.BytesIO(content))
+            X = data.raw.X if raw else data.X if place == "X" else data.layers[options.layer]
+            obs, var = data.obs, (data.raw if raw else data).var
     if X.shape != (len(obs), len(var)):
         raise ValueError(f"{place} has the shape {X.shape}, for {len(obs)} samples and {len(var)} features")
     if layers:
         notes.append(f"The values are those of {options.layer or 'X'}. --layer can choose {listing(layers)}.")
-    names = [str(name).strip() for name in obs.columns]
-    columns = [
-        [as_text(value) for value in column.astype(object).where(column.notna(), "")] for _, column in obs.items()
-    ]
-    rows = columns_grid(["obs_names", *names], [list(map(str, obs.index)), *columns], len(obs), {})
-    return Matrix(X, [str(name).strip() for name in var.index], replace(rows, row_places=rows.rows + 1))
+
+    def texts(column: Any) -> list[str]:
+        return [as_text(value).strip() for value in column.astype(object).where(column.notna(), "")]
+
+    columns = [list(map(str, obs.index)), *(texts(column) for _, column in obs.items())]
+    rows = columns_grid(["obs_names", *map(str, obs.columns)], columns, len(obs), {})
+    ordered = (name for name, dtype in obs.dtypes.items() if getattr(dtype, "ordered", False))
+    orders = {str(name): list(map(as_text, obs[name].cat.categories)) for name in ordered}
+    words = {name: texts(column) for name, column in var.items() if column.dtype.kind in "OT"}
+    types = words.get("feature_types", [])
+    aliases = [names for names in words.values() if 2 * len(set(names)) > len(names) and names is not types]
+    rows = replace(rows, row_places=rows.rows + 1, orders=orders)
+    return Matrix(X, [str(name).strip() for name in var.index], rows, aliases), types
 
 
-def _matrix_market(content: bytes, options: TableOptions, notes: list[str]) -> Matrix:
+def _matrix_market(content: bytes, options: TableOptions, notes: list[str]) -> tuple[Matrix, list[str]]:
     from scipy.io import mminfo, mmread
 
     if options.feature_names is None or options.sample_names is None:
@@ -141,7 +178,12 @@ def _matrix_market(content: bytes, options: TableOptions, notes: list[str]) -> M
     X = mmread(io.BytesIO(content))
     numbered = [line[0] for line in samples] in (list(map(str, range(k, k + len(samples)))) for k in (0, 1))
     rows = columns_grid(["barcode"], [[line[-1 if numbered else 0] for line in samples]], len(samples), {})
-    return Matrix(X.T if way == "rows" else X, _symbols(features, notes), replace(rows, row_places=rows.rows + 1))
+    # Cell Ranger lists a feature's identifier, symbol and type.
+    identifiers, symbols = [line[0] for line in features], [line[:2][-1] or line[0] for line in features]
+    types = [line[2] for line in features] if min(map(len, features), default=0) > 2 else []
+    rows = replace(rows, row_places=rows.rows + 1)
+    names = _names(identifiers, symbols, types or [""] * len(symbols))
+    return Matrix(X.T if way == "rows" else X, names, rows, [identifiers, symbols]), types
 
 
 def _lines(path: str, encoding: str | None) -> list[list[str]]:
@@ -153,19 +195,17 @@ def _lines(path: str, encoding: str | None) -> list[list[str]]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _symbols(features: list[list[str]], notes: list[str]) -> list[str]:
-    """Cell Ranger lists a feature's identifier, symbol and type. A symbol that repeats keeps its identifier."""
-    types = Counter(line[2] for line in features if len(line) > 2)
-    if "Gene Expression" in types and len(types) > 1:
-        kinds = ", ".join(f"{name!r} ({count:,})" for name, count in types.items())
-        notes.append(f"Warning: the features are of several types, which were all read as one table: {kinds}.")
-    symbols = [line[:2][-1] or line[0] for line in features]
+def _names(identifiers: list[str], symbols: list[str], types: list[str]) -> list[str]:
+    """The symbols, of which one that repeats keeps its identifier. An antibody does not rename a gene."""
+    if 2 * len(set(symbols)) <= len(symbols):
+        return identifiers
     counts = Counter(symbols)
-    if 2 * len(counts) <= len(symbols):
-        return [line[0] for line in features]
+    genes = Counter(symbol for symbol, kind in zip(symbols, types, strict=True) if kind == _GENES)
     return [
-        f"{symbol} ({line[0]})" if counts[symbol] > 1 and symbol != line[0] else symbol
-        for symbol, line in zip(symbols, features, strict=True)
+        f"{symbol} ({identifier})"
+        if (genes if kind == _GENES else counts)[symbol] > 1 and symbol != identifier
+        else symbol
+        for identifier, symbol, kind in zip(identifiers, symbols, types, strict=True)
     ]
 
 
@@ -175,8 +215,5 @@ def _large_libsvm(path: Path, options: TableOptions, notes: list[str]) -> Matrix
     if X.shape[0] * X.shape[1] <= _LARGE_LIBSVM or options.samples or options.group or options.id_column:
         return None
     notes.insert(0, "The file is in libsvm format.")
-    return Matrix(
-        _as_floats(X),
-        names,
-        columns_grid(["", options.label], [np.arange(1, len(y) + 1, dtype=np.float64), y], len(y), {}),
-    )
+    rows = columns_grid(["", options.label], [np.arange(1, len(y) + 1, dtype=np.float64), y], len(y), {})
+    return Matrix(_as_floats(X), names, replace(rows, omitted=0.0))

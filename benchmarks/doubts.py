@@ -1,4 +1,4 @@
-"""How often the reader doubts a clean simulated table, and how often it notices a planted fault.
+"""How often the reader's data checks speak up on a clean simulated table, and on one with a planted fault.
 
 python -m benchmarks.doubts [--tables 100]
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
@@ -48,6 +49,36 @@ def with_copies(table, share):
     return table
 
 
+def visits(n, likeness, names=str, each=4):
+    """Subjects of one class each, in random order. ``likeness`` is the intraclass correlation."""
+    who = rng.permutation(np.arange(n) // each)
+    X = likeness**0.5 * rng.normal(size=(n, 8))[who] + (1 - likeness) ** 0.5 * rng.normal(size=(n, 8))
+    return pd.DataFrame(X.round(3)).assign(tag=[f"t{k}" for k in who] if names is str else who + 100, label=who % 2)
+
+
+def series(n, memory, run=None):
+    """Autoregressive features, and classes that come in runs; or at random, which makes the memory harmless."""
+    X = lfilter([1], [1, -memory], rng.normal(size=(n, 8)), axis=0).round(3)
+    return pd.DataFrame(X).assign(label=np.arange(n) // run % 2 if run else rng.permutation(np.arange(n) % 2))
+
+
+def diagnoses(n):
+    code = rng.permutation(np.arange(n) // 5)
+    label = code % 2 ^ (np.arange(n) % 10 == 0)
+    return pd.DataFrame({"age": rng.normal(50, 9, n).round(1), "icd": [f"K{k}" for k in code], "label": label})
+
+
+def in_order(n, *keys):
+    label = np.arange(n) % 2
+    X = label[:, None] + rng.normal(size=(n, 1)) + 0.5 * rng.normal(size=(n, 6))
+    return pd.DataFrame(X.round(2)).assign(label=label).sort_values(list(keys))
+
+
+def sequenced(n, depth):
+    depths = depth ** (np.arange(n) % 2) * rng.lognormal(0, 0.1, n)
+    return rng.poisson(np.outer(depths, rng.lognormal(4, 1.5, 100)) * rng.gamma(10, 0.1, (n, 100)))
+
+
 # One column, which stands after three ordinary ones; or a whole table.
 CLEAN = {
     "age": lambda n: rng.integers(18, 100, n),
@@ -77,6 +108,12 @@ CLEAN = {
     "questionnaire": lambda n: rng.integers(1, 6, (n, 5)),
     "dummy variables": dummies,
     "correlated symptoms": symptoms,
+    "raw microarray": lambda n: rng.normal(rng.lognormal(4, 1.5, 500), 40, (n, 500)).round(),
+    "counts of equal depth": lambda n: sequenced(n, 1),
+    "sorted by class": lambda n: in_order(n, "label"),
+    "sorted by class and a feature": lambda n: in_order(n, "label", 0),
+    "diagnosis codes": diagnoses,
+    "random walks, classes mixed": lambda n: series(n, 1),
 }
 FAULTY = {
     "-999 once": lambda n: planted(rng.normal(10, 3, n).round(1), -999, 1),
@@ -91,6 +128,14 @@ FAULTY = {
     "dates under another name": lambda n: 45_000 + rng.integers(0, 700, n),
     "one copy, 4 measurements": lambda n: with_copies(rng.normal(10, 2, (n, 4)).round(2), 0),
     "copies, 100 genotypes": lambda n: with_copies(rng.binomial(2, 0.3, (n, 100)), 0.2),
+    "zeros for unmeasured glucose": lambda n: planted(CLEAN["glucose"](n), 0, n // 6),
+    "one class 1.5 times as deep": lambda n: sequenced(n, 1.5),
+    "subjects, correlation 0.8": lambda n: visits(n, 0.8),
+    "subjects, correlation 0.2": lambda n: visits(n, 0.2),
+    "numbered subjects": lambda n: visits(n, 0.5, int),
+    "random walks, classes in 6 runs": lambda n: series(n, 1, n // 6),
+    "autocorrelation 0.7, sorted by class": lambda n: series(n, 0.7, n // 2),
+    "autocorrelation 0.4, sorted by class": lambda n: series(n, 0.4, n // 2),
 }
 
 
@@ -99,11 +144,14 @@ def outcome(values, path):
     if frame.shape[1] == 1:
         frame = pd.DataFrame(rng.normal(50, 10, (len(frame), 3)).round(2)).assign(last=values)
     frame = frame.rename(columns=lambda name: f"x{name}" if isinstance(name, int) else name)
-    frame.assign(label=np.resize(["a", "b"], len(frame))).to_csv(path, index=False)
+    label = frame.pop("label") if "label" in frame else np.resize(["a", "b"], len(frame))
+    frame.assign(label=label).to_csv(path, index=False)
     try:
         table = read_table(TableOptions(path=str(path), label="label"))
     except InputError:
         return "refused"
+    if table.subject_names:
+        return "grouped"
     if table.warnings:
         return "warned"
     return "left out" if table.X.shape != frame.shape else None if table.groups is None else "copies"

@@ -12,9 +12,11 @@ from benchmarks.tables.study import run_study
 from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.evaluation.held_out import held_out_metrics
+from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
 from genvsdisc.tables.design.adjustment import covariate_coding
+from genvsdisc.tables.design.checks import check_depth
 from genvsdisc.tables.design.correction import correct, corrected
 from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.design.regression import regress
@@ -55,6 +57,15 @@ def _read(X: np.ndarray, batch: np.ndarray, **options: object) -> Table:
         return read_table(TableOptions(label="label", log=True, **paths, **options))
 
 
+def _deep(table: Table) -> bool:
+    """Whether the check of depth refuses the table, or warns of it."""
+    try:
+        check_depth(table, said := [])
+    except InputError:
+        return True
+    return bool(said)
+
+
 def _found(table: Table) -> int:
     return int((feature_tests(corrected(table, "trend")[1]).q_value < 0.05).sum())
 
@@ -70,10 +81,10 @@ def null_designs(seeds: int) -> Rows:
         runs = []
         for seed in range(seeds):
             X = counts(np.random.default_rng([index, seed]), **drawn)
-            plain, mended = _read(X, batch), _read(X, batch, **remedy)
+            plain, mended = _read(X, batch, normalize="none"), _read(X, batch, **{"normalize": "none"} | remedy)
             study = run_study(mended, defaults.estimators(mended), [48], 30, seed)
             aucs, informed = study.metrics.groupby("estimator")["auc"].mean(), study.verdict()["beats_guessing"]
-            warned = [bool(list(confounding(table))) for table in (plain, mended)]
+            warned = [_deep(plain) or any(confounding(plain)), any(confounding(mended))]
             runs.append(
                 [*warned, _found(plain), _found(mended), aucs.mean(), (aucs - 0.5).abs().max(), any(informed.values())]
             )
@@ -81,7 +92,7 @@ def null_designs(seeds: int) -> Rows:
         passing = (after == 0) & (abs(auc - 0.5) <= 0.1)
         cells = {
             "Design": name,
-            "Warned without the flag": f"{warned.sum():.0f} of {seeds}",
+            "Refused or warned without the flag": f"{warned.sum():.0f} of {seeds}",
             "With it": f"{still.sum():.0f}",
             "Median features at q < 0.05, without": f"{np.median(before):.0f}",
             "Seeds with none, with": f"{(after == 0).sum()}",
@@ -140,7 +151,10 @@ def slopes(runs: int) -> Rows:
 
 
 def false_warnings(runs: int) -> Rows:
-    """Raw counts with gaps, and a sheet of six columns, none of which has to do with the class."""
+    """Raw counts with gaps, and a sheet of six columns, none of which has to do with the class.
+
+    Depth differs by chance, and is tested at the features' own level of 5%.
+    """
     for sizes in ((4, 4), (30, 30), (10, 90), (20, 20, 20)):
         y, said = np.repeat(range(len(sizes)), sizes), []
         for run in range(runs):
@@ -152,12 +166,17 @@ def false_warnings(runs: int) -> Rows:
             described = {name: list(map(str, values)) for name, values in sheet.items()}
             names = list(map(str, range(100)))
             table = Table(
-                np.log2(X + 1), y, names, names[: len(sizes)], described=described, design=Design(log_offset=1)
+                np.log2(X + 1),
+                y,
+                names,
+                names[: len(sizes)],
+                described=described,
+                design=Design(log_offset=1, whole=True),
             )
             found = " ".join(confounding(table))
             said.append(
                 [
-                    "as deep" in found,
+                    _deep(table),
                     "'levels" in found or "'age'" in found or "'dose'" in found,
                     "missing" in found,
                     bool(found),
@@ -165,9 +184,12 @@ def false_warnings(runs: int) -> Rows:
             )
         shares = np.mean(said, axis=0)
         cells = dict(
-            zip(("Depth", "Sheet", "Missing values", "Any"), (f"{share:.3f}" for share in shares), strict=True)
+            zip(("Depth", "Sheet", "Missing values", "Either"), (f"{share:.3f}" for share in shares), strict=True)
         )
-        yield {"Rows in each class": ", ".join(map(str, sizes))} | cells, shares[-1] < 0.06
+        yield (
+            {"Rows in each class": ", ".join(map(str, sizes))} | cells,
+            shares[-1] < 0.06 and shares[0] < 0.05 + 2.5 * np.sqrt(0.05 / runs),
+        )
 
 
 def modelled_tests(runs: int) -> Rows:

@@ -232,7 +232,7 @@ def check_order(table: Table, columns: Sequence[Column], notes: list[str]) -> No
         return
     for what, order in _orders(columns, len(ranks)):
         correlations = _autocorrelations(ranks[order], table.y[order])[measured]
-        usual, noise = np.quantile(correlations, 0.75), _Z / np.sqrt(len(order))
+        usual, noise = np.quantile(correlations, 0.75), 3 / np.sqrt(len(order))
         cause = f"{what}, neighbouring rows share their class and have similar values"
         remedy = f"Name each subject or long stretch of time in a column, and give that with --group. {_INSIST}"
         if usual > max(_DEPENDENT, noise):
@@ -241,7 +241,7 @@ def check_order(table: Table, columns: Sequence[Column], notes: list[str]) -> No
                 f"would make the errors too low, and features would seem to differ. {remedy}"
             )
         least = max(_SUSPECT, noise)
-        if len(few := features[measured][correlations > (least if usual > least else max(0.8, 1.5 * noise))]):
+        if len(few := features[measured][correlations > (least if usual > least else max(0.8, 2 * noise))]):
             notes.append(f"{WARNING}{cause} of {listing(table.feature_names[j] for j in few)}. {remedy}")
             return
 

@@ -127,7 +127,7 @@ def _evidence_of_code(values: Floats, counts: Ints, end: int) -> int:
     # A column may have several codes, such as -8 and -9.
     near = abs(values - value) <= (2 if coded and abs(value) > 1 else 0)
     rest = values[~near]
-    if len(rest) < 2 or value == 0:
+    if len(rest) < 2 or value == 0 or (coded and 0 < value < rest[0]):
         return 0
     gap, spread = abs(rest[:, None] - values[near]).min(), np.ptp(rest)
     spaced = gap > 3 * spread / len(rest)
@@ -141,7 +141,7 @@ def _evidence_of_code(values: Floats, counts: Ints, end: int) -> int:
     elif abs(value) < 10:
         apart = count > 1 and gap >= spread
     else:
-        apart = gap > (spread if count == 1 else spread / 3)
+        apart = gap > max(spread if count == 1 else spread / 3, 3)
     if not apart:
         return 0
     # The end of a long tail lies far from the rest by nature, and may well be capped at 99999.

@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
-from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES, is_sparse, stored
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.design.adjustment import covariate_columns
 from genvsdisc.tables.design.correction import passing
 from genvsdisc.tables.design.counts import never_zero, rows_reaching, size_factors
 from genvsdisc.tables.design.regression import regress_subjects
-from genvsdisc.tables.preparation import moments
 from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import WARNING, Table
 from genvsdisc.tables.words import counted, listing
@@ -123,10 +120,7 @@ def check_depth(table: Table, notes: list[str]) -> None:
     # At a stricter level than that of the features' tests, depth could pass unseen and make them all differ.
     if fdtrc(contrasts, freedom, fitted.between[0] / contrasts * freedom / max(fitted.squares.sum(), 1e-300)) > 0.05:
         return
-    deep, shallow = (
-        moments(Sample(counts[table.y == k], np.zeros((table.y == k).sum(), np.int64)))[0]
-        for k in (means.argmax(), means.argmin())
-    )
+    deep, shallow = (counts[table.y == k].mean(axis=0) for k in (means.argmax(), means.argmin()))
     cause = (
         f"the values look like raw counts, and the samples of {table.class_names[means.argmax()]!r} are {ratio:.2g} "
         f"times as deep as those of {table.class_names[means.argmin()]!r}. Sequencing depth alone can make the classes "

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from genvsdisc.analysis.verdict.kept_apart import scores_apart
 from scipy.special import ndtr
 
+from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions
+from genvsdisc.analysis.verdict.scores import score
+from genvsdisc.core.rules import class_scores
 from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.table import Table
 
@@ -41,8 +43,10 @@ def coverage(runs: int) -> Rows:
         test, covered = Table(np.empty((len(y), 0)), y, [], ["a", "b"], groups=subjects), []
         for _ in range(runs):
             noise = (rng.normal(size=sum(sizes))[subjects] + rng.normal(size=len(y))) / 2**0.5
-            intervals = scores_apart(test, apart * (apart * (y - 0.5) + noise), True, 1, 0.5)["intervals"]
-            covered.append([intervals[name][0] <= value <= intervals[name][1] for name, value in truth.items()])
+            logits = class_scores(apart * (apart * (y - 0.5) + noise))
+            point = OperatingPoint(1, np.bincount(y) / len(y), balanced=False)
+            found = score(Predictions(logits, np.arange(len(y)), np.ones(len(y))), test, point, test_set=True)
+            covered.append([found[name]["low"] <= value <= found[name]["high"] for name, value in truth.items()])
         shares = dict(zip(truth, np.mean(covered, axis=0), strict=True))
         name = f"{sizes[0]} and {sizes[1]}{f' subjects of {repeats} rows' * (repeats > 1)}, AUC {truth['auc']:.2f}"
         cells = {metric: f"{share:.3f}" for metric, share in shares.items()}

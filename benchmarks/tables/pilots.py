@@ -61,7 +61,7 @@ def compared(table: Table, run: int) -> Study:
 
 def true_scores(model: FinalModel, rest: Table, prevalence: float | None = None) -> dict[str, float]:
     """By scikit-learn's metrics, with the rows weighted to the prevalence if there is one."""
-    codes, chances = model.classify(model.fit.correction.apply(rest.X, rest.covariates))
+    codes, chances = model.classify(model.fit.correction.apply(rest.X, rest.covariates), rest.blank)
     y, called, chance = rest.y == model.point.positive, codes == model.point.positive, chances[:, model.point.positive]
     weights = None if prevalence is None else np.where(y, prevalence / y.mean(), (1 - prevalence) / (1 - y.mean()))
     given = {"sample_weight": weights}
@@ -155,7 +155,7 @@ def blanks(data: Path, runs: int = 10) -> bool:
         _, models, default = compared(table, run).handed_over("error")
         blank = np.random.default_rng(run).random(rest.X.shape) < 0.5
         versions = rest.X, np.where(blank, np.nan, rest.X), np.where(blank, table.X.mean(axis=0), rest.X)
-        errors.append([np.mean(models[default].classify(X)[0] != rest.y) for X in versions])
+        errors.append([np.mean(models[default].classify(X, rest.blank)[0] != rest.y) for X in versions])
     whole, filled, by_means = np.mean(errors, axis=0)
     print(f"wdbc, {runs} pilots of 200 rows: {whole:.1%} whole, {filled:.1%} half blank, {by_means:.1%} with means.")
     return bool(filled - whole <= 0.015)

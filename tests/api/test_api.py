@@ -87,7 +87,7 @@ def test_what_python_ran_is_cached_drawn_and_replayed(home, monkeypatch):
     shuffled = flowers.sample(20, random_state=0).iloc[:, ::-1]
     assert (answer.predict(shuffled)["prediction"] == shuffled["target"]).mean() >= 0.9
     with pytest.raises(InputError, match=r"^[^/]*'sepal length \(cm\)'"):
-        answer.predict(flowers.iloc[:, 1:])
+        answer.predict(flowers.iloc[:, 2:])
     split = answer.replay("LDA", seed=1)
     (row,) = answer.metrics.query("estimator == 'LDA' and seed == 1").itertuples()
     assert np.mean(split.decisions["LDA"].argmax(axis=1) != split.test.y) == pytest.approx(row.error)

@@ -37,7 +37,7 @@ def test_every_table_option_is_a_flag():
     ],
 )
 def test_a_refusal_comes_before_anything_is_written(tmp_path, flags, message):
-    (tmp_path / "t.csv").write_text("label,x\n" + "a,0.5\nb,1.5\n" * 6 + "c,2\n")
+    (tmp_path / "t.csv").write_text("label,x\n" + "a,0.5\nb,1.5\nb,0.5\na,1\n" * 3 + "c,2\n")
     with pytest.raises(InputError, match=message):
         compare(str(tmp_path / "t.csv"), "label", tmp_path / "out", **flags)
     assert not (tmp_path / "out").exists()

@@ -187,3 +187,9 @@ def test_the_method_takes_its_family_as_an_option_and_reads_counts_as_presence(f
     np.testing.assert_allclose(fit.rule.decision(X), logs[:, 1] - logs[:, 0], atol=1e-9)
     with pytest.raises(InputError, match="egative value"):
         naive_bayes.fit(Sample(X - X.mean(axis=0), y), Penalty(value=1), families=family)
+
+
+@pytest.mark.parametrize("spelling", [[1, 2], [1.0, 2.0], ["1", "2"]])
+def test_a_code_is_one_level_however_it_is_spelt(spelling):
+    model = NaiveBayes().fit(pd.DataFrame({"district": ["001", "002"] * 5}), ["odd", "even"] * 5)
+    assert model.predict(pd.DataFrame({"district": spelling})).tolist() == ["odd", "even"]

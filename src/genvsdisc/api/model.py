@@ -83,7 +83,9 @@ class FinalClassifier(ClassifierMixin, BaseEstimator):
             if np.shape(X)[1:] != (self.n_features_in_,):
                 raise InputError(f"an array needs the {self.n_features_in_} columns of feature_names_in_, in order.")
             X = pd.DataFrame(X, columns=self.feature_names_in_)
-        return predictions(self.model, X, {})
+        if not isinstance(X, pd.DataFrame):
+            return predictions(self.model, X, {})
+        return _with_typed_classes(predict(self.model, "X", frame=X), self.model)
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
@@ -101,11 +103,14 @@ def predictions(model: FinalModel, table: Any, reading: dict[str, Any]) -> pd.Da
             rows = predict(model, path, warn=partial(warnings.warn, stacklevel=4), **reading)
         except InputError as error:
             raise InputError(str(error).replace(f"{path}: ", "") if scratch in path else str(error)) from None
-    rows["prediction"] = rows["prediction"].map(_typed(model.about.template.class_names))
     # Unless the features are in rows.
     if isinstance(table, pd.DataFrame) and len(table) == len(rows) and set(rows.iloc[:, 0]) != set(table.columns):
         rows.index = table.index
-    return rows
+    return _with_typed_classes(rows, model)
+
+
+def _with_typed_classes(rows: pd.DataFrame, model: FinalModel) -> pd.DataFrame:
+    return rows.assign(prediction=rows["prediction"].map(_typed(model.about.template.class_names)))
 
 
 def _typed(names: Sequence[str]) -> dict[str, Any]:

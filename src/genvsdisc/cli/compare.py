@@ -15,7 +15,7 @@ from genvsdisc.settings.terminal import say
 if TYPE_CHECKING:
     from genvsdisc.settings.table_options import TableOptions
 
-_LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust")
+_LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust", "feature_type")
 _METRIC = f"One of {', '.join(deciding_metrics('table'))}. Default: auc if a class is rare, else error."
 
 
@@ -37,7 +37,7 @@ def compare(
     samples: Annotated[str | None, _flag(_DATA, "A sample sheet: the samples' names, and the label.", "SHEET")] = None,
     classes: Annotated[Names, _flag(_DATA, "The classes to keep; differences are B minus A.", "A,B")] = None,
     drop: Annotated[Names, _flag(_DATA, "Columns or features to leave out.", "NAMES")] = None,
-    group: Annotated[str | None, _flag(_DATA, "Keep each subject's rows together in splits.", "COLUMN")] = None,
+    group: Annotated[str | None, _flag(_DATA, "Keep each subject's rows together in splits.", "COLUMN|none")] = None,
     text: Annotated[str | None, _flag(_DATA, "Count the words in this column of documents.", "COLUMN")] = None,
     log: Annotated[bool, typer.Option("--log", help="Take log2 of numeric features.", rich_help_panel=_DATA)] = False,
     log_offset: Annotated[float | None, _flag(_DATA, "Added before the log. Default: 1 if there are zeros.")] = None,
@@ -79,6 +79,7 @@ def compare(
     profile: Annotated[str | None, _flag(_STUDY, "A Snakemake profile, to run on a cluster.", "DIR")] = None,
     sheet: Annotated[str | None, _flag(_READING, "The worksheet.", "NAME")] = None,
     layer: Annotated[str | None, _flag(_READING, "AnnData's layer to read in place of X, or raw.", "NAME")] = None,
+    feature_type: Annotated[Names, _flag(_READING, "10x features to keep. Default: Gene Expression.", "TYPES")] = None,
     feature_names: Annotated[str | None, _flag(_READING, "The names of a .mtx file's features.", "FILE")] = None,
     sample_names: Annotated[str | None, _flag(_READING, "The names of a .mtx file's samples.", "FILE")] = None,
     delimiter: Annotated[str | None, _flag(_READING, "The character between fields, or tab or space.")] = None,
@@ -94,7 +95,7 @@ def compare(
     censored: Annotated[str | None, _flag(_READING, "Read <1.5 as half of 1.5, or as 1.5.", "half|limit")] = None,
     letter_case: Annotated[str | None, _flag(_READING, "Whether Aa and aa are one category.", "ignore|keep")] = None,
     normalize: Annotated[
-        str | None, _flag(_DESIGN, "Take sequencing depth out of counts.", "cpm|median_ratio|clr")
+        str | None, _flag(_DESIGN, "Take sequencing depth out of counts.", "cpm|median_ratio|clr|none")
     ] = None,
     min_count: Annotated[
         int | None, _flag(_DESIGN, "Keep features with this count in as many rows as the smallest class has.", "N")
@@ -116,12 +117,18 @@ def compare(
     from genvsdisc.cli.workflow import run_comparison
     from genvsdisc.study.compare.setup import Choices, prepare
 
+    said: list[str] = []
+
+    def tell(*lines: str) -> None:
+        said.extend(lines)
+        say(*lines)
+
     choices = Choices(_sizes(train_size), repeats, seed, metric, positive, margin, prevalence, threshold)
-    config = prepare(options, choices, out, say)
+    config = prepare(options, choices, out, tell)
     if status := run_comparison(config, cores, profile):
         raise typer.Exit(status)
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
-    warnings = [f"Warning: {warning}" for warning in verdict["warnings"]]
+    warnings = [line for warning in verdict["warnings"] if (line := f"Warning: {warning}") not in said]
     say("", *warnings, verdict["sentence"], *verdict["differences"])
     if verdict["recommended"]:
         say(f"For new rows: genvsdisc predict {quote(str(out))} TABLE --out FILE")

@@ -19,7 +19,7 @@ def _reading(description: str, metavar: str | None = None) -> Any:
 def predict(
     folder: Annotated[Path, typer.Argument(help="The --out folder of compare, or a table study's.", metavar="DIR")],
     table: Annotated[str, typer.Argument(help="The new rows, in any format that compare reads. They need no label.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write; or .tsv, or .parquet.", metavar="FILE")],
+    out: Annotated[Path, typer.Option(help="The .csv, .tsv, .parquet, .xlsx or .json to write.", metavar="FILE")],
     estimator: Annotated[str | None, typer.Option(help="Default: the recommended one.", metavar="LABEL")] = None,
     prevalence: Annotated[
         float | None,
@@ -35,6 +35,12 @@ def predict(
     id_column: Annotated[str | None, _reading("The column of identifiers.", "COLUMN")] = None,
     sheet: Annotated[str | None, _reading("The worksheet.", "NAME")] = None,
     layer: Annotated[str | None, _reading("AnnData's layer to read in place of X, or raw.", "NAME")] = None,
+    feature_type: Annotated[list[str] | None, _reading("A type of 10x features to keep; may be repeated.")] = None,
+    feature_names: Annotated[str | None, _reading("The names of a .mtx file's features.", "FILE")] = None,
+    sample_names: Annotated[str | None, _reading("The names of a .mtx file's samples.", "FILE")] = None,
+    features_in: Annotated[str | None, _reading("Where the features are.", "rows|columns")] = None,
+    drop: Annotated[list[str] | None, _reading("A column to leave out; may be repeated.", "NAME")] = None,
+    numeric: Annotated[list[str] | None, _reading("A feature whose values only look like codes.", "NAME")] = None,
     delimiter: Annotated[str | None, _reading("The character between fields, or tab or space.")] = None,
     decimal: Annotated[str | None, _reading("The decimal mark.", ".|,")] = None,
     encoding: Annotated[str | None, _reading("The text encoding, such as cp1251.")] = None,

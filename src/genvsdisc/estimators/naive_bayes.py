@@ -16,6 +16,7 @@ from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.naive_bayes import fit
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.method_options import FAMILIES
+from genvsdisc.tables.words import find_levels
 
 
 class NaiveBayes(MethodClassifier):
@@ -119,7 +120,10 @@ class NaiveBayes(MethodClassifier):
         """Numbers as they are and levels as codes, with NaN for the missing and the unseen."""
         X = np.empty(table.shape)
         for position, levels in self.categories_.items():
-            codes = levels.astype(object).get_indexer(table.iloc[:, position].astype(object))
+            codes = levels.astype(object).get_indexer(column := table.iloc[:, position].astype(object))
+            # Another file may spell the level 1 as "1", 1.0 or "001".
+            unseen = (codes < 0) & column.notna().to_numpy()
+            codes[unseen] = find_levels(map(str, column[unseen]), list(map(str, levels)), "keep")
             X[:, position] = np.where(codes < 0, np.nan, codes)
         numeric = [position for position in range(table.shape[1]) if position not in self.categories_]
         numbers = table.iloc[:, numeric]

@@ -102,8 +102,8 @@ def read_new_rows(options: TableOptions, template: Template, frame: Any = None) 
                 name, samples.sparse.feature_names if samples.sparse else samples.grid.names, "column", "--drop"
             )
     title = "row" if samples.names is None else samples.described.names[samples.names] or "sample"
-    table, blank = _read(samples, options, template, said)
-    return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings, blank)
+    table = _read(samples, options, template, said)
+    return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings, table.blank)
 
 
 def _columns(template: Template) -> list[str]:
@@ -147,13 +147,13 @@ def _test_rows(options: TableOptions, template: Template) -> Table:
     group = next((j for j in found if all(samples.described.texts(j))), samples.group)
     with naming(options.samples or options.path):
         groups = None if group is None else read_groups(samples.described, group, said)
-    table, _ = _read(samples, options, template, said)
+    table = _read(samples, options, template, said)
     subjects = subject_names([] if group is None else samples.described.texts(group))
     return replace(table, y=codes[codes >= 0].astype(np.int64), groups=groups, subject_names=subjects)
 
 
-def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> tuple[Table, Bools]:
-    """A table whose classes are yet to be filled in, and which of its rows have no usable feature."""
+def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Table:
+    """A table whose classes are yet to be filled in."""
     design, rows = template.design, len(samples.grid.rows)
     names = [str(i + 1) for i in range(rows)] if samples.names is None else samples.described.texts(samples.names)
     with naming(options.path):
@@ -172,14 +172,7 @@ def _read(samples: Samples, options: TableOptions, template: Template, said: lis
                     "--missing, give values that are not logged yet, or run compare again with a larger offset."
                 )
             table = replace(table, X=logarithms(X, design.log_offset, table.numeric))
-    if design.text or design.normalize:
-        blank = (X > 0).sum(axis=1) == 0
-    elif table.sparse:
-        blank = np.zeros(rows, bool)
-    else:
-        unseen = np.array([len(template.levels[k]) if k in template.levels else np.nan for k in range(X.shape[1])])
-        blank = (np.isnan(X) | (unseen == X)).all(axis=1)
-    if blank.any():
+    if (blank := table.blank).any():
         said.append(
             f"{WARNING}no {'word' if design.text else 'value'} that the fit can use is in "
             f"{counted(int(blank.sum()), 'row')}: {listing(names[i] or f'row {i + 1}' for i in np.flatnonzero(blank))}."
@@ -187,7 +180,7 @@ def _read(samples: Samples, options: TableOptions, template: Template, said: lis
     with naming(options.samples or options.path):
         covariates = [_covariate(samples, name, levels, options, said) for name, levels in design.covariates.items()]
     _, warnings = sort_out([line for line in said if not line.startswith(UNMET)])
-    return replace(table, covariates=np.column_stack(covariates) if covariates else None, warnings=warnings), blank
+    return replace(table, covariates=np.column_stack(covariates) if covariates else None, warnings=warnings)
 
 
 def _features(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Floats:

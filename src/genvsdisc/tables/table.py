@@ -97,6 +97,16 @@ class Table:
         return np.fmin.reduce(self.X, axis=0), np.fmax.reduce(self.X, axis=0)
 
     @property
+    def blank(self) -> Bools:
+        """Which rows have no feature that a fit can use: no known word, no count, no value or only unseen levels."""
+        if self.design.text or self.design.normalize:
+            return np.asarray((self.X > 0).sum(axis=1) == 0)
+        if self.sparse:
+            return np.zeros(len(self.y), bool)
+        unseen = np.array([len(self.levels[j]) if j in self.levels else np.nan for j in range(self.X.shape[1])])
+        return np.asarray((np.isnan(self.X) | (unseen == self.X)).all(axis=1))
+
+    @property
     def template(self) -> Template:
         extremes = None if self.sparse else np.stack(self.extremes)
         return Template(self.feature_names, self.class_names, self.levels, self.design, self.aliases, extremes)

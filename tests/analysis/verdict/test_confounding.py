@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from genvsdisc.analysis.verdict.kept_apart import cautions_apart, scores_apart
 from scipy import sparse, stats
 
 from genvsdisc.analysis.differences.feature_tests import feature_tests
+from genvsdisc.analysis.verdict.cautions import cautions_of_test_set
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.table import Table
@@ -78,20 +78,8 @@ def test_a_sparse_table_has_the_tests_of_the_dense_one(rng):
     assert feature_tests(table_of(sparse.csr_array(X))).q_value == pytest.approx(feature_tests(table_of(X)).q_value)
 
 
-def test_scores_on_rows_kept_apart_have_exact_intervals_also_without_an_error(rng):
-    test, decision = table_of(rng.normal(size=(60, 1))), 4.0 * Y - 2
-    clean = scores_apart(test, decision, True, 1, 0.5)
-    assert clean["intervals"]["error"] == pytest.approx([0, 1 - 0.025 ** (1 / 60)])
-    assert 0.85 < clean["intervals"]["auc"][0] < clean["intervals"]["auc"][1] == 1
-    decision[-3:] = -1
-    scores, exact = scores_apart(test, decision, True, 1, 0.5), stats.binomtest(27, 30).proportion_ci()
-    assert (scores["errors"], scores["sensitivity"], scores["specificity"]) == (3, 0.9, 1)
-    assert scores["intervals"]["sensitivity"] == pytest.approx(list(exact))
-    assert scores_apart(test, decision, False, 1, 0.5)["intervals"]["log_loss"] is None
-
-
 def test_test_rows_that_were_seen_in_training_are_warned_of(rng):
     train, test = (table_of(rng.normal(size=(60, 2)), subject_names=list(names)) for names in ("ab", "cd"))
-    assert not list(cautions_apart(train, test))
-    text = " ".join(cautions_apart(train, replace(test, X=train.X, subject_names=["b", "c"])))
+    assert not list(cautions_of_test_set(train, test))
+    text = " ".join(cautions_of_test_set(train, replace(test, X=train.X, subject_names=["b", "c"])))
     assert "share 1 subject" in text and "60 of the 60 test rows equal" in text

@@ -137,7 +137,7 @@ def test_rows_that_cannot_be_read_as_the_old_were_are_refused(trained, change, m
                 name: lambda frame, name=name: frame[name].mask(frame.index == 7)
                 for name in ("sugar", "weight", "smoker")
             },
-            "Most values are missing in 1 new row: '007'",
+            "No value that the fit can use is in 1 row: '007'",
         ),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from genvsdisc.analysis.verdict.predictions import HeldOut
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.rules import class_scores, log_probabilities
 
 # Further splits would add time, and nothing to the precision of one slope.
@@ -79,6 +79,10 @@ class OperatingPoint:
         if self.chosen_threshold is not None or len(self.shares) > 2:
             return self.chosen_threshold
         return float(self.priors[self.positive]) if self.balanced else 0.5
+
+    def or_shares(self, logits: Floats, blank: Bools) -> Floats:
+        """Give the ``blank`` rows the class shares, tilted just enough to settle a tie for the largest class."""
+        return np.where(blank[:, None], np.log(self.shares) * (1 + 1e-12), logits)
 
     def log_probabilities(self, logits: Floats) -> Floats:
         return log_probabilities(logits + self.shift)

@@ -44,7 +44,7 @@ def positive_class(table: Table, wanted: str | None) -> int:
     if wanted is not None:
         return require_name(wanted, table.class_names, "class", "positive (--positive)")[0]
     counts = list(table.class_counts.values())
-    if getattr(table, "ordered", False):
+    if table.ordered:
         return len(counts) - 1
     usual = [bool(_REFERENCE_NAME.fullmatch(name_key(name))) for name in table.class_names]
     return min(range(len(counts)), key=lambda code: (usual[code], counts[code], -code))

@@ -68,7 +68,7 @@ class FinalModels:
         """The scores of a final model whose rule gave these decisions on a test set."""
         calibration, rows = self.candidates[label].calibration, np.arange(len(test.y))
         assert calibration is not None
-        logits = calibration.logits(decision)
+        logits = self.point.or_shares(calibration.logits(decision), test.blank)
         found = score(Predictions(logits, rows, np.ones(len(rows))), test, self.point, test_set=True)
         return TestScores(
             **{name: own["estimate"] for name, own in found.items()},  # type: ignore[typeddict-item]

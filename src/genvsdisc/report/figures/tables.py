@@ -96,8 +96,8 @@ def _calibration(analysis: Analysis, rows: pd.DataFrame) -> Iterator[Plate]:
         f"Calibration of the recommended model, {chosen['estimator']}, on held-out rows with the table's own class "
         "shares. Rows are grouped by the probability that they were given, and each dot is the share of a group that "
         "belongs to the class, with its 95% interval. On the diagonal, probabilities can be taken at their word. The "
-        "axes stretch towards 0 and 1, where overconfidence would show; a dot at an edge may lie beyond it. A hollow dot "
-        "stands for fewer than five rows."
+        "axes stretch towards 0 and 1, where overconfidence would show; a dot at an edge may lie beyond it."
+        " A hollow dot stands for fewer than five rows."
     )
     rows = rows[rows["estimator"] == chosen["estimator"]]
     places = logit(rows[["predicted", "observed", "low", "high"]].clip(_PROBABILITIES[0], _PROBABILITIES[-1]))

@@ -116,7 +116,7 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
     else:
         yield f"We analysed the tables {listed(list(results.parts), 99)}, each prepared as its own page says."
     options = options if isinstance(options, Mapping) else {}
-    subject = options.get("group") or options.get("paired")
+    subject = None if options.get("group") == "none" else options.get("group") or options.get("paired")
     yield (
         f"The samples were divided at random into training and held-out rows in {repeats(analysis)}, with "
         f"{levels(analysis.metrics['n'].unique().tolist())} training rows"

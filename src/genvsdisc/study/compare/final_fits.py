@@ -20,7 +20,7 @@ from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.verdict.scores import log_odds
 from genvsdisc.analysis.verdict.sentences import decision_rule
 from genvsdisc.analysis.wording import percent
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.rules import Rule, checked_decision, class_scores, log_probabilities, predicted_classes
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.compare.plain_data import LAYOUT, flatten, rebuild
@@ -34,8 +34,6 @@ from genvsdisc.tables.words import listing
 FILE = "final_fits.npz"
 FORMAT = 2
 _LEVELS = (np.arange(1000) + 0.5) / 1000
-# The options that new rows are read with too: those about the values and the program that wrote them.
-CARRIED = ("label", "missing", "censored", "letter_case", "comment", "decimal", "encoding", "sheet", "layer")
 
 
 class FinalFit(NamedTuple):
@@ -84,14 +82,14 @@ class FinalModel:
     def calibration(self) -> Calibration | None:
         return (self.about.calibrations or {}).get(self.label)
 
-    def classify(self, X: Floats) -> tuple[Ints, Floats]:
+    def classify(self, X: Floats, blank: Bools) -> tuple[Ints, Floats]:
         """The class codes and the probabilities of rows that ``fit.correction`` has been applied to."""
         X = self.about.imputer.fill(X) if self.about.imputer else X
         decision = checked_decision(self.fit.rule, self.fit.coding.transform(X), len(self.about.template.class_names))
         if self.calibration is None or self.point is None:
             chances = np.exp(log_probabilities(class_scores(decision)))
             return predicted_classes(decision), chances if self.fit.calibrated else chances * np.nan
-        logits = self.calibration.logits(decision)
+        logits = self.point.or_shares(self.calibration.logits(decision), blank)
         return self.point.classes(logits), np.exp(self.point.log_probabilities(logits))
 
     def describe(self) -> Iterator[str]:

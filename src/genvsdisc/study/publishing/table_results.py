@@ -23,7 +23,6 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.methods.registry import METHODS, Traits
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.compare.final_fits import (
-    CARRIED,
     FILE,
     FinalFit,
     FinalModel,
@@ -37,6 +36,7 @@ from genvsdisc.study.publishing.gather import Source
 from genvsdisc.study.stages.splits import splits
 from genvsdisc.tables.announcement import description
 from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.new_rows import CARRIED
 from genvsdisc.tables.table import Table
 
 

@@ -1,13 +1,16 @@
 # `make` runs every study, `make test` the tests, `make lint` the static checks, `make bench` the benchmarks.
 # `make docs` builds the manual into site/.
 # `make classics` sets the tool against published results, and runs the longer studies of classics/config.yaml.
-# `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows.
+# `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows, and `make newest`
+# on the pinned versions under the newest Python that they support.
 PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
+NEWEST := 3.14
+WHOLE_STUDIES := tests/cli tests/workflow/test_commands.py -k "whole_run or every_file or snakemakes_report"
 
-.PHONY: all classics install test lint docs lowest bench
+.PHONY: all classics install test lint docs lowest newest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
@@ -18,7 +21,7 @@ classics: $(READY)
 install: $(READY)
 
 $(READY): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not 11 <= sys.version_info[1] <= $(NEWEST:3.%=%) and "requirements.txt needs Python 3.11 to $(NEWEST): make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.txt
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
@@ -44,7 +47,16 @@ lowest:
 	.venv/lowest/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --upgrade \
 		--editable . "pytest>=8.4" "hypothesis>=6.135"
 	.venv/lowest/bin/genvsdisc compare --help >/dev/null
-	.venv/lowest/bin/python -m pytest tests/cli tests/workflow/test_commands.py -k "whole_run or every_file or snakemakes_report"
+	.venv/lowest/bin/python -m pytest $(WHOLE_STUDIES)
+
+# uv fetches that Python, unless it is on the PATH.
+newest:
+	$(PYTHON) -m venv .venv/uv
+	.venv/uv/bin/python -m pip install --quiet uv
+	.venv/uv/bin/uv venv --quiet --allow-existing --python $(NEWEST) .venv/newest
+	.venv/uv/bin/uv pip install --quiet --python .venv/newest/bin/python --requirement requirements.txt --editable .
+	.venv/newest/bin/python -m pytest $(WHOLE_STUDIES)
+	.venv/newest/bin/python -m pytest tests/study/execution/test_opened_files.py tests/models/test_subclasses.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.solvers

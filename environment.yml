@@ -9,7 +9,7 @@ dependencies:
   - filelock>=3.30
   - jinja2>=3.1
   - matplotlib-base>=3.11
-  - numba>=0.60
+  - numba>=0.62,<0.69
   - numpy>=2.0.1
   - openpyxl>=3.1
   - packaging>=24

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -124,7 +125,6 @@ def test_our_variable_keeps_numbas_from_moving_the_folder(chosen, tmp_path, monk
     assert scratch.cache_folder.__wrapped__("kernels").is_relative_to(tmp_path / (chosen or "xdg"))
 
 
-@pytest.mark.filterwarnings("ignore:flock")
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
 def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path, monkeypatch):
     refusals = []
@@ -134,18 +134,12 @@ def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path,
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    monkeypatch.setattr(kernel_files, "_PATIENCE", 0.2)
+    monkeypatch.setattr(kernel_files, "_PATIENCE", 5)
     with kernel_files.locked(tmp_path / "kernel"):
+        # A job that is killed now leaves nothing for the next to wait for.
+        start = time.monotonic()
+        with kernel_files.locked(tmp_path / "kernel"):
+            assert time.monotonic() - start < kernel_files._PATIENCE
         scratch.write(tmp_path / "kernel", b"machine code")
     assert refusals
     assert scratch.read(tmp_path / "kernel") == b"machine code"
-
-
-def test_without_numbas_internals_kernels_are_compiled_in_memory_and_never_stale(project):
-    renamed = "import numba; del numba.core.compiler.CompileResult._rebuild; "
-    compiled = "; assert caller.outer.signatures"
-    assert project.run(renamed + CALL + compiled) == (4, True)
-    (project.source / "callee.py").write_text(CALLEE.replace("+ 1", "+ 2"))
-    assert project.run("import numba; del numba.core.codegen.JITCodeLibrary; " + CALL + compiled) == (6, True)
-    assert not project.cache.exists()
-    assert not list(project.source.rglob("*.nb[ic]"))

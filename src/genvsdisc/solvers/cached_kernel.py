@@ -1,4 +1,4 @@
-"""Kernels that are cached on disk. This module alone uses Numba's internals, and fails to import without them.
+"""Kernels that are cached on disk. This module alone uses Numba's internals, so pyproject.toml bounds its version.
 
 Numba's own cache looks only at the file that defines a function, so it serves stale code after an edit to a callee
 elsewhere. Here a kernel's key is the code of its module and of all that the module imports.
@@ -20,7 +20,7 @@ import numba
 import numpy as np
 from numba.core import serialize, types
 from numba.core.caching import NullCache
-from numba.core.codegen import JITCodeLibrary, JITCPUCodegen
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -29,23 +29,6 @@ from numba.core.runtime import rtsys
 from genvsdisc.core.scratch import cache_folder, read, write
 from genvsdisc.core.source_code import code_fingerprint
 from genvsdisc.solvers.kernel_files import announce, locked
-
-if not (
-    all(hasattr(CompileResult, name) for name in ("_reduce", "_rebuild"))
-    and all(hasattr(JITCodeLibrary, name) for name in ("_optimize_final_module", "_optimize_functions"))
-    and all(
-        hasattr(JITCodeLibrary, name)
-        for name in ("_get_module_for_linking", "_finalize_final_module", "has_dynamic_globals")
-    )
-    and all(hasattr(CPUDispatcher, name) for name in ("_numba_type_", "compile"))
-    and all(hasattr(NullCache, name) for name in ("load_overload", "save_overload"))
-    and hasattr(llvm, "create_new_module_pass_manager")
-    and hasattr(Compiler, "compile_extra")
-    and hasattr(JITCPUCodegen, "magic_tuple")
-    and hasattr(rtsys, "initialize")
-    and hasattr(serialize, "dumps")
-):
-    raise ImportError(f"Numba {numba.__version__} lacks what the kernel cache builds on")
 
 # Numba's settings that change the machine code.
 SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "USING_SVML")

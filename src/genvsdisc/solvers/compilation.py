@@ -5,12 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from genvsdisc.solvers.kernel_files import announce
-
-try:
-    from genvsdisc.solvers.cached_kernel import CachedKernel
-except ImportError:
-    CachedKernel = None  # type: ignore[assignment, misc]
+from genvsdisc.solvers.cached_kernel import CachedKernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,8 +20,7 @@ OPTIONS: dict[str, Any] = {
 def kernel(function: Function) -> Function:
     """Compile a function with Numba when it is first called, once per installation.
 
-    The cache builds on Numba's internals. Without them each process compiles in memory: Numba's own ``cache=True``
-    would serve stale code after an edit to a callee in another file.
+    Numba's own ``cache=True`` would serve stale code after an edit to a callee in another file.
     """
     return _compiled(function, OPTIONS)
 
@@ -42,7 +36,4 @@ def bare_kernel(function: Function) -> Function:
 def _compiled(function: Function, options: dict[str, Any]) -> Function:
     if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
         return function
-    if CachedKernel is None:
-        announce(f"in every process: their cache does not work with Numba {numba.__version__}, so install 0.68")
-        return cast(Function, numba.jit(**options)(function))
     return cast(Function, CachedKernel(function, options))

@@ -17,7 +17,8 @@ def locked(file: Path) -> Iterator[None]:
 
     with ExitStack() as stack:
         with suppress(OSError, NotImplementedError):
-            stack.enter_context(FileLock(f"{file}.lock", _PATIENCE))
+            # A soft lock would outlive a job that was killed.
+            stack.enter_context(FileLock(f"{file}.lock", _PATIENCE, fallback_to_soft=False))
         yield
 
 

@@ -31,16 +31,22 @@ def cancelled(sample, penalty):
     meet("cancelled", "scancel", "{}")
     return thresholded_means.fit(sample, penalty)
 
+def killed(sample, penalty):
+    if not Path("killed").exists():
+        Path("killed").touch()
+        subprocess.run(["scancel", "--signal=KILL", "--full", os.environ["SLURM_JOB_ID"]], check=True)
+        time.sleep(300)
+    return thresholded_means.fit(sample, penalty)
+
 def late(sample, penalty):
     meet("late", "scontrol", "update", "EndTime=now+2", "JobId={}")
     return logistic.fit(sample, penalty)
 """
-# A scheduler that notes what it is asked for, and runs the job at once.
+# A scheduler that notes what it is asked for, and runs the job at once. A job's id is its outcome.
 SUBMIT = """
 echo "$1 $2 $3" >> asked
 [ -e later.yaml ] && echo "{ not YAML" > later.yaml
-bash "$4" >> jobs.log 2>&1
-echo 1
+bash "$4" >> jobs.log 2>&1 && echo success || echo failed
 """
 
 
@@ -64,6 +70,7 @@ def run_on_mock(project, *flags, **options):
     """The outcome, and each job's rule, threads and megabytes."""
     (project.folder / "submit.sh").write_text(SUBMIT)
     submit = ["--cluster-generic-submit-cmd", "bash submit.sh {rule} {threads} {resources.mem_mb}"]
+    submit += ["--cluster-generic-status-cmd", "echo"]
     cluster = ["--profile", "profiles/generic", "--seconds-between-status-checks", 1, *submit]
     outcome = project.call("snakemake", *cluster, *flags, **options)
     asked = map(str.split, (project.folder / "asked").read_text().splitlines())
@@ -83,11 +90,14 @@ def test_slurm_gives_the_local_numbers_though_one_job_is_cancelled_and_one_runs_
     assert_frame_equal(project.numbers(), finished.numbers(), check_exact=True)
 
 
-def test_the_generic_profile_fits_a_large_sample_on_small_nodes(new_project):
+def test_the_generic_profile_fits_a_large_sample_on_small_nodes_though_a_job_is_killed_outright(new_project):
     project = new_project("cluster")
     project.study.update(p=20_000, n=[400], seeds=1)
     del project.study["estimators"]["disc"]
-    assert [state for state, _ in run_on_slurm(project, "--profile profiles/generic --until fit")] == ["COMPLETED"] * 2
+    (project.folder / "unlucky.py").write_text(UNLUCKY)
+    project.study["estimators"]["gen"]["method"] = "unlucky.killed"
+    jobs = run_on_slurm(project, "--profile profiles/generic --until fit")
+    assert [state == "COMPLETED" for state, _ in jobs] == [True, False, True]
     assert project.cells("fit") == 1
 
 

@@ -2,10 +2,13 @@
 
 from collections import Counter
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here
+from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.jobs import make_jobs
 from genvsdisc.study.planning.plan import make_plan
 
@@ -56,3 +59,19 @@ def test_names_do_not_depend_on_the_cache_and_only_the_jobs_with_new_cells_are_d
     jobs = make_jobs(plan_of(small | {"seeds": 4}).studies["a"])
     assert [job.name for job in jobs] == names
     assert [job.due for job in jobs] == [False, True] * 3 + [True]
+
+
+def test_a_compressed_h5ad_asks_for_the_memory_of_its_data(bench):
+    anndata = pytest.importorskip("anndata")
+    X = np.zeros((200, 5000), np.float32)
+    X[:, :3] = np.random.default_rng(0).normal(size=(200, 3))
+    obs = pd.DataFrame({"y": np.arange(200) % 2}, index=pd.Index([f"c{i}" for i in range(200)], dtype=object))
+    var = pd.DataFrame(index=pd.Index([f"g{j}" for j in range(5000)], dtype=object))
+    asked = []
+    for compression in (None, "gzip"):
+        anndata.AnnData(X, obs, var).write_h5ad(path := f"{compression}.h5ad", compression=compression)
+        study = {"table": {"path": path, "label": "y"}, "train_size": 20, "seeds": 2}
+        job = make_jobs(bench.plan(study | {"estimators": {"nb": {"method": "naive_bayes"}}}).studies["a"])[0]
+        asked.append(costs.megabytes(job.study, job.stage, job.tasks) - 600)
+    assert asked[1] > 6 * X.size * 8 / 1e6
+    assert asked[1] == pytest.approx(asked[0], rel=0.1)

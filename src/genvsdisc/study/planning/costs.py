@@ -99,4 +99,12 @@ def _text_bytes(path: Path, size: int) -> float:
         return 2.0 * shape.num_rows * shape.num_columns
     if content.startswith(b"PK\x03\x04"):
         return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
+    if content.startswith(b"\x89HDF"):
+        import h5py
+
+        # An .h5ad file compresses its arrays one by one.
+        with h5py.File(io.BytesIO(content)) as file:
+            file.visit((names := list[str]()).append)
+            arrays = [file[name] for name in names if isinstance(file[name], h5py.Dataset)]
+            return sum((array.size or 0) * max(array.dtype.itemsize, 2) for array in arrays)
     return len(content)

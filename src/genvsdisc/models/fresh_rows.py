@@ -9,7 +9,7 @@ from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.rules import Rule, checked_decision, predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
-from genvsdisc.models.sampling import class_stream, draw_rows
+from genvsdisc.models.sampling import class_stream, draw_rows, is_nested
 
 _BLOCK_ROWS = 1024
 # Many classes share about 40 blocks, so that the cost does not grow with their number.
@@ -38,11 +38,15 @@ class FreshRows:
         """As many of the rows as hold the classes in their true shares and fit in memory, and their places."""
         rows = min(self.rows_per_class / self.shares.max(), _MOST_KEPT / self.model.p)
         counts = np.maximum(np.round(rows * self.shares), 1).astype(np.int64)
-        X = np.concatenate(
-            [draw_rows(self.model, label, count, self._rng(label)) for label, count in enumerate(counts)]
-        )
-        places = np.concatenate([label * self.rows_per_class + np.arange(count) for label, count in enumerate(counts)])
-        return Sample(X, self.y[places], families=self.model.family), places
+        parts, places = [], []
+        for label, count in enumerate(counts):
+            # A user's rows may differ by their place in a block, so a part of one is taken at random.
+            among = count if is_nested(self.model) else count + -count % _BLOCK_ROWS
+            chosen = np.sort(np.random.default_rng(label).permutation(among)[:count])
+            parts.append(np.concatenate([*self._class_blocks(label, among)])[chosen])
+            places.append(label * self.rows_per_class + chosen)
+        place = np.concatenate(places)
+        return Sample(np.concatenate(parts), self.y[place], families=self.model.family), place
 
     @cached_property
     def _kept(self) -> list[Floats]:
@@ -50,9 +54,9 @@ class FreshRows:
 
     def _blocks(self) -> Iterator[Floats]:
         for label in range(len(self.shares)):
-            rng = self._rng(label)
-            for _ in range(self.rows_per_class // _BLOCK_ROWS):
-                yield draw_rows(self.model, label, _BLOCK_ROWS, rng)
+            yield from self._class_blocks(label, self.rows_per_class)
 
-    def _rng(self, label: int) -> np.random.Generator:
-        return np.random.default_rng(class_stream(self.stream, label, test=True))
+    def _class_blocks(self, label: int, rows: int) -> Iterator[Floats]:
+        rng = np.random.default_rng(class_stream(self.stream, label, test=True))
+        for start in range(0, rows, _BLOCK_ROWS):
+            yield draw_rows(self.model, label, min(_BLOCK_ROWS, rows - start), rng)

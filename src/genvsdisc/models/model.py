@@ -1,5 +1,7 @@
 """What a simulated model is."""
 
+import dis
+import inspect
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -12,13 +14,22 @@ from genvsdisc.settings.errors import InputError
 if TYPE_CHECKING:
     from genvsdisc.models.traits import Theory
 
+# What a model may say of its distribution, here or in a built-in subclass.
+_OF_DISTRIBUTION = frozenset(
+    {"difference", "bayes_rule", "naive_rule", "error", "statistics", "draw_statistics", "theory"}
+    | {"means", "covariances", "precisions", "natural"}
+)
+
 
 class Model:
     """Two or more populations. A subclass is built as ``Subclass(p, s, **params)``, and needs only ``draw``.
 
     A subclass may also define ``error(rule)``, the exact 0-1 error of a rule, or None where it has no formula.
 
-    The last four attributes are read from the class, before any instance is built.
+    A class that overrides its parent's ``draw`` is another population. It keeps ``difference``, ``bayes_rule``,
+    ``error``, ``statistics`` and ``theory`` only where it sets them itself, and gets none of its parent's formulas.
+
+    The last five attributes are read from the class, before any instance is built.
 
     Parameters
     ----------
@@ -56,6 +67,8 @@ class Model:
         Which of the paper's results speak of it: those on isotropic ``means``, on ``networks``, on ``independent``
         features, or on a model that is ``misspecified`` for naive Bayes. Those on logistic regression speak of all
         four.
+    inherit_distribution : bool
+        Whether all that the parent says of the distribution still holds for this class's own ``draw``.
 
     Examples
     --------
@@ -77,6 +90,7 @@ class Model:
     implied_options: ClassVar[dict[str, Any]] = {}
     holds_matrices: ClassVar[bool] = False
     theory: "ClassVar[Theory | None]" = None
+    inherit_distribution: ClassVar[bool] = False
 
     def __init__(self, p: int, s: int, *, prior: float = 0.5, classes: int | None = None) -> None:
         if not 0 < prior < 1:
@@ -102,7 +116,7 @@ class Model:
         return float(np.log(self.prior / (1 - self.prior)))
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
-        """Independent rows of one class, (rows, p), using no randomness but ``rng``."""
+        """A sample of one class, (rows, p), using no randomness but ``rng``."""
         raise NotImplementedError(f"{type(self).__name__} needs a method draw(label, rows, rng).")
 
     def draw_statistics(self, label: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
@@ -142,3 +156,29 @@ class GaussianModel(Model):
 
     means: Floats
     covariances: tuple[Floats, ...] | None = None
+
+
+def not_inherited(kind: type) -> frozenset[str] | None:
+    """Return the attributes that a class loses by overriding ``draw``, or None if it keeps all of its parent's."""
+    drawing = [index for index, base in enumerate(kind.__mro__) if "draw" in vars(base) and base is not Model]
+    if len(drawing) < 2:
+        return None
+    own = [vars(base) for base in kind.__mro__[: drawing[0] + 1]]
+    if any(members.get("inherit_distribution") for members in own):
+        return not_inherited(kind.__mro__[drawing[1]])
+    functions = [inspect.unwrap(member) for members in own for member in members.values() if inspect.isfunction(member)]
+    assigned = {step.argval for each in functions for step in dis.get_instructions(each) if step.opname == "STORE_ATTR"}
+    return _OF_DISTRIBUTION.difference(assigned, *own)
+
+
+def as_declared(model: Model) -> Model:
+    """Return the model, or a plain ``Model`` that shows only what still holds if its class overrides ``draw``.
+
+    The attributes cannot be deleted instead, since the parent's ``draw`` reads them.
+    """
+    if (lost := not_inherited(type(model))) is None:
+        return model
+    shown = (name for name in dir(model) if not name.startswith("__") and name not in lost)
+    members = {name: property(lambda _, name=name: getattr(model, name)) for name in shown}  # type: ignore[misc]
+    plain: Model = object.__new__(type(type(model).__name__, (Model,), members))
+    return plain

@@ -1,4 +1,8 @@
-"""Nested draws: the sample of size n is the first rows of one stream per class."""
+"""Samples, each drawn from the start of one random stream per class.
+
+A built-in model's rows are independent, so its sample of size n is the first rows of a larger one. A user's ``draw``
+may treat rows by their place or their number, so it is called once for each size.
+"""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +13,7 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.settings.errors import InputError
 
-# Rows are drawn in chunks of one size, since BLAS may round differently for another shape.
+# Built-in rows are drawn in chunks of one size, since BLAS may round differently for another shape.
 CHUNK_ROWS = 64
 # The streams 0 and 1 are the first two classes' training rows, 2 and 3 their test rows, and 4 is the fit's.
 _FURTHER_TRAINING, _FURTHER_TEST = 5, 6
@@ -27,16 +31,20 @@ def class_sizes(n: int, prior: float) -> tuple[int, int]:
     return 2 * n - ones, ones
 
 
+def is_nested(model: Model) -> bool:
+    return str(getattr(model.draw, "__module__", "")).startswith("genvsdisc.")
+
+
 def draw_rows(model: Model, label: int, rows: int, rng: np.random.Generator) -> Floats:
-    X = np.empty((rows, model.p))
-    for start in range(0, rows, CHUNK_ROWS):
-        chunk = np.asarray(model.draw(label, CHUNK_ROWS, rng))
-        if chunk.shape != (CHUNK_ROWS, model.p):
+    X, step = np.empty((rows, model.p)), CHUNK_ROWS if is_nested(model) else rows
+    for start in range(0, rows, step):
+        chunk = np.asarray(model.draw(label, step, rng))
+        if chunk.shape != (step, model.p):
             raise InputError(
-                f"{type(model).__name__}.draw returned shape {chunk.shape} when asked for {CHUNK_ROWS} rows. "
-                f"Return an array of shape (rows, p), here {(CHUNK_ROWS, model.p)}."
+                f"{type(model).__name__}.draw returned shape {chunk.shape} when asked for {step} rows. "
+                f"Return an array of shape (rows, p), here {(step, model.p)}."
             )
-        X[start : start + CHUNK_ROWS] = chunk[: rows - start]
+        X[start : start + step] = chunk[: rows - start]
     return X
 
 
@@ -49,6 +57,7 @@ def draw_samples(model: Model, sizes: Iterable[int], stream: list[int], statisti
 class Draws:
     def __init__(self, model: Model, stream: list[int], statistics: bool = False) -> None:
         self.model, self.stream, self.statistics = model, stream, statistics
+        self.nested = is_nested(model) and not statistics
         self._pools: list[Floats] = []
         self._largest = 0
 
@@ -56,12 +65,12 @@ class Draws:
         counts = self._counts(n)
         if self.statistics:
             return _statistics(self.model, counts, self.stream)
-        X = self.first_rows(self.pools(largest), n)
+        X = self.first_rows(self.pools(largest if self.nested else n), n)
         return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
 
     def pools(self, largest: int) -> list[Floats]:
-        """Each class's rows, which are drawn once, for the ``largest`` size that will be asked for."""
-        if largest > self._largest:
+        """Each class's rows, which if nested are drawn once, for the ``largest`` size that will be asked for."""
+        if largest > self._largest or not self.nested:
             counts = self._counts(largest)
             rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
             self._pools = [draw_rows(self.model, k, rows, next(rngs)) for k, rows in enumerate(counts)]

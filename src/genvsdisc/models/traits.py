@@ -25,7 +25,10 @@ def traits_of(model: str | type) -> ModelTraits:
     """Of a class, or of a built-in model by its name. Another name has the defaults."""
     if isinstance(model, str):
         return traits_of(load(MODELS[model])) if model in MODELS else ModelTraits()
+    from genvsdisc.models.model import not_inherited
+
+    lost = not_inherited(model) or ()
     # A subclass may make one a property, or use its name for something else. It then declares nothing.
-    declared = {trait.name: getattr(model, trait.name) for trait in fields(ModelTraits)}
+    declared = {trait.name: getattr(model, trait.name) for trait in fields(ModelTraits) if trait.name not in lost}
     plain: dict[str, Any] = {name: value for name, value in declared.items() if isinstance(value, str | bool | dict)}
     return ModelTraits(**plain)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from genvsdisc import Fit, LinearRule
+from genvsdisc import Fit, InputError, LinearRule
 from genvsdisc.evaluation.estimation import estimation_errors
 from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
 from genvsdisc.models.fresh_rows import FreshRows
@@ -75,3 +75,18 @@ def test_a_decision_in_one_column_is_read_as_log_odds():
     assert (fresh.decisions(Columns(model.bayes_rule, 1)) == fresh.decisions(model.bayes_rule)).all()
     with pytest.raises(ValueError, match="has shape"):
         fresh.decisions(Columns(model.bayes_rule, 3))
+
+
+def test_a_study_of_a_subclass_that_draws_otherwise_publishes_the_error_of_its_draws(numbers):
+    Path("noisy.py").write_text(
+        "from genvsdisc.models.isotropic import Isotropic\n\nclass Noisy(Isotropic):\n"
+        "    def draw(self, label, rows, rng):\n"
+        "        return rng.standard_normal((rows, self.p)) + self.means[label ^ (rng.random(rows) < 0.02)]\n"
+    )
+    estimators = {"means": {"method": "thresholded_means", "penalty": 0}}
+    study = {"model": "noisy.Noisy", "p": 2, "s": 1, "n": [5000], "seeds": 10, "estimators": estimators}
+    metrics = numbers.run(study)
+    assert metrics.error.mean() == pytest.approx(0.02 + 0.96 * norm.cdf(-1), abs=4 * metrics.error_se[0] / 10**0.5)
+    assert metrics[["bayes_error", "l2_error"]].isna().all(axis=None)
+    with pytest.raises(InputError, match="sufficient statistics"):
+        numbers.plan(study | {"draw": "statistics"})

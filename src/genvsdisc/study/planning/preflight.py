@@ -45,9 +45,10 @@ def _check_model(scenario: Scenario, config: SimulationConfig) -> None:
             raise InputError("the test rows must have the classes of the training rows. Shift another setting.")
     if population.name not in MODELS:
         from genvsdisc.evaluation.model_check import check_exact_error
+        from genvsdisc.models.model import as_declared
 
         with at("model"), users_code(population.name):
-            check_exact_error(model)
+            check_exact_error(model := as_declared(model))
     if config.draw == "statistics":
         _check_statistics(population, model.statistics)
 

@@ -13,7 +13,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.lazy import load
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.models.model import Model
+from genvsdisc.models.model import Model, as_declared
 from genvsdisc.models.sampling import Draws
 from genvsdisc.settings.errors import InputError
 
@@ -32,8 +32,7 @@ def model_of(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) 
 @lru_cache(maxsize=2)
 def _build(arguments: str) -> Model:
     path, p, s, params = json.loads(arguments)
-    model: Model = load(path)(p, s, **params)
-    return model
+    return as_declared(load(path)(p, s, **params))
 
 
 def forget_models() -> None:
@@ -100,8 +99,8 @@ def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
         if not max(abs(projection - record["projection"]), abs(norm - record["norm"])) <= 1e-9 * record["norm"]:
             raise InputError(
                 f"the sample of {data.settings['model']} with n = {n} and seed {seed} differs from the one first "
-                "drawn. A model must take all its randomness from rng, and list the files it reads under `depends`. "
-                "If this one does, draw afresh with --config recompute=generate."
+                "drawn. A model must take all its randomness from rng, and list under `depends` the files that its "
+                "programs read. If this one does, draw afresh with --config recompute=generate."
             )
         yield n, sample
 
@@ -123,8 +122,8 @@ class _Draws:
         return self._last[1:]
 
     def checksum(self, n: int, largest: int, drawn: Sample | None = None) -> Floats:
-        """Nested samples share their rows' sums, so none has to be put together. Statistics are not nested."""
-        if self._source.statistics:
+        """Nested samples share their rows' sums, so none has to be put together."""
+        if not self._source.nested:
             return checksum(drawn or self._source.sample(n, largest))
         if largest > self._by_row[0]:
             self._by_row = largest, [_by_row(pool) for pool in self._source.pools(largest)]

@@ -45,15 +45,17 @@ CHOICES = {
     "order": ["ab", "ba"],
     "comment": range(5),
     "message": range(3),
-    **dict.fromkeys(["star", "namespace", "by_path", "extension", "model_helper", "table"], range(4)),
+    **dict.fromkeys(
+        ["star", "namespace", "by_path", "extension", "model_helper", "table", "read", "model_read"], range(4)
+    ),
     **dict.fromkeys(["package_method", "package_metric"], range(3)),
 }
 # What each study's data, and each estimator, should depend on. Nothing else may cause a fit.
-DATA = {"simulated": ["model_helper"], "table": ["table"]}
+DATA = {"simulated": ["model_helper", "model_read"], "table": ["table"]}
 METHODS = {
     "built_in": ["penalty", "package_method"],
     "plain": ["star", "namespace", "order"],
-    "compiled": ["by_path", "extension"],
+    "compiled": ["by_path", "extension", "read"],
 }
 EVERYTHING = {"n": (8, 12, 16), "s": (1, 2), "seeds": 3, "checkpoint": 30}
 STUDIES = {"simulated": ["built_in", "plain", "compiled"], "table": ["built_in", "compiled"]}
@@ -82,15 +84,18 @@ import native, tucked
 from rule import rule
 
 def fit(sample, penalty):
-    return rule(sample, tucked.VALUE + 4 * native.VALUE)
+    return rule(sample, tucked.VALUE + 4 * native.VALUE + 16 * int(Path("read.txt").read_text()))
 """
 MODEL = """
 from importlib import import_module
+from pathlib import Path
+import numpy as np
 from genvsdisc.models.isotropic import Isotropic
 
 class Model(Isotropic):
     def __init__(self, p, s):
-        super().__init__(p, s, distance=1 + import_module("model_helper").VALUE)
+        further = float(np.loadtxt(Path(__file__).with_name("model_read.txt"))) / 4
+        super().__init__(p, s, distance=1 + import_module("model_helper").VALUE + further)
 """
 EXTENSION = """
 #include <Python.h>
@@ -143,6 +148,7 @@ def write_project(state: dict, folder: Path, extensions: list[bytes], methods: d
     files |= {"starred/__init__.py": "__all__ = ['part']\n", "spread/near.py": "", "rule.py": RULE}
     files |= {"plain.py": f"import sys\nsys.path.append('elsewhere')\n{PLAIN}", "compiled.py": COMPILED}
     files |= {"own_model.py": MODEL, "table.csv": table.to_csv(index=False)}
+    files |= {f"{key}.txt": str(state[key]) for key in ("read", "model_read")}
     files["config.yaml"] = yaml.safe_dump(config(state, methods), sort_keys=False)
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

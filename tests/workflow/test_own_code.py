@@ -120,11 +120,12 @@ def test_each_bad_fit_costs_one_row_and_can_be_made_again(own):
 
     for name in ("slow", "down"):
         (own.folder / name).unlink()
+    assert own.rerun().fits == 1, "the one that met the server"
     assert due(own) == (0, "up to date")
     own.study["estimators"]["mine"]["timeout_seconds"] = 60
-    assert due(own) == (6, "timeout_seconds was raised")
+    assert due(own) == (5, "timeout_seconds was raised")
     own.study["estimators"]["mine"]["timeout_seconds"] = 3
-    assert own.run("--config", "recompute=failed").fits == 6
+    assert own.run("--config", "recompute=failed").fits == 5
     assert list(own.table().query("status == 'failed'").n) == [11, 12, 13, 16]
 
 

@@ -1,15 +1,17 @@
-"""Users' own code as Python loads it: always from its source, and with a note of every file."""
+"""Users' own code as Python loads it: always from its source, and with a note of every file that it runs or reads."""
 
 import hashlib
+import os
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from importlib import invalidate_caches
 from importlib.machinery import ExtensionFileLoader, PathFinder, SourceFileLoader, SourcelessFileLoader
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 from zipimport import zipimporter
 
@@ -18,6 +20,18 @@ from genvsdisc.core.source_code import PACKAGE, fingerprint
 
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _COMPILED = ((ExtensionFileLoader, "create_module"), (SourcelessFileLoader, "get_code"), (zipimporter, "get_code"))
+# What stands for a module's name where a file was opened: by a path from the working directory, or by a whole path.
+RELATIVE, ABSOLUTE = "cwd:", "config:"
+# The fingerprints of a file that is not there, and of one that the code wrote itself, which is no input.
+ABSENT, WRITTEN = "absent", "written"
+# Python's audit events that name a file, with the place of its path among their arguments.
+_READING = {"open": 0, "ctypes.dlopen": 0, "sqlite3.connect": 0}
+_WRITING = {"tempfile.mkdtemp": 0, "os.remove": 0, "os.rename": 1}
+_SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
+# What a library reads as it is imported, a traceback's lines and Numba's cache are no input either.
+_HOUSEKEEPING = ("importlib._bootstrap", "_frozen_importlib", "linecache", "numba.")
+# These call a user's method, which may be installed like any library, and open nothing themselves.
+_CALLERS = (f"{PACKAGE.name}.study.stages.fitting", f"{PACKAGE.name}.methods.classifier")
 
 
 @dataclass(frozen=True)
@@ -26,16 +40,36 @@ class LoadedFile:
     path: Path
     fingerprint: str
 
+    @property
+    def opened(self) -> bool:
+        return self.module in (RELATIVE, ABSOLUTE)
+
+
+class LoadedFiles(set[LoadedFile]):
+    """The files that some code has run or read, less those that it wrote."""
+
+    def note(self, file: LoadedFile) -> None:
+        if file.fingerprint == WRITTEN:
+            self.difference_update([other for other in self if other.opened and other.path == file.path])
+        else:
+            self.add(file)
+
 
 _watchers: list[Callable[[LoadedFile], None]] = []
+_written: set[Path] = set()
 
 
-def file_fingerprint(path: Path | None) -> str | None:
-    """Of source, less its comments, or of any other file. None where there is nothing to run."""
+def file_fingerprint(path: Path | None) -> str:
+    """Return a hash of source code, less its comments, or of any other file."""
     try:
-        return None if path is None else _fingerprint(path, path.read_bytes())
+        if path is None or not path.is_file():
+            return ABSENT
+        with path.open("rb") as file:
+            if path.suffix == ".py":
+                return _fingerprint(path, file.read())
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
     except OSError:
-        return None
+        return ABSENT
 
 
 def _fingerprint(path: Path, content: bytes) -> str:
@@ -43,6 +77,54 @@ def _fingerprint(path: Path, content: bytes) -> str:
         if path.suffix == ".py":
             return fingerprint(content)
     return hashlib.sha256(content).hexdigest()[:16]
+
+
+def current_fingerprint(path: Path) -> str:
+    """Return the same, reading a file again only if it has changed, since a method may open it for every cell."""
+    with suppress(OSError):
+        stat = path.stat()
+        return _fingerprint_at(path, stat.st_ctime_ns, stat.st_size)
+    return ABSENT
+
+
+_fingerprint_at = lru_cache(maxsize=4096)(lambda path, *version: file_fingerprint(path))
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Report a file that the user's code is about to open, by itself or through a library."""
+    if (event not in _READING and event not in _WRITING) or not _watchers:
+        return
+    name = arguments[(_READING | _WRITING)[event]]
+    if not isinstance(name, str | bytes | os.PathLike) or not _is_for_user(sys._getframe().f_back):
+        return
+    path = Path(os.path.abspath(name := os.fsdecode(name)))
+    if _is_installed(path) or path.is_relative_to(PACKAGE) or str(path).startswith(_SYSTEM):
+        return
+    if event in _WRITING or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC)):
+        _written.add(path)
+        mark = WRITTEN
+    elif _written.isdisjoint([path, *path.parents]) and (path.is_file() or (event == "open" and not path.exists())):
+        mark = current_fingerprint(path)
+    else:
+        return
+    for watcher in _watchers:
+        watcher(LoadedFile(ABSOLUTE if os.path.isabs(name) else RELATIVE, path, mark))
+
+
+_start_auditing = cache(lambda: sys.addaudithook(_audit))
+
+
+def _is_for_user(frame: FrameType | None) -> bool:
+    """Return whether the nearest caller outside the libraries is the user's code, and not this package."""
+    while frame:
+        module, file = str(frame.f_globals.get("__name__")), Path(frame.f_code.co_filename)
+        if module.startswith(_HOUSEKEEPING) or file.is_relative_to(PACKAGE):
+            return module in _CALLERS
+        if not _is_installed(file) and not file.name.startswith("<frozen"):
+            return True
+        frame = frame.f_back
+    # A thread that was handed a library's function.
+    return True
 
 
 def locate(module: str, folders: Sequence[str]) -> Path | None:
@@ -69,7 +151,7 @@ def _placed(code: CodeType, path: str) -> CodeType:
 
 @contextmanager
 def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
-    """Report each file of the user's before it runs, however it was found.
+    """Report each file of the user's before it runs or is read, however it was found.
 
     The loaders are watched, since ``sys.modules`` lacks a module that is loaded from its path.
     """
@@ -100,11 +182,14 @@ def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
     originals = [(kind, name, getattr(kind, name)) for kind, name in [(SourceFileLoader, "get_code"), *_COMPILED]]
     for kind, name, original in [] if _watchers else originals:
         setattr(kind, name, code_from_source if kind is SourceFileLoader else noting(original))
+    _start_auditing()
     _watchers.append(notice)
     try:
         yield
     finally:
         _watchers.remove(notice)
+        if not _watchers:
+            _written.clear()
         for kind, name, original in originals:
             setattr(kind, name, original)
 

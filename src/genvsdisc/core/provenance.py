@@ -48,6 +48,7 @@ class Header(Origin, total=False):
     recipe: RecipeRecord
     cells: list[dict[str, list[int]]]
     failed: bool
+    retry: bool
     timeout: float | None
 
 

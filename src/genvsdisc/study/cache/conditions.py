@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from genvsdisc.core.own_code import LoadedFile, file_fingerprint, locate
+from genvsdisc.core.own_code import ABSOLUTE, RELATIVE, LoadedFile, file_fingerprint, locate
 from genvsdisc.core.provenance import Header
 from genvsdisc.core.source_code import PACKAGE, SETTINGS
 from genvsdisc.study.cache.recipe import Recipe
@@ -18,8 +18,9 @@ class Conditions:
     """
     Attributes
     ----------
-    loaded : each file that really ran and that the lineage does not name, with its fingerprint. It goes by its
+    loaded : each file that ran or was read and that the lineage does not name, with its fingerprint. Code goes by its
         module's name if a plain import finds it, and otherwise by its path from the config's folder, with a slash.
+        A file that was opened goes by its path, after ``cwd:`` or ``config:`` for the folder that this starts from.
     timeout : the time limit that stopped a fit, which might finish within a longer one.
     """
 
@@ -43,9 +44,7 @@ class Conditions:
 def conditions_of_failure() -> Conditions:
     """The one thing in a fit that ``settings/`` can decide is that it fails, and in what words."""
     files = (path for path in SETTINGS.glob("*.py") if path.stem != "__init__")
-    return Conditions(
-        frozenset((f"{PACKAGE.name}.settings.{path.stem}", str(file_fingerprint(path))) for path in files)
-    )
+    return Conditions(frozenset((f"{PACKAGE.name}.settings.{path.stem}", file_fingerprint(path)) for path in files))
 
 
 class Files:
@@ -53,6 +52,7 @@ class Files:
 
     def __init__(self) -> None:
         self._folders = [*sys.path, str(PACKAGE.parent)]
+        self._cwd = os.getcwd()
         self.path = cache(self._path)
         self._fingerprint = cache(file_fingerprint)
 
@@ -68,10 +68,14 @@ class Files:
         return broken
 
     def _name(self, file: LoadedFile, home: str) -> str:
+        if file.opened:
+            return file.module + os.path.relpath(file.path, self._cwd if file.module == RELATIVE else home)
         if "/" not in file.module and self.path(file.module, home) == file.path.resolve():
             return file.module
         return os.path.join(".", os.path.relpath(file.path, home))
 
     def _path(self, name: str, home: str) -> Path | None:
+        if name.startswith((RELATIVE, ABSOLUTE)):
+            name = os.path.join(self._cwd if name.startswith(RELATIVE) else home, name.partition(":")[2])
         path = Path(os.path.normpath(Path(home, name))) if "/" in name else locate(name, self._folders)
         return path and path.resolve()

@@ -67,7 +67,7 @@ class _Worker:
     def __init__(self, runner: Runner, checkpoint_seconds: float, progress: Path) -> None:
         self.runner, self.checkpoint_seconds, self.progress = runner, checkpoint_seconds, progress
         self.store = runner.reader.store
-        self.batches: dict[tuple[Recipe, bool], _Batch] = {}
+        self.batches: dict[tuple[Recipe, bool, bool], _Batch] = {}
         self.done = 0
         self.saved_at = self.reported_at = monotonic()
 
@@ -102,7 +102,8 @@ class _Worker:
 
     def _add(self, recipe: Recipe, seed: int, cell: Cell) -> None:
         # Failures are kept apart, so that they alone can be made again.
-        batch = self.batches.get(key := (recipe, cell.failed)) or self.batches.setdefault(key, _Batch())
+        key = recipe, cell.failed, cell.retry
+        batch = self.batches.get(key) or self.batches.setdefault(key, _Batch())
         batch.conditions |= cell.conditions
         batch.writer.add(cell.n, seed, cell.records)
         self.done += 1
@@ -114,11 +115,11 @@ class _Worker:
 
     def _save(self) -> None:
         if any(batch.writer.cells for batch in self.batches.values()):
-            self.runner.guard.check()
-        for (recipe, failed), batch in list(self.batches.items()):
+            self.runner.check()
+        for (recipe, failed, retry), batch in list(self.batches.items()):
             if cells := batch.writer.cells:
-                about = machine() | batch.conditions.to_header() | {"failed": failed}
+                about = machine() | batch.conditions.to_header() | {"failed": failed, "retry": retry}
                 self.store.write(recipe, cells, batch.writer.members(), about)
                 print(f"Stored {count(cells)} cells in {self.store.folder(recipe)}", flush=True)
-            del self.batches[recipe, failed]
+            del self.batches[recipe, failed, retry]
         self.saved_at = monotonic()

@@ -4,7 +4,14 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from genvsdisc.core.own_code import LoadedFile, file_fingerprint, watching_imports
+from genvsdisc.core.own_code import (
+    WRITTEN,
+    LoadedFile,
+    LoadedFiles,
+    current_fingerprint,
+    file_fingerprint,
+    watching_imports,
+)
 from genvsdisc.core.source_code import source_file
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.libraries import current_version
@@ -24,10 +31,10 @@ class Guard:
         self._inputs = {recipe.paths[role]: sha for recipe in recipes for role, sha in recipe.inputs.items()}
         self._libraries = {name: version for recipe in recipes for name, version in recipe.libraries.items()}
         self._checked: dict[str, tuple[int, int]] = {}
-        self.loaded: list[LoadedFile] = []
+        self.loaded = LoadedFiles()
 
     def begin(self) -> None:
-        """Check, and from here on watch what is imported."""
+        """Check, and from here on watch what is imported or opened."""
         for name, version in self._libraries.items():
             if (found := current_version(name)) != version:
                 raise InputError(f"the plan has {name} {version} and this job has {found}, {_REMEDY}")
@@ -35,14 +42,20 @@ class Guard:
         numba_cache = NumbaCache(self._recipes)
 
         def notice(file: LoadedFile) -> None:
-            self.loaded.append(file)
-            if self._files.get(file.module) != file.path:
+            self.loaded.note(file)
+            if file.fingerprint != WRITTEN and self._files.get(file.module) != file.path:
                 numba_cache.note(file.path)
 
         _FOR_THE_PROCESS.enter_context(watching_imports(notice))
 
-    def check(self) -> None:
-        """Raise if a module or an input file is no longer what the plan saw."""
+    def check(self, others: Iterable[LoadedFile] = ()) -> None:
+        """Raise if a file is no longer what the plan saw, or what the code read. ``others`` are a second process's."""
+        for file in (*self.loaded, *others):
+            if file.opened and current_fingerprint(file.path) != file.fingerprint:
+                raise InputError(
+                    f"{file.path} changed after your code read it, {_REMEDY} If a program that your code starts "
+                    "writes that file, have it write in a tempfile.TemporaryDirectory."
+                )
         for module, mark in self._code.items():
             if file_fingerprint(self._files[module]) != mark:
                 raise InputError(f"{module} was edited during the run, {_REMEDY}")
@@ -53,7 +66,7 @@ class Guard:
                 raise InputError(f"{name} changed during the run, {_REMEDY}")
             self._checked[name] = seen
 
-    def beyond_lineage(self, recipe: Recipe, files: list[LoadedFile]) -> list[LoadedFile]:
+    def beyond_lineage(self, recipe: Recipe, files: set[LoadedFile]) -> list[LoadedFile]:
         named = {pair for source in recipe.ancestry() for pair in source.code.items()} if files else set()
         return [
             file

@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, cast
 
-from genvsdisc.core.own_code import LoadedFile, watching_imports
+from genvsdisc.core.own_code import LoadedFile, LoadedFiles, watching_imports
 from genvsdisc.settings.errors import InputError
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
@@ -29,12 +29,12 @@ class ChildEndedError(Exception):
 
 
 class Isolated:
-    """One child serves call after call, so that imports are paid once. ``loaded`` are the user's files that it ran."""
+    """One child serves call after call, so that imports are paid once. ``loaded`` are the user's files it used."""
 
     def __init__(self, function: Callable[..., Iterator[Any]]) -> None:
         self._function = function
         self._child: tuple[BaseProcess, Connection] | None = None
-        self.loaded: list[LoadedFile] = []
+        self.loaded = LoadedFiles()
 
     def run(self, arguments: tuple[Any, ...], timeout: float | None) -> Iterator[Any]:
         """What the function yields, each within ``timeout`` seconds. The child waits while one is dealt with."""
@@ -43,7 +43,7 @@ class Isolated:
             pipe.send((arguments, timeout))
             while (message := _receive(process, pipe)) is not None:
                 if isinstance(message, LoadedFile):
-                    self.loaded.append(message)
+                    self.loaded.note(message)
                 elif isinstance(message, Exception):
                     raise message
                 else:
@@ -126,7 +126,8 @@ def _answer(
         traceback.print_exc(file=sys.stdout)
         pipe.send(ChildEndedError(f"called sys.exit({leaving.code!r:.200})"))
     except (OSError, MemoryError) as error:
-        pipe.send(error)
+        # The job would take a ConnectionError for the end of this process, and store that as the method's failure.
+        pipe.send(OSError(str(error)) if isinstance(error, ConnectionError) else error)
     except Exception as error:
         # Another kind of error might not survive being sent.
         traceback.print_exc(file=sys.stdout)

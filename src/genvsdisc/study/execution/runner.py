@@ -27,6 +27,10 @@ class Cell(NamedTuple):
     def failed(self) -> bool:
         return any(record.get("status") == "failed" for record in self.records)
 
+    @property
+    def retry(self) -> bool:
+        return any("retry" in record for record in self.records)
+
 
 class Runner(AbstractContextManager["Runner"]):
     """A user's method, or one with a time limit, runs in a second process, so that its crash costs one row."""
@@ -38,6 +42,9 @@ class Runner(AbstractContextManager["Runner"]):
 
     def __exit__(self, *exception: object) -> None:
         self._child.stop()
+
+    def check(self) -> None:
+        self.guard.check(self._child.loaded)
 
     def foresee(self, recipe: Recipe, cells: Cells) -> None:
         """Say which cells will be asked for, in this order, so that a command can be called once for many."""
@@ -51,7 +58,7 @@ class Runner(AbstractContextManager["Runner"]):
         )
         for cell in make(recipe, seed, sizes):
             conditions = cell.conditions | conditions_of_failure() if cell.failed else cell.conditions
-            if files := self.guard.beyond_lineage(recipe, self.guard.loaded + self._child.loaded):
+            if files := self.guard.beyond_lineage(recipe, self.guard.loaded | self._child.loaded):
                 conditions |= self.reader.store.files.conditions(files, recipe.home)
             yield Cell(cell.n, cell.records, conditions)
 

@@ -69,6 +69,7 @@ def make_plan(
     """Plan the named studies, or all, beside those of an ``earlier`` plan for the same run.
 
     ``recompute`` is the first stage whose cached cells are to be replaced, or ``failed`` for the failed fits alone.
+    Without it, only the fits that failed with an ``OSError`` are.
     """
     for name in names:
         if name not in project.studies:
@@ -76,11 +77,12 @@ def make_plan(
     if recompute not in (None, *RECOMPUTE):
         raise InputError(f"recompute takes a stage or failed, not {recompute!r}. {suggest(recompute, RECOMPUTE)}")
     earlier = earlier or Plan(project, Store(project.store), Planner(project.seed), {}, {})
+    again = recompute or "retry"
     wanted = [
         study for name, study in project.studies.items() if name not in earlier.studies and name in (names or [name])
     ]
     return replace(
-        earlier, studies=earlier.studies | {study.name: _plan_study(study, earlier, recompute) for study in wanted}
+        earlier, studies=earlier.studies | {study.name: _plan_study(study, earlier, again) for study in wanted}
     )
 
 
@@ -98,9 +100,15 @@ def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
     forced = {task: _forced(task, store, recompute) for task in widest}
 
     def cover(task: Task, cells: Cells) -> Coverage:
-        kept = without(cells, forced[task]) if forced[task] else cells
-        coverage = store.cover(task.recipe, kept)
-        return replace(coverage, missing=union([coverage.missing, without(cells, kept)])) if forced[task] else coverage
+        if not forced[task]:
+            return store.cover(task.recipe, cells)
+        coverage = store.cover(task.recipe, kept := without(cells, forced[task]))
+        why = (
+            "fits that failed with an OSError are tried again"
+            if recompute == "retry"
+            else "recomputation was asked for"
+        )
+        return replace(coverage, missing=union([coverage.missing, without(cells, kept)]), outdated=[why])
 
     rounds, settled = [{task: task.cells for task in widest}], True
     if isinstance(seeds := study.config.seeds, SeedsConfig):
@@ -131,7 +139,10 @@ def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
 
 
 def _forced(task: Task, store: Store, recompute: str | None) -> Cells:
-    if recompute != "failed":
+    if recompute not in ("failed", "retry"):
         return task.cells if recompute and task.recipe.stage in ALL_STAGES[ALL_STAGES.index(recompute) :] else {}
+    # Each of the two is also a flag in a piece's header.
     fits = task.recipe.upstream.get("fits", task.recipe)
-    return union(cells for piece, cells in store.cover(fits, task.cells).found.items() if piece.failed)
+    flagged = {piece for piece in store.pieces(fits, task.cells) if piece.header.get(recompute)}
+    found = store.cover(fits, task.cells).found if flagged else {}
+    return union(cells for piece, cells in found.items() if piece in flagged)

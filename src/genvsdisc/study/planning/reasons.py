@@ -55,8 +55,6 @@ def _row(study: StudyPlan, label: str, parts: list[TaskPlan], history: History) 
 
 def _why(part: TaskPlan, history: History) -> str:
     recipe, coverage = part.task.recipe, part.coverage
-    if part.forced:
-        return "recomputation was asked for"
     if coverage.damaged:
         return "a cache file is damaged"
     if coverage.outdated:

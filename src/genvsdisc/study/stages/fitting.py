@@ -55,6 +55,9 @@ def run_method(
             raise
         traceback.print_exc(file=sys.stdout)
         record = {"status": "failed", "message": f"{type(error).__name__}: {error}"[:500], "penalty": np.nan}
+        # The cause lies outside the cache key, as with a server that is down, so the next run tries again.
+        if isinstance(error, OSError) or isinstance(error.__cause__, OSError):
+            record["retry"] = 1
     return record | {"fit_seconds": sum(seconds)}
 
 

@@ -77,9 +77,9 @@ def test_run_never_falls_back_on_the_shipped_studies(new_project, tmp_path):
 
 def test_verify_finds_a_method_that_no_longer_gives_its_cached_numbers(finished):
     (finished.folder / "outside.py").write_text(
-        "from pathlib import Path\nfrom genvsdisc import Penalty\nfrom genvsdisc.methods import thresholded_means\n\n"
+        "import subprocess\nfrom genvsdisc import Penalty\nfrom genvsdisc.methods import thresholded_means\n\n"
         "def fit(sample, penalty):\n"
-        "    return thresholded_means.fit(sample, Penalty(value=float(Path('level').read_text())))\n"
+        "    return thresholded_means.fit(sample, Penalty(value=float(subprocess.getoutput('cat level'))))\n"
     )
     (finished.folder / "level").write_text("0.1")
     finished.study["estimators"]["gen"] = {"method": "outside.fit"}
@@ -194,3 +194,14 @@ def test_a_table_study_is_keyed_by_the_files_content(new_project):
     assert project.plan()[0]["to_compute"] == 0
     table.assign(a=-table.a).to_csv(project.folder / "two.csv", index=False)
     assert project.plan()[0]["why"].endswith("two.csv changed")
+
+
+def test_another_copy_of_the_package_does_not_publish_in_a_checkout_whose_code_differs(finished, checkout):
+    finished.environment["PYTHONPATH"] = str(checkout / "src")
+    assert {row["why"] for row in finished.plan()} == {"up to date"}
+    finished.edit("methods/moments/soft_threshold.py", "    return ", "    return 2 * ")
+    assert finished.run().fits == 6, "snakemake runs the checkout's code"
+    published = finished.table()
+    for command in (["run", "--cores", 1], ["verify"], ["clean"]):
+        assert str(finished.folder / "src/genvsdisc") in finished.command(*command, ok=False).text
+    assert finished.table().equals(published)

@@ -15,7 +15,9 @@ from genvsdisc.api.workflow import run_workflow
 from genvsdisc.cli.workflow import quiet_run
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.terminal import say
 from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.publishing.folder import write_config
 
 
 def run(
@@ -96,11 +98,11 @@ def _saved(config: Mapping[str, Any], home: Path) -> Path:
         raise InputError(f"the config cannot be written as YAML: {error}.") from None
     names = "-".join(plain["studies"]) if isinstance(plain.get("studies"), dict) else "config"
     path = home / "genvsdisc-{}.yaml".format(re.sub(r"[^\w.+-]", "_", names)[:60])
-    text = "# Written by genvsdisc.run, which replaces it.\n"
+    text = "# Written by genvsdisc.run. An edited copy is set aside at the next call.\n"
     text += yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
     try:
         home.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8")
+        write_config(path, text, say)
     except OSError as error:
         raise InputError(f"cannot write to {home} ({error.strerror}). Choose another directory.") from None
     return path

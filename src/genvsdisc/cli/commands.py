@@ -93,12 +93,14 @@ def clean(
     directory: Directory = Path(),
     config: Overrides = None,
 ) -> None:
-    """Remove the cache files that the config no longer reaches. Published files stay."""
-    from genvsdisc.study.audit.cleaning import other_claims, remove, unreached
+    """Remove the cache files that the config no longer reaches. Published files stay, and what adopt could use."""
+    from genvsdisc.study.audit.cleaning import adoptable, other_claims, remove, unreached
 
     project = open_project(configfile, directory, config)
     claims = {} if others_too else other_claims(project)
-    paths = list(unreached(project, set().union(*claims.values())))
+    if earlier := adoptable(project):
+        say("Keeping the cells that `genvsdisc adopt` could use, until they are adopted or computed again.")
+    paths = list(unreached(project, earlier.union(*claims.values())))
     size = sum(path.stat().st_size for path in paths)
     for other in claims:
         say(f"Keeping what {other} uses; --others-too would not.")

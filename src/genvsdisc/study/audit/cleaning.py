@@ -10,6 +10,7 @@ from time import time
 from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
 from genvsdisc.study.cache.store import Cells, Piece, Store, without, write_piece
 from genvsdisc.study.config.project import Project
+from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.tasks import Planner
 
@@ -88,6 +89,20 @@ def other_claims(project: Project) -> dict[str, set[str]]:
             names += [f"--config {key}={value}" for key, value in claimed["overrides"].items()]
             claims.setdefault(" ".join(names), set()).update(claimed["lineages"])
     return claims
+
+
+def adoptable(project: Project) -> set[str]:
+    """Return the lineages from before an upgrade that ``adopt`` could still use, with the data that they came from."""
+    history, planner = History(store := Store(project.store)), Planner(project.seed)
+    tasks = (task for study in project.studies.values() for task in planner.tasks(study))
+    lineages = [
+        before.lineage
+        for task in tasks
+        for before, _ in history.adoptable(task.recipe, store.cover(task.recipe, task.cells).missing)
+    ]
+    for lineage in lineages:
+        lineages += history.upstream(lineage).values()
+    return set(lineages)
 
 
 def unreached(project: Project, spared: set[str]) -> Iterator[Path]:

@@ -1,14 +1,18 @@
-"""Where a published file came from, in words."""
+"""Where a published file came from, in words, and whether it is still current."""
 
 import json
 from collections import Counter
-from contextlib import chdir
+from collections.abc import Iterator
+from contextlib import chdir, suppress
 from pathlib import Path
+from typing import Any
 
 from genvsdisc.core.provenance import PieceUsed, Provenance
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
-from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.config.loading import load_project, read_document
+from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.publishing.folder import is_unaltered, read_published
 
@@ -54,6 +58,42 @@ def _currency(record: Provenance, folder: Path) -> str:
     return "NO: the config, code or libraries now differ; `genvsdisc plan` says how"
 
 
+def refuse_stale_fits(folder: Path) -> None:
+    """Raise if the config behind a folder's final fits now names other data, as after a rerun that was interrupted.
+
+    Code plays no part, since stored fits outlive a release. Nor does a config or a table that is not at hand.
+    """
+    # One of a study's several tables is published in a folder below the study's.
+    top = folder if (folder / "provenance.json").is_file() else folder.resolve().parent
+    change = None
+    with suppress(OSError, LookupError, TypeError, ValueError, InputError):
+        record = json.loads((top / "provenance.json").read_bytes())
+        if top == folder or f"{folder.resolve().name}/verdict.json" in record["published"]:
+            change = next(_changes_to_tables(record, top / record["directory"]), None)
+    if change:
+        raise InputError(
+            f"the fits in {folder} are out of date: {change} since they were made. Run compare, or the study, again "
+            "to its end. To use the old fits all the same, copy final_fits.npz into a folder of its own."
+        )
+
+
+def _changes_to_tables(record: Any, home: Path) -> Iterator[str]:
+    def tables(config: Any) -> list[TableOptions]:
+        written, known = listed(config["studies"][record["study"]]["table"]), TableOptions.model_fields.keys()
+        return [TableOptions(**{key: table[key] for key in table.keys() & known}) for table in written]
+
+    files = [home / file for file in record["config_files"]]
+    search = {folder.resolve() for folder in (home, *(file.parent for file in files))}
+    for now, then in zip(
+        tables(read_document(files, record["overrides"]).values), tables(record["config"]), strict=False
+    ):
+        if now.reading() | now.preparation() != then.reading() | then.preparation():
+            yield "the table's options have changed"
+        for path in (start / Path(name).expanduser() for name in now.all_files(search).values() for start in search):
+            if path.is_file() and file_checksum(path) not in record["inputs"].values():
+                yield f"the table {path.resolve()} is new or has changed"
+
+
 def _origins(record: Provenance) -> list[str]:
     lines = [
         f"Study:      {record['study']}, published {record['created']} by genvsdisc {record['version']}",
@@ -78,7 +118,7 @@ def _origins(record: Provenance) -> list[str]:
     ]
     loaded = {name for piece in record["pieces"] for name, _ in piece.get("loaded", [])}
     if own := sorted(name for name in loaded if not name.startswith("genvsdisc.")):
-        lines.append(f"Also ran:   {', '.join(own)}")
+        lines.append(f"Also used:  {', '.join(own)}")
     return lines + _adoptions(record["pieces"])
 
 

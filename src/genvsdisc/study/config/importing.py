@@ -1,6 +1,7 @@
 """Find and import what a config names. What a model or a metric declares is remembered, to spare the next check."""
 
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -111,3 +112,12 @@ def find_file(written: str, search: list[Path]) -> Path:
     if not existing:
         raise InputError(f"there is no file {written}. Give its path from the folder of the config.")
     return existing.popitem()[1]
+
+
+def path_from(folder: Path, path: str) -> str:
+    """Return how a config in this folder should name a file, so that the two can be moved together."""
+    start, file = folder.resolve(), Path(path).parent.resolve() / Path(path).name
+    # With nothing in common, they are likelier to be moved apart.
+    if os.path.commonpath([start, file]) == start.anchor:
+        return path
+    return relative if (relative := os.path.relpath(file, start)).startswith("..") else f"./{relative}"

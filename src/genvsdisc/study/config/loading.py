@@ -1,5 +1,6 @@
 """Load config.yaml and check all that can be checked without running anything."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from genvsdisc.core.metrics import METRICS, ON_REQUEST, Kind, Metric, metrics_of, own_metric
+from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, brief, suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
@@ -30,12 +32,9 @@ _TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
 
 def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Project:
     """Later files, and then ``overrides``, are merged over earlier ones. Users' modules become importable."""
+    _refuse_another_checkout()
     files = [file.absolute() for file in files]
-    document = Document()
-    for part in [*map(read_yaml, files), Document(dict(overrides or {}))]:
-        document = Document(_merged(document.values, part.values), document.origins | part.origins)
-    # These only hold YAML anchors.
-    document.values = {key: value for key, value in document.values.items() if not key.startswith("x-")}
+    document = read_document(files, overrides or {})
     search = list(dict.fromkeys([*(file.parent for file in reversed(files)), Path.cwd()]))
     sys.path += [str(folder) for folder in search if str(folder) not in sys.path]
     with located(document):
@@ -50,6 +49,33 @@ def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = No
     return Project(
         config.seed, store, config.checkpoint_seconds, studies, files, dict(overrides or {}), search, document
     )
+
+
+def read_document(files: Sequence[Path], overrides: Mapping[str, Any]) -> Document:
+    document = Document()
+    for part in [*map(read_yaml, files), Document(dict(overrides))]:
+        document = Document(_merged(document.values, part.values), document.origins | part.origins)
+    # These only hold YAML anchors.
+    document.values = {key: value for key, value in document.values.items() if not key.startswith("x-")}
+    return document
+
+
+def _refuse_another_checkout() -> None:
+    """In a checkout, ``snakemake`` runs the checkout's code. Other code would publish other numbers in its place."""
+
+    def content(package: Path) -> dict[Path, bytes]:
+        files = [*package.rglob("[!.]*.py"), *package.glob("report/templates/[!.]*.*")]
+        return {file.relative_to(package): file.read_bytes() for file in files}
+
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        checkout = folder / "src" / PACKAGE.name
+        if os.path.isdir(checkout) and not checkout.samefile(PACKAGE) and content(checkout) != content(PACKAGE):
+            raise InputError(
+                f"this command runs the genvsdisc in {PACKAGE}, but `snakemake` here runs the one in {checkout}, and "
+                f"the two differ. Use the checkout's: pip install --editable {folder}. Or work in a folder outside it."
+            )
+        if PACKAGE.is_relative_to(folder):
+            return
 
 
 @contextmanager

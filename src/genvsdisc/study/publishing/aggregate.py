@@ -54,7 +54,11 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
     results = kind(described, study, sources, reader)
     pieces = pieces_key(piece for source in sources for piece in source.pieces)
     folder = Path(study["folder"])
-    with publishing(folder, study["key"], pieces, ours=config["output"] is None) as staging:
+    lines: list[str] = []
+    inputs = [path for recipe in recipes.values() for path in recipe.paths.values()]
+    with publishing(
+        folder, study["key"], pieces, lines.append, inputs=inputs, ours=config["output"] is None
+    ) as staging:
         for name, part in results.parts.items():
             write_study(part, staging / name, earlier=folder / name)
         headline = write_study(results, staging, earlier=folder)
@@ -63,9 +67,9 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
         guard.check()
     if results.name in job["index"]["studies"]:
         # Whatever the run's target, the index must not go on showing this study's earlier findings.
-        write_index_page(job["index"], guard, writer=results.name)
+        write_index_page(job["index"], guard, lines.append, writer=results.name)
     warnings = [f"{results.name}: {warning}" for warning in headline["warnings"]]
-    lines = [f"Published {results.name}: {(folder / 'report.html').absolute()}"]
+    lines.append(f"Published {results.name}: {(folder / 'report.html').absolute()}")
     return Outcome([folder / name for name in read_published(folder)["files"]], lines, warnings)
 
 

@@ -1,13 +1,18 @@
-"""A folder of published files, and the checklist that says what they were made from and that they are whole."""
+"""A folder of published files, and the checklist that says what they were made from and that they are whole.
+
+Nothing here overwrites a file that genvsdisc did not write as it stands: such a file is set aside, or refused.
+"""
 
 import json
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import TypedDict
 
+from genvsdisc.core.scratch import cache_folder
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.locks import locked
 from genvsdisc.study.cache.recipe import FORMAT, digest, file_checksum
@@ -55,12 +60,21 @@ def checksums(folder: Path) -> dict[str, str]:
 
 
 @contextmanager
-def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True, writer: str = "") -> Iterator[Path]:
+def publishing(
+    folder: Path,
+    key: str,
+    pieces: str,
+    say: Callable[[str], None],
+    *,
+    inputs: Iterable[str] = (),
+    ours: bool = True,
+    writer: str = "",
+) -> Iterator[Path]:
     """Give an empty folder to write in, then put its files in place of those last published.
 
-    Old and new files never stand together, and the checklist names whatever an interruption may leave. In a folder that
-    is not ``ours`` alone, a file that we did not publish is never replaced. ``writer`` keeps apart
-    the jobs of one run that publish in one folder, where the file system has no locks.
+    Old and new files never stand together, and the checklist names whatever an interruption may leave. An edited file
+    is set aside. So is one that we did not publish, but in a folder that is not ``ours`` alone that is refused.
+    ``writer`` keeps apart the jobs of one run that publish in one folder, where the file system has no locks.
     """
     with locked(folder / ".lock"):
         staging = folder / f".staging{writer}"
@@ -73,6 +87,12 @@ def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True, writer
                 raise InputError(
                     f"{folder.absolute() / taken[0]} is not ours to replace. Move it, or choose another folder."
                 )
+            present = {name: file_checksum(folder / name) for name in old | files if (folder / name).is_file()}
+            for path in {Path(path).resolve() for path in inputs} & {(folder / name).resolve() for name in present}:
+                raise InputError(f"the results would replace the input {path}. Move it, or choose another folder.")
+            for name, checksum in present.items():
+                if checksum not in (old.get(name), files.get(name)):
+                    say(_set_aside(folder / name))
             (staging / PUBLISHED).write_text(
                 json.dumps({"format": FORMAT, "key": key, "pieces": pieces, "files": files})
             )
@@ -84,3 +104,43 @@ def publishing(folder: Path, key: str, pieces: str, *, ours: bool = True, writer
                 (staging / name).replace(folder / name)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+
+
+def _set_aside(path: Path) -> str:
+    """Rename a file, and return a sentence that says so."""
+    names = (path.with_stem(f"{path.stem}.edited{f'-{number}' if number > 1 else ''}") for number in count(1))
+    kept = path.rename(next(name for name in names if not name.exists()))
+    return f"{path.absolute()} was not as genvsdisc wrote it, so it is kept as {kept.name}."
+
+
+def write_config(path: Path, text: str, say: Callable[[str], None]) -> None:
+    """Write a config that a command has made, after setting aside one that the user has edited."""
+    if not path.is_file() or path.read_bytes() != text.encode():
+        if _is_foreign(path):
+            say(_set_aside(path))
+        path.write_bytes(text.encode())
+    _note_written(path)
+
+
+@contextmanager
+def writing_output(path: Path, inputs: Iterable[str | Path | None]) -> Iterator[None]:
+    """Guard the writing of an ``--out`` file, which may replace only an earlier one that is unedited and no input."""
+    if path.resolve() in {Path(other).resolve() for other in inputs if other} or _is_foreign(path):
+        raise InputError(
+            f"this would overwrite {path}, which is an input or was not written by this command as it stands. "
+            "Move it, or choose another file with --out."
+        )
+    yield
+    _note_written(path)
+
+
+def _is_foreign(path: Path) -> bool:
+    """Our files without a checklist are known by their checksums, which the user's cache folder holds."""
+    written = cache_folder("written")
+    return path.is_file() and path.stat().st_size > 0 and not (written and (written / file_checksum(path)).exists())
+
+
+def _note_written(path: Path) -> None:
+    if (written := cache_folder("written")) and path.is_file():
+        with suppress(OSError):
+            (written / file_checksum(path)).touch()

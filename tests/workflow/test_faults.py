@@ -170,10 +170,12 @@ def test_deleted_or_edited_published_files_come_back(finished):
     (results / "tiny/metrics.csv").write_text("edited")
     (results / "index.html").unlink()
     assert "ALTERED" in finished.command("explain", "results/tiny/metrics.csv", ok=False).text
+    assert "metrics.csv" in finished.command("verify", "--cells", 1, ok=False).text
     assert finished.run("results/tiny/metrics.csv").fits == 0
     assert {name: (results / name).read_bytes() for name in originals} == originals
     assert (results / "index.html").exists()
     assert (results / "tiny/notes.txt").read_text() == "mine"
+    assert (results / "tiny/metrics.edited.csv").read_text() == "edited"
 
 
 def test_two_projects_at_once_compute_each_cell_once(finished, new_project):

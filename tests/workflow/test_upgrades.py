@@ -49,6 +49,10 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     before = released.numbers()
     assert all("genvsdisc adopt" in row["why"] for row in released.plan())
 
+    stored = released.pieces("fit")
+    released.command("clean")
+    assert released.pieces("fit") == stored, "clean spares what adopt can use"
+
     # A sample as large as the store compares every cell of every model.
     said = released.command("adopt", "--cells", 100, ok=False).text
     assert "Adopted 51 fits, of which 51 were recomputed" in said
@@ -70,6 +74,8 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     assert sum(piece["cells"] for piece in fits if "adopted" in piece) == 18
     assert all(piece["cpu"] and piece["release"] for piece in fits if "adopted" not in piece)
     assert "adopted" in released.command("explain", "results/tiny/metrics.csv").text
+    released.command("clean")
+    assert released.cells("fit", stored - released.pieces()) == 36, "those of the study that is finished"
 
 
 def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released):
@@ -88,9 +94,7 @@ def test_fits_that_select_nothing_are_not_adopted_onto_other_data(new_project):
     project = new_project()
     project.study["estimators"] = {"empty": {"method": "thresholded_means", "penalty": 100}}
     project.run()
-    project.edit(
-        "models/sampling.py", "X[start : start + CHUNK_ROWS] = chunk", "X[start : start + CHUNK_ROWS] = -chunk"
-    )
+    project.edit("models/sampling.py", "X[start : start + step] = chunk", "X[start : start + step] = -chunk")
     assert "the data that they came from would differ" in project.command("adopt", ok=False).text
     assert due(project) == {("tiny", "empty"): 6}
 
@@ -107,7 +111,7 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
     assert "First run tiny" in project.command("archive", "--out", "paper.zip", ok=False).text
     project.run()
     assert "--tables" in project.command("archive", "--out", "no.zip", "--pieces", ok=False).text
-    assert "still shows single samples" in project.command("archive", "--out", tmp_path / "paper.zip").text
+    project.command("archive", "--out", tmp_path / "paper.zip")
     project.command("archive", "--out", tmp_path / "whole.tar.gz", "--tables", "--pieces")
     stored = {piece.name for piece in project.pieces()}
     for gone in (project.folder, tmp_path / "lib"):
@@ -116,7 +120,7 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
         shutil.unpack_archive(tmp_path / name, tmp_path / "elsewhere")
     paper = tmp_path / "elsewhere/paper"
     assert {piece.name for piece in paper.with_name("whole").rglob("*.npz")} == stored | {"final_fits.npz"}
-    assert [piece.name for piece in paper.rglob("*.npz")] == ["final_fits.npz"]
+    assert not list(paper.rglob("*.npz"))
 
     def reproduce():
         done = subprocess.run([sys.executable, paper / "reproduce.py", "--cores", "1"], capture_output=True, text=True)

@@ -72,12 +72,12 @@ def verify(
     studies: Studies = None,
     cells: Annotated[int, typer.Option(min=1, help="Cells to recompute per study, stage and estimator.")] = 3,
     seed: Annotated[int | None, typer.Option(help="Picks the cells; by default they differ each time.")] = None,
-    against: Annotated[Path | None, typer.Option(help="Also compare the tables with another results folder's.")] = None,
+    against: Annotated[Path | None, typer.Option(help="A results folder whose tables and verdicts must agree.")] = None,
     configfile: ConfigFiles = None,
     directory: Directory = Path(),
     config: Overrides = None,
 ) -> None:
-    """Check the cache's files, then recompute a sample of its cells and compare."""
+    """Check the cached and published files, then recompute a sample of its cells and compare."""
     _one_thread()
     from genvsdisc.study.audit.verification import compare_published, verify_cells
     from genvsdisc.study.planning.plan import make_plan
@@ -128,7 +128,9 @@ def adopt(
 def archive(
     out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip or .tar.gz file.")],
     studies: Studies = None,
-    tables: Annotated[bool, typer.Option("--tables", help="Include your data tables.")] = False,
+    tables: Annotated[
+        bool, typer.Option("--tables", help="Include your data, and results that show single rows.")
+    ] = False,
     pieces: Annotated[
         bool, typer.Option("--pieces", help="Include the cache, so that a rerun only samples it.")
     ] = False,
@@ -143,10 +145,7 @@ def archive(
     out = out.absolute()
     plan = make_plan(open_project(configfile, directory, config), studies or ())
     for place in (left_out := write_archive(plan, out, workflow_root(), tables=tables, pieces=pieces)):
-        say(f"Left out {place}, which a reader will need; --tables includes it.")
-    if left_out:
-        say(
-            "Warning: the heat map, in report.html and heat_map.csv, still shows single samples: their names, classes "
-            "and up to 30 scaled features. Check that you may share those."
-        )
+        say(f"Left out {place}, which a reader will need.")
+    if left_out and not tables:
+        say("--tables adds the project's data, and the pages and fits that show single rows. A rerun makes those too.")
     say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Unpacked, `python reproduce.py` reruns and verifies it.")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import stat
 import sys
 from importlib import metadata
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import Any
 
 import yaml
 
+from genvsdisc.core.own_code import ABSENT, ABSOLUTE, RELATIVE
 from genvsdisc.core.source_code import PACKAGE, source_file
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.archive.software import copy_package, pinned
+from genvsdisc.study.archive.redaction import copy_summaries
+from genvsdisc.study.archive.software import copy_libraries, copy_package
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.config.project import Population, Study
 from genvsdisc.study.config.scenarios import listed
@@ -33,19 +36,21 @@ Unless your Python has the pinned versions already, that installs them into `.ve
 
 | Path | Holds |
 |---|---|
-| `published/` | Each study's tables, figures and `report.html`, and its `provenance.json` |
+| `published/` | Each study's results and its `provenance.json`. Where its table is not included, only summaries |
 | `{project}/` | The config and the authors' own code. The rerun writes to `results/` there |
-| `software/`, `requirements.txt` | genvsdisc itself, and the version of each library |
+| `software/`, `requirements.txt` | genvsdisc and any library from a folder, and the version of each other library |
 | `archive.json` | The SHA-256 of every file |
 """
 
 
 def write_archive(plan: Plan, out: Path, workflow: Path, *, tables: bool, pieces: bool) -> list[str]:
-    """Write it, and return the places of the tables that were left out."""
+    """Write it, and return the places of the data that were left out."""
     if out.exists():
         raise InputError(f"{out} exists. Move it, or name another file with --out.")
-    if pieces and not tables and any(_tables(planned.study) for planned in plan.studies.values()):
-        raise InputError("the cache holds a copy of each table. Add --tables if they may be shared, or drop --pieces.")
+    if pieces and not tables and (any(_tables(each.study) for each in plan.studies.values()) or _opened_files(plan)):
+        raise InputError(
+            "the cache can hold a copy of your data. Add --tables if they may be shared, or drop --pieces."
+        )
     if outdated := [name for name, study in plan.studies.items() if not study.up_to_date]:
         raise InputError(f"an archive needs finished studies. First run {', '.join(outdated)}.")
     ending = next((ending for ending in _FORMATS if out.name.endswith(ending)), ".zip")
@@ -61,16 +66,26 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
     studies = [planned.study for planned in plan.studies.values()]
     home = studies[0].home
     own = _own_files(plan, home)
+    opened = _opened_files(plan)
     # Deep enough for a file that the user's code reaches as ../lib/helper.py.
-    root = os.path.commonpath([home, *(os.path.normpath(home / place) for place in own)])
+    reached = [*own, *(name.removeprefix(RELATIVE) for name in opened if name.startswith(RELATIVE))]
+    root = os.path.commonpath([home, *(os.path.normpath(home / place) for place in reached)])
     project = top / "project" / home.relative_to(root)
     tables = {place: path for study in studies for place, path in _tables(study).items()}
+    # What the code opens may be data too, unless `depends` lists it; and a table is data wherever it is listed.
+    private = set(map(file_checksum, tables.values()))
+    data = {name.partition(":")[2]: path for name, path in opened.items() if name.partition(":")[2] not in own}
+    data |= tables | {place: own.pop(place) for place, path in list(own.items()) if file_checksum(path) in private}
+    # A file outside the project, such as a key in the home folder, is only named.
+    outside = [data.pop(place) for place in list(data) if not Path(os.path.normpath(home / place)).is_relative_to(root)]
 
-    copies = {project / place: path for place, path in (own | (tables if with_tables else {})).items()}
+    copies = {project / place: path for place, path in (own | (data if with_tables else {})).items()}
     for study in studies:
-        copies |= {
-            top / "published" / study.name / name: study.folder / name for name in read_published(study.folder)["files"]
-        }
+        names, target = read_published(study.folder)["files"], top / "published" / study.name
+        if with_tables or not _tables(study):
+            copies |= {target / name: study.folder / name for name in names}
+        else:
+            copy_summaries(study.folder, names, target)
     if with_pieces:
         used = (piece.path for study in plan.studies.values() for part in study.tasks for piece in part.coverage.found)
         copies |= {
@@ -80,14 +95,14 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
     project.mkdir(parents=True)
     for place, path in copies.items():
         place.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, place)
+        shutil.copy(path, place)
     copy_package(workflow, top / "software")
     shutil.copyfile(Path(__file__).with_name("reproduce.py"), top / "reproduce.py")
 
     def inside(path: Path) -> str:
         return os.path.relpath(path, top)
 
-    absent = {} if with_tables else {inside(project / place): file_checksum(path) for place, path in tables.items()}
+    absent = {} if with_tables else {inside(project / place): file_checksum(path) for place, path in data.items()}
     libraries = {name for study in plan.studies.values() for part in study.tasks for name in part.task.recipe.libraries}
     readme = _README.format(
         studies=", ".join(plan.studies),
@@ -95,23 +110,40 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
         python="{}.{}".format(*sys.version_info),
         project=inside(project),
     )
-    readme += "".join(f"\nThe table `{name}` is not included. Put it there first.\n" for name in absent)
+    readme += "".join(f"\nThe file `{name}` is not included. Put it there first.\n" for name in absent)
+    readme += "".join(f"\nThe code also read `{path}`, which is not included.\n" for path in outside)
     (top / "README.md").write_text(readme, encoding="utf-8")
-    (top / "requirements.txt").write_text("".join(f"{pin}\n" for pin in pinned(libraries)))
+    (top / "requirements.txt").write_text("".join(f"{pin}\n" for pin in copy_libraries(libraries, top / "software")))
     (project / "config.yaml").write_text(yaml.dump(_config(plan), Dumper=_Dumper, sort_keys=False))
-    files = checksums(top) | absent
-    (top / "archive.json").write_text(json.dumps({"project": inside(project), "files": files}, indent=1))
-    return list(absent)
+    programs = [inside(place) for place, path in copies.items() if path.stat().st_mode & stat.S_IXUSR]
+    contents = {"project": inside(project), "files": checksums(top) | absent, "executable": programs}
+    (top / "archive.json").write_text(json.dumps(contents, indent=1))
+    return [*absent, *map(str, outside)]
+
+
+def _loaded_files(plan: Plan) -> dict[str, Path | None]:
+    """Return the files that the jobs ran or read beyond those in the cache keys, by their names in the store."""
+    parts = [part for study in plan.studies.values() for part in study.tasks]
+    return {
+        name: plan.store.files.path(name, part.task.recipe.home)
+        for part in parts
+        for piece in part.coverage.found
+        for name, fingerprint in piece.conditions.loaded
+        if fingerprint != ABSENT
+    }
+
+
+def _opened_files(plan: Plan) -> dict[str, Path]:
+    return {name: path for name, path in _loaded_files(plan).items() if path and name.startswith((RELATIVE, ABSOLUTE))}
 
 
 def _own_files(plan: Plan, home: Path) -> dict[str, Path]:
-    """The user's code and what it reads, by its place from the config's folder."""
+    """The user's code and the files under `depends`, by its place from the config's folder."""
     parts = [part for study in plan.studies.values() for part in study.tasks]
     scanned = {name: source_file(name) for part in parts for name in part.task.recipe.code}
-    loaded = {name for part in parts for piece in part.coverage.found for name, _ in piece.conditions.loaded}
-    own = {}
-    for name, path in (scanned | {name: plan.store.files.path(name, str(home)) for name in loaded}).items():
-        if path is not None and not name.startswith(f"{PACKAGE.name}."):
+    own, opened = {}, _opened_files(plan)
+    for name, path in (scanned | _loaded_files(plan)).items():
+        if path is not None and name not in opened and not name.startswith(f"{PACKAGE.name}."):
             own[name if "/" in name else _module_place(name, path)] = path
     for study in (planned.study for planned in plan.studies.values()):
         for files in [
@@ -152,6 +184,8 @@ def _config(plan: Plan) -> dict[str, Any]:
         else:
             for section, table in zip(listed(written["table"]), study.populations, strict=True):
                 section.update({role: _table_place(study, table, role) for role in table.files})
+                # By default a table in a list is named after its path, which for a 10x folder has just changed.
+                section.update({"name": table.name} if isinstance(written["table"], list) else {})
         for section, files in readers:
             if files:
                 section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]

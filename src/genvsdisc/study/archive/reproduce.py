@@ -36,6 +36,9 @@ def main() -> None:
             sys.exit(f"Error: {name} is not in the archive. Get it from the authors, and put it there.")
         if hashlib.sha256((HERE / name).read_bytes()).hexdigest() != checksum:
             sys.exit(f"Error: {name} is not the file that was archived. Its SHA-256 should be {checksum}.")
+    # Some programs that unpack a zip file drop the permissions.
+    for name in contents["executable"]:
+        (HERE / name).chmod(0o755)
     command = [python_with_the_pinned_versions(), "-P", "-m", "genvsdisc"]
     environment = os.environ | {"PYTHONPATH": str(HERE / "software")}
     environment.pop("SNAKEMAKE_PROFILE", None)
@@ -43,7 +46,7 @@ def main() -> None:
     for step in (run, ["verify", "--against", str(HERE / "published")]):
         if status := subprocess.call([*command, *step], cwd=HERE / contents["project"], env=environment):
             sys.exit(status)
-    print("Reproduced: every table agrees with the published one.")
+    print("Reproduced: every table and verdict agrees with the published one.")
 
 
 if __name__ == "__main__":

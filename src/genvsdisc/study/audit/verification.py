@@ -1,8 +1,10 @@
 """Recompute some cached cells, and compare."""
 
+import json
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.publishing.folder import is_unaltered, read_published
 from genvsdisc.study.stages.fit_record import DETAIL
 
 
@@ -23,6 +26,9 @@ def verify_cells(plan: Plan, per_group: int, seed: int | None) -> tuple[int, lis
     guard.begin()
     damaged = dict.fromkeys(piece.path for _, part in parts for piece in part.coverage.damaged)
     problems = [f"{path} is damaged. The next run replaces it." for path in damaged]
+    for folder in (planned.study.folder for planned in plan.studies.values()):
+        altered = (name for name in read_published(folder)["files"] if not is_unaltered(folder, name))
+        problems += [f"{folder / name} is not as it was published. The next run restores it." for name in altered]
     groups: dict[tuple[str, str, str], list[tuple[Task, int, int]]] = {}
     for name, part in parts:
         task = part.task
@@ -53,30 +59,50 @@ def _recompute(task: Task, seed: int, n: int, runner: Runner) -> str:
 
 
 def compare_published(plan: Plan, others: Path) -> Iterator[str]:
-    """A line for each table that differs from its namesake in ``others/<study>``, as in an archive."""
+    """A line for each table or verdict that differs from its namesake in ``others/<study>``, as in an archive."""
     for name, planned in plan.studies.items():
         if not planned.up_to_date:
             raise InputError(f"{name} is not up to date, so there is nothing to compare. Run it first.")
-        if not (tables := sorted((others / name).glob("*.parquet"))):
-            raise InputError(f"{others / name} holds no published tables. Name the folder above the studies' folders.")
-        for path in tables:
-            ours = planned.study.folder / path.name
-            if trouble := _table_trouble(ours, path) if ours.exists() else "it is not published here":
-                yield f"{ours} differs from {path}: {trouble}."
+        theirs = others / name
+        if not any(theirs.glob("*.parquet")):
+            raise InputError(f"{theirs} holds no published tables. Name the folder above the studies' folders.")
+        # Its own list shows what has gone missing, and leaves out the files of users' rules.
+        listing = theirs / "provenance.json"
+        found = (str(path.relative_to(theirs)) for path in sorted(theirs.rglob("*")))
+        for file in json.loads(listing.read_bytes())["published"] if listing.is_file() else found:
+            compared = file.endswith((".parquet", ".csv", "verdict.json"))
+            if compared and (trouble := _trouble(planned.study.folder / file, theirs / file)):
+                yield f"{planned.study.folder / file} differs from {theirs / file}: {trouble}."
 
 
-def _table_trouble(ours: Path, theirs: Path) -> str:
+def _trouble(ours: Path, theirs: Path) -> str:
     import pandas as pd
 
-    new, old = pd.read_parquet(ours), pd.read_parquet(theirs)
-    if len(new) != len(old):
+    if not ours.is_file() or not theirs.is_file():
+        return "one of the two is missing"
+    if ours.read_bytes() == theirs.read_bytes():
+        return ""
+    read: Any = {".parquet": pd.read_parquet, ".csv": pd.read_csv, ".json": lambda path: json.loads(path.read_bytes())}
+    try:
+        new, old = map(read[ours.suffix], (ours, theirs))
+    except ValueError:
+        return "one of the two cannot be read"
+    if ours.suffix == ".json":
+        names = [key for key in old if key not in new or not _agree(new[key], old[key])]
+    elif len(new) != len(old):
         return f"it has {len(new)} rows for {len(old)}"
-
-    def same(name: str) -> bool:
-        if name not in new or not new[name].dtype.kind == old[name].dtype.kind == "f":
-            return name in new and new[name].equals(old[name])
-        return bool(np.allclose(new[name], old[name], TOLERANCE, TOLERANCE / 10, equal_nan=True))
-
-    compared = [name for name in old if name not in ("fit_seconds", "message") and not name.startswith(DETAIL)]
-    names = [name for name in compared if not same(name)]
+    else:
+        compared = [name for name in old if name not in ("fit_seconds", "message") and not name.startswith(DETAIL)]
+        names = [name for name in compared if name not in new or not _agree(new[name], old[name])]
     return f"in {', '.join(names)}" if names else ""
+
+
+def _agree(new: Any, old: Any) -> bool:
+    """Compare two columns, or two values of JSON. A later release may add keys."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(key in new and _agree(new[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return isinstance(new, list) and len(new) == len(old) and all(map(_agree, new, old))
+    if {np.asarray(side).dtype.kind for side in (new, old) if not isinstance(side, list)} in ({"f"}, {"f", "i"}):
+        return bool(np.allclose(new, old, TOLERANCE, TOLERANCE / 10, equal_nan=True))
+    return bool(new.equals(old) if hasattr(new, "equals") else new == old)

@@ -37,11 +37,16 @@ def _versions(package: str) -> tuple[tuple[str, str], ...]:
         return tuple(map(_version, owners)) or ((package, UNKNOWN if find_spec(package) else ABSENT),)
 
 
+def is_local(distribution: metadata.Distribution) -> bool:
+    """Return whether it was installed from a folder or from git."""
+    return any(kind in (distribution.read_text("direct_url.json") or "") for kind in ("dir_info", "vcs_info"))
+
+
 def _version(name: str) -> tuple[str, str]:
     distribution = metadata.distribution(name)
     version = distribution.version
-    # A package installed from a folder or from git can change and keep its number.
-    if any(kind in (distribution.read_text("direct_url.json") or "") for kind in ("dir_info", "vcs_info")):
+    # Such a package can change and keep its number.
+    if is_local(distribution):
         sources = sorted(
             line for line in (distribution.read_text("RECORD") or "").splitlines() if re.search(r"\.(py|so),", line)
         )

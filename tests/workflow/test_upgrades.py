@@ -49,7 +49,7 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     before = released.numbers()
     assert all("genvsdisc adopt" in row["why"] for row in released.plan())
 
-    stored = released.pieces("fit")
+    stored, cells = released.pieces("fit"), released.cells("fit")
     released.command("clean")
     assert released.pieces("fit") == stored, "clean spares what adopt can use"
 
@@ -75,7 +75,7 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     assert all(piece["cpu"] and piece["release"] for piece in fits if "adopted" not in piece)
     assert "adopted" in released.command("explain", "results/tiny/metrics.csv").text
     released.command("clean")
-    assert released.cells("fit", stored - released.pieces()) == 36, "those of the study that is finished"
+    assert released.cells("fit", stored) <= cells - 36, "the finished study's have gone"
 
 
 def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released):

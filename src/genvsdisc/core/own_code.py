@@ -29,7 +29,7 @@ _READING = {"open": 0, "ctypes.dlopen": 0, "sqlite3.connect": 0}
 _WRITING = {"tempfile.mkdtemp": 0, "os.remove": 0, "os.rename": 1}
 _SYSTEM = ("/dev/", "/etc/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/")
 # What a library reads as it is imported, a traceback's lines and Numba's cache are no input either.
-_HOUSEKEEPING = ("importlib._bootstrap", "_frozen_importlib", "linecache", "numba.")
+_HOUSEKEEPING = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "linecache", "numba.")
 # These call a user's method, which may be installed like any library, and open nothing themselves.
 _CALLERS = (f"{PACKAGE.name}.study.stages.fitting", f"{PACKAGE.name}.methods.classifier")
 
@@ -99,6 +99,9 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         return
     path = Path(os.path.abspath(name := os.fsdecode(name)))
     if _is_installed(path) or path.is_relative_to(PACKAGE) or str(path).startswith(_SYSTEM):
+        return
+    # A temporary file is opened by its folder's name, and rmtree names a file from a folder's descriptor.
+    if path.is_dir() or (event.startswith("os.") and arguments[-1] != -1):
         return
     if event in _WRITING or (event == "open" and arguments[2] & (os.O_WRONLY | os.O_CREAT | os.O_TRUNC)):
         _written.add(path)

@@ -11,7 +11,7 @@ from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
 
 METHOD = """
-import os, runpy, subprocess, tempfile
+import os, shutil, subprocess, tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 import numpy as np
@@ -24,6 +24,7 @@ def fit(sample, penalty):
 """
 STUDY = {"model": "isotropic", "p": 3, "s": 1, "n": [5, 6], "seeds": 2, "estimators": {"mine": {"method": "mine.fit"}}}
 READ = "value = Path('sign.txt').read_text()"
+TIDY = "shutil.copy('sign.txt', folder := tempfile.mkdtemp()); shutil.rmtree(folder)"
 
 
 def write_method(body, top="", name="mine.py"):
@@ -36,6 +37,7 @@ def write_method(body, top="", name="mine.py"):
         (READ, ""),
         ("value = np.loadtxt(Path(__file__).with_name('sign.txt'))", ""),
         ("pass", READ),
+        (f"tempfile.NamedTemporaryFile(dir='.'); {READ}; {TIDY}", ""),
         ("value = ThreadPoolExecutor().submit(np.loadtxt, 'sign.txt').result()", ""),
     ],
 )

@@ -8,7 +8,6 @@ CORES ?= all
 BIN := .venv/bin
 READY := .venv/.installed
 NEWEST := 3.14
-WHOLE_STUDIES := tests/cli tests/workflow/test_commands.py -k "whole_run or every_file or snakemakes_report"
 
 .PHONY: all classics install test lint docs lowest newest bench
 
@@ -47,7 +46,7 @@ lowest:
 	.venv/lowest/bin/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --upgrade \
 		--editable . "pytest>=8.4" "hypothesis>=6.135"
 	.venv/lowest/bin/genvsdisc compare --help >/dev/null
-	.venv/lowest/bin/python -m pytest $(WHOLE_STUDIES)
+	.venv/lowest/bin/python -m pytest tests/cli tests/workflow/test_commands.py -k "whole_run or every_file or snakemakes_report"
 
 # uv fetches that Python, unless it is on the PATH.
 newest:
@@ -55,8 +54,7 @@ newest:
 	.venv/uv/bin/python -m pip install --quiet uv
 	.venv/uv/bin/uv venv --quiet --allow-existing --python $(NEWEST) .venv/newest
 	.venv/uv/bin/uv pip install --quiet --python .venv/newest/bin/python --requirement requirements.txt --editable .
-	.venv/newest/bin/python -m pytest $(WHOLE_STUDIES)
-	.venv/newest/bin/python -m pytest tests/study/execution/test_opened_files.py tests/models/test_subclasses.py
+	.venv/newest/bin/python -m pytest tests/cli tests/study/execution tests/models/test_subclasses.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks.solvers

@@ -138,6 +138,8 @@ from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.gmrf import GMRF
 
 class Heavy(Isotropic):
+    inherit_distribution = True
+
     def draw(self, label, rows, rng):
         return rng.standard_t(2, (rows, self.p)) + self.means[label]
 

@@ -78,3 +78,21 @@ def test_a_whole_run_finds_the_planted_gene_and_keeps_names_as_text(tmp_path):
     assert NAMES[1] not in (out / "report.html").read_text()
     assert {"features.png", "network.png"} <= {path.name for path in (out / "figures").iterdir()}
     assert not list(tmp_path.rglob("touched"))
+
+    # The rest is on the same run, moved along with its tables.
+    moved = tmp_path / "moved"
+    moved.mkdir()
+    for name in ("an out", "my $(genes) {x}.csv", "sheet.csv"):
+        (tmp_path / name).rename(moved / name)
+
+    def call(*arguments):
+        return subprocess.run([program, *arguments], cwd=moved, capture_output=True, text=True)
+
+    plan = call("plan", "--json", "--configfile", "an out/compare.yaml", "--directory", "an out")
+    assert {row["to_compute"] for row in json.loads(plan.stdout)} == {0}
+    sheet, predict = (moved / "sheet.csv").read_text(), ["predict", "an out", "my $(genes) {x}.csv", "--out"]
+    assert call(*predict, "sheet.csv").returncode
+    assert (moved / "sheet.csv").read_text() == sheet
+    assert call(*predict, "new.csv").returncode == 0
+    (moved / "sheet.csv").write_text(sheet.replace("no", "{yes}", 1))
+    assert "out of date" in call(*predict, "new.csv").stderr

@@ -345,9 +345,11 @@ class Answer(Study):
         True
         """
         from genvsdisc.api.model import FinalClassifier
+        from genvsdisc.study.audit.explanation import refuse_stale_fits
         from genvsdisc.study.compare.final_fits import load_model
 
-        return FinalClassifier(load_model(self._unchanged(), label, prevalence, threshold))
+        refuse_stale_fits(self._unchanged())
+        return FinalClassifier(load_model(self.folder, label, prevalence, threshold))
 
 
 class Results(dict[str, Study]):

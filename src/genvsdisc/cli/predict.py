@@ -52,18 +52,20 @@ def predict(
     """Predict the classes of new rows, with an estimator that compare fitted to all of its rows."""
     reading = {name: value for name, value in locals().items() if name not in _OWN}
     from genvsdisc.report.table_files import write_file
+    from genvsdisc.study.audit.explanation import refuse_stale_fits
     from genvsdisc.study.compare import prediction
     from genvsdisc.study.compare.final_fits import load_model
-    from genvsdisc.study.publishing.folder import read_published
+    from genvsdisc.study.publishing.folder import writing_output
 
-    published = (folder / name for name in read_published(folder)["files"])
-    if out.resolve() in {Path(path).resolve() for path in (table, samples, *published) if path}:
-        raise InputError(f"the predictions would overwrite {out}. Choose another file with --out.")
     model = load_model(folder, estimator, prevalence, threshold)
-    rows = prediction.predict(model, table, warn=lambda text: say(f"Warning: {text}", file=sys.stderr), **reading)
+    refuse_stale_fits(folder)
     try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        write_file(rows, out)
+        with writing_output(out, [table, samples]):
+            rows = prediction.predict(
+                model, table, warn=lambda text: say(f"Warning: {text}", file=sys.stderr), **reading
+            )
+            out.parent.mkdir(parents=True, exist_ok=True)
+            write_file(rows, out)
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}). Choose another file with --out.") from None
     counts = ", ".join(f"{name!r} ({count:,})" for name, count in rows["prediction"].value_counts().items())

@@ -57,7 +57,7 @@ NEW = clinic(4000, ["control", "case"], 1)
 @pytest.fixture(scope="module")
 def rare(tmp_path_factory):
     NEW.to_csv((folder := tmp_path_factory.mktemp("rare")) / "new.csv", index=False)
-    return study(folder, clinic(600, ["control", "case"], 0), table={"test": "new.csv"}, metric="auc")
+    return study(folder, clinic(600, ["control", "case"], 0), table={"test": "new.csv"})
 
 
 def by_hand(terms, frame):

@@ -13,11 +13,13 @@ from genvsdisc.analysis.verdict.classes import default_metric, positive_class, w
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import TEST_PATHS, TableOptions
+from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.final_fits import check_probabilities
 from genvsdisc.study.compare.preload import store_table
+from genvsdisc.study.config.importing import path_from
+from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.new_rows import read_test_rows
@@ -63,7 +65,12 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     if options.test or options.split_column:
         files = dict.fromkeys(TEST_PATHS) | options.test_files() if options.test else {}
         read_test_rows(options.model_copy(update=files), table.template)
-    config = _write_config(out, {"seed": choices.seed, "studies": {"compare": _study(table, options, choices, say)}})
+    study = _study(table, options, choices, say)
+    paths = {name: path for name, path in study["table"].items() if name in PATHS}
+    study["table"] |= {
+        name: path_from(out, path) for name, path in paths.items() if not path.startswith(BUNDLED_PREFIX)
+    }
+    config = _write_config(out, {"seed": choices.seed, "studies": {"compare": study}}, say)
     store_table(table, checksums, config)
     return config
 
@@ -120,18 +127,18 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "positive": positive,
         "margin": choices.margin or DEFAULT_MARGIN,
         **{name: value for name in ("prevalence", "threshold") if (value := getattr(choices, name)) is not None},
+        "reference": True,
         "estimators": estimators,
     }
 
 
-def _write_config(out: Path, config: dict[str, Any]) -> Path:
+def _write_config(out: Path, config: dict[str, Any], say: Callable[..., None]) -> Path:
     path = out / "compare.yaml"
     text = "# Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`.\n"
     text += yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if not path.exists() or path.read_bytes() != text.encode():
-            path.write_text(text, encoding="utf-8")
+        write_config(path, text, say)
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
     return path

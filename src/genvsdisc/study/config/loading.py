@@ -167,10 +167,11 @@ def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:
             if written not in usual:
                 add(written)
     with at("metric"):
-        if config.metric not in (*added, *ON_REQUEST) and not {".", ":"} & set(config.metric):
+        written = config.metric or "error"
+        if written not in (*added, *ON_REQUEST) and not {".", ":"} & set(written):
             choices = dict.fromkeys([*ON_REQUEST, *added])
-            raise InputError(f"a {kind} cannot be judged by {config.metric!r}. {suggest(config.metric, choices)}")
-        metric = config.metric if config.metric in added else add(config.metric)
+            raise InputError(f"a {kind} cannot be judged by {written!r}. {suggest(written, choices)}")
+        metric = written if written in added else add(written)
     return [added[name] for name in sorted(added)], metric
 
 

@@ -172,6 +172,7 @@ class SimulationConfig(StudyConfig):
 class _OnTables(StudyConfig):
     seeds: Annotated[int, BeforeValidator(_splits)] = Field(description="Splits at each size.")
     train_size: Rows = Field(description="Training rows in all.")
+    metric: str = Field("", description="By default auc if a class is rare, and otherwise error.", examples=ON_REQUEST)
     positive: Name | None = Field(None, description="The class of interest, which is compared with the other.")
     prevalence: Share | None = Field(None, description="The positive class's share where the model will be used.")
     threshold: Share | None = Field(None, description="The probability from which a row is called positive.")

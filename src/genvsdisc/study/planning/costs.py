@@ -20,6 +20,7 @@ _SECONDS = {
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
+    "reference": (0.05, 3e-7),
     "test": (2.0, 2e-7),
     "fixed fit": (3e-4, 1.5e-9),
     "tuned fit": (2e-3, 1.5e-8),

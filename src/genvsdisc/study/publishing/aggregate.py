@@ -9,6 +9,7 @@ import pandas as pd
 
 from genvsdisc.analysis.claims.premises import with_non_minimisers
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
+from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import Metric
 from genvsdisc.models.traits import ModelTraits, traits_of
@@ -102,8 +103,8 @@ def _table(results: StudyResults, study: StudyDescription, sources: list[Source]
     table = Table.from_record(reader.record(sources[0].recipe, 0, 0))
     metrics = metrics_table(sources, study, table.X.shape[1])
     _refuse_total_failure(metrics, sources)
-    config = study["config"] | {"metric": study["metric"]}
-    return with_table(replace(results, metrics=metrics), table, sources, reader, config)
+    metric = study["metric"] if study["config"]["metric"] else default_metric(table)
+    return with_table(replace(results, metrics=metrics, metric=metric), table, sources, reader, study["config"])
 
 
 def _several_tables(
@@ -117,7 +118,11 @@ def _several_tables(
         parts[name] = _table(alone, study | {"config": config, "swept": []}, own, reader)
     metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
     metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in range(len(part.metrics))])
-    return replace(results, metrics=metrics, parts=parts, estimators=next(iter(parts.values())).estimators)
+    # Where no metric is named, one table with a rare class makes the error unfit for the study as a whole.
+    metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
+    return replace(
+        results, metrics=metrics, metric=metric, parts=parts, estimators=next(iter(parts.values())).estimators
+    )
 
 
 def _shared_traits(sources: list[Source]) -> ModelTraits:

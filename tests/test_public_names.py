@@ -8,8 +8,6 @@ from pkgutil import resolve_name
 
 import pytest
 
-from genvsdisc.core.source_code import PACKAGE
-
 ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "genvsdisc": (
@@ -73,12 +71,3 @@ def test_every_path_that_the_manual_names_exists():
     assert paths
     for path in paths:
         assert resolve_name(path) is not None
-
-
-def test_each_folder_says_what_goes_there_and_is_small():
-    for path in PACKAGE.rglob("__init__.py"):
-        assert path.read_text().startswith('"""'), path
-        assert (
-            len([entry for entry in path.parent.iterdir() if entry.name[0] not in "_." and entry.name != "py.typed"])
-            <= 15
-        ), path

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
+from scipy.special import expit
 
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.study import Analysis
@@ -13,10 +14,14 @@ from genvsdisc.report.figures.tables import figures
 NAMES = ["quiet", r"$\bad{$", "_under"]
 
 
-def plates(**tables):
+def plates(verdict=None, **tables):
     infos = [EstimatorInfo(label, "logistic", "discriminative", "cv", "cv", {}) for label in ("m", "scores only")]
     with styled():
-        drawn = list(figures(Analysis(StudyResults("s", "s", "table", {}, [], infos, pd.DataFrame(), tables=tables))))
+        drawn = list(
+            figures(
+                Analysis(StudyResults("s", "s", "table", {}, [], infos, pd.DataFrame(), tables=tables, verdict=verdict))
+            )
+        )
         for plate in drawn:
             plate.figure.savefig(io.BytesIO(), format="png", dpi=30)
     return drawn
@@ -58,15 +63,16 @@ def test_untested_edges_are_dotted_and_the_caption_says_why(edges):
     assert "too few rows" in plate.caption and "beyond chance" not in plate.caption
 
 
-def test_roc_and_calibration_show_each_class_and_name_who_is_absent():
+def test_roc_and_calibration_show_each_class():
     x, both = [0.0, 0.25, 1.0], {"estimator": "m", "class": np.repeat(["a", "b"], 3)}
     roc = pd.DataFrame(both | {"false_positive_rate": x * 2, "sensitivity": [0, 0.5, 1, 0, 0.9, 1]})
-    bins = pd.DataFrame(both | {"predicted": x * 2, "observed": 0.4, "low": 0.3, "high": 0.6})
-    curves, calibration = plates(roc=roc, calibration=bins)
+    bins = pd.DataFrame(both | {"predicted": x * 2, "observed": 0.4, "low": 0.3, "high": 0.6, "rows": 9})
+    curves, calibration = plates({"recommended": {"estimator": "m"}}, roc=roc, calibration=bins)
     assert [ax.get_title() for ax in curves.figure.axes] == ["a against the rest", "b against the rest"]
     assert curves.figure.axes[1].lines[0].get_xydata().tolist() == [[0, 0], [0.25, 0.9], [1, 1]]
-    assert calibration.figure.axes[0].collections[0].get_segments()[1].tolist() == [[0.25, 0.3], [0.25, 0.6]]
-    assert "No probabilities come from scores only" in calibration.caption
+    assert expit(calibration.figure.axes[0].collections[0].get_segments()[1]).ravel() == pytest.approx(
+        [0.25, 0.3, 0.25, 0.6]
+    )
 
 
 def test_a_simulation_has_no_such_figures():

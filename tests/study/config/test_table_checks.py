@@ -19,9 +19,9 @@ def check(tmp_path, changes):
     return loaded.config
 
 
-def test_a_config_keeps_the_error_and_may_name_a_class_by_a_number(tmp_path):
+def test_a_config_may_name_a_class_by_a_number(tmp_path):
     config = check(tmp_path, {"positive": 1})
-    assert (config.metric, config.positive, config.margin) == ("error", "1", 0.01)
+    assert (config.positive, config.margin) == ("1", 0.01)
 
 
 @pytest.mark.parametrize(

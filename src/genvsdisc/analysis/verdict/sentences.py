@@ -193,6 +193,8 @@ def _on_the_test_set(found: Verdict, label: str | None) -> Iterator[str]:
 def _reference(found: Verdict) -> Iterator[str]:
     if not (trees := found["reference"]) or not (gap := trees["comparison"]):
         return
+    if not found["recommended"] and gap["winner"] != "reference":
+        return
     name = METRICS[gap["metric"]].label.removeprefix("0-1 ")
     outcome = {"reference": "do better", "estimator": "do worse", None: "are not clearly better or worse"}[
         gap["winner"]

@@ -1,4 +1,5 @@
 # Generative against discriminative estimation: `snakemake --cores N [STUDY ...]`.
+# Each stage is a rule in workflow/rules/, which runs the script of the same name in workflow/scripts/.
 # docs/snakemake.md shows how to add rules of your own, here or from another workflow.
 
 from snakemake.utils import min_version
@@ -9,21 +10,15 @@ min_version("9.27")
 include: "workflow/rules/common.smk"
 
 
-# A workflow that includes this file has its own `all`, report and hooks.
-if not wiring.included:
+# A workflow that includes this file has its own `all` and hooks.
+if not planner.request.included:
 
     rule all:
         """Every study in the config, and the page that links them."""
         input:
-            wiring.everything,
+            planner.all,
 
-    report: "workflow/report/workflow.rst"
-
-    onsuccess:
-        wiring.sum_up()
-
-    onerror:
-        wiring.sum_up()
+    include: "workflow/rules/hooks.smk"
 
 
 include: "workflow/rules/generate.smk"

@@ -28,5 +28,5 @@ dependencies:
   - xopen>=2
   - pip
   - pip:
-      - snakemake>=9.27,<10
+      - snakemake>=9.27,<9.28
       - --editable .[cluster]

@@ -172,10 +172,10 @@ def write_package(state: dict, package: Path, originals: dict[str, str]) -> None
 
 def run_jobs(folder: Path) -> None:
     """The body of a run: plan, do the jobs, and leave each study's metrics in the folder."""
-    from genvsdisc.study.cache.recipe import recipes_from_json
+    from genvsdisc.study.cache.store import Store
     from genvsdisc.study.config.loading import load_project
+    from genvsdisc.study.execution.job import execute
     from genvsdisc.study.execution.run import describe, start
-    from genvsdisc.study.execution.worker import execute
     from genvsdisc.study.planning.jobs import make_jobs
     from genvsdisc.study.planning.plan import make_plan
     from genvsdisc.study.publishing.gather import find_sources, metrics_table
@@ -187,14 +187,13 @@ def run_jobs(folder: Path) -> None:
     start(plan, list(plan.studies.values()))
     for name, study in plan.studies.items():
         for job in make_jobs(study):
-            described = json.loads(json.dumps(describe(job, plan)))
             if job.stage == "aggregate":
-                sources = find_sources(described["tasks"], recipes_from_json(described["recipes"]), plan.store)
-                table = metrics_table(sources, described["study"], 3 if name == "table" else None)
+                sources = find_sources(list(job.tasks), Store(plan.project.store))
+                table = metrics_table(sources, study.study, 3 if name == "table" else None)
                 table.to_csv(partial := Path(f"{os.getpid()}.partial"), index=False)
                 partial.replace(f"{name}.metrics.csv")
             elif job.due:
-                finish(begin(execute, described, Path("progress")))
+                finish(begin(execute, describe(job, plan)))
 
 
 def begin(function, *arguments) -> multiprocessing.process.BaseProcess:
@@ -254,7 +253,7 @@ def warm_up() -> None:
     import genvsdisc.study.stages.fitting
     import genvsdisc.tables.reading
     from genvsdisc.core.source_code import PACKAGE, closure
-    from genvsdisc.study.cache.libraries import library_versions
+    from genvsdisc.study.cache.key import library_versions
 
     assert not {"genvsdisc.methods.moments.soft_threshold", "genvsdisc.evaluation.estimation"} & set(sys.modules)
     modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py")]

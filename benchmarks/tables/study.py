@@ -20,8 +20,8 @@ from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
 from genvsdisc.study.compare.final_fits import FinalFit, FinalModel, describe_models, why_not_stored
 from genvsdisc.study.compare.plain_data import rebuild
-from genvsdisc.study.stages.fit_final import final_record
-from genvsdisc.study.stages.fit_table import fit_rows, judged
+from genvsdisc.study.stages.final_fit import final_record
+from genvsdisc.study.stages.table_fits import fit_rows, judged
 from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table

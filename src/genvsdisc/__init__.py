@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from genvsdisc.api.comparing import compare
     from genvsdisc.api.replay import Replay
     from genvsdisc.api.results import Answer, Study, load
-    from genvsdisc.api.running import run
+    from genvsdisc.api.running import compare, run
     from genvsdisc.core.fit import Fit
     from genvsdisc.core.rules import LinearRule, QuadraticRule
     from genvsdisc.core.sample import Sample
+    from genvsdisc.core.source_code import WORKFLOW
     from genvsdisc.estimators.discriminants import LinearDiscriminant, QuadraticDiscriminant
     from genvsdisc.estimators.dtrace import DTrace
     from genvsdisc.estimators.fused_precisions import FusedPrecisions
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from genvsdisc.settings.penalty import Penalty
 
 __all__ = [
+    "WORKFLOW",
     "Answer",
     "DTrace",
     "Fit",

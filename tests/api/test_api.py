@@ -1,6 +1,7 @@
 """The workflow from Python. Its docstrings' examples make the two folders that the other tests open."""
 
 import doctest
+import io
 import json
 import shutil
 import subprocess
@@ -20,11 +21,11 @@ from sklearn.datasets import load_iris
 
 import genvsdisc
 from genvsdisc import InputError
-from genvsdisc.api import workflow
 from genvsdisc.api.inputs import as_file
 from genvsdisc.core.source_code import closure
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.execution.progress import ProgressBar
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.tables.reading import read_table
 
@@ -169,9 +170,18 @@ def test_anndata_is_written_with_its_layer_and_always_alike(tmp_path):
     assert table.described == {"age": ["1.5", ""] * 3} and Path(first).read_bytes() == Path(second).read_bytes()
 
 
-def test_the_bar_adds_up_the_stages(capsys):
-    said = workflow._follow(["Plan\n", "Cells done: generate 1,000 of 1,000, fit 500 of 2,000\n"], progress=True)
-    assert said == ["Plan"] and "1,500 of 3,000 cells" in capsys.readouterr().out
+def test_the_bar_weighs_each_job_by_its_estimated_time(tmp_path):
+    (tmp_path / "fit").mkdir()
+    for name, text in {
+        "a.seconds": "10",
+        "a.done": "",
+        "b.seconds": "20",
+        "b.progress": "0.5",
+        "c.seconds": "50",
+    }.items():
+        (tmp_path / "fit" / name).write_text(text)
+    ProgressBar(tmp_path, shown := io.StringIO()).refresh()
+    assert "25%" in shown.getvalue()
 
 
 @pytest.mark.parametrize("name", ["tiny", "gmrf", "subclass", "table"])

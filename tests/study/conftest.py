@@ -42,13 +42,13 @@ def bench(tmp_path, monkeypatch):
 def numbers(bench, monkeypatch):
     """The same, publishing the tables alone."""
 
-    def write_tables(results, folder, earlier):
+    def write_tables(results, folder):
         analysis = Analysis(results)
         results.metrics.to_csv(folder / "metrics.csv", index=False)
         for name in ("summary", "comparisons", "findings", "ratios"):
             analysis.spelled_out(getattr(analysis, name)).to_csv(folder / f"{name}.csv", index=False)
         return {"warnings": []}
 
-    monkeypatch.setattr("genvsdisc.study.publishing.aggregate.write_study", write_tables)
-    monkeypatch.setattr("genvsdisc.study.publishing.aggregate.write_index_page", lambda *arguments, **keywords: None)
+    monkeypatch.setattr("genvsdisc.report.publish.write_study", write_tables)
+    monkeypatch.setattr("genvsdisc.study.publishing.index.refresh_index", lambda *arguments, **keywords: None)
     return bench

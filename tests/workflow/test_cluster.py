@@ -45,7 +45,7 @@ def late(sample, penalty):
 # A scheduler that notes what it is asked for, and runs the job at once. A job's id is its outcome.
 SUBMIT = """
 echo "$1 $2 $3" >> asked
-[ -e later.yaml ] && echo "{ not YAML" > later.yaml
+[ -e later.yaml ] && echo "studies: {tiny: {seeds: many}}" > later.yaml
 bash "$4" >> jobs.log 2>&1 && echo success || echo failed
 """
 

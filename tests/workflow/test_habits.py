@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 import yaml
@@ -63,7 +64,7 @@ def test_graphs_and_summary_show_every_stage_and_file_before_and_after_a_run(fin
     assert not (fresh.folder / "results").exists()
     assert before.keys() <= after.keys()
     assert {rule for rule, _ in before.values()} >= STAGES
-    assert before["results/tiny/metrics.csv"] == before["results/tiny/report.html"] == ("aggregate", "update pending")
+    assert before["results/tiny/metrics.csv"] == before["results/tiny/report.html"] == ("study_file", "update pending")
     assert {plan for _, plan in after.values()} == {"no update"}
     published = json.loads((finished.folder / "results/tiny/provenance.json").read_text())["published"]
     assert {f"results/tiny/{name}" for name in published} <= after.keys()
@@ -108,7 +109,7 @@ def test_a_rule_that_reads_published_files_follows_them(finished):
     # The manifests stay, and are not believed, whatever else Snakemake goes by.
     min(finished.pieces("fit")).unlink()
     due = jobs(finished.run("-n", "copies/summary.csv", "--rerun-triggers", "mtime"))
-    assert due == {"fit": 1, "evaluate": 1, "aggregate": 1, "copy": 1}
+    assert due == {"fit": 1, "evaluate": 1, "aggregate": 1, "study_file": 1, "copy": 1}
     shutil.rmtree(finished.folder / ".snakemake")
     assert jobs(finished.run("-n", "copies/summary.csv")) == due
 
@@ -116,6 +117,36 @@ def test_a_rule_that_reads_published_files_follows_them(finished):
     finished.study["seeds"] = 2
     finished.run("tiny")
     assert jobs(run_and_compare())["copy"] == 3
+
+
+def test_coefficients_and_samples_are_files_that_a_rule_can_ask_for(finished):
+    cell = "results/tiny/data/n=20,seed=1.parquet"
+    assert finished.run("results/tiny/coefficients.parquet", cell).fits == 0
+    terms = pd.read_parquet(finished.folder / "results/tiny/coefficients.parquet")
+    means = pd.read_parquet(finished.folder / cell).groupby("label").mean()
+    gap, own = means.loc[1] - means.loc[0], terms.query("estimator == 'gen' and n == 20 and seed == 1")
+    expected = np.sign(gap) * np.maximum(gap.abs() - np.sqrt(np.log(12) / 20), 0)
+    assert len(terms) == 12 * 12 and dict(zip(own.term, own.coefficient, strict=True)) == pytest.approx(
+        expected.to_dict()
+    )
+    finished.study["seeds"] = 4
+    assert jobs(finished.run("-n", "results/tiny/coefficients.parquet")).keys() >= {"fit", "coefficients"}
+    assert "n = 10, 20" in finished.run("-n", "results/tiny/data/n=15.parquet", ok=False).text
+
+
+@pytest.mark.parametrize("flags", ["--groups fit=g evaluate=g", "--default-storage-provider fs"])
+def test_groups_and_a_default_storage_provider_are_refused(new_project, flags):
+    project = new_project()
+    assert (
+        f"Error: {'--groups' if 'groups' in flags else 'a default storage'}"
+        in project.run(*flags.split(), ok=False).text
+    )
+    assert not project.pieces()
+
+
+def test_a_dry_run_of_another_config_costs_nothing(finished):
+    assert "fit" in jobs(finished.run("-n", "--config", "seed=1"))
+    assert "Nothing to be done" in finished.run().text
 
 
 def test_cells_that_came_without_a_job_are_not_computed_again(finished):
@@ -154,21 +185,18 @@ def test_another_snakefile_can_include_ours(finished):
     )
     outcome = finished.run("-n", "--snakefile", "host.smk")
     assert "\n8 fits to compute" in outcome.text
-    assert jobs(outcome).keys() == STAGES | {"all"}
+    assert jobs(outcome).keys() == STAGES | {"study_file", "all"}
 
 
 API = """
-import gc
 from pathlib import Path
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, DAGSettings, ResourceSettings
 
-thresholds = gc.get_threshold()
 with SnakemakeApi() as api:
     config = ConfigSettings(config={"studies": {"tiny": {"seeds": 2, "title": None}}})
     workflow = api.workflow(ResourceSettings(cores=1), config, snakefile=Path("Snakefile"))
     workflow.dag(DAGSettings(forcerun={"fit"})).execute_workflow()
-assert gc.get_threshold() == thresholds
 """
 
 
@@ -212,7 +240,7 @@ def test_output_folders_are_targets_and_may_hold_braces(finished):
     finished.run("braced", "--report", "report.html")
     assert "error.png" in (finished.folder / "report.html").read_text()
     finished.config["studies"]["spaced"]["title"] = "Another"
-    assert jobs(finished.run("-n", "my out/summary.csv")) == {"aggregate_elsewhere": 1, "study_file": 1}
+    assert jobs(finished.run("-n", "my out/summary.csv")) == {"aggregate": 1, "study_file": 1}
 
 
 @pytest.mark.parametrize("command", ["plan", "run -n"])

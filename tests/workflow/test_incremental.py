@@ -139,6 +139,23 @@ def test_a_metrics_code_evaluates_again_without_a_fit(finished):
     assert_frame_equal(finished.table(), before.assign(linf_error=2 * before.linf_error))
 
 
+def test_an_edit_to_a_script_recomputes_what_it_affects(finished):
+    def edit(script, old, new):
+        path = finished.folder / "workflow/scripts" / script
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+        return [sum(row[column] for row in finished.plan()) for column in ("to_compute", "to_evaluate")]
+
+    assert edit("fit.py", "whole.rows(train), stream_of(data, seed)", "whole.rows(train), [0]") == [0, 0]
+    assert edit(
+        "evaluate.py",
+        "[measure(reader.record(fits, n, seed))]",
+        "[measure(reader.record(fits, n, seed)) | {'error': 0.25}]",
+    ) == [0, 12]
+    assert finished.rerun().fits == 0 and set(finished.table().error) == {0.25}
+    assert edit("fit.py", 'settings["penalty"]["refit"]', "True") == [12, 12]
+
+
 def test_another_library_version_recomputes_what_uses_it(finished):
     fake = finished.folder / "libraries/numba-99.0.dist-info"
     fake.mkdir(parents=True)

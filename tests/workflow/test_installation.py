@@ -28,7 +28,11 @@ def test_a_wheel_runs_the_main_job_without_writing_to_site_packages(tmp_path):
     project = tmp_path / "my project"
     project.mkdir()
     call(venv / "bin/genvsdisc", "init", folder=project)
-    call(venv / "bin/genvsdisc", "run", "--cores", "2", folder=project)
+    with (project / "Snakefile").open("a") as file:
+        file.write('rule mine:\n    input: "results/figure2/coefficients.parquet"\n    output: "mine.parquet"\n')
+        file.write('    shell: "cp {input} {output}"\n')
+    call(venv / "bin/genvsdisc", "run", "all", "mine", "--cores", "2", folder=project)
+    assert len(pd.read_parquet(project / "mine.parquet")) == 3 * 16 * 20 * 2 * 512
 
     metrics = pd.read_csv(project / "results/figure2/metrics.csv")
     assert len(metrics) == 3 * 16 * 20 * 2

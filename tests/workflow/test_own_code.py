@@ -136,7 +136,6 @@ def test_messages_and_new_options_discard_no_fit_but_a_changed_default_does(fini
     finished.edit("settings/errors.py", "Did you mean", "Perhaps")
     finished.edit("methods/tuning/penalty_forms.py", "Write a number", "Give a number")
     finished.edit("settings/penalty.py", "    seed: int = 0\n", "    seed: int = 0\n    repeats: int = 3\n")
-    finished.edit("study/stages/outcome.py", '"penalty", ', '"penalty", "penalty", ')
     assert fits_due() == {"disc": 0, "gen": 0}
     finished.edit("methods/logistic.py", "tol: float = 1e-6", "tol: float = 1e-7")
     assert fits_due() == {"disc": 6, "gen": 0}

@@ -1,61 +1,47 @@
 rule aggregate:
-    """Publish a study's tables, figures, report and provenance."""
+    """Publish a study's tables, figures, page and provenance: workflow/scripts/aggregate.py."""
     input:
-        evaluations=wiring.evaluations(checkpoints),
+        evaluations=planner.evaluations(checkpoints),
     output:
-        # A cluster's node is not told of these, or it would use up the copies that a failure is undone from.
-        update(
-            [
-                *multiext("results/{study}/metrics", ".csv", ".parquet"),
-                *multiext("results/{study}/summary", ".csv", ".parquet", ".tex"),
-                *multiext("results/{study}/comparisons", ".csv", ".parquet"),
-                *multiext("results/{study}/findings", ".csv", ".parquet"),
-                report("results/{study}/report.html", category=wiring.finished_study, labels={"file": "report"}),
-                "results/{study}/headline.json",
-                "results/{study}/provenance.json",
-            ]
-            if workflow.is_main_process
-            else []
-        ),
         manifest=update("results/manifests/aggregate/{study}.json"),
     log:
-        wiring.logs / "aggregate/{study}.log",
+        planner.logs / "aggregate/{study}.log",
     wildcard_constraints:
-        study=wiring.studies_in_results,
-    priority: wiring.priority("aggregate")
+        study=planner.study_names,
+    priority: planner.priority("aggregate")
     resources:
-        mem_mb=wiring.mem_mb("aggregate"),
-        runtime=wiring.runtime("aggregate"),
-        backups=wiring.back_up_published,
-    params:
-        worker=wiring.worker("aggregate"),
+        mem_mb=planner.mem_mb("aggregate"),
+        runtime=planner.runtime("aggregate"),
     message:
         "aggregate {wildcards.study}"
     shell:
-        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+        "{planner.python} {planner.scripts:q}/aggregate.py {log:q} {output:q}"
 
 
-# The same for a study with an `output` folder, whose files `study_file` declares.
-use rule aggregate as aggregate_elsewhere with:
+# These are no outputs of `aggregate`, since Snakemake would delete the last results when that job fails on a cluster.
+rule study_file:
+    """A file that `aggregate` published, such as results/{study}/metrics.csv, report.html or figures/error.png."""
+    input:
+        manifest=planner.publisher,
     output:
-        manifest=update("results/manifests/aggregate/{study}.json"),
+        "{file}",
     wildcard_constraints:
-        study=wiring.studies_elsewhere,
+        file=planner.study_files,
+    message:
+        "published {output}"
 
 
 rule index:
-    """Link the studies' reports, and weigh the paper's claims."""
+    """Link the studies' pages, and weigh the paper's claims: workflow/scripts/aggregate.py."""
     input:
-        headlines=wiring.headlines,
+        headlines=planner.headlines,
     output:
         update(["results/index.html", "results/claims.csv", "results/claims.parquet"]),
         manifest=update("results/manifests/index.json"),
     log:
-        wiring.logs / "index/index.log",
+        planner.logs / "index/index.log",
     localrule: True
-    params:
-        worker=wiring.worker("index"),
     message:
         "index"
     shell:
-        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+        "{planner.python} {planner.scripts:q}/aggregate.py {log:q} {output.manifest:q}"

@@ -1,4 +1,4 @@
-# Loads the config. The rules ask `wiring` which jobs there are, and what each of them needs.
+# Loads the config. The rules ask `planner` which jobs there are, and what each of them needs.
 
 import sys
 from pathlib import Path
@@ -7,9 +7,9 @@ from pathlib import Path
 if (Path(workflow.snakefile).absolute().parents[2] / "src/genvsdisc").is_dir():
     sys.path.insert(0, str(Path(workflow.snakefile).absolute().parents[2] / "src"))
 
-from genvsdisc.cli.snakefile.wiring import Wiring
+from genvsdisc.cli.snakefile.planner import Planner
 
-wiring = Wiring.of(workflow, config)
+planner = Planner.of(workflow, config)
 
 
 # Tells a cluster's jobs where this run keeps their descriptions and logs.

@@ -1,32 +1,30 @@
 rule evaluate:
-    """Work out each fit's errors, and check the theory's bounds on it."""
+    """Measure each fit, and check the theory's bounds on it: workflow/scripts/evaluate.py."""
     input:
-        fits=wiring.manifests_before("evaluate"),
+        fits=planner.before("evaluate"),
     output:
         manifest=update("results/manifests/evaluate/{job}.json"),
     log:
-        wiring.logs / "evaluate/{job}.log",
+        planner.logs / "evaluate/{job}.log",
     wildcard_constraints:
-        job=wiring.jobs,
-    priority: wiring.priority("evaluate")
-    threads: wiring.threads("evaluate")
+        job=planner.study_names + r"\.[\w.-]+",
+    priority: planner.priority("evaluate")
+    threads: planner.threads("evaluate")
     resources:
-        mem_mb=wiring.mem_mb("evaluate"),
-        runtime=wiring.runtime("evaluate"),
-    params:
-        worker=wiring.worker("evaluate"),
+        mem_mb=planner.mem_mb("evaluate"),
+        runtime=planner.runtime("evaluate"),
     message:
         "evaluate {wildcards.job}"
     shell:
-        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/evaluate.py {log:q} {output:q}"
 
 
 checkpoint settle_round:
     """End a round of `seeds: {min, max, until}`. The next round is planned from its results."""
     input:
-        evaluations=wiring.manifests_before("settle"),
+        evaluations=planner.before("settle"),
     output:
-        touch(wiring.logs / "settle/{job}"),
+        touch(planner.logs / "settle/{job}"),
     localrule: True
     message:
         "settle {wildcards.job}"

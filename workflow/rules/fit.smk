@@ -1,21 +1,19 @@
 rule fit:
-    """Fit some cells: with all built-in methods, or with one of your own."""
+    """Fit some cells, with the built-in methods or one of your own: workflow/scripts/fit.py."""
     input:
-        samples=wiring.manifests_before("fit"),
+        samples=planner.before("fit"),
     output:
         manifest=update("results/manifests/fit/{job}.json"),
     log:
-        wiring.logs / "fit/{job}.log",
+        planner.logs / "fit/{job}.log",
     wildcard_constraints:
-        job=wiring.jobs,
-    priority: wiring.priority("fit")
-    threads: wiring.threads("fit")
+        job=planner.study_names + r"\.[\w.-]+",
+    priority: planner.priority("fit")
+    threads: planner.threads("fit")
     resources:
-        mem_mb=wiring.mem_mb("fit"),
-        runtime=wiring.runtime("fit"),
-    params:
-        worker=wiring.worker("fit"),
+        mem_mb=planner.mem_mb("fit"),
+        runtime=planner.runtime("fit"),
     message:
         "fit {wildcards.job}"
     shell:
-        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/fit.py {log:q} {output:q}"

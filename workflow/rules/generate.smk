@@ -1,21 +1,19 @@
 rule generate:
-    """Draw each (model, p, s, n, seed) and record its checksum; or read a table and split it."""
+    """Draw each (model, p, s, n, seed), or read a table and split it: workflow/scripts/generate.py."""
     input:
-        table=wiring.manifests_before("generate"),
+        table=planner.before("generate"),
     output:
         manifest=update("results/manifests/generate/{job}.json"),
     log:
-        wiring.logs / "generate/{job}.log",
+        planner.logs / "generate/{job}.log",
     wildcard_constraints:
-        job=wiring.jobs,
-    priority: wiring.priority("generate")
-    threads: wiring.threads("generate")
+        job=planner.study_names + r"\.[\w.-]+",
+    priority: planner.priority("generate")
+    threads: planner.threads("generate")
     resources:
-        mem_mb=wiring.mem_mb("generate"),
-        runtime=wiring.runtime("generate"),
-    params:
-        worker=wiring.worker("generate"),
+        mem_mb=planner.mem_mb("generate"),
+        runtime=planner.runtime("generate"),
     message:
         "generate {wildcards.job}"
     shell:
-        "{params.worker:q} {output.manifest:q} {threads} 3>&2 >{log:q} 2>&1"
+        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/generate.py {log:q} {output:q}"

@@ -1,5 +1,5 @@
 # A study's name is a target, and so is its folder.
-for _target, _files in wiring.targets.items():
+for _target, _files in planner.targets.items():
 
     rule:
         name:
@@ -8,13 +8,30 @@ for _target, _files in wiring.targets.items():
             _files,
 
 
-rule study_file:
-    """Any further file that `aggregate` wrote. Which there are depends on the study, and for figures on its results."""
+rule coefficients:
+    """Every fit's coefficients, on request: workflow/scripts/export.py."""
     input:
-        manifest=wiring.manifest_behind,
+        planner.coefficients,
     output:
-        "{file}",
+        "results/{study}/coefficients.parquet",
+    log:
+        planner.logs / "coefficients/{study}.log",
     wildcard_constraints:
-        file=wiring.study_files,
-    message:
-        "published {output}"
+        study=planner.study_names,
+    shell:
+        "{planner.python} {planner.scripts:q}/export.py {log:q} {output:q}"
+
+
+rule sample:
+    """One cell's sample, on request, such as results/figure2/data/s=4,n=100,seed=0.parquet."""
+    input:
+        planner.sample,
+    output:
+        "results/{study}/data/{cell}.parquet",
+    log:
+        planner.logs / "sample/{study}.{cell}.log",
+    wildcard_constraints:
+        study=planner.study_names,
+        cell=r"[^/]*=[^/]*",
+    shell:
+        "{planner.python} {planner.scripts:q}/export.py {log:q} {output:q}"

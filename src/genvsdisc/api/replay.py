@@ -16,12 +16,12 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.model import Model
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.study.audit.one_cell import find_cell
-from genvsdisc.study.cache.reading import CellReader
-from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.audit.export import find_cell
+from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.stages import draws, splits
-from genvsdisc.study.stages.fit_record import fit_from_record
+from genvsdisc.study.stages.fitting import fit_from_record
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,8 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
         project = load_project([Path(file) for file in record["config_files"]], record["overrides"])
         if name not in project.studies or project.studies[name].folder.resolve() != folder.resolve():
             raise InputError(f"the config no longer publishes {name} in {folder}. Restore it, or run it again.")
-        try:
-            plan, cell, tasks = find_cell(project, name, {key: str(value) for key, value in chosen.items()}, seed)
-        except InputError as error:
-            raise InputError(_as_keywords(str(error))) from None
+        typed = {key: str(value) for key, value in {**chosen, "seed": seed}.items()}
+        plan, cell, tasks = find_cell(project, name, typed, "{}=VALUE")
         if not plan.studies[name].up_to_date:
             raise InputError(
                 f"the config, code or cache of {name} has changed since it was published, so the cell might not "
@@ -98,18 +96,12 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
             whole = splits.table_of(data, reader).sample()
             ((_, train, test),) = splits.splits(data, seed, [n], reader)
             decisions = {key: stored["decision"] for key, stored in records.items() if "decision" in stored}
-            return Replay(cell | {"seed": seed}, whole.subset(train), None, fits, None, whole.subset(test), decisions)
+            return Replay(cell, whole.subset(train), None, fits, None, whole.subset(test), decisions)
         with _imported_afresh(data):
             ((_, sample),) = draws.samples(first, seed, [n], reader)
             model = draws.model_of(data, seed)
             truth = None if model.difference is None else np.asarray(model.difference)
-        return Replay(cell | {"seed": seed}, sample, truth, fits, model, None, {})
-
-
-def _as_keywords(message: str) -> str:
-    for flag, keyword in (("--param ", ""), ("--seed", "seed=VALUE"), (" VALUE", "=VALUE"), ("with --", "with ")):
-        message = message.replace(flag, keyword)
-    return message
+        return Replay(cell, sample, truth, fits, model, None, {})
 
 
 @contextmanager

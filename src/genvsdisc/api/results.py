@@ -13,7 +13,7 @@ import pandas as pd
 
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.terminal import printable
-from genvsdisc.study.cache.recipe import FORMAT, file_checksum
+from genvsdisc.study.cache.key import FORMAT, file_checksum
 from genvsdisc.tables.words import listing
 
 if TYPE_CHECKING:

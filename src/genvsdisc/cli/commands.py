@@ -2,33 +2,95 @@
 
 import argparse
 import json
+import os
 import shutil
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from genvsdisc.cli.project import CONFIG, ConfigFiles, Directory, Overrides, Studies, one_value_per_flag, open_project
-from genvsdisc.cli.workflow import run_snakemake, workflow_root
+from genvsdisc.core.source_code import WORKFLOW
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
+
+if TYPE_CHECKING:
+    from genvsdisc.study.config.project import Project
+
+CONFIG = Path("config.yaml")
+ConfigFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--configfile", "--configfiles", help="In place of ./config.yaml; later files override earlier ones."),
+]
+Directory = Annotated[Path, typer.Option("--directory", "-d", exists=True, file_okay=False, help="The project.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--config", "-C", metavar="KEY=VALUE", help="Settings that override the files.")
+]
+Studies = Annotated[list[str] | None, typer.Argument(help="Only these studies.", show_default=False)]
+Study = Annotated[str | None, typer.Argument(help="Needed where the config has several.")]
+Features = Annotated[int | None, typer.Option(help="Needed where p is swept.")]
+Sparsity = Annotated[int | None, typer.Option(help="Needed where s is swept.")]
+Size = Annotated[int | None, typer.Option("--n", "--train-size", help="Needed where n is swept.")]
+Params = Annotated[list[str] | None, typer.Option(help="NAME=VALUE of a swept setting.")]
+
+
+def open_project(configfile: list[Path] | None, directory: Path, config: list[str] | None) -> "Project":
+    """Move into the project's folder, and load its config."""
+    from genvsdisc.study.config.loading import load_project
+    from genvsdisc.study.config.overrides import parse_overrides
+
+    files = [file.absolute() for file in configfile or [directory / CONFIG]]
+    os.chdir(directory)
+    overrides = parse_overrides(config or [])
+    overrides.pop("recompute", None)  # an order for one run, and no setting
+    return load_project(files, overrides)
+
+
+class ProjectCommand(TyperCommand):
+    """Takes several values after one flag, as Snakemake does."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, one_value_per_flag(args))
+
+
+def one_value_per_flag(arguments: list[str]) -> list[str]:
+    """Write ``--config a=1 b=2 tiny`` as ``--config a=1 --config b=2 tiny``, and the same for ``--configfile``."""
+    spread: list[str] = []
+    for index, argument in enumerate(arguments):
+        if argument == "--":
+            return spread + arguments[index:]
+        if len(spread) > 1 and _continues(spread[-2], argument):
+            spread.append(spread[-2])
+        spread.append(argument)
+    return spread
+
+
+def _continues(flag: str, argument: str) -> bool:
+    if argument.startswith("-"):
+        return False
+    if flag in ("--config", "-C"):
+        return "=" in argument
+    return flag in ("--configfile", "--configfiles") and argument.endswith((".yaml", ".yml", ".json"))
 
 
 def init(
     every_study: Annotated[bool, typer.Option("--all", help="Every shipped study, not only Figure 2.")] = False,
 ) -> None:
-    """Write a commented config.yaml, and cluster profiles, into the current folder."""
+    """Write a commented config.yaml, a Snakefile for rules of your own, and profiles, into the current folder."""
     if CONFIG.exists():
         raise InputError("there is a config.yaml here already. Move it, or start in another folder.")
-    root = workflow_root()
-    shutil.copyfile(root / ("config.yaml" if every_study else "workflow/starter.yaml"), CONFIG)
-    for profile in (Path("profiles", name, "config.yaml") for name in ("slurm", "generic")):
-        if not profile.exists():
-            profile.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(root / profile, profile)
-    print("Wrote config.yaml and profiles/. Next: genvsdisc run --cores 2")
+    files = {
+        "config.yaml": "config.yaml" if every_study else "workflow/starter.yaml",
+        "Snakefile": "workflow/starter.smk",
+    }
+    files |= {(path := f"profiles/{name}/config.yaml"): path for name in ("default", "slurm", "generic")}
+    written = [name for name in files if not Path(name).exists()]
+    for name in written:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(WORKFLOW / files[name], name)
+    print(f"Wrote {', '.join(written)}. Next: genvsdisc run --cores 2")
 
 
 class RunCommand(TyperCommand):
@@ -41,7 +103,8 @@ class RunCommand(TyperCommand):
 
 
 def run(context: typer.Context) -> None:
-    """Run the workflow on ./config.yaml. Takes study names and any option of snakemake, such as --cores N or -n."""
+    """Run ./config.yaml, and any rules in ./Snakefile. It takes study names and snakemake's options, such as -n."""
+    from genvsdisc.cli.workflow import run_snakemake
     from genvsdisc.study.config.yaml_file import read_yaml
 
     end = context.args.index("--") if "--" in context.args else len(context.args)
@@ -56,7 +119,10 @@ def run(context: typer.Context) -> None:
     # It also keeps only the last of a repeated flag.
     for flag, values in (("--configfile", given.configfile), ("--config", given.config)):
         others += [flag, *map(str, values)] if values else []
-    raise typer.Exit(run_snakemake([*others, f"--directory={given.directory}", *context.args[end:]]))
+    # A Snakefile that never names genvsdisc belongs to some other workflow.
+    own = (given.directory / "Snakefile").absolute()
+    snakefile = own if own.is_file() and b"genvsdisc" in own.read_bytes() else WORKFLOW / "Snakefile"
+    raise typer.Exit(run_snakemake([*others, f"--directory={given.directory}", *context.args[end:]], snakefile))
 
 
 def plan(
@@ -67,10 +133,9 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
-    from genvsdisc.cli.plan_table import plan_text
     from genvsdisc.study.config.overrides import parse_overrides
     from genvsdisc.study.planning.plan import make_plan
-    from genvsdisc.study.planning.reasons import plan_rows
+    from genvsdisc.study.planning.reasons import plan_rows, plan_text
 
     recompute = parse_overrides(config or []).get("recompute")
     planned = make_plan(open_project(configfile, directory, config), studies or (), recompute)
@@ -116,3 +181,138 @@ def schema() -> None:
     from genvsdisc.study.config.schema import ProjectConfig
 
     print(json.dumps(ProjectConfig.model_json_schema(), indent=1, ensure_ascii=False))
+
+
+def _chosen(params: list[str] | None, **flags: int | None) -> dict[str, str]:
+    chosen = {name: str(value) for name, value in flags.items() if value is not None}
+    return chosen | dict(setting.partition("=")[::2] for setting in params or [])
+
+
+def _one_thread() -> None:
+    # As in a job, so that BLAS adds in the same order.
+    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def export(
+    study: Study = None,
+    p: Features = None,
+    s: Sparsity = None,
+    n: Size = None,
+    seed: int = 0,
+    param: Params = None,
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")] = Path("export"),
+    configfile: ConfigFiles = None,
+    directory: Directory = Path(),
+    config: Overrides = None,
+) -> None:
+    """Write one cell's data set, truth and fitted parameters."""
+    from genvsdisc.study.audit.export import export_cell
+
+    out = out.absolute()
+    export_cell(open_project(configfile, directory, config), study, _chosen(param, p=p, s=s, n=n, seed=seed), out)
+    say(f"Wrote {', '.join(sorted(path.name for path in out.iterdir()))} in {out}")
+
+
+def debug(
+    study: Study = None,
+    estimator: Annotated[str | None, typer.Option(help="Its label. Needed where there are several.")] = None,
+    p: Features = None,
+    s: Sparsity = None,
+    n: Size = None,
+    seed: int = 0,
+    param: Params = None,
+    configfile: ConfigFiles = None,
+    directory: Directory = Path(),
+    config: Overrides = None,
+) -> None:
+    """Make one fit in the foreground, with its traceback. Nothing is stored."""
+    _one_thread()
+    from genvsdisc.study.audit.verification import debug_fit
+
+    worked = debug_fit(
+        open_project(configfile, directory, config), study, estimator, _chosen(param, p=p, s=s, n=n, seed=seed)
+    )
+    raise typer.Exit(0 if worked else 1)
+
+
+def verify(
+    studies: Studies = None,
+    cells: Annotated[int, typer.Option(min=1, help="Cells to recompute per study, stage and estimator.")] = 3,
+    seed: Annotated[int | None, typer.Option(help="Picks the cells; by default they differ each time.")] = None,
+    against: Annotated[Path | None, typer.Option(help="A results folder whose tables and verdicts must agree.")] = None,
+    configfile: ConfigFiles = None,
+    directory: Directory = Path(),
+    config: Overrides = None,
+) -> None:
+    """Check the cached and published files, then recompute a sample of its cells and compare."""
+    _one_thread()
+    from genvsdisc.study.audit.verification import compare_published, verify_cells
+    from genvsdisc.study.planning.plan import make_plan
+
+    others = against and against.absolute()
+    plan = make_plan(open_project(configfile, directory, config), studies or ())
+    checked, problems = verify_cells(plan, cells, seed)
+    problems += compare_published(plan, others) if others else []
+    say(*problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.")
+    raise typer.Exit(1 if problems else 0)
+
+
+def adopt(
+    studies: Studies = None,
+    cells: Annotated[int, typer.Option(min=1, help="Cells to recompute per scenario, stage and estimator.")] = 5,
+    configfile: ConfigFiles = None,
+    directory: Directory = Path(),
+    config: Overrides = None,
+) -> None:
+    """After an upgrade: keep the cached cells, where a recomputed sample of them agrees."""
+    _one_thread()
+    from genvsdisc.study.audit import adoption
+    from genvsdisc.study.planning.plan import make_plan
+    from genvsdisc.study.planning.reasons import plan_rows
+
+    project = open_project(configfile, directory, config)
+    kept: Counter[str] = Counter()
+    recomputed = refused = 0
+    for outcome in adoption.adopt(make_plan(project, studies or ()), cells):
+        stage = outcome.task.recipe.stage
+        if not outcome.refusal:
+            kept[stage] += outcome.cells
+            recomputed += outcome.recomputed * (stage == "fit")
+        elif stage == "fit":
+            refused += outcome.cells
+            say(f"Not adopted: {outcome.study}, {outcome.cells:,} {outcome.task}: {outcome.refusal}.")
+    if kept:
+        others = kept["generate"] + kept["evaluate"]
+        say(f"Adopted {kept['fit']:,} fits, of which {recomputed:,} were recomputed and agreed.")
+        say(f"Adopted {others:,} cells of data and of errors in the same way.")
+    elif not refused:
+        say("Nothing to adopt: no cell is due to an upgrade alone. An edit to your code or table is never crossed.")
+    due = sum(row.to_compute for row in plan_rows(make_plan(project, studies or ())))
+    say(f"{due:,} fits are left to compute." + " Run the workflow to publish." * bool(kept or due))
+    raise typer.Exit(1 if refused and due else 0)
+
+
+def archive(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A .zip or .tar.gz file.")],
+    studies: Studies = None,
+    tables: Annotated[
+        bool, typer.Option("--tables", help="Include your data, and results that show single rows.")
+    ] = False,
+    pieces: Annotated[
+        bool, typer.Option("--pieces", help="Include the cache, so that a rerun only samples it.")
+    ] = False,
+    configfile: ConfigFiles = None,
+    directory: Directory = Path(),
+    config: Overrides = None,
+) -> None:
+    """Write one file from which a stranger reruns and verifies the studies."""
+    from genvsdisc.study.archive.packing import write_archive
+    from genvsdisc.study.planning.plan import make_plan
+
+    out = out.absolute()
+    plan = make_plan(open_project(configfile, directory, config), studies or ())
+    for place in (left_out := write_archive(plan, out, tables=tables, pieces=pieces)):
+        say(f"Left out {place}, which a reader will need.")
+    if left_out and not tables:
+        say("--tables adds the project's data, and the pages and fits that show single rows. A rerun makes those too.")
+    say(f"Wrote {out} ({out.stat().st_size / 1e6:.1f} MB). Unpacked, `python reproduce.py` reruns and verifies it.")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import sys
 from pathlib import Path
 from shlex import quote
 from typing import TYPE_CHECKING, Annotated, Any
@@ -114,7 +115,7 @@ def compare(
         raise InputError(f"--cores is {cores}. Choose 1 or more.")
     out = out.absolute()
 
-    from genvsdisc.cli.workflow import run_comparison
+    from genvsdisc.cli.workflow import run_quietly
     from genvsdisc.study.compare.setup import Choices, prepare
 
     said: list[str] = []
@@ -125,8 +126,7 @@ def compare(
 
     choices = Choices(_sizes(train_size), repeats, seed, metric, positive, margin, prevalence, threshold)
     config = prepare(options, choices, out, tell)
-    if status := run_comparison(config, cores, profile):
-        raise typer.Exit(status)
+    run_quietly(config, out, cores, profile, say, sys.stderr if sys.stderr.isatty() else None)
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
     warnings = [line for warning in verdict["warnings"] if (line := f"Warning: {warning}") not in said]
     say("", *warnings, verdict["sentence"], *verdict["differences"])

@@ -8,11 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from genvsdisc.cli import audit, commands
+from genvsdisc.cli import commands
+from genvsdisc.cli.commands import ProjectCommand
 from genvsdisc.cli.compare import compare
 from genvsdisc.cli.predict import predict
-from genvsdisc.cli.project import ProjectCommand
-from genvsdisc.core.garbage import collect_seldom
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
 
@@ -28,7 +27,6 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def main(version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True)] = False) -> None:
     """Generative or discriminative? Settle it for a simulated model or for your own table."""
-    collect_seldom()
 
 
 def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
@@ -50,11 +48,11 @@ app.command()(_without_traceback(predict))
 for _command in (
     commands.plan,
     commands.explain,
-    audit.export,
-    audit.debug,
-    audit.verify,
-    audit.adopt,
-    audit.archive,
+    commands.export,
+    commands.debug,
+    commands.verify,
+    commands.adopt,
+    commands.archive,
     commands.clean,
 ):
     app.command(cls=ProjectCommand)(_without_traceback(_command))

@@ -1,36 +1,30 @@
-"""Run the packaged workflow, with or without a checkout."""
+"""Run Snakemake on the packaged workflow, with or without a checkout."""
 
+import os
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import TextIO
 
-from genvsdisc.core.source_code import PACKAGE
-
-# `python -m snakemake`, without a traceback for a Ctrl-C during its imports.
-_SNAKEMAKE = """\
-import sys
-sys.excepthook = lambda kind, *rest: kind is KeyboardInterrupt or sys.__excepthook__(kind, *rest)
-from snakemake.cli import main
-main()
-"""
+from genvsdisc.core.source_code import WORKFLOW
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.folders import LOGS
+from genvsdisc.study.execution.progress import WATCHED, ProgressBar, errors, reported, run_name
 
 
-def workflow_root() -> Path:
-    """The folder with the Snakefile: inside an installed package, or at the top of a checkout."""
-    packaged = PACKAGE / "packaged"
-    return packaged if packaged.is_dir() else PACKAGE.parents[1]
-
-
-def snakemake_command(arguments: list[str]) -> list[str]:
+def _command(arguments: Sequence[str], snakefile: Path) -> list[str]:
     # As in profiles/default, which a project's own folder of that name would replace.
-    always = ["--snakefile", str(workflow_root() / "Snakefile"), "--nolock", "--rerun-incomplete"]
+    always = ["--snakefile", str(snakefile), "--nolock", "--rerun-incomplete"]
     # -P keeps the user's folder off the path, where a file such as random.py would hide a module of Python's.
-    return [sys.executable, "-P", "-c", _SNAKEMAKE, *always, *arguments]
+    return [sys.executable, "-P", "-m", "snakemake", *always, *arguments]
 
 
-def run_snakemake(arguments: list[str]) -> int:
-    with subprocess.Popen(snakemake_command(arguments)) as process:
+def run_snakemake(arguments: Sequence[str], snakefile: Path = WORKFLOW / "Snakefile") -> int:
+    """Run it on this terminal, and return its exit status."""
+    with subprocess.Popen(_command(arguments, snakefile)) as process:
         while True:
             # Snakemake has had the same signal, and is saving its jobs' work.
             with suppress(KeyboardInterrupt):
@@ -38,14 +32,42 @@ def run_snakemake(arguments: list[str]) -> int:
                 return status if status >= 0 else 128 - status
 
 
-def run_comparison(config: Path, cores: int | None, profile: str | None) -> int:
-    return run_snakemake(quiet_run(config, config.parent, cores, profile))
+def run_quietly(
+    config: Path,
+    directory: Path,
+    cores: int | None,
+    profile: str | None,
+    tell: Callable[..., None],
+    bar_on: TextIO | None,
+    arguments: Sequence[str] = (),
+) -> None:
+    """Run a config with a progress bar in place of Snakemake's log, and raise what went wrong.
 
-
-def quiet_run(config: Path, directory: Path, cores: int | None, profile: str | None) -> list[str]:
-    """No profile applies but ours and the one named, whatever the environment and the current folder hold."""
-    where = ["--configfile", str(config), "--directory", str(directory)]
-    profiles = ["--workflow-profile", str(workflow_root() / "profiles/default"), "--profile", profile or "none"]
-    # The caller has its own closing words. Only a cluster's errors need the hook to reach the terminal.
-    quiet = ["--quiet", "all", *([] if profile else ["--no-hooks"])]
-    return [*where, *profiles, "--cores", str(cores or "all"), *quiet]
+    No profile applies but ours and the one named, whatever the environment and the current folder hold.
+    """
+    if cores is not None and (not isinstance(cores, int) or cores < 1):
+        raise InputError(f"cores is {cores!r}. Choose a whole number, 1 or more.")
+    where = ["--configfile", str(config), "--directory", str(directory), "--no-hooks"]
+    profiles = ["--workflow-profile", str(WORKFLOW / "profiles/default"), "--profile", profile or "none"]
+    command = _command([*where, *profiles, "--cores", str(cores or "all"), *arguments], WORKFLOW / "Snakefile")
+    logs = directory / LOGS / run_name()
+    bar = bar_on and ProgressBar(logs, bar_on)
+    with TemporaryFile("w+", errors="replace") as said:
+        environment = os.environ | {WATCHED: logs.name}
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said, env=environment)
+        try:
+            while process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.5)
+                if bar:
+                    bar.refresh()
+        finally:
+            # After Ctrl-C, Snakemake has had the same signal, and is saving its jobs' work.
+            process.wait()
+            if bar:
+                bar.close()
+        tell(*reported(logs, "notes"))
+        if process.returncode:
+            said.seek(0)
+            last_words = [f"the workflow ended with the status {process.returncode}:", *said.read().splitlines()[-30:]]
+            raise InputError("\n".join(errors(logs) or last_words))

@@ -16,7 +16,7 @@ from typing import Any
 from zipimport import zipimporter
 
 from genvsdisc.core.scratch import remembered
-from genvsdisc.core.source_code import PACKAGE, fingerprint
+from genvsdisc.core.source_code import PACKAGE, SCRIPTS, fingerprint
 
 _STANDARD = Path(sysconfig.get_path("stdlib"))
 _COMPILED = ((ExtensionFileLoader, "create_module"), (SourcelessFileLoader, "get_code"), (zipimporter, "get_code"))
@@ -121,7 +121,7 @@ def _is_for_user(frame: FrameType | None) -> bool:
     """Return whether the nearest caller outside the libraries is the user's code, and not this package."""
     while frame:
         module, file = str(frame.f_globals.get("__name__")), Path(frame.f_code.co_filename)
-        if module.startswith(_HOUSEKEEPING) or file.is_relative_to(PACKAGE):
+        if module.startswith(_HOUSEKEEPING) or file.is_relative_to(PACKAGE) or file.parent == SCRIPTS:
             return module in _CALLERS
         if not _is_installed(file) and not file.name.startswith("<frozen"):
             return True
@@ -144,14 +144,6 @@ def _is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts) or path.is_relative_to(_STANDARD)
 
 
-def _placed(code: CodeType, path: str) -> CodeType:
-    """The same source may have been compiled in another checkout."""
-    if code.co_filename == path:
-        return code
-    inner = tuple(_placed(value, path) if isinstance(value, CodeType) else value for value in code.co_consts)
-    return code.replace(co_filename=path, co_consts=inner)
-
-
 @contextmanager
 def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
     """Report each file of the user's before it runs or is read, however it was found.
@@ -172,7 +164,7 @@ def watching_imports(notice: Callable[[LoadedFile], None]) -> Iterator[None]:
         note(module, path, source := path.read_bytes())
         if not path.is_relative_to(PACKAGE):
             return loader.source_to_code(source, loader.path)
-        return _placed(remembered("bytecode", source, lambda: loader.source_to_code(source, loader.path)), loader.path)
+        return remembered("bytecode", bytes(path) + source, lambda: loader.source_to_code(source, loader.path))
 
     def noting(original: Callable[..., Any]) -> Callable[..., Any]:
         def load(loader: Any, wanted: Any) -> Any:

@@ -3,20 +3,24 @@
 import ast
 import hashlib
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from genvsdisc.core.lazy import exports
+from genvsdisc.core.lazy import exports, load
 from genvsdisc.core.scratch import remembered
 
 PACKAGE = Path(__file__).parents[1]
 SETTINGS = PACKAGE / "settings"
+# The folder with the Snakefile: inside an installed package, or at the top of a checkout.
+WORKFLOW = PACKAGE / "packaged" if (PACKAGE / "packaged").is_dir() else PACKAGE.parents[1]
+SCRIPTS = WORKFLOW / "workflow" / "scripts"
+# A function of a stage's script is named like a module of its own, as in genvsdisc.scripts.fit.table.
+IN_SCRIPTS = f"{PACKAGE.name}.scripts."
 _THIS_FILE = hashlib.sha256(Path(__file__).read_bytes()).digest()
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -33,12 +37,12 @@ class Closure:
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        return {name: fingerprint(path.read_bytes()) for name, path in sorted(self.files.items())}
+        return {name: fingerprint(source_of(name, path)) for name, path in sorted(self.files.items())}
 
     @property
     def names(self) -> frozenset[str]:
         """Every attribute and piece of text in the files: a setting that is not among them is never read."""
-        return frozenset().union(*(_analyse(path.read_bytes()).names for path in self.files.values()))
+        return frozenset().union(*(_analyse(source_of(name, path)).names for name, path in self.files.items()))
 
 
 class _Source(NamedTuple):
@@ -98,10 +102,32 @@ def closure(modules: Iterable[str], look: Callable[[str], Visit] = visit) -> Clo
 def source_file(module: str) -> Path | None:
     """Where a module of this package or of the user's lies. None for an installed library, or for no module."""
     top, *rest = module.split(".")
+    if module.startswith(IN_SCRIPTS):
+        return SCRIPTS / f"{rest[1]}.py" if len(rest) == 3 else None
     if (root := _source_root(top)) is None:
         return None
     stem = os.path.join(root, *rest)
     return next((Path(path) for path in (f"{stem}/__init__.py", f"{stem}.py") if os.path.isfile(path)), None)
+
+
+def source_of(module: str, path: Path) -> bytes:
+    """Return a module's source. That of a script's function leaves out the script's other functions and its start."""
+    if not module.startswith(IN_SCRIPTS):
+        return path.read_bytes()
+    tree, name = ast.parse(path.read_bytes()), module.rpartition(".")[2]
+    others = [n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name != name and n.name[0] != "_"]
+    tree.body = [n for n in tree.body if n not in others and not ast.unparse(n).startswith("if __name__")]
+    return ast.unparse(tree).encode()
+
+
+@cache
+def load_function(path: str) -> Any:
+    """Return the function at an import path, which may be one in a stage's script."""
+    if not path.startswith(IN_SCRIPTS):
+        return load(path)
+    file, names = SCRIPTS / f"{path.split('.')[2]}.py", {"__name__": path}
+    exec(compile(file.read_bytes(), file, "exec"), names)
+    return names[path.rpartition(".")[2]]
 
 
 def _source_root(top: str) -> Path | None:
@@ -142,7 +168,7 @@ def _exported(name: str) -> list[str]:
 
 def _imports(module: str, path: Path) -> Iterator[str]:
     package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
-    for level, name in _analyse(path.read_bytes()).imports:
+    for level, name in _analyse(source_of(module, path)).imports:
         yield ".".join([*package[: len(package) - level + 1], name]) if level else name
 
 
@@ -154,9 +180,10 @@ def _analyse(source: bytes) -> _Source:
 def _analysed(source: bytes) -> _Source:
     tree = ast.parse(source)
     imports = tuple(_strip_and_list_imports(tree))
-    dumped = ast.dump(tree)
-    names = frozenset(re.findall(r"(?:attr|value)='(\w+)'", dumped))
-    return _Source(hashlib.sha256(dumped.encode()).hexdigest()[:16], imports, names)
+    attributes = (node.attr for node in ast.walk(tree) if isinstance(node, ast.Attribute))
+    texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str))
+    names = frozenset(filter(str.isidentifier, [*attributes, *texts]))
+    return _Source(hashlib.sha256(ast.dump(tree).encode()).hexdigest()[:16], imports, names)
 
 
 def _strip_and_list_imports(node: ast.AST) -> Iterator[tuple[int, str]]:

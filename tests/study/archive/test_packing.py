@@ -13,9 +13,7 @@ from scipy.io import mmwrite
 from scipy.sparse import coo_array
 
 import genvsdisc
-from genvsdisc.cli.workflow import workflow_root
-from genvsdisc.study.archive.packing import write_archive
-from genvsdisc.study.archive.software import copy_libraries
+from genvsdisc.study.archive.packing import copy_libraries, write_archive
 from genvsdisc.study.audit.verification import compare_published
 
 VALUES = (77123.4567, 4242.42421)
@@ -73,7 +71,7 @@ def test_markers_stay_out_and_every_table_and_verdict_is_reproduced_and_compared
     bench.run(study)
     assert leaks(Path("results/a")) >= {"heat_map.csv", "report.html", "verdict.json", "metrics.parquet"}
     plan = bench.plan(study)
-    left_out = write_archive(plan, Path("paper.zip").absolute(), workflow_root(), tables=False, pieces=False)
+    left_out = write_archive(plan, Path("paper.zip").absolute(), tables=False, pieces=False)
     shutil.unpack_archive("paper.zip")
     paper = Path("paper")
     assert not leaks(paper)
@@ -119,7 +117,7 @@ def test_opened_files_go_in_with_the_tables_unless_they_lie_outside_the_project(
         "estimators": {"mine": {"method": "telling.fit"}},
     }
     numbers.run(study)
-    left_out = write_archive(numbers.plan(study), Path("all.zip").absolute(), workflow_root(), tables=True, pieces=True)
+    left_out = write_archive(numbers.plan(study), Path("all.zip").absolute(), tables=True, pieces=True)
     shutil.unpack_archive("all.zip")
     assert left_out == [str(key)]
     assert Path("all/project/sign.txt").read_text() == "1"

@@ -5,9 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from genvsdisc.study.audit.cleaning import discard
-from genvsdisc.study.cache.reading import CellReader
-from genvsdisc.study.cache.recipe import Recipe
-from genvsdisc.study.cache.records import CacheChangedError, RecordWriter
+from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.records import CacheChangedError, CellReader, RecordWriter
 from genvsdisc.study.cache.store import Store
 
 RECIPE = Recipe("fit", "some.function", {}, {}, {})

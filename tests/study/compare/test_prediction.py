@@ -24,7 +24,7 @@ from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, wh
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
-from genvsdisc.study.stages.fit_final import final_record
+from genvsdisc.study.stages.final_fit import final_record
 from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.imputation import learn_imputer

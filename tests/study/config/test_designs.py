@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import norm
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.audit.one_cell import find_cell
+from genvsdisc.study.audit.export import find_cell
 
 MEANS = {"means": {"method": "thresholded_means", "penalty": 0}}
 BASE = {"model": "isotropic", "p": 16, "s": 4, "n": 20, "seeds": 3, "bounds": {"statements": []}, "estimators": MEANS}

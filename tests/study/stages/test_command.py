@@ -13,11 +13,11 @@ from numpy.testing import assert_allclose
 
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.audit.recomputing import RecomputingReader
+from genvsdisc.study.audit.verification import RecomputingReader
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.execution.compute import Runner
 from genvsdisc.study.execution.guard import Guard
-from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.tasks import Planner
 
 GLMNET = Path(__file__).parents[3] / "examples/glmnet/glmnet.R"

@@ -13,7 +13,7 @@ from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import class_stream, draw_samples
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.stages.fit_simulated import _single_precision
+from genvsdisc.study.stages.simulated_fits import _single_precision
 
 OWN = """\
 import numpy as np

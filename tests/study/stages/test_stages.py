@@ -15,8 +15,8 @@ from genvsdisc.models.sampling import draw_samples
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.planning.jobs import make_jobs
 from genvsdisc.study.planning.plan import make_plan
-from genvsdisc.study.stages.fit_record import fit_from_record
-from genvsdisc.study.stages.fit_simulated import _finish
+from genvsdisc.study.stages.fitting import fit_from_record
+from genvsdisc.study.stages.simulated_fits import stored_rule
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Signed(LinearRule):
 def test_a_subclass_of_a_linear_rule_is_scored_by_its_own_decisions(sign):
     model = Isotropic(3, 1, centre=0.0)
     (sample,), fresh = draw_samples(model, [10], [0]), FreshRows(model, [0])
-    record = _finish(Fit(Signed(model.difference, 0.0, sign)), sample, fresh, refitted=False)
+    record = stored_rule(Fit(Signed(model.difference, 0.0, sign)), sample, fresh, refitted=False)
     stored = fit_from_record(record | {"penalty": 0.0, "status": "ok", "message": ""}).rule
     error, se = rule_error(stored, fresh) if stored else sampled_error(record["decision"], fresh)
     assert (se == 0) == (sign > 0)

@@ -15,8 +15,7 @@ from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.cache.records import RecordReader, RecordWriter
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.planning.recipes import ONE_CELL
-from genvsdisc.study.planning.tasks import Planner
+from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.tables.io import matrices, streams
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table

@@ -1,7 +1,7 @@
-"""One call of Snakemake, in its main process: plan the studies that it asks for, and launch their jobs."""
+"""One call of Snakemake, in its main process: plan the studies that it asks for, and describe their jobs."""
 
-import json
-import shutil
+import os
+import pickle
 import sys
 import traceback
 from collections import defaultdict
@@ -9,27 +9,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event, Timer
-from threading import enumerate as threads
+from threading import Event, Thread
 from typing import NoReturn
 
-from snakemake.workflow import Workflow
-
-from genvsdisc.cli.plan_table import plan_text
-from genvsdisc.cli.snakefile.request import forced_stage, refuse_partial_runs
+from genvsdisc.cli.snakefile.request import Request
 from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.folders import LOGS, RESULTS
 from genvsdisc.settings.terminal import say
+from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import Project
-from genvsdisc.study.execution.progress import closing_lines, progress_line, show_progress
-from genvsdisc.study.execution.run import describe, describe_index, start
+from genvsdisc.study.execution.job import SUMMED_UP, Description
+from genvsdisc.study.execution.progress import RUN, WATCHED, ProgressBar, errors, reported
+from genvsdisc.study.execution.run import start
 from genvsdisc.study.planning.jobs import Job, make_jobs
 from genvsdisc.study.planning.plan import Plan, make_plan, next_round
+from genvsdisc.study.planning.reasons import plan_text
+
+
+def logs() -> Path:
+    return LOGS / os.environ[RUN]
 
 
 def refuse(message: object) -> NoReturn:
-    """Snakemake would pass over an exception in an input function, and use the files that are there, however stale."""
+    """End the run. Snakemake would pass over an exception in an input function, and use any stale files."""
     say(f"Error: {message}", file=sys.stderr)
+    if os.environ.get(WATCHED) == os.environ[RUN]:
+        (logs() / "plan").mkdir(parents=True, exist_ok=True)
+        (logs() / "plan/plan.error").write_text(str(message), "utf-8", "backslashreplace")
     sys.exit(1)
 
 
@@ -37,6 +44,8 @@ def refuse(message: object) -> NoReturn:
 def refusing() -> Iterator[None]:
     try:
         yield
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (InputError, OSError) as error:
         refuse(error)
     except Exception:
@@ -47,40 +56,36 @@ def refusing() -> Iterator[None]:
 class Session:
     """``rule_names`` are what each of our rules is called, which a module's ``use rule`` may change."""
 
-    workflow: Workflow
+    request: Request
     project: Project
     recompute: str | None
-    logs: Path
     rule_names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _plan: Plan | None = None
     _jobs: dict[tuple[str, str], Job] = field(default_factory=dict)
-    _started: set[str] = field(default_factory=set)
     _finished: Event = field(default_factory=Event)
-
-    @property
-    def inspecting(self) -> bool:
-        """Under --summary, --dag, --report, --delete-all-output and the like, which schedule no job."""
-        return self.workflow.execution_settings is None
+    _watcher: Thread | None = None
 
     def plan(self, *studies: str) -> Plan:
-        """The plan so far, which now has these studies. Snakemake does not say beforehand which it will need."""
-        if self._plan is None or not self._plan.studies.keys() >= set(studies):
-            targets = self.workflow.dag_settings.targets
+        """Return the plan so far, with these studies. Snakemake does not say beforehand which it will need."""
+        planned = self._plan.studies.keys() if self._plan else set()
+        if self._plan is None or not planned >= set(studies):
+            asked = (n for n in self.project.studies if n in studies or self.request.is_target(self.rule_names[n]))
             with refusing():
-                self._extend([n for n in self.project.studies if n in studies or self.rule_names[n] & set(targets)])
+                self._extend([name for name in asked if name not in planned])
         assert self._plan is not None
         return self._plan
 
     def _extend(self, names: list[str]) -> None:
-        names = [name for name in names if not (self._plan and name in self._plan.studies)]
-        studies = [self.project.studies[name] for name in names]
-        recompute = self.recompute or forced_stage(self.workflow, self.rule_names, studies)
+        folders = {name: self.project.studies[name].folder for name in names}
+        recompute = self.recompute or self.request.forced_stage(self.rule_names, folders)
         self._plan = make_plan(self.project, names, recompute, self._plan)
         new = {name: self._plan.studies[name] for name in names}
         self._jobs |= {(job.stage, job.name): job for study in new.values() for job in make_jobs(study)}
-        if not self.inspecting and not all(study.up_to_date for study in new.values()):
-            refuse_partial_runs(self.workflow, recompute)
+        if not self.request.inspecting and not all(study.up_to_date for study in new.values()):
+            self.request.check_run(recompute, {name for stage in ALL_STAGES for name in self.rule_names[stage]})
             say(plan_text(replace(self._plan, studies=new)), file=sys.stderr)
+            if self.request.runs_jobs:
+                start(self._plan, list(new.values()))
 
     def settle(self, name: str) -> None:
         """Plan a study's next round of seeds, now that the last one is in the store."""
@@ -93,52 +98,50 @@ class Session:
             say(f"{name}: {fits:,} more fits, up to {seeds} seeds, where the answer is still open.", file=sys.stderr)
 
     def job(self, stage: str, name: str) -> Job:
-        """A job's name is its study's, with a label and a hash after it."""
-        if (stage, name) not in self._jobs:
-            owners = [
-                n for n in self.project.studies if name == n or (stage != "aggregate" and name.startswith(f"{n}."))
-            ]
-            self.plan(*owners)
+        """Find a job by its name, which is its study's with anything more after a dot."""
+        if name in self.project.studies:
+            self.plan(name)
+        elif (stage, name) not in self._jobs:
+            self.plan(*(study for study in self.project.studies if name.startswith(f"{study}.")))
         if (stage, name) not in self._jobs:
             refuse(f"the config has no {stage} job {name}. `snakemake --summary` lists those that it has.")
         return self._jobs[stage, name]
 
-    def force(self, *outputs: object) -> None:
-        """Do what ``--forcerun FILE`` does. Whether work is due depends on the store, which Snakemake cannot see."""
-        self.workflow.dag.forcefiles.update(map(str, outputs))
+    def write(self, rule: str, name: str, description: Description, seconds: float = 0.0) -> None:
+        """Put a job's description, and its estimated time, beside its log."""
+        with refusing():
+            (logs() / rule).mkdir(parents=True, exist_ok=True)
+            # Snakemake asks again after a checkpoint, when the job may be running.
+            if not (path := logs() / rule / f"{name}.job").exists():
+                path.write_bytes(pickle.dumps(description))
+                path.with_suffix(".seconds").write_text(str(seconds))
 
-    def launch(self, stage: str, name: str, description: Path) -> None:
-        """Describe a job that is about to run. Until the scheduler is at work, and in a dry run, nothing is written."""
-        if self.workflow.scheduler is None or self.workflow.dryrun or description.exists():
-            return
-        job = None if stage == "index" else self.job(stage, name)
-        plan = self.plan()
-        if stage == "aggregate" and not plan.studies[name].settled:
-            return
-        try:
-            description.parent.mkdir(parents=True, exist_ok=True)
-            if not self._started:
-                self._freeze_config_files()
-                show_progress(lambda: progress_line(self.plan(), self.logs), self._finished)
-            if waiting := [study for name, study in plan.studies.items() if name not in self._started]:
-                start(plan, waiting)
-                self._started |= plan.studies.keys()
-            description.write_text(json.dumps(describe(job, plan) if job else describe_index(plan)))
-        except OSError as error:
-            refuse(f"cannot start a job: {error}. Free some space, or allow writing there, and run again.")
+    def begin(self) -> None:
+        os.environ[SUMMED_UP] = "yes"
+        if sys.stderr.isatty():
+            self._watcher = Thread(target=self._show_progress, daemon=True)
+            self._watcher.start()
 
-    def _freeze_config_files(self) -> None:
-        """Snakemake reads --configfile again in each cluster job. A copy cannot be edited or moved meanwhile."""
-        given = self.workflow.config_settings
-        if self.workflow.non_local_exec:
-            copies = (self.logs.absolute() / f"config{index}.yaml" for index in range(len(given.configfiles)))
-            given.configfiles = list(map(shutil.copy, given.configfiles, copies))
+    def _show_progress(self) -> None:
+        bar = ProgressBar(logs(), sys.stderr)
+        while not self._finished.wait(1):
+            bar.refresh()
+        bar.close()
 
     def sum_up(self) -> None:
+        """Say what went wrong and which folders were not brought up to date, or else where to start reading."""
         self._finished.set()
-        # Each job that Snakemake starts leaves a timer for its limit on their rate, and Python would wait for the last.
-        for thread in threads():
-            if isinstance(thread, Timer) and getattr(thread.function, "__module__", "").startswith("snakemake.sched"):
-                thread.cancel()
-        if self._started:
-            say(*closing_lines(self.plan(), self.logs), file=sys.stderr)
+        if self._watcher:
+            self._watcher.join()
+        lines = [*reported(logs(), "notes"), *reported(logs(), "warnings"), *(f"Error: {x}" for x in errors(logs()))]
+        due = [
+            planned.study for planned in (self._plan.studies.values() if self._plan else ()) if not planned.up_to_date
+        ]
+        unfinished = [study for study in due if not (logs() / "aggregate" / f"{study.name}.done").exists()]
+        for study in unfinished:
+            stale = (study.folder / "metrics.csv").exists()
+            earlier = f" {study.folder} still holds an earlier run's files." if stale else ""
+            lines.append(f"{study.name} was not published; its finished cells are kept.{earlier}")
+        if not unfinished and any(study.config.output is None for study in due):
+            lines.append(f"All studies: {(RESULTS / 'index.html').absolute()}")
+        say(*lines, file=sys.stderr)

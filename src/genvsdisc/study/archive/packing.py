@@ -5,19 +5,21 @@ import os
 import shutil
 import stat
 import sys
+from collections.abc import Iterable
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import yaml
+from packaging.requirements import Requirement
 
 from genvsdisc.core.own_code import ABSENT, ABSOLUTE, RELATIVE
-from genvsdisc.core.source_code import PACKAGE, source_file
+from genvsdisc.core.source_code import PACKAGE, WORKFLOW, source_file
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.archive.redaction import copy_summaries
-from genvsdisc.study.archive.software import copy_libraries, copy_package
-from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.cache.key import file_checksum, is_local
 from genvsdisc.study.config.project import Population, Study
 from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.config.schema import ProjectConfig
@@ -43,7 +45,7 @@ Unless your Python has the pinned versions already, that installs them into `.ve
 """
 
 
-def write_archive(plan: Plan, out: Path, workflow: Path, *, tables: bool, pieces: bool) -> list[str]:
+def write_archive(plan: Plan, out: Path, *, tables: bool, pieces: bool) -> list[str]:
     """Write it, and return the places of the data that were left out."""
     if out.exists():
         raise InputError(f"{out} exists. Move it, or name another file with --out.")
@@ -57,12 +59,12 @@ def write_archive(plan: Plan, out: Path, workflow: Path, *, tables: bool, pieces
     out.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=out.parent, prefix=".archive") as scratch:
         top = Path(scratch, "contents", out.name.removesuffix(ending) or "archive")
-        left_out = _fill(top, plan, workflow, tables, pieces)
+        left_out = _fill(top, plan, tables, pieces)
         Path(shutil.make_archive(f"{scratch}/packed", _FORMATS[ending], top.parent, top.name)).replace(out)
     return left_out
 
 
-def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces: bool) -> list[str]:
+def _fill(top: Path, plan: Plan, with_tables: bool, with_pieces: bool) -> list[str]:
     studies = [planned.study for planned in plan.studies.values()]
     home = studies[0].home
     own = _own_files(plan, home)
@@ -96,7 +98,7 @@ def _fill(top: Path, plan: Plan, workflow: Path, with_tables: bool, with_pieces:
     for place, path in copies.items():
         place.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, place)
-    copy_package(workflow, top / "software")
+    copy_package(top / "software")
     shutil.copyfile(Path(__file__).with_name("reproduce.py"), top / "reproduce.py")
 
     def inside(path: Path) -> str:
@@ -199,3 +201,43 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def copy_package(folder: Path) -> None:
+    """Lay it out as an installation does, so that it runs from ``PYTHONPATH``."""
+    unwanted = shutil.ignore_patterns("__pycache__", "packaged", ".*")
+    packaged = shutil.copytree(PACKAGE, folder / PACKAGE.name, ignore=unwanted) / "packaged"
+    for name in ("workflow", "profiles"):
+        shutil.copytree(WORKFLOW / name, packaged / name, ignore=unwanted)
+    shutil.copy(WORKFLOW / "Snakefile", packaged)
+    installed = metadata.distribution(PACKAGE.name)
+    about = folder / f"{PACKAGE.name}-{installed.version}.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text(installed.read_text("METADATA") or "", encoding="utf-8")
+
+
+def copy_libraries(libraries: Iterable[str], folder: Path) -> list[str]:
+    """Return ``name==version`` for these, for what this package needs, and for what they need in turn.
+
+    One that was installed from a folder or from git is copied instead: in an index, its name may be a stranger's.
+    """
+    pins, queue = dict[str, metadata.Distribution](), [PACKAGE.name, *libraries]
+    while queue:
+        # The list also holds Python, and optional imports that are absent.
+        with suppress(metadata.PackageNotFoundError):
+            found = metadata.distribution(queue.pop())
+            if found.name not in pins:
+                pins[found.name] = found
+                needed = map(Requirement, found.requires or [])
+                queue += [other.name for other in needed if not other.marker or other.marker.evaluate({"extra": ""})]
+    del pins[PACKAGE.name]
+    # Conda builds every package from a folder.
+    local = [
+        name for name, found in pins.items() if is_local(found) and "conda" not in (found.read_text("INSTALLER") or "")
+    ]
+    for name in local:
+        for file in pins.pop(name).files or []:
+            if not {"..", "__pycache__"} & set(file.parts):
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(str(file.locate()), folder / file)
+    return sorted((f"{name}=={found.version}" for name, found in pins.items()), key=str.lower)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from genvsdisc.report.table_files import write_file
 from genvsdisc.study.publishing.folder import checksums
-from genvsdisc.study.stages.fit_record import DETAIL
+from genvsdisc.study.stages.fitting import DETAIL
 
 _WHOLE = {"summary", "comparisons", "findings", "ratios", "edges"}
 _FIGURES = ("error", "balanced_error", "auc", "log_loss", "brier", "paired_", "other_metrics", "plot_", "network")

@@ -9,17 +9,15 @@ from operator import or_
 
 from genvsdisc.core.provenance import Adopted, Header
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.audit.recomputing import TOLERANCE, RecomputingReader, differing
-from genvsdisc.study.cache.conditions import Conditions
-from genvsdisc.study.cache.machine import machine
-from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.audit.verification import TOLERANCE, RecomputingReader, differing
+from genvsdisc.study.cache.key import Conditions, Recipe
 from genvsdisc.study.cache.records import RecordReader, RecordWriter
-from genvsdisc.study.cache.store import Cells, Piece, count, now, union, without
+from genvsdisc.study.cache.store import Cells, Piece, count, machine, now, union, without
+from genvsdisc.study.execution.compute import Runner
 from genvsdisc.study.execution.guard import Guard
-from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan
-from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Task
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from time import time
 
-from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
+from genvsdisc.study.cache.key import FORMAT, STAGES, Recipe, digest
 from genvsdisc.study.cache.store import Cells, Piece, Store, without, write_piece
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.history import History

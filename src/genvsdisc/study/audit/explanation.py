@@ -10,7 +10,7 @@ from typing import Any
 from genvsdisc.core.provenance import PieceUsed, Provenance
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.config.loading import load_project, read_document
 from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.planning.plan import make_plan

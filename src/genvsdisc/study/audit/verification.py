@@ -1,22 +1,78 @@
-"""Recompute some cached cells, and compare."""
+"""Compute cached cells again: to compare them with what is stored, or to watch one fit in the foreground."""
 
+import faulthandler
 import json
 import random
+import signal
+import sys
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from genvsdisc.settings.errors import InputError
-from genvsdisc.study.audit.recomputing import TOLERANCE, differing
-from genvsdisc.study.cache.reading import CellReader
+from genvsdisc.core.source_code import load_function
+from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.terminal import say
+from genvsdisc.study.audit.export import find_cell
+from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.records import CacheChangedError, CellReader, Record
+from genvsdisc.study.cache.store import Store
+from genvsdisc.study.config.project import Project
+from genvsdisc.study.execution.compute import Runner
 from genvsdisc.study.execution.guard import Guard
-from genvsdisc.study.execution.runner import Runner
 from genvsdisc.study.planning.plan import Plan
-from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Task
 from genvsdisc.study.publishing.folder import is_unaltered, read_published
-from genvsdisc.study.stages.fit_record import DETAIL
+from genvsdisc.study.stages.fitting import DETAIL
+
+# Another CPU rounds differently, and a solver may then stop at another point within its tolerance.
+TOLERANCE = 1e-5
+_NOT_REPRODUCIBLE = ("fit_seconds", "message", "detail_kkt", "n", "seed")
+
+
+class RecomputingReader(CellReader):
+    """Computes what the store lacks, and stores nothing."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._made: dict[tuple[str, int, int], list[Record]] = {}
+
+    def records(self, recipe: Recipe, n: int, seed: int) -> list[Record]:
+        key = recipe.lineage, n, seed
+        if key not in self._made:
+            try:
+                return super().records(recipe, n, seed)
+            except CacheChangedError:
+                ((_, self._made[key]),) = load_function(recipe.function)(recipe, seed, [n], self)
+        return self._made[key]
+
+
+def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str]:
+    """The fields that do not match."""
+    if len(fresh) != len(stored):
+        return ["number of rows"]
+    return sorted(
+        {
+            name
+            for new, old in zip(fresh, stored, strict=True)
+            for name in (new | old).keys() - _NOT_REPRODUCIBLE
+            if not _same(new.get(name), old.get(name)) and (name in old or not _is_optional(name, stage))
+        }
+    )
+
+
+def _is_optional(name: str, stage: str) -> bool:
+    """An older fit may lack a detail or the moments of its scores, and an older table a design, and be as right."""
+    return name.startswith((DETAIL, "centre", "spread")) if stage == "fit" else name == "design"
+
+
+def _same(fresh: Any, stored: Any) -> bool:
+    if fresh is None or stored is None or np.asarray(stored).dtype.kind != "f" or isinstance(fresh, str):
+        return bool(np.array_equal(fresh, stored))
+    scale = np.abs(stored).max(initial=0.0, where=np.isfinite(stored))
+    return np.shape(fresh) == np.shape(stored) and np.allclose(fresh, stored, 0, TOLERANCE * scale + 1e-12, True)
 
 
 def verify_cells(plan: Plan, per_group: int, seed: int | None) -> tuple[int, list[str]]:
@@ -106,3 +162,28 @@ def _agree(new: Any, old: Any) -> bool:
     if {np.asarray(side).dtype.kind for side in (new, old) if not isinstance(side, list)} in ({"f"}, {"f", "i"}):
         return bool(np.allclose(new, old, TOLERANCE, TOLERANCE / 10, equal_nan=True))
     return bool(new.equals(old) if hasattr(new, "equals") else new == old)
+
+
+def debug_fit(project: Project, name: str | None, label: str | None, chosen: dict[str, str]) -> bool:
+    """Say how the fit went, and return whether it did not fail."""
+    plan, cell, fits = find_cell(project, name, chosen)
+    seed = cell["seed"]
+    by_label = {task.estimator.label: task for task in fits if task.estimator}
+    if label is None and len(by_label) > 1:
+        raise InputError(f"choose one with --estimator: {', '.join(by_label)}.")
+    if label is not None and label not in by_label:
+        raise InputError(f"there is no estimator {label!r}. {suggest(label, by_label)}")
+    task = fits[0] if label is None else by_label[label]
+    say(f"Making one of the {task}, n = {cell['n']}, seed = {seed}. If it hangs, Ctrl-C shows where.")
+    Guard([task.recipe]).begin()
+    faulthandler.enable(2)
+    faulthandler.register(signal.SIGINT, 2, chain=True)
+    try:
+        ((_, (record,)),) = load_function(task.recipe.function)(
+            task.recipe, seed, [cell["n"]], RecomputingReader(plan.store)
+        )
+    except SystemExit:
+        traceback.print_exc(file=sys.stdout)
+        record = {"status": "failed", "message": "the method called sys.exit"}
+    say(*(f"{key}: {value}" for key, value in record.items() if isinstance(value, str | float) and value != ""))
+    return record["status"] != "failed"

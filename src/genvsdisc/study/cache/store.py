@@ -1,26 +1,32 @@
-"""The cache on disk: ``<store>/<stage>/<lineage>/<block of seeds>/<checksum>.npz``.
+"""The cache on disk: ``<store>/<stage>/<cache key>/<block of seeds>/<checksum>.npz``.
 
-A piece holds some cells of one recipe, never changes, and is named by its own checksum. So a reader can tell any
-damage, and writers need not agree with one another. Nothing here imports NumPy, since planning reads it.
+A cache file holds some cells of one recipe, never changes, and is named by its own checksum. So a reader can tell any
+damage, and writers need not agree with one another.
 """
 
 import errno
 import json
 import os
+import platform
+import re
 import socket
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import metadata
 from itertools import groupby
 from pathlib import Path
 from typing import cast
 from uuid import uuid4
 
+import numpy as np
+from filelock import FileLock
+
 from genvsdisc.core.provenance import Header, Origin
-from genvsdisc.study.cache.conditions import Conditions, Files
-from genvsdisc.study.cache.recipe import FORMAT, Recipe, file_checksum
+from genvsdisc.study.cache.key import FORMAT, Conditions, Files, Recipe, file_checksum
 
 BLOCK_SEEDS = 100
 HEADER = "header.json"
@@ -178,3 +184,34 @@ def write_piece(folder: Path, header: Header, cells: Cells, members: Mapping[str
         return partial.replace(folder / f"{file_checksum(partial)[:_NAME_LENGTH]}.npz")
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(*paths: Path) -> Iterator[None]:
+    """Wait for each lock in turn. They only save repeated work, so a file system without locks goes ahead."""
+    with ExitStack() as held:
+        for path in paths:
+            with suppress(OSError, NotImplementedError):
+                # A soft lock would outlive a job that was killed on another node.
+                held.enter_context(FileLock(path, fallback_to_soft=False))
+                # Or the store would keep a file for every seed.
+                held.callback(path.unlink, missing_ok=True)
+        yield
+
+
+@cache
+def machine() -> Header:
+    """Return what, beside the code and its libraries, can move the last digits of a result."""
+    blas = np.show_config("dicts").get("Build Dependencies", {}).get("blas", {})
+    return {
+        "blas": f"{blas.get('name', 'unknown')} {blas.get('version', '')}".strip(),
+        "platform": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        "cpu": _cpu(),
+        "release": metadata.version("genvsdisc"),
+    }
+
+
+def _cpu() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return named[1] if named else platform.processor() or platform.machine()

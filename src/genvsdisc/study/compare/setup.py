@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,14 @@ from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions
-from genvsdisc.study.cache.recipe import file_checksum
+from genvsdisc.study.cache.key import file_checksum
+from genvsdisc.study.cache.records import RecordWriter
+from genvsdisc.study.cache.store import Store, machine
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.final_fits import check_probabilities
-from genvsdisc.study.compare.preload import store_table
 from genvsdisc.study.config.importing import path_from
+from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.announcement import announcement
 from genvsdisc.tables.design.correction import corrected
@@ -28,18 +32,7 @@ from genvsdisc.tables.splits import check_train_sizes
 from genvsdisc.tables.table import WARNING, Table
 from genvsdisc.tables.words import listing
 
-_WRITTEN = (
-    "metrics",
-    "summary",
-    "comparisons",
-    "features",
-    "signature",
-    "heat_map",
-    "edges",
-    "roc",
-    "calibration",
-    "model",
-)
+_TABLES = {"metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration", "model"}
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,9 @@ class Choices:
 def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
     """Read the table, and write the config for it. The table is let go before the workflow starts."""
     _check_choices(choices)
-    _protect_inputs(options, out)
+    for path in (Path(path).resolve() for path in options.all_files().values()):
+        if path.parent == out.resolve() and path.stem in _TABLES and path.suffix in (".csv", ".parquet"):
+            raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
     checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
     table = read_table(options)
     if options.test or options.split_column:
@@ -73,13 +68,6 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     config = _write_config(out, {"seed": choices.seed, "studies": {"compare": study}}, say)
     store_table(table, checksums, config)
     return config
-
-
-def _protect_inputs(options: TableOptions, out: Path) -> None:
-    written = {out.resolve() / f"{name}.{ending}" for name in _WRITTEN for ending in ("csv", "parquet")}
-    for path in options.all_files().values():
-        if Path(path).resolve() in written:
-            raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
 
 
 def _check_choices(choices: Choices) -> None:
@@ -142,3 +130,15 @@ def _write_config(out: Path, config: dict[str, Any], say: Callable[..., None]) -
     except OSError as error:
         raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
     return path
+
+
+def store_table(table: Table, checksums: dict[str, str], config: Path) -> None:
+    """``config`` has the table's study alone, and runs in its own folder. ``checksums`` are from before the read."""
+    with chdir(config.parent):
+        project = load_project([config])
+        (study,) = project.studies.values()
+        store, recipe = Store(project.store), Planner(project.seed).tasks(study)[0].recipe
+        if recipe.inputs == checksums and store.cover(recipe, ONE_CELL).missing:
+            writer = RecordWriter()
+            writer.add(0, 0, [table.to_record()])
+            store.write(recipe, writer.cells, writer.members(), machine())

@@ -26,7 +26,7 @@ from genvsdisc.study.config.validation import MisplacedError, at
 
 _MOST_SWEPT = 1000
 _COMMAND = MethodEntry(
-    "genvsdisc.study.stages.command.batches.fit_command",
+    "genvsdisc.study.stages.command.fit_cells",
     "",
     tuple(form for form in FORMS if form != "oracle"),
     (),

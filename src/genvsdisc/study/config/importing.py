@@ -16,8 +16,7 @@ from genvsdisc.core.scratch import remembered
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.study.cache.libraries import library_versions
-from genvsdisc.study.cache.recipe import digest, file_checksum
+from genvsdisc.study.cache.key import digest, file_checksum, library_versions
 from genvsdisc.study.config.validation import at
 
 

@@ -13,7 +13,7 @@ from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, brief, suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
-from genvsdisc.study.cache.recipe import ALL_STAGES
+from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
 from genvsdisc.study.config.estimators import read_estimators
 from genvsdisc.study.config.figures import check_figures

@@ -1,19 +1,25 @@
 """Compute a job's cells and store them, with a checkpoint every so often."""
 
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import reduce
+from importlib import import_module
+from math import nan
+from operator import or_
 from pathlib import Path
 from time import monotonic
+from typing import NamedTuple
 
-from genvsdisc.study.cache.conditions import Conditions
-from genvsdisc.study.cache.locks import locked
-from genvsdisc.study.cache.machine import machine
-from genvsdisc.study.cache.reading import CellReader
-from genvsdisc.study.cache.recipe import Recipe
-from genvsdisc.study.cache.records import RecordWriter
-from genvsdisc.study.cache.store import Cells, Store, blocks, cells_from_json, count, union
-from genvsdisc.study.execution.descriptions import ComputeJob
+from genvsdisc.core.lazy import load
+from genvsdisc.core.source_code import PACKAGE, load_function
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.cache.key import Conditions, Recipe, conditions_of_failure
+from genvsdisc.study.cache.records import CellReader, Record, RecordWriter
+from genvsdisc.study.cache.store import Cells, Piece, blocks, count, locked, machine, union
 from genvsdisc.study.execution.guard import Guard
-from genvsdisc.study.execution.runner import Cell, Runner
+from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
+from genvsdisc.study.execution.job import Worker
 
 _LARGEST_PIECE_BYTES = 32e6
 _PROGRESS_SECONDS = 1.0
@@ -22,21 +28,112 @@ _MOST_SIDE_BY_SIDE = 8
 _MOST_LOCKS = 200
 
 
-def compute(job: ComputeJob, recipes: dict[str, Recipe], guard: Guard, progress: Path) -> None:
-    store = Store(Path(job["store"]))
+def _ours(recipe: Recipe) -> list[str]:
+    return [name for name in recipe.code if name.startswith(f"{PACKAGE.name}.study.stages.")]
+
+
+class Cell(NamedTuple):
+    n: int
+    records: list[Record]
+    conditions: Conditions
+
+    @property
+    def failed(self) -> bool:
+        return any(record.get("status") == "failed" for record in self.records)
+
+    @property
+    def retry(self) -> bool:
+        return any("retry" in record for record in self.records)
+
+
+class Runner(AbstractContextManager["Runner"]):
+    """A user's method, or one with a time limit, runs in a second process, so that its crash costs one row."""
+
+    def __init__(self, reader: CellReader, guard: Guard) -> None:
+        self.reader, self.guard = reader, guard
+        self._child = Isolated(self._cells_in_child)
+        self._recipes: dict[str, Recipe] = {}
+
+    def __exit__(self, *exception: object) -> None:
+        self._child.stop()
+
+    def check(self) -> None:
+        self.guard.check(self._child.loaded)
+
+    def foresee(self, recipe: Recipe, cells: Cells) -> None:
+        """Say which cells will be asked for, in this order, so that a command can be called once for many."""
+        if "command" in recipe.settings:
+            load(f"{recipe.function.rpartition('.')[0]}.foresee")(recipe, cells)
+
+    def cells(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        apart = recipe.stage == "fit" and ("adapter" in recipe.settings or recipe.timeout is not None)
+        make = (
+            self._cells_by_command if "command" in recipe.settings else self._cells_apart if apart else self._cells_here
+        )
+        for cell in make(recipe, seed, sizes):
+            conditions = cell.conditions | conditions_of_failure() if cell.failed else cell.conditions
+            if files := self.guard.beyond_lineage(recipe, self.guard.loaded | self._child.loaded):
+                conditions |= self.reader.store.files.conditions(files, recipe.home)
+            yield Cell(cell.n, cell.records, conditions)
+
+    def _cells_here(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        # Other recipes' cells are computed between these, with the same reader.
+        self.reader.pieces_read = read = set[Piece]()
+        for n, records in load_function(recipe.function)(recipe, seed, sizes, self.reader):
+            yield Cell(n, records, reduce(or_, (piece.conditions for piece in read), Conditions()))
+            self.reader.pieces_read = read
+
+    def _cells_by_command(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        for cell in self._cells_here(recipe, seed, sizes):
+            late = any("timed_out" in record for record in cell.records)
+            yield cell._replace(conditions=cell.conditions | Conditions(timeout=recipe.timeout if late else None))
+
+    def _cells_in_child(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        # Imports are not timed, and the stages remember a table by its recipe, of which each message has a copy.
+        for module in (recipe.settings["path"].rpartition(".")[0], *_ours(recipe)):
+            import_module(module)
+        return self._cells_here(self._recipes.setdefault(recipe.lineage, recipe), seed, sizes)
+
+    def _cells_apart(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
+        remaining = list(sizes)
+        while remaining:
+            try:
+                for cell in self._child.run((recipe, seed, list(remaining)), recipe.timeout):
+                    remaining.remove(cell.n)
+                    yield cell
+            except ChildEndedError as ending:
+                n = remaining.pop(0)
+                where = f"{recipe.settings['path']}, at n = {n} and seed {seed},"
+                if ending.from_outside:
+                    raise InputError(
+                        f"{where} {ending}, perhaps for want of memory or at a wall-time limit. "
+                        "The finished cells are kept: run again."
+                    ) from None
+                print(f"{where} {ending}", flush=True)
+                row = {"status": "failed", "message": f"the method {ending}", "penalty": nan, "fit_seconds": nan}
+                yield Cell(n, [row], Conditions(timeout=recipe.timeout if ending.timed_out else None))
+
+
+def fill_store(worker: Worker, tasks: list[tuple[Recipe, Cells]], checkpoint_seconds: float) -> list[Path]:
+    """Compute those of a job's cells that the store lacks, and return the cache files that hold them all."""
     wanted: dict[Recipe, Cells] = {}
-    for task in job["tasks"]:
-        recipe = recipes[task["lineage"]]
-        wanted[recipe] = union([wanted.get(recipe, {}), cells_from_json(task["cells"])])
-    with Runner(CellReader(store), guard) as runner:
-        worker = _Worker(runner, job["checkpoint_seconds"], progress)
+    for recipe, cells in tasks:
+        coverage = worker.store.cover(recipe, cells)
+        for piece in coverage.damaged:
+            worker.notes.append(f"Replaced the damaged cache file {piece.path}")
+            piece.path.unlink(missing_ok=True)
+        if coverage.missing:
+            wanted[recipe] = coverage.missing
+    total = sum(map(count, wanted.values()))
+    with Runner(CellReader(worker.store), worker.guard) as runner:
+        filler = _Filler(runner, checkpoint_seconds, lambda done: worker.progress(done / total))
         for group in _side_by_side(list(wanted)):
             for block in blocks(union(wanted[recipe] for recipe in group)):
                 seeds, most = list(block), _MOST_LOCKS // len(group) if group[0].stage == "fit" else len(block)
                 for some in (seeds[first : first + most] for first in range(0, len(seeds), most)):
                     shares = {recipe: {s: wanted[recipe][s] for s in some if s in wanted[recipe]} for recipe in group}
-                    worker.compute({recipe: cells for recipe, cells in shares.items() if cells})
-    progress.write_text(str(worker.done))
+                    filler.compute({recipe: cells for recipe, cells in shares.items() if cells})
+    return [piece.path for recipe, cells in tasks for piece in worker.store.cover(recipe, cells).found]
 
 
 def _side_by_side(recipes: list[Recipe]) -> list[list[Recipe]]:
@@ -63,8 +160,8 @@ class _Batch:
     conditions: Conditions = field(default_factory=Conditions)
 
 
-class _Worker:
-    def __init__(self, runner: Runner, checkpoint_seconds: float, progress: Path) -> None:
+class _Filler:
+    def __init__(self, runner: Runner, checkpoint_seconds: float, progress: Callable[[int], object]) -> None:
         self.runner, self.checkpoint_seconds, self.progress = runner, checkpoint_seconds, progress
         self.store = runner.reader.store
         self.batches: dict[tuple[Recipe, bool, bool], _Batch] = {}
@@ -108,7 +205,7 @@ class _Worker:
         batch.writer.add(cell.n, seed, cell.records)
         self.done += 1
         if monotonic() - self.reported_at > _PROGRESS_SECONDS:
-            self.progress.write_text(str(self.done))
+            self.progress(self.done)
             self.reported_at = monotonic()
         if monotonic() - self.saved_at >= self.checkpoint_seconds or batch.writer.array_bytes > _LARGEST_PIECE_BYTES:
             self._save()

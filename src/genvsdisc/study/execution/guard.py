@@ -1,7 +1,10 @@
 """Make sure that the code which runs is the code that the plan named, and note any other that runs."""
 
+import os
+import sys
+import tempfile
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from genvsdisc.core.own_code import (
@@ -12,11 +15,10 @@ from genvsdisc.core.own_code import (
     file_fingerprint,
     watching_imports,
 )
-from genvsdisc.core.source_code import source_file
+from genvsdisc.core.scratch import cache_folder
+from genvsdisc.core.source_code import PACKAGE, fingerprint, source_file, source_of
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.cache.libraries import current_version
-from genvsdisc.study.cache.recipe import Recipe, file_checksum
-from genvsdisc.study.execution.numba_cache import NumbaCache
+from genvsdisc.study.cache.key import Recipe, current_version, digest, file_checksum
 
 _REMEDY = "so this job stored nothing under the old key. Run the same command again."
 _FOR_THE_PROCESS = ExitStack()
@@ -24,7 +26,7 @@ _FOR_THE_PROCESS = ExitStack()
 
 class Guard:
     def __init__(self, recipes: Iterable[Recipe]) -> None:
-        self._recipes = recipes = list(recipes)
+        self.recipes = recipes = list(dict.fromkeys(source for last in recipes for source in last.ancestry()))
         self._code = {module: mark for recipe in recipes for module, mark in recipe.code.items()}
         # Found now, since a user's code may change the path.
         self._files = {module: source_file(module) for module in self._code}
@@ -39,7 +41,7 @@ class Guard:
             if (found := current_version(name)) != version:
                 raise InputError(f"the plan has {name} {version} and this job has {found}, {_REMEDY}")
         self.check()
-        numba_cache = NumbaCache(self._recipes)
+        numba_cache = NumbaCache(self.recipes)
 
         def notice(file: LoadedFile) -> None:
             self.loaded.note(file)
@@ -57,7 +59,7 @@ class Guard:
                     "writes that file, have it write in a tempfile.TemporaryDirectory."
                 )
         for module, mark in self._code.items():
-            if file_fingerprint(self._files[module]) != mark:
+            if _fingerprint(module, self._files[module]) != mark:
                 raise InputError(f"{module} was edited during the run, {_REMEDY}")
         for name, sha in self._inputs.items():
             stat = Path(name).stat() if Path(name).is_file() else None
@@ -73,3 +75,45 @@ class Guard:
             for file in files
             if (file.module, file.fingerprint) not in named or self._files[file.module] != file.path
         ]
+
+
+def _fingerprint(module: str, path: Path | None) -> str:
+    with suppress(OSError, SyntaxError, ValueError):
+        return fingerprint(source_of(module, path)) if path else ""
+    return ""
+
+
+class NumbaCache:
+    """A cache folder for users' own Numba functions, named by their code and the files that earlier jobs of it loaded.
+
+    Numba looks only at the file that defines a function, so beside that file it would miss an edit to a callee.
+    """
+
+    def __init__(self, recipes: list[Recipe]) -> None:
+        named = [recipe for recipe in recipes if "path" in recipe.settings]
+        own = [recipe for recipe in named if not recipe.settings["path"].startswith(f"{PACKAGE.name}.")]
+        key = digest(sorted({digest([recipe.code, recipe.libraries, recipe.inputs]) for recipe in own}), 24)
+        # Our own kernels stay where they are.
+        os.environ.setdefault("GENVSDISC_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR", ""))
+        self._scratch = None if (base := cache_folder("own")) else tempfile.TemporaryDirectory()
+        self._others = Path(self._scratch.name if self._scratch else str(base), key, "files")
+        if not own:
+            return
+        try:
+            self._others.parent.mkdir(parents=True, exist_ok=True)
+            self._others.touch()
+            marks = {name: file_fingerprint(Path(name)) for name in self._others.read_text().splitlines()}
+            folder = str(self._others.with_name(digest(marks)))
+        except OSError:
+            self._scratch = tempfile.TemporaryDirectory()
+            folder = self._scratch.name
+        os.environ["NUMBA_CACHE_DIR"] = folder
+        if numba := sys.modules.get("numba"):
+            numba.config.reload_config()
+
+    def note(self, path: Path) -> None:
+        """Called before the file runs. Later jobs then choose a folder by its content too."""
+        with suppress(OSError):
+            if str(path) not in self._others.read_text().splitlines():
+                with self._others.open("a") as others:
+                    others.write(f"{path}\n")

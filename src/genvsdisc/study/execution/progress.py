@@ -1,60 +1,61 @@
-"""Tell the person at the terminal how far a run has come. Jobs report through files, so this works on a cluster."""
+"""Follow a run through the files that its jobs leave beside their logs, which also works on a cluster."""
 
-import os
-import sys
-import threading
-from collections.abc import Callable
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import TextIO
 
-from genvsdisc.settings.folders import RESULTS
-from genvsdisc.settings.terminal import say
-from genvsdisc.study.cache.recipe import STAGES
-from genvsdisc.study.cache.store import count
-from genvsdisc.study.planning.plan import Plan
+from tqdm import tqdm
 
-# The variable that holds the seconds between lines. A progress bar wants them sooner than a log does.
-PROGRESS_SECONDS = "GENVSDISC_PROGRESS_SECONDS"
+# These variables name a run's folder of logs: for its jobs, and for Snakemake where its caller has chosen the name.
+RUN, WATCHED = "GENVSDISC_RUN", "GENVSDISC_WATCHED"
+_BAR = "{percentage:3.0f}%|{bar:30}| {elapsed} so far, about {remaining} left"
 
 
-def show_progress(line: Callable[[], str], finished: threading.Event) -> None:
-    """Print the line now and then, if it has changed."""
-
-    def watch() -> None:
-        last = ""
-        while not finished.wait(float(os.environ.get(PROGRESS_SECONDS, 10))):
-            if (text := line()) != last:
-                say(last := text, file=sys.stderr)
-
-    threading.Thread(target=watch, daemon=True).start()
+def run_name() -> str:
+    return f"{datetime.now():%Y%m%d-%H%M%S-%f}"
 
 
-def progress_line(plan: Plan, logs: Path) -> str:
-    counts = []
-    for stage in STAGES:
-        if total := sum(count(cells) for (of, *_), cells in list(plan.promised.items()) if of == stage):
-            # Two jobs that share a cell may both count it.
-            done = min(total, sum(map(_done, logs.glob(f"{stage}/*.progress"))))
-            counts.append(f"{stage} {done:,} of {total:,}")
-    return f"Cells done: {', '.join(counts)}" if counts else ""
+class ProgressBar:
+    """The share of a run's estimated time that is done. A job's estimate is in its ``.seconds`` file."""
+
+    def __init__(self, logs: Path, file: TextIO) -> None:
+        self._logs, self._file = logs, file
+        self._bar: tqdm | None = None
+
+    def refresh(self) -> None:
+        jobs = [(_number(path), _share_done(path)) for path in self._logs.glob("*/*.seconds")]
+        if total := sum(seconds for seconds, _ in jobs):
+            if self._bar is None:
+                self._bar = tqdm(total=total, file=self._file, bar_format=_BAR, leave=False, smoothing=0)
+            self._bar.total, self._bar.n = total, sum(seconds * share for seconds, share in jobs)
+            self._bar.refresh()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
 
-def _done(path: Path) -> int:
-    try:
-        return int(path.read_text())
-    except (OSError, ValueError):
-        return 0
+def _share_done(job: Path) -> float:
+    return 1.0 if job.with_suffix(".done").exists() else _number(job.with_suffix(".progress"))
 
 
-def closing_lines(plan: Plan, logs: Path) -> list[str]:
-    """What went wrong and which folders were not brought up to date; or else where to start reading."""
-    lines = [line for path in sorted(logs.glob("*/*.done")) for line in path.read_text("utf-8").splitlines()]
-    errors = (path for path in sorted(logs.glob("*/*.error")) if not path.with_suffix(".done").exists())
-    lines += dict.fromkeys(f"Error: {path.read_text('utf-8')}" for path in errors)
-    due = [planned.study for planned in plan.studies.values() if not planned.up_to_date]
-    unfinished = [study for study in due if not (logs / "aggregate" / f"{study.name}.done").exists()]
-    for study in unfinished:
-        earlier = f" {study.folder} still holds an earlier run's files." * (study.folder / "metrics.csv").exists()
-        lines.append(f"{study.name} was not published; its finished cells are kept.{earlier}")
-    if not unfinished and any(study.config.output is None for study in due):
-        lines.append(f"All studies: {(RESULTS / 'index.html').absolute()}")
-    return lines
+def _number(path: Path) -> float:
+    """A file that is absent, or is just being written, counts as zero."""
+    with suppress(OSError, ValueError):
+        return float(path.read_text())
+    return 0.0
+
+
+def reported(logs: Path, kind: str) -> Iterator[str]:
+    """Yield the finished jobs' ``notes`` or ``warnings``."""
+    for path in sorted(logs.glob("*/*.done")):
+        yield from json.loads(path.read_bytes())[kind]
+
+
+def errors(logs: Path) -> list[str]:
+    """Return the message of each job that failed for good."""
+    failed = (path for path in sorted(logs.glob("*/*.error")) if not path.with_suffix(".done").exists())
+    return list(dict.fromkeys(path.read_text("utf-8") for path in failed))

@@ -4,12 +4,17 @@ import io
 import zipfile
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from genvsdisc.study.cache.store import Cells, count
 from genvsdisc.study.config.limits import cell_bytes
 from genvsdisc.study.config.project import Study
-from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Task
 
+if TYPE_CHECKING:
+    from genvsdisc.study.planning.jobs import Job
+
+PUBLISHING = 4.0
 # (seconds for each cell, seconds for each stored value of its sample)
 _SECONDS = {
     "table": (2.0, 2e-7),
@@ -47,8 +52,9 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
 
-def minutes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
-    """With room for a slow node and for compiling the solvers."""
+def minutes(job: "Job") -> float:
+    """Estimate a job's time, with room for a slow node and for compiling the solvers."""
+    study, stage, tasks = job.study, job.stage, job.tasks
     if stage == "aggregate":
         return 10 + (10 + 1e-4 * _rows(tasks)) / 6
     per_seed = cache(partial(seconds, study))
@@ -56,7 +62,8 @@ def minutes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
     return 10 + estimate * _packing(study) / 6
 
 
-def megabytes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
+def megabytes(job: "Job") -> float:
+    study, stage, tasks = job.study, job.stage, job.tasks
     sample = max(_largest_bytes(study, task, cells) for task, cells in tasks.items()) * _packing(study) / 1e6
     if stage == "aggregate":
         # It ranks a table's features, and has no need of a simulation's samples.
@@ -67,9 +74,10 @@ def megabytes(study: Study, stage: str, tasks: dict[Task, Cells]) -> float:
     return _INTERPRETER_MB + (_SAMPLE_COPIES + folds) * sample
 
 
-def gains_from_threads(study: Study, tasks: dict[Task, Cells]) -> bool:
-    fits = (_largest_bytes(study, task, cells) for task, cells in tasks.items() if task.kind == "fits")
-    return max(fits, default=0) > _THREADED_BYTES
+def threads(job: "Job", cores: int) -> int:
+    """A fit to a large sample gets the cores that the jobs beside it leave idle."""
+    fits = (_largest_bytes(job.study, task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
+    return max(1, cores // job.parts) if max(fits, default=0) > _THREADED_BYTES else 1
 
 
 def _rows(tasks: dict[Task, Cells]) -> int:

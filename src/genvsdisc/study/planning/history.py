@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from genvsdisc.core.provenance import Header
+from genvsdisc.core.provenance import Header, RecipeRecord
 from genvsdisc.core.source_code import PACKAGE
-from genvsdisc.study.cache.libraries import ABSENT, UNKNOWN
-from genvsdisc.study.cache.recipe import FORMAT, STAGES, Recipe, digest
+from genvsdisc.study.cache.key import ABSENT, FORMAT, STAGES, UNKNOWN, Recipe, digest
 from genvsdisc.study.cache.store import Cells, Piece, Store
-from genvsdisc.study.planning.defaults import PENALTY, TABLE, in_play
+from genvsdisc.study.planning.tasks import PENALTY, TABLE, in_play
 
 _MOST_NAMED = 3
 # That a method can take sparse rows is no part of what was asked of it.
@@ -89,7 +88,7 @@ class History:
             return None
         old = self._headers[lineage]["recipe"]
         upstream = {role: self._stored_request(source) for role, source in old["upstream"].items()}
-        return _request(old["function"], old["settings"], upstream)
+        return _request(old, upstream)
 
 
 def _is_release(version: str) -> bool:
@@ -98,15 +97,17 @@ def _is_release(version: str) -> bool:
 
 
 def _request_of(recipe: Recipe) -> str:
-    upstream = {role: _request_of(source) for role, source in recipe.upstream.items()}
-    return _request(recipe.function, recipe.settings, dict(upstream))
+    return _request(recipe.describe(), {role: _request_of(source) for role, source in recipe.upstream.items()})
 
 
-def _request(function: str, settings: dict[str, Any], upstream: dict[str, str | None]) -> str:
-    """What was asked for, in terms that outlast a release: without our modules' places, and without defaults."""
-    name = function.rpartition(".")[2]
-    asked = in_play(settings, TABLE if name == "record_table" else {})
+def _request(recipe: RecipeRecord, upstream: Mapping[str, str | None]) -> str:
+    """Hash what was asked for, in terms that outlast a release: without our modules' places, and without defaults."""
+    asked = in_play(recipe["settings"], TABLE if "label" in recipe["settings"] else {})
     for group, defaults in {"penalty": PENALTY, "preparation": _PREPARATION, "network": TABLE, "options": {}}.items():
         if group in asked:
             asked[group] = in_play(asked[group], defaults)
-    return digest([name, json.dumps([pair for pair in asked.items() if pair[0] not in ("adapter", "judge")]), upstream])
+    if asked.get("path", "").startswith(f"{PACKAGE.name}."):
+        asked["path"] = None if "command" in asked else asked["path"].split(".")[-2:]
+    settings = json.dumps([pair for pair in asked.items() if pair[0] not in ("adapter", "judge", "stage")])
+    # Only the further scores of a simulation have the stage, settings and inputs of another function.
+    return digest([recipe["stage"], recipe["function"].endswith("_scores"), settings, upstream])

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.folders import RESULTS
-from genvsdisc.study.cache.recipe import STAGES, digest
+from genvsdisc.study.cache.key import STAGES, digest
 from genvsdisc.study.cache.store import Cells, cells_to_json
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.plan import StudyPlan
-from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Task
 
 MANIFESTS = RESULTS / "manifests"
 _LONGEST_SECONDS = 120
@@ -33,6 +33,7 @@ class Job:
     after : the jobs that it waits for.
     due : whether the store lacks one of its cells, or of a job before it.
     parts : the number of jobs that share its work, itself included.
+    seconds : the estimated time of the work that is due.
     """
 
     stage: str
@@ -42,6 +43,7 @@ class Job:
     after: list["Job"] = field(default_factory=list)
     due: bool = False
     parts: int = 1
+    seconds: float = 0.0
 
     @property
     def manifest(self) -> Path:
@@ -54,18 +56,23 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
     jobs = [job for each in rounds for job in each]
     _link(jobs)
     missing = {part.task: part.coverage.missing for part in plan.tasks}
+    seconds = cache(partial(costs.seconds, plan.study))
     for job in jobs:
-        lacking = (
-            sizes & missing[task].get(seed, set()) for task, cells in job.tasks.items() for seed, sizes in cells.items()
-        )
-        job.due = any(other.due for other in job.after) or any(lacking)
+        lacking = [
+            (task, sizes & missing[task].get(seed, set()))
+            for task, cells in job.tasks.items()
+            for seed, sizes in cells.items()
+        ]
+        job.seconds = sum(seconds(task, sizes) for task, sizes in lacking if sizes)
+        job.due = job.seconds > 0 or any(other.due for other in job.after)
     awaited = {other for job in jobs for other in job.after}
     last = [job for job in jobs if job not in awaited]
     if not plan.settled:
         last = [Job("settle", plan.study, f"{plan.study.name}.{len(rounds)}", {}, last, due=True)]
         jobs += last
     everything = {part.task: part.task.cells for part in plan.tasks}
-    return [*jobs, Job("aggregate", plan.study, plan.study.name, everything, last, not plan.up_to_date)]
+    due = not plan.up_to_date
+    return [*jobs, Job("aggregate", plan.study, plan.study.name, everything, last, due, seconds=due * costs.PUBLISHING)]
 
 
 def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator[Job]:

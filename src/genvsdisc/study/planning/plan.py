@@ -4,16 +4,15 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.study.cache.recipe import ALL_STAGES
+from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
 from genvsdisc.study.config.loading import located
 from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.config.schema import SeedsConfig
+from genvsdisc.study.config.yaml_file import local_name
 from genvsdisc.study.planning.preflight import preflight
-from genvsdisc.study.planning.recipes import Task
-from genvsdisc.study.planning.tasks import Planner
-from genvsdisc.study.publishing.folder import is_published, pieces_key
-from genvsdisc.study.publishing.publication import publication_key
+from genvsdisc.study.planning.tasks import Planner, Task
+from genvsdisc.study.publishing.folder import Index, Publication, is_published, pieces_key
 
 RECOMPUTE = (*ALL_STAGES, "failed")
 # By stage, lineage and time limit, since what times out under one limit is no use under a longer one.
@@ -61,6 +60,22 @@ class Plan:
     planner: Planner
     studies: dict[str, StudyPlan]
     promised: _Promised
+
+    def index(self) -> Index:
+        """The index may show any study of the config that publishes in results/, planned or not."""
+        keys = {
+            name: self.studies[name].key
+            if name in self.studies
+            else self.planner.publication_key(study, self.planner.tasks(study))
+            for name, study in self.project.studies.items()
+            if study.config.output is None
+        }
+        return Index(self.planner.page("index").lineage, keys)
+
+    def publication(self, name: str) -> Publication:
+        planned, project = self.studies[name], self.project
+        files, tasks = [local_name(file) for file in project.config_files], [part.task for part in planned.tasks]
+        return Publication(planned.study, planned.key, tasks, self.index(), project.seed, files, project.overrides)
 
 
 def make_plan(
@@ -130,7 +145,7 @@ def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
             f"this is the round up to {study.looks[len(rounds) - 1]} seeds. "
             f"Up to {study.looks[-1]} follow, where its results call for them."
         )
-    key = publication_key(study, widest, plan.planner)
+    key = plan.planner.publication_key(study, widest)
     complete = recompute != "aggregate" and not any(part.coverage.missing for part in parts.values())
     pieces = pieces_key(piece for part in parts.values() for piece in part.coverage.found)
     rounds = [{parts[task].task: cells for task, cells in each.items()} for each in rounds]

@@ -12,7 +12,7 @@ from genvsdisc.study.config.loading import table_place
 from genvsdisc.study.config.project import Estimator, Population, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 from genvsdisc.study.config.validation import MisplacedError, at
-from genvsdisc.study.planning.recipes import ONE_CELL, Task
+from genvsdisc.study.planning.tasks import ONE_CELL, Task
 
 
 def preflight(study: Study, pending: list[Task], store: Store) -> list[str]:
@@ -87,7 +87,7 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
 
 
 def _check_table(study: Study, config: TableConfig, task: Task, store: Store) -> list[str]:
-    from genvsdisc.study.cache.reading import CellReader
+    from genvsdisc.study.cache.records import CellReader
     from genvsdisc.study.config.table_checks import check_against_table
     from genvsdisc.tables.announcement import announcement
     from genvsdisc.tables.splits import check_train_sizes
@@ -96,10 +96,11 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
     # Another study of this run may be about to store the table.
     recipe = next(task.recipe.ancestry())
     if unread := bool(store.cover(recipe, ONE_CELL).missing):
-        from genvsdisc.study.stages.generate_table import read
+        from genvsdisc.settings.table_options import TableOptions
+        from genvsdisc.tables.reading import read_table
 
         with at(*table_place(study.config, task.scenario.population.name)):
-            table = read(recipe)
+            table = read_table(TableOptions.model_validate(recipe.table_options))
     else:
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):

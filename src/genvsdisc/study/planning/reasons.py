@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from itertools import islice
 
+from genvsdisc.settings.terminal import printable
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan, StudyPlan, TaskPlan
 
 _ADOPT = " (`genvsdisc adopt` keeps the cached cells, if a recomputed sample agrees)"
+_HEADINGS = ("study", "estimator", "cached", "to compute", "to evaluate", "why")
+_FIELDS = ("study", "estimator", "cached", "to_compute", "to_evaluate", "why")
 
 
 @dataclass(frozen=True)
@@ -63,3 +66,15 @@ def _why(part: TaskPlan, history: History) -> str:
     earlier = adoptable or ([] if coverage.found else history.earlier(recipe))
     changes = [change.text for lineage in earlier[:1] for change in history.changes(recipe, lineage)]
     return (", ".join(dict.fromkeys(changes)) or "new cells") + _ADOPT * bool(adoptable)
+
+
+def plan_text(plan: Plan) -> str:
+    rows = plan_rows(plan)
+    cells = [[printable(str(getattr(row, name))) for name in _FIELDS] for row in rows]
+    widths = [max(map(len, column)) for column in zip(_HEADINGS, *cells, strict=True)]
+    lines = [f"{name}: {note}" for name, study in plan.studies.items() for note in study.notes]
+    for row in (_HEADINGS, *cells):
+        padded = (f"{text:{side}{width}}" for text, side, width in zip(row, "<<>>><", widths, strict=True))
+        lines.append("  ".join(padded).rstrip())
+    lines.append(f"{sum(row.to_compute for row in rows)} fits to compute, {sum(row.cached for row in rows)} cached.")
+    return "\n".join(lines)

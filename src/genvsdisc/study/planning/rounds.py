@@ -17,7 +17,7 @@ from genvsdisc.study.cache.records import RecordReader
 from genvsdisc.study.cache.store import Cells, Coverage
 from genvsdisc.study.config.project import Scenario, Study
 from genvsdisc.study.config.schema import SeedsConfig
-from genvsdisc.study.planning.recipes import Task
+from genvsdisc.study.planning.tasks import Task
 
 
 def rounds_of(

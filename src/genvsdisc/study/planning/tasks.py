@@ -1,23 +1,136 @@
 """A study's tasks: a recipe and the cells wanted of it, for each stage, scenario and estimator."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 
+from genvsdisc.core.source_code import IN_SCRIPTS, PACKAGE, Closure, closure, visit
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.settings.penalty import Penalty
+from genvsdisc.settings.table_options import TEST_PATHS, TableOptions
+from genvsdisc.study.cache.key import Recipe, digest, file_checksum, library_versions
 from genvsdisc.study.cache.store import Cells
-from genvsdisc.study.config.project import Scenario, Study
+from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
-from genvsdisc.study.planning.recipes import Recipes, Task
-from genvsdisc.study.planning.table_tasks import table_tasks
+
+PENALTY = asdict(Penalty())
+TABLE = {name: field.default for name, field in TableOptions.model_fields.items() if not field.is_required()}
+ONE_CELL: Cells = {0: frozenset([0])}
+_COMMAND = "genvsdisc.study.stages.command.fit_cells"
+_ADAPTER = "genvsdisc.methods.classifier.fit_classifier"
+_JUDGE = "genvsdisc.evaluation.oracle.judge"
+_REFERENCE_SPLITS = 8
 
 
-class Planner(Recipes):
+def in_play(values: Mapping[str, Any], defaults: Mapping[str, Any], named: Collection[str] = ()) -> dict[str, Any]:
+    """The values that are not defaults, and the defaults that the code names.
+
+    So a new option discards nobody's results, and a changed default is seen by all the code that reads it.
+    """
+    return {
+        name: values[name]
+        for name in sorted(values)
+        if name in named or name not in defaults or values[name] != defaults[name]
+    }
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """``kind`` is table, test, data, samples, fits, final, edges, metrics, added (more metrics), bounds or survey."""
+
+    kind: str
+    recipe: Recipe
+    cells: Cells
+    scenario: Scenario
+    estimator: Estimator | None = None
+
+    def __str__(self) -> str:
+        what = f"{self.kind} of {self.estimator.label}" if self.estimator else self.kind
+        return ", ".join([what, *(f"{key} = {value}" for key, value in self.scenario.columns.items())])
+
+
+class Planner:
+    """Makes tasks from the code and the files as they are now, reading each once.
+
+    A ``function`` is named by its script in workflow/scripts/, as in ``fit.table``. The script gives the stage.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+        self.code, self._visit = cache(self._code), cache(visit)
+        self.names = cache(lambda function, *objects: self._reached(IN_SCRIPTS + function, *objects).names)
+        self._checksum = cache(file_checksum)
+
+    def fits(
+        self, function: str, estimator: Estimator, settings: dict[str, Any], kept: dict[str, Recipe], **upstream: Recipe
+    ) -> Recipe:
+        code = {"path": estimator.path}
+        penalty = {name: value for name, value in asdict(estimator.penalty).items() if name not in ("seed", "judge")}
+        if estimator.penalty.form == "oracle":
+            code["judge"] = _JUDGE
+        if estimator.command:
+            # Its own stage goes through the usual one.
+            settings = {"command": estimator.command, "returns": estimator.returns} | settings
+            code["stage"] = IN_SCRIPTS + function
+        elif estimator.built_in:
+            penalty = in_play(penalty, PENALTY, self.names(function, *code.values()))
+        else:
+            # Not all of a user's code can be read beforehand, so it may read any of the penalty.
+            code["adapter"] = _ADAPTER
+        settings = code | {"penalty": penalty, "options": estimator.options} | settings
+        made = self.recipe(function, settings, estimator.files, kept, None, **upstream)
+        return replace(made, timeout=estimator.timeout)
+
+    def recipe(
+        self,
+        function: str,
+        settings: dict[str, Any],
+        files: dict[str, Path] | None = None,
+        shortcuts: dict[str, Recipe] | None = None,
+        home: Path | None = None,
+        **upstream: Recipe,
+    ) -> Recipe:
+        stage, function = function.partition(".")[0], _COMMAND if "command" in settings else IN_SCRIPTS + function
+        # Stages import these by name, which is what keeps one method out of another's lineage.
+        named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
+        code, libraries = self.code(*named)
+        if settings.get("bundled"):
+            libraries = libraries | library_versions(["sklearn"])
+        inputs = {role: self._checksum(path) for role, path in (files or {}).items()}
+        paths = {role: str(path) for role, path in (files or {}).items()}
+        folder = str(home or next(iter(upstream.values())).home)
+        timeout = upstream["fits"].timeout if "fits" in upstream else None
+        return Recipe(
+            stage, function, settings, code, libraries, inputs, upstream, paths, shortcuts or {}, folder, timeout
+        )
+
+    def _code(self, *objects: str) -> tuple[dict[str, str], dict[str, str]]:
+        """The fingerprints and library versions behind some import paths."""
+        reached = self._reached(*objects)
+        return reached.fingerprints, library_versions(reached.packages)
+
+    def _reached(self, *objects: str) -> Closure:
+        return closure([*objects, *(path.rpartition(".")[0] for path in objects)], self._visit)
+
+    def page(self, function: str) -> Recipe:
+        """Return the code, libraries and templates behind a function of aggregate.py."""
+        files = (path for path in sorted((PACKAGE / "report").rglob("[!.]*.*")) if path.suffix not in (".py", ".pyc"))
+        templates = {str(path.relative_to(PACKAGE)): path for path in files}
+        return self.recipe(f"aggregate.{function}", {}, templates, home=Path())
+
+    def publication_key(self, study: Study, tasks: list[Task]) -> str:
+        """Hash all that decides a study's published files, beside its cells."""
+        config = {key: value for key, value in study.resolved.items() if key != "seeds_per_job"}
+        return digest([study.name, config, self.page("study").lineage, [task.recipe.lineage for task in tasks]], 32)
+
     def tasks(self, study: Study) -> list[Task]:
         """In the order in which they can be computed, each with the most seeds that it could get."""
         tasks: list[Task] = []
         for scenario in study.scenarios:
             if isinstance(config := scenario.population.config, TableConfig):
-                tasks += table_tasks(self, study, config, scenario)
+                tasks += _table_tasks(self, study, config, scenario)
             else:
                 tasks += self._simulated(study, config, scenario)
         return tasks
@@ -31,20 +144,20 @@ class Planner(Recipes):
         settings = {key: scenario.columns[key] for key in ("model", "p", "s")}
         settings |= {"path": population.model, "params": scenario.params, "seed": self.seed, "draw": config.draw}
         settings |= {"per_seed": scenario.per_seed} if scenario.per_seed else {}
-        data = self.recipe("generate", "draws.record_checksums", settings, population.files, home=study.home)
+        data = self.recipe("generate.simulation", settings, population.files, home=study.home)
         yield Task("data", data, cells, scenario)
         kept = {}
         if config.keep_samples:
-            kept["samples"] = self.recipe("generate", "draws.record_samples", {}, data=data)
+            kept["samples"] = self.recipe("generate.kept_samples", {}, data=data)
             yield Task("samples", kept["samples"], cells, scenario)
         # A fit knows of the shift, since a rule that cannot be stored decides on the test rows there and then.
         shift = {"shift": scenario.shift} if scenario.shift else {}
         for estimator, sizes in scenario.fits:
             cells = cells_at(*sizes)
-            fits = self.fits("fit_simulated.fit_cells", estimator, shift, kept, data=data)
+            fits = self.fits("fit.simulation", estimator, shift, kept, data=data)
             yield Task("fits", fits, cells, scenario, estimator)
             for kind, function, settings in _measurements(study):
-                metrics = self.recipe("evaluate", f"evaluate_simulated.{function}", settings, fits=fits)
+                metrics = self.recipe(f"evaluate.{function}", settings, fits=fits)
                 yield Task(kind, metrics, cells, scenario, estimator)
             statements = config.bounds.statements
             if statements != []:
@@ -54,16 +167,57 @@ class Planner(Recipes):
                     "costly": config.bounds.costly,
                     "statements": statements and sorted(set(statements)),
                 }
-                bounds = self.recipe("evaluate", "evaluate_bounds.check", settings, None, kept, data=data, fits=fits)
+                bounds = self.recipe("evaluate.bounds", settings, None, kept, data=data, fits=fits)
                 yield Task("bounds", bounds, cells, scenario, estimator)
         if config.bounds.survey:
-            survey = self.recipe("evaluate", "evaluate_survey.search", {}, data=data)
+            survey = self.recipe("evaluate.separability", {}, data=data)
             yield Task("survey", survey, {0: frozenset(scenario.sizes[:1])}, scenario)
 
 
 def _measurements(study: Study) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each of a user's metrics is stored apart, so that an edit to one recomputes nothing else."""
-    yield "metrics", "measure", {}
+    yield "metrics", "simulation", {}
     if any(metric.function for metric in study.metrics):
-        yield "added", "measure_scores", {}
-    yield from (("added", "measure_own", {"path": metric.path}) for metric in study.metrics if metric.path)
+        yield "added", "simulation_scores", {}
+    yield from (("added", "own_metric", {"path": metric.path}) for metric in study.metrics if metric.path)
+
+
+def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Scenario) -> Iterator[Task]:
+    cells: Cells = dict.fromkeys(range(config.seeds), frozenset(scenario.sizes))
+    reader = "generate.table"
+    reading = in_play(config.table.reading(), TABLE, make.names(reader))
+    files = scenario.population.files
+    own_files = {role: path for role, path in files.items() if role in TEST_PATHS}
+    table = make.recipe(reader, reading, own_files, home=study.home)
+    yield Task("table", table, ONE_CELL, scenario)
+    whole = {"table": table}
+    if config.table.test or config.table.split_column:
+        apart = {role: files[own] for role, own in TEST_PATHS.items() if own in files} if config.table.test else files
+        settings = {name: value for name, value in reading.items() if name != "bundled"}
+        whole["test"] = make.recipe("generate.test_set", settings, apart, table=table)
+        yield Task("test", whole["test"], ONE_CELL, scenario)
+    data = make.recipe("generate.splits", {"seed": make.seed}, table=table)
+    yield Task("data", data, cells, scenario)
+    for estimator in scenario.population.estimators:
+        settings = {"preparation": config.table.preparation() | _inputs(estimator)}
+        fits = make.fits("fit.table", estimator, settings, {}, data=data)
+        yield Task("fits", fits, cells, scenario, estimator)
+        final = make.fits("fit.final", estimator, settings | {"seed": make.seed}, {}, **whole)
+        yield Task("final", final, ONE_CELL, scenario, estimator)
+        yield Task("metrics", make.recipe("evaluate.table", {}, fits=fits), cells, scenario, estimator)
+        for path in (metric.path for metric in study.metrics if metric.path):
+            own = make.recipe("evaluate.own_metric", {"path": path}, fits=fits)
+            yield Task("added", own, cells, scenario, estimator)
+    if config.reference:
+        first: Cells = dict.fromkeys(range(min(config.seeds, _REFERENCE_SPLITS)), frozenset(scenario.sizes[-1:]))
+        yield Task("reference", make.recipe("fit.reference", {}, data=data), first, scenario)
+    if config.table.network:
+        settings = {"seed": make.seed, "network": config.table.network_settings()}
+        yield Task("edges", make.recipe("fit.network", settings, table=table), ONE_CELL, scenario)
+
+
+def _inputs(estimator: Estimator) -> dict[str, bool]:
+    """How a method wants a table's columns."""
+    traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
+    wanted = {"raw": traits.raw, "sparse": traits.sparse_rows} if traits else {}
+    return {"mixed": estimator.mixed} | {name: True for name in wanted if wanted[name]}

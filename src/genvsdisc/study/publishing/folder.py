@@ -7,18 +7,43 @@ import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from genvsdisc.core.scratch import cache_folder
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.cache.locks import locked
-from genvsdisc.study.cache.recipe import FORMAT, digest, file_checksum
-from genvsdisc.study.cache.store import Piece
+from genvsdisc.study.cache.key import FORMAT, digest, file_checksum
+from genvsdisc.study.cache.store import Piece, locked
+
+if TYPE_CHECKING:
+    from genvsdisc.study.config.project import Study
+    from genvsdisc.study.planning.tasks import Task
 
 PUBLISHED = ".published.json"
+
+
+@dataclass(frozen=True)
+class Index:
+    """The cache key of the code that writes the index, and the key under which each study belongs on it."""
+
+    key: str
+    studies: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What a study is published from. ``key`` hashes all that decides its files, beside the cells of its ``tasks``."""
+
+    study: "Study"
+    key: str
+    tasks: "list[Task]"
+    index: Index
+    seed: int
+    config_files: list[str]
+    overrides: dict[str, Any]
 
 
 class Checklist(TypedDict):

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.results import EstimatorInfo, swept_options
-from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
-from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
+from genvsdisc.study.cache.store import Cells, Piece, Store
 from genvsdisc.study.config import columns
-from genvsdisc.study.execution.descriptions import StudyDescription, TaskDescription
-from genvsdisc.study.stages.fit_record import DETAIL
+from genvsdisc.study.config.project import Study
+from genvsdisc.study.stages.fitting import DETAIL
+
+if TYPE_CHECKING:
+    from genvsdisc.study.planning.tasks import Task
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,23 @@ class Source:
         return {n for cells in self.pieces.values() for n in cells.get(0, ())}
 
 
-def find_sources(tasks: list[TaskDescription], recipes: dict[str, Recipe], store: Store) -> list[Source]:
+def find_sources(tasks: "list[Task]", store: Store) -> list[Source]:
     sources = []
     for task in tasks:
-        recipe = recipes[task["lineage"]]
-        coverage = store.cover(recipe, cells_from_json(task["cells"]))
+        coverage, label = store.cover(task.recipe, task.cells), task.estimator.label if task.estimator else None
         if coverage.missing:
-            raise CacheChangedError(f"A file in {store.folder(recipe)}")
-        sources.append(Source(task["kind"], recipe, task["columns"], task["estimator"], coverage.found))
+            raise CacheChangedError(f"A file in {store.folder(task.recipe)}")
+        sources.append(Source(task.kind, task.recipe, task.scenario.columns, label, coverage.found))
     return sources
+
+
+def estimator_infos(study: Study) -> list[EstimatorInfo]:
+    return [
+        EstimatorInfo(
+            x.label, x.method, x.approach, x.penalty.form, x.written_penalty, x.options, key=x.key, swept=x.swept
+        )
+        for x in study.estimators
+    ]
 
 
 def gather(sources: list[Source], kind: str) -> pd.DataFrame:
@@ -74,22 +85,22 @@ def _frames(source: Source) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(named | values)
 
 
-def metrics_table(sources: list[Source], study: StudyDescription, features: int | None) -> pd.DataFrame:
+def metrics_table(sources: list[Source], study: Study, features: int | None) -> pd.DataFrame:
     """metrics.csv. ``features`` is a table's p, and None for a simulation."""
-    frame, swept = gather(sources, "metrics"), study["swept"]
+    frame, swept = gather(sources, "metrics"), study.swept if features is None else []
     if features is None:
         limit = ["limit_error"] if "limit_error" in frame else []
         names = [*swept, *columns.CELL, *columns.measurements("simulation"), *limit]
     else:
         frame = frame.assign(p=features, train_size=frame["n"])
         names = [*swept, "train_size", *columns.CELL, *columns.measurements("table")]
-    for metric in study["metrics"]:
+    for metric in study.metrics:
         # Each of these tasks has the cells of its estimator's metrics, so its rows come in the same order.
-        own = [source for source in sources if source.recipe.settings.get("path") == metric["path"]]
+        own = [source for source in sources if source.recipe.settings.get("path") == metric.path]
         if len(added := gather(own, "added")):
-            frame[metric["name"]] = added.get(metric["name"], np.nan)
-        names.append(metric["name"])
-    for name, values in swept_options([EstimatorInfo(**info) for info in study["estimators"]]).items():
+            frame[metric.name] = added.get(metric.name, np.nan)
+        names.append(metric.name)
+    for name, values in swept_options(estimator_infos(study)).items():
         frame[name] = frame["estimator"].map(values)
         names.append(name)
     # A piece may have a column only for cells that this study does not ask for.

@@ -21,7 +21,7 @@ from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.arrays import Floats
 from genvsdisc.methods.registry import METHODS, Traits
-from genvsdisc.study.cache.reading import CellReader
+from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.compare.final_fits import (
     FILE,
     FinalFit,

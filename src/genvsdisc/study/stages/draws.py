@@ -18,8 +18,8 @@ from genvsdisc.models.sampling import Draws
 from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
+    from genvsdisc.study.cache.key import Recipe
+    from genvsdisc.study.cache.records import CellReader
 
 
 def model_of(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> Model:
@@ -36,7 +36,7 @@ def _build(arguments: str) -> Model:
 
 
 def forget_models() -> None:
-    for remembering in (_build, _fresh_rows, _draws):
+    for remembering in (_build, _fresh_rows, _draws, draw):
         remembering.cache_clear()
 
 
@@ -60,41 +60,34 @@ def _entropy(named: list[Any]) -> list[int]:
 
 
 def checksum(sample: Sample) -> Floats:
-    """A projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
-    return _total(_by_row(sample.X), 1.0 if sample.weights is None else sample.weights / sample.weights.max())
+    """Return a projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
+    X = np.nan_to_num(sample.X) if np.isnan(sample.X.sum()) else sample.X
+    weights = np.cos(np.arange(len(X))) * (1.0 if sample.weights is None else sample.weights / sample.weights.max())
+    return np.array([weights @ (X @ np.cos(np.arange(sample.p))), np.sqrt(np.vdot(X, X))])
 
 
-def _by_row(X: Floats) -> Floats:
-    """Each row's projection and sum of squares, (rows, 2)."""
-    if np.isnan(squares := np.vecdot(X, X)).any():
-        squares = np.vecdot(X := np.nan_to_num(X), X)
-    return np.column_stack([np.vecdot(X, np.cos(np.arange(X.shape[1]))), squares])
+@lru_cache(maxsize=1)
+def draw(data: "Recipe", seed: int, n: int, largest: int) -> tuple[Sample, Floats]:
+    """Return a sample and its checksum. The last is kept, since a job takes it to all its estimators in turn."""
+    sample = _draws(data, seed).sample(n, largest)
+    return sample, checksum(sample)
 
 
-def _total(by_row: Floats, weights: Floats | float = 1.0) -> Floats:
-    return np.array([(np.cos(np.arange(len(by_row))) * weights) @ by_row[:, 0], np.sqrt(by_row[:, 1].sum())])
-
-
-def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    draws = _Draws(recipe, seed)
-    for n in sizes:
-        projection, norm = draws.checksum(n, max(sizes))
-        yield n, [{"projection": projection, "norm": norm}]
-
-
-def record_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    for n, sample in samples(recipe, seed, sizes, reader):
-        yield n, [{"X": sample.X, "y": sample.y, "weights": sample.weights, "carries": sample.carries}]
+@lru_cache(maxsize=1)
+def _draws(data: "Recipe", seed: int) -> Draws:
+    return Draws(model_of(data, seed), stream_of(data, seed), data.settings["draw"] == "statistics")
 
 
 def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Sample]]:
-    """The samples of a recipe whose ``data`` is upstream: those kept on disk if there are any, else redrawn."""
+    """Yield the samples of the ``data`` upstream of a recipe: those kept on disk if there are any, else redrawn."""
     data, kept = recipe.upstream["data"], recipe.shortcuts.get("samples")
     for n in sizes:
         if kept:
-            projection, norm = checksum(sample := _stored(reader.record(kept, n, seed), data, seed))
+            own = reader.record(kept, n, seed)
+            sample = Sample(own["X"], own["y"], own.get("weights"), model_of(data, seed).family, carries=own["carries"])
+            projection, norm = checksum(sample)
         else:
-            sample, (projection, norm) = _draws(data, seed).at(n, max(sizes))
+            sample, (projection, norm) = draw(data, seed, n, max(sizes))
         record = reader.record(data, n, seed)
         if not max(abs(projection - record["projection"]), abs(norm - record["norm"])) <= 1e-9 * record["norm"]:
             raise InputError(
@@ -103,37 +96,3 @@ def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
                 "programs read. If this one does, draw afresh with --config recompute=generate."
             )
         yield n, sample
-
-
-class _Draws:
-    """One seed's samples. A job takes each size to all its estimators in turn, so the last one is kept for them."""
-
-    def __init__(self, data: "Recipe", seed: int) -> None:
-        self._source = Draws(model_of(data, seed), stream_of(data, seed), data.settings["draw"] == "statistics")
-        self._last: tuple[int, Sample, Floats] | None = None
-        self._by_row: tuple[int, list[Floats]] = 0, []
-
-    def at(self, n: int, largest: int) -> tuple[Sample, Floats]:
-        """With its checksum."""
-        if self._last is None or self._last[0] != n:
-            self._last = None
-            sample = self._source.sample(n, largest)
-            self._last = n, sample, self.checksum(n, largest, sample)
-        return self._last[1:]
-
-    def checksum(self, n: int, largest: int, drawn: Sample | None = None) -> Floats:
-        """Nested samples share their rows' sums, so none has to be put together."""
-        if not self._source.nested:
-            return checksum(drawn or self._source.sample(n, largest))
-        if largest > self._by_row[0]:
-            self._by_row = largest, [_by_row(pool) for pool in self._source.pools(largest)]
-        return _total(self._source.first_rows(self._by_row[1], n))
-
-
-_draws = lru_cache(maxsize=1)(_Draws)
-
-
-def _stored(record: dict[str, Any], data: "Recipe", seed: int) -> Sample:
-    return Sample(
-        record["X"], record["y"], record.get("weights"), model_of(data, seed).family, carries=record["carries"]
-    )

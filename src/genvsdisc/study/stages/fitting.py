@@ -1,4 +1,4 @@
-"""Run one method on one sample. Trouble is a status, not the end of the study."""
+"""Run one method on one sample, and turn its fit into a record and back. Trouble is a status, not an exception."""
 
 import errno
 import sys
@@ -16,6 +16,7 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.fit_check import checked
 from genvsdisc.core.lazy import load
 from genvsdisc.core.rates import resolved
+from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.settings.penalty import Penalty
 
@@ -23,6 +24,7 @@ from genvsdisc.settings.penalty import Penalty
 _STREAM = 4
 # These pass, and must not be cached as the method's failure.
 _MACHINE_TROUBLE = (errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.ESTALE, errno.ENOMEM, errno.EMFILE, errno.EAGAIN)
+DETAIL = "detail_"
 
 
 def run_method(
@@ -34,7 +36,7 @@ def run_method(
     truth: Floats | None = None,
 ) -> dict[str, Any]:
     """The record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
-    method = load(settings["path"])
+    method = settings.get("method") or load(settings["path"])
     seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
     penalty = resolved(Penalty(**settings["penalty"], seed=seed, judge=judge), sample.p, sample.n, sample.classes)
     options = settings["options"]
@@ -79,3 +81,28 @@ def _timed(seconds: list[float]) -> Iterator[None]:
             yield
     finally:
         seconds.append(perf_counter() - start)
+
+
+def scalar_details(fit: Fit) -> dict[str, float]:
+    return {DETAIL + name: value for name, value in fit.details.items() if isinstance(value, float)}
+
+
+def fit_to_record(fit: Fit) -> dict[str, Any]:
+    """The estimate and the details, with the rule if it is linear or quadratic."""
+    numbers: dict[str, Any] = {"difference": fit.difference} | {DETAIL + k: v for k, v in fit.details.items()}
+    if isinstance(fit.rule, LinearRule | QuadraticRule):
+        numbers |= {f"rule_{name}": value for name, value in vars(fit.rule).items()}
+    arrays = {name: np.asarray(value, np.float64) for name, value in numbers.items() if value is not None}
+    return {name: array if array.ndim else float(array) for name, array in arrays.items()}
+
+
+def fit_from_record(record: dict[str, Any]) -> Fit:
+    parts = {name.removeprefix("rule_"): value for name, value in record.items() if name.startswith("rule_")}
+    rule = (QuadraticRule if "matrix" in parts else LinearRule)(**parts) if parts else None
+    details = {name.removeprefix(DETAIL): value for name, value in record.items() if name.startswith(DETAIL)}
+    return Fit(rule, record.get("difference"), record["penalty"], record["status"], record["message"], details)
+
+
+def outcome(record: dict[str, Any]) -> dict[str, Any]:
+    details = {name: value for name, value in record.items() if name.startswith(DETAIL) and isinstance(value, float)}
+    return {name: record[name] for name in ("status", "penalty", "fit_seconds", "message")} | details

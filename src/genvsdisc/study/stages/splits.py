@@ -11,38 +11,38 @@ from genvsdisc.tables.splits import split
 from genvsdisc.tables.table import Table
 
 if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
+    from genvsdisc.study.cache.key import Recipe
+    from genvsdisc.study.cache.records import CellReader
 
 
-@lru_cache(maxsize=1)
-def table_of(recipe: "Recipe", reader: "CellReader") -> Table:
-    """The table that is upstream of a recipe."""
-    return Table.from_record(reader.record(recipe.upstream["table"], 0, 0))
+def table_of(recipe: "Recipe", reader: "CellReader", role: str = "table") -> Table:
+    """Return the table, or the test set, that is upstream of a recipe."""
+    return _stored(recipe.upstream[role], reader)
+
+
+@lru_cache(maxsize=2)
+def _stored(recipe: "Recipe", reader: "CellReader") -> Table:
+    return Table.from_record(reader.record(recipe, 0, 0))
 
 
 def stream_of(data: "Recipe", seed: int) -> list[int]:
     return [data.settings["seed"], seed]
 
 
-def record_checksums(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    sample = table_of(recipe, reader).sample()
-    for n in sizes:
-        yield n, [{"checksum": _checksum(split(sample, n, stream_of(recipe, seed))[0])}]
+@lru_cache(maxsize=1)
+def draw_split(data: "Recipe", seed: int, n: int, reader: "CellReader") -> tuple[Ints, Ints, int]:
+    """Return a split's training rows and test rows, and a checksum. The last is kept for the job's other estimators."""
+    train, test = split(table_of(data, reader).sample(), n, stream_of(data, seed))
+    return train, test, zlib.crc32(train.astype("<i8").tobytes())
 
 
 def splits(data: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Ints, Ints]]:
-    """Each size, with its training rows and test rows."""
-    sample = table_of(data, reader).sample()
+    """Yield each size, with its training rows and test rows."""
     for n in sizes:
-        train, test = split(sample, n, stream_of(data, seed))
-        if _checksum(train) != reader.record(data, n, seed)["checksum"]:
+        train, test, checksum = draw_split(data, seed, n, reader)
+        if checksum != reader.record(data, n, seed)["checksum"]:
             raise InputError(
                 f"the split with {n} training rows and seed {seed} differs from the one first drawn. "
                 "Draw afresh with --config recompute=generate."
             )
         yield n, train, test
-
-
-def _checksum(rows: Ints) -> int:
-    return zlib.crc32(rows.astype("<i8").tobytes())

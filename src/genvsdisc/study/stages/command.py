@@ -8,8 +8,7 @@ import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,30 +18,24 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.lazy import load
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.source_code import load_function
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.study.stages.command.calls import Command
-from genvsdisc.study.stages.command.protocol import Request, write_request, write_rows
+from genvsdisc.study.stages.command_files import Command, Request, write_request, write_rows
 
 if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
+    from genvsdisc.study.cache.key import Recipe
+    from genvsdisc.study.cache.records import CellReader, Computed
     from genvsdisc.study.cache.store import Cells
 
 # A batch ends with the seed that takes it past either, so that an interruption loses little and the disk does not fill.
 _MOST_CELLS, _MOST_NUMBERS = 500, 20_000_000
 
 _Seed = tuple[int, tuple[int, ...]]
-_method: ContextVar[Callable[[Sample, Penalty, dict[str, Any]], Fit]] = ContextVar("method")
 # By lineage: the seeds that this job will ask for, and those whose cells have been answered.
 _foreseen: dict[str, list[_Seed]] = {}
 _answered: dict[str, dict[_Seed, list[Request]]] = defaultdict(dict)
-
-
-def fit_command(sample: Sample, penalty: Penalty, /, **options: Any) -> Fit:
-    return _method.get()(sample, penalty, options)
 
 
 def foresee(recipe: "Recipe", cells: "Cells") -> None:
@@ -56,7 +49,7 @@ def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
     requests = iter(_answered[recipe.lineage].pop(wanted))
     used: list[Request] = []
 
-    def hand_out(sample: Sample, penalty: Penalty, options: dict[str, Any]) -> Fit:
+    def hand_out(sample: Sample, penalty: Penalty, /, **options: Any) -> Fit:
         used.append(request := next(requests))
         return _fit(request, sample, penalty)
 
@@ -68,10 +61,8 @@ def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
 
 
 def _stage(recipe: "Recipe", seed: _Seed, reader: "CellReader", method: Callable[..., Fit]) -> "Computed":
-    cells = load(recipe.settings["stage"])(recipe, seed[0], list(seed[1]), reader)
-    for _ in seed[1]:
-        _method.set(method)
-        yield next(cells)
+    stand_in = replace(recipe, settings=recipe.settings | {"method": method})
+    return load_function(recipe.settings["stage"])(stand_in, seed[0], list(seed[1]), reader)
 
 
 def _call(recipe: "Recipe", seeds: list[_Seed], reader: "CellReader") -> dict[_Seed, list[Request]]:
@@ -101,7 +92,7 @@ class _Batch:
     _asked: list[Floats] = field(default_factory=list)
     _written: dict[bytes, Path] = field(default_factory=dict)
 
-    def collect(self, sample: Sample, penalty: Penalty, options: dict[str, Any]) -> Fit:
+    def collect(self, sample: Sample, penalty: Penalty, /, **options: Any) -> Fit:
         self.requests.append(write_request(self.folder / f"cell{len(self.requests) + 1}", sample, penalty, options))
         self.numbers += sample.X.size
         return Fit(self if self.decides else None, status="ok" if self.decides else "failed")

@@ -1,8 +1,7 @@
-"""The fit stage of a simulation."""
+"""How a simulation's fit is stored."""
 
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,34 +9,15 @@ from numpy.typing import NDArray
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.fit_check import plain_rule
-from genvsdisc.core.lazy import load
 from genvsdisc.core.rules import predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.tuning.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.study.stages.draws import fresh_rows, model_of, samples, stream_of
-from genvsdisc.study.stages.fit_record import fit_to_record
-from genvsdisc.study.stages.fitting import run_method
-
-if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
+from genvsdisc.study.stages.fitting import fit_to_record
 
 
-def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    data, settings = recipe.upstream["data"], recipe.settings
-    stream, model = stream_of(data, seed), model_of(data, seed)
-    fresh = fresh_rows(data, seed, settings.get("shift"))
-    # Not even the oracle knows of a shift.
-    judge = (
-        load(settings["judge"])(settings["penalty"]["target"], fresh_rows(data, seed)) if "judge" in settings else None
-    )
-    for n, sample in samples(recipe, seed, sizes, reader):
-        finish = partial(_finish, sample=sample, fresh=fresh, refitted=settings["penalty"]["refit"])
-        yield n, [run_method(settings, sample, stream, finish, judge, model.difference)]
-
-
-def _finish(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[str, Any]:
+def stored_rule(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> dict[str, Any]:
+    """Return the fit as a record, with its rule refitted if that was asked for."""
     if (plain := plain_rule(fit.rule, sample)) is not None:
         fit = replace(
             fit, rule=plain, details=fit.details | ({"unrefitted_intercept": plain.intercept} if refitted else {})

@@ -1,30 +1,18 @@
-"""scikit-learn's boosted trees on a table's splits, to show what a flexible classifier would do."""
+"""scikit-learn's boosted trees, to show what a flexible classifier would do on a table."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from genvsdisc.evaluation.held_out import held_out_metrics
-from genvsdisc.study.stages.splits import splits, table_of
 from genvsdisc.tables.design.correction import correct
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.table import Table
 
-if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
-
 # Trees cost time in proportion to the features and the classes, and are to be a small part of a study.
 _MOST_FEATURES = 60
 _TREES = 60
-
-
-def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    data = recipe.upstream["data"]
-    table = table_of(data, reader)
-    for n, train, test in splits(data, seed, sizes, reader):
-        yield n, [boosted_trees(table.rows(train), table.rows(test))]
 
 
 def boosted_trees(train: Table, test: Table) -> dict[str, Any]:

@@ -1,8 +1,7 @@
-"""The fit stage of a table: prepare and fit on the training rows, and keep the decisions on the others."""
+"""Fit a table's training rows, and keep the decisions on the others."""
 
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,26 +9,12 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.lazy import load
 from genvsdisc.core.rules import Rule, checked_decision, class_scores
 from genvsdisc.core.sample import Sample
-from genvsdisc.study.stages.fit_record import scalar_details
-from genvsdisc.study.stages.fitting import run_method
-from genvsdisc.study.stages.splits import splits, stream_of, table_of
+from genvsdisc.study.stages.fitting import run_method, scalar_details
 from genvsdisc.tables.design.correction import Correction, correct
 from genvsdisc.tables.preparation import Preparation, prepare
 from genvsdisc.tables.table import Table
 
-if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
-
 Finish = Callable[[Fit, Correction, Preparation], dict[str, Any]]
-
-
-def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    data = recipe.upstream["data"]
-    table = table_of(data, reader)
-    for n, train, test in splits(data, seed, sizes, reader):
-        finish = partial(judged, held_out=table.rows(test))
-        yield n, [fit_rows(recipe.settings, table.rows(train), stream_of(data, seed), finish)]
 
 
 def fit_rows(settings: dict[str, Any], train: Table, stream: list[int], finish: Finish) -> dict[str, Any]:
@@ -64,7 +49,11 @@ def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:
 
 def _needs_counts(settings: dict[str, Any]) -> bool:
     """Whether a scikit-learn classifier's tags say that it takes no negative values."""
-    if not isinstance(method := load(settings["path"]), type) or not hasattr(method, "__sklearn_tags__"):
+    if (
+        "command" in settings
+        or not isinstance(method := load(settings["path"]), type)
+        or not hasattr(method, "__sklearn_tags__")
+    ):
         return False
     try:
         return bool(method(**settings["options"]).__sklearn_tags__().input_tags.positive_only)

@@ -1,6 +1,6 @@
-"""An estimator's fit to all rows of a table: kept as plain data, and with its decisions on any test set."""
+"""An estimator's fit to all rows of a table: kept as plain data, with its decisions on any test set."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,24 +9,14 @@ from genvsdisc.core.fit_check import plain_rule
 from genvsdisc.core.rules import checked_decision
 from genvsdisc.core.sparse_rows import stored
 from genvsdisc.study.compare.plain_data import NotPlainError, flatten
-from genvsdisc.study.stages.fit_table import fit_rows, score_moments
-from genvsdisc.study.stages.splits import table_of
+from genvsdisc.study.stages.table_fits import fit_rows, score_moments
 from genvsdisc.tables.design.correction import Correction, corrected
 from genvsdisc.tables.imputation import learn_imputer
 from genvsdisc.tables.preparation import Preparation
 from genvsdisc.tables.table import Table
 
-if TYPE_CHECKING:
-    from genvsdisc.study.cache.reading import CellReader, Computed
-    from genvsdisc.study.cache.recipe import Recipe
-
 # A split's stream has two numbers.
 _STREAM = [0, 1]
-
-
-def fit_all_rows(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    test = Table.from_record(reader.record(recipe.upstream["test"], 0, 0)) if "test" in recipe.upstream else None
-    yield sizes[0], [final_record(recipe.settings, table_of(recipe, reader), test)]
 
 
 def final_record(settings: dict[str, Any], table: Table, test: Table | None = None) -> dict[str, Any]:

@@ -1,0 +1,136 @@
+"""From a study's cached cells to the results that its report is made from."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from genvsdisc.analysis.claims.premises import with_non_minimisers
+from genvsdisc.analysis.results import Network, StudyResults
+from genvsdisc.analysis.verdict.classes import default_metric
+from genvsdisc.core.lazy import load
+from genvsdisc.core.provenance import Provenance
+from genvsdisc.models.traits import ModelTraits, traits_of
+from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.folders import LOGS
+from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.records import CellReader
+from genvsdisc.study.config.columns import SCENARIO
+from genvsdisc.study.config.project import Study, written_out
+from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, gather, metrics_table
+from genvsdisc.study.stages.draws import model_of
+from genvsdisc.tables.table import Table
+
+_MOST_NETWORKS = 6
+
+
+def study_results(study: Study, sources: list[Source], reader: CellReader, record: Provenance) -> StudyResults:
+    config = study.resolved
+    results = StudyResults(
+        name=study.name,
+        title=config["title"] or study.name,
+        model=", ".join(dict.fromkeys(source.columns["model"] for source in sources)),
+        params={name: value for name, value in config.get("params", {}).items() if name not in study.swept},
+        swept=study.swept,
+        estimators=estimator_infos(study),
+        metrics=pd.DataFrame(),
+        target_error=config["target_error"],
+        metric=study.metric,
+        margin=config["margin"],
+        provenance=record,
+        added=study.metrics,
+        looks=len(study.looks),
+    )
+    if study.simulated:
+        return _simulation(results, study, sources, reader)
+    if "table" not in study.swept:
+        return _table(results, study, config, sources, reader)
+    parts = {}
+    for table in study.populations:
+        alone = replace(results, title=f"{results.title}: {table.name}", swept=[])
+        own = [source for source in sources if source.columns["table"] == table.name]
+        parts[table.name] = _table(alone, study, written_out(table.config), own, reader)
+    metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
+    metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in range(len(part.metrics))])
+    # Where no metric is named, one table with a rare class makes the error unfit for the study as a whole.
+    metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
+    return replace(
+        results, metrics=metrics, metric=metric, parts=parts, estimators=next(iter(parts.values())).estimators
+    )
+
+
+def _simulation(results: StudyResults, study: Study, sources: list[Source], reader: CellReader) -> StudyResults:
+    metrics = metrics_table(sources, study, None)
+    _refuse_total_failure(metrics, sources)
+    traits, bounds = _shared_traits(sources), bounds_table(sources, study.swept)
+    return replace(
+        results,
+        metrics=with_non_minimisers(metrics, bounds, study.swept),
+        bounds=bounds,
+        tables=_survey_tables(sources),
+        networks=_networks(sources, reader) if traits.quadratic else [],
+        traits=traits,
+    )
+
+
+def _table(
+    results: StudyResults, study: Study, config: dict[str, Any], sources: list[Source], reader: CellReader
+) -> StudyResults:
+    # Its tests load scipy.stats, which takes a second.
+    from genvsdisc.study.publishing.table_results import with_table
+
+    table = Table.from_record(reader.record(sources[0].recipe, 0, 0))
+    metrics = metrics_table(sources, study, table.X.shape[1])
+    _refuse_total_failure(metrics, sources)
+    metric = study.metric if config["metric"] else default_metric(table)
+    return with_table(replace(results, metrics=metrics, metric=metric), table, sources, reader, config)
+
+
+def _shared_traits(sources: list[Source]) -> ModelTraits:
+    """The paper speaks of two classes, tested on the population that they were learnt from."""
+    data = {source.recipe.settings["path"]: source.recipe for source in sources if source.kind == "data"}
+    each = [asdict(traits_of(load(path))) for path in data]
+    shared = ModelTraits(**{name: value for name, value in each[0].items() if all(o[name] == value for o in each)})
+    settings = [source.recipe.settings for source in sources]
+    beyond = any("shift" in given or "classes" in given.get("params", ()) for given in settings)
+    return replace(shared, theory=None) if beyond else shared
+
+
+def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
+    for label, rows in metrics.groupby("estimator"):
+        if (rows["status"] == "failed").all():
+            fits = next(source for source in sources if source.kind == "fits" and source.estimator == label)
+            log = _log_of(fits.recipe)
+            where = f"The traceback is in {log}. " if log else ""
+            raise InputError(
+                f"the estimator {label!r} failed on every cell, first with {rows['message'].iloc[0]}\n{where}"
+                "`genvsdisc debug` makes one fit in the foreground. Mend the estimator or remove it. If the cause lay "
+                "outside its code and options, try again with --config recompute=failed."
+            )
+
+
+def _log_of(fits: Recipe) -> Path | None:
+    """Failures are cached, so the job that stored them may belong to an earlier run."""
+    logs = sorted(LOGS.glob("*/fit/*.log"), reverse=True)
+    return next((log for log in logs if fits.lineage.encode() in log.read_bytes()), None)
+
+
+def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:
+    rows = gather(sources, "survey")
+    groups = rows.groupby("table") if len(rows) else []
+    return {name: part.drop(columns="table").dropna(axis=1, how="all").reset_index(drop=True) for name, part in groups}
+
+
+def _networks(sources: list[Source], reader: CellReader) -> list[Network]:
+    """The first seed at the largest n, for a few scenarios spread over the sweep."""
+    scenarios = [source for source in sources if source.kind == "data"]
+    networks = []
+    for data in scenarios[:: -(-len(scenarios) // _MOST_NETWORKS)]:
+        truth, n = model_of(data.recipe, 0).difference, max(data.first_sizes)
+        fits = [s for s in sources if s.kind == "fits" and s.columns == data.columns and n in s.first_sizes]
+        estimates = {str(fit.estimator): reader.record(fit.recipe, n, 0).get("difference") for fit in fits}
+        matrices = {label: found for label, found in estimates.items() if found is not None and found.ndim == 2}
+        if truth is not None:
+            networks.append(Network(data.columns | {"n": n, "seed": 0}, truth, matrices))
+    return networks

@@ -1,0 +1,58 @@
+"""Stage 4: turn a study's cells into its tables, figures, page and provenance.
+
+Each function does one job, and returns the files that it wrote. It imports what it uses, since its own code and those
+imports decide when a study is published again.
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from genvsdisc.study.execution.job import Worker
+    from genvsdisc.study.publishing.folder import Index, Publication
+
+
+def study(worker: "Worker", publication: "Publication") -> list[Path]:
+    """Gather the cells, analyse them, and put the new files in place of the last ones."""
+    from genvsdisc.report.publish import write_study
+    from genvsdisc.study.cache.records import CellReader
+    from genvsdisc.study.publishing.folder import pieces_key, publishing, read_published
+    from genvsdisc.study.publishing.gather import find_sources
+    from genvsdisc.study.publishing.index import refresh_index
+    from genvsdisc.study.publishing.provenance import provenance, write_provenance
+    from genvsdisc.study.publishing.results import study_results
+
+    sources, folder = find_sources(publication.tasks, worker.store), publication.study.folder
+    record = provenance(worker, publication, sources)
+    results = study_results(publication.study, sources, CellReader(worker.store), record)
+    cached, ours = pieces_key(file for source in sources for file in source.pieces), not publication.study.config.output
+    with publishing(
+        folder, publication.key, cached, worker.notes.append, inputs=record["inputs"], ours=ours
+    ) as staging:
+        for name, part in results.parts.items():
+            write_study(part, staging / name)
+        headline = write_study(results, staging)
+        write_provenance(results, staging)
+        worker.guard.check()
+    if ours:
+        # Whatever the run's target, the index must not go on showing this study's earlier findings.
+        refresh_index(worker, publication.index, writer=results.name)
+    worker.warnings += [f"{results.name}: {warning}" for warning in headline["warnings"]]
+    worker.tell(f"Published {results.name}: {(folder / 'report.html').absolute()}")
+    return [folder / name for name in read_published(folder)["files"]]
+
+
+def index(worker: "Worker", wanted: "Index") -> list[Path]:
+    """Link the studies' pages, and weigh the paper's claims. The last study to be published has usually done so."""
+    from genvsdisc.settings.folders import INDEX_FILES, RESULTS
+    from genvsdisc.study.publishing.index import is_current, refresh_index
+
+    if not is_current(wanted):
+        refresh_index(worker, wanted)
+    return [RESULTS / name for name in INDEX_FILES]
+
+
+if __name__ == "__main__":
+    from genvsdisc.study.execution.job import main
+
+    main()

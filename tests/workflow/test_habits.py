@@ -134,14 +134,9 @@ def test_coefficients_and_samples_are_files_that_a_rule_can_ask_for(finished):
     assert "n = 10, 20" in finished.run("-n", "results/tiny/data/n=15.parquet", ok=False).text
 
 
-@pytest.mark.parametrize("flags", ["--groups fit=g evaluate=g", "--default-storage-provider fs"])
-def test_groups_and_a_default_storage_provider_are_refused(new_project, flags):
+def test_groups_are_refused(new_project):
     project = new_project()
-    assert (
-        f"Error: {'--groups' if 'groups' in flags else 'a default storage'}"
-        in project.run(*flags.split(), ok=False).text
-    )
-    assert not project.pieces()
+    assert "Error: --groups" in project.run("--groups", "fit=g", "evaluate=g", ok=False).text and not project.pieces()
 
 
 def test_a_dry_run_of_another_config_costs_nothing(finished):

@@ -72,6 +72,6 @@ def test_a_compressed_h5ad_asks_for_the_memory_of_its_data(bench):
         anndata.AnnData(X, obs, var).write_h5ad(path := f"{compression}.h5ad", compression=compression)
         study = {"table": {"path": path, "label": "y"}, "train_size": 20, "seeds": 2}
         job = make_jobs(bench.plan(study | {"estimators": {"nb": {"method": "naive_bayes"}}}).studies["a"])[0]
-        asked.append(costs.megabytes(job.study, job.stage, job.tasks) - 600)
+        asked.append(costs.megabytes(job) - 600)
     assert asked[1] > 6 * X.size * 8 / 1e6
     assert asked[1] == pytest.approx(asked[0], rel=0.1)

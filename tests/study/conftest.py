@@ -8,8 +8,8 @@ import yaml
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
+from tests.in_process import run_here
 
 
 class Bench:

@@ -7,22 +7,19 @@ import sys
 from collections.abc import Iterable, Mapping
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-import yaml
-from pydantic import BaseModel, BeforeValidator
 
 from genvsdisc.api.inputs import as_file
 from genvsdisc.api.results import Answer, Results, load
 from genvsdisc.cli.workflow import run_quietly
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import PATHS, Name, TableOptions
+from genvsdisc.settings.table_options import PATHS, TableOptions
 from genvsdisc.settings.terminal import say
 from genvsdisc.study.compare.setup import Choices, prepare
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.validation import MisplacedError, validate
 from genvsdisc.study.publishing.folder import write_config
 
 
@@ -104,13 +101,7 @@ def _saved(config: Mapping[str, Any], home: Path) -> Path:
         raise InputError(f"the config cannot be written as YAML: {error}.") from None
     names = "-".join(plain["studies"]) if isinstance(plain.get("studies"), dict) else "config"
     path = home / "genvsdisc-{}.yaml".format(re.sub(r"[^\w.+-]", "_", names)[:60])
-    text = "# Written by genvsdisc.run. An edited copy is set aside at the next call.\n"
-    text += yaml.safe_dump(plain, sort_keys=False, default_flow_style=None, allow_unicode=True)
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-        write_config(path, text, say)
-    except OSError as error:
-        raise InputError(f"cannot write to {home} ({error.strerror}). Choose another directory.") from None
+    write_config(path, "Written by genvsdisc.run. An edited copy is set aside at the next call.", plain, say)
     return path
 
 
@@ -134,19 +125,6 @@ def _plain(value: Any) -> Any:
         f"the config holds {value!r:.80}. Give numbers, text, lists and dicts; name a classifier by its import path, "
         "with its settings under `options`."
     )
-
-
-class _Choices(BaseModel):
-    """The types that the command line would give to the fields of ``Choices``."""
-
-    train_size: Annotated[list[int], BeforeValidator(lambda sizes: np.ravel(sizes).tolist())] = []
-    repeats: int | None = None
-    seed: int = 0
-    metric: str | None = None
-    positive: Name | None = None
-    margin: float | None = None
-    prevalence: float | None = None
-    threshold: float | None = None
 
 
 def compare(
@@ -198,7 +176,7 @@ def compare(
     >>> answer.verdict["samples"]
     150
     """
-    known = [*TableOptions.model_fields.keys() - {"path", "label"}, *_Choices.model_fields]
+    known = [*TableOptions.model_fields.keys() - {"path", "label"}, *Choices.model_fields]
     for name in options:
         if name not in known:
             raise InputError(f"compare has no option {name!r}. {suggest(name, sorted(known))}")
@@ -217,13 +195,7 @@ def compare(
             str(value).lower() if isinstance(value, bool) else value for value in np.array(given[name], object).flat
         ]
         given[name] = words if name == "classes" else words[0]
-    chosen = {name: given.pop(name) for name in _Choices.model_fields if name in given}
-    try:
-        study, settings = dict(validate(_Choices, chosen)), validate(TableOptions, given)
-    except MisplacedError as error:
-        raise InputError("".join(f"{name}: " for name in error.place[:1]) + str(error)) from None
-    choices = Choices(sorted(set(study.pop("train_size"))), **study)
     with passing_imports():
-        config = prepare(settings, choices, folder, say if progress else lambda *lines: None)
+        config = prepare(given, folder, say if progress else lambda *lines: None)
     run_quietly(config, folder, cores, profile, say, sys.stdout if progress else None)
     return Answer(folder)

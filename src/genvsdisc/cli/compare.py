@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 from shlex import quote
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -13,10 +13,8 @@ from genvsdisc.core.metrics import deciding_metrics
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.terminal import say
 
-if TYPE_CHECKING:
-    from genvsdisc.settings.table_options import TableOptions
-
-_LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust", "feature_type")
+_LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust", "feature_type", "train_size")
+_OF_THE_RUN = ("out", "cores", "profile")
 _METRIC = f"One of {', '.join(deciding_metrics('table'))}. Default: auc if a class is rare, else error."
 
 
@@ -110,13 +108,13 @@ def compare(
     split_column: Annotated[str | None, _flag(_TEST, "A column that marks rows as train or test.", "COLUMN")] = None,
 ) -> None:
     """Which approach suits your table, and what differs between its classes."""
-    options = _table_options(locals() | {"path": table})
+    flags = _as_options(locals())
     if cores is not None and cores < 1:
         raise InputError(f"--cores is {cores}. Choose 1 or more.")
     out = out.absolute()
 
     from genvsdisc.cli.workflow import run_quietly
-    from genvsdisc.study.compare.setup import Choices, prepare
+    from genvsdisc.study.compare.setup import prepare
 
     said: list[str] = []
 
@@ -124,8 +122,7 @@ def compare(
         said.extend(lines)
         say(*lines)
 
-    choices = Choices(_sizes(train_size), repeats, seed, metric, positive, margin, prevalence, threshold)
-    config = prepare(options, choices, out, tell)
+    config = prepare(flags, out, tell)
     run_quietly(config, out, cores, profile, say, sys.stderr if sys.stderr.isatty() else None)
     verdict = json.loads((out / "verdict.json").read_text(encoding="utf-8"))
     warnings = [line for warning in verdict["warnings"] if (line := f"Warning: {warning}") not in said]
@@ -135,29 +132,17 @@ def compare(
     say(f"See {out / 'report.html'}")
 
 
-def _table_options(flags: dict[str, Any]) -> "TableOptions":
-    from pydantic import ValidationError
+def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
+    """Return the flags that describe the study, with lists split and paths made absolute."""
+    from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS
 
-    from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TableOptions
-
-    given = {name: flags[name] for name in TableOptions.model_fields if flags[name] is not None}
-    given |= {name: _split(given[name]) for name in _LISTS if name in given}
+    given = {name: value for name, value in flags.items() if value is not None and name not in _OF_THE_RUN}
+    given["path"] = given.pop("table")
     paths = [name for name in PATHS if name in given and not given[name].startswith(BUNDLED_PREFIX)]
-    try:
-        return TableOptions.model_validate(given | {name: str(Path(given[name]).absolute()) for name in paths})
-    except ValidationError as error:
-        first = error.errors()[0]
-        flag = f"--{str(first['loc'][0]).replace('_', '-')}: " if first["loc"] else ""
-        raise InputError(flag + first["msg"].removeprefix("Value error, ")) from None
+    lists = {name: _split(given[name]) for name in _LISTS if name in given}
+    return given | lists | {name: str(Path(given[name]).absolute()) for name in paths}
 
 
 def _split(values: list[str]) -> list[str]:
     """Lists are repeated flags or a line of CSV, in which quotes protect a name that holds a comma."""
     return [name.strip() for value in values for names in csv.reader(value.splitlines()) for name in names]
-
-
-def _sizes(written: list[str] | None) -> list[int]:
-    try:
-        return sorted({int(size) for size in _split(written or [])})
-    except ValueError:
-        raise InputError(f"--train-size takes whole numbers of rows, such as 20,40,80, not {written}.") from None

@@ -18,8 +18,8 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.compare.final_fits import load_model
 from genvsdisc.study.compare.formula import model_table
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
+from tests.in_process import run_here
 
 ESTIMATORS = {
     "bayes": {"method": "naive_bayes"},

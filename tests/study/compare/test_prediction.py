@@ -22,7 +22,6 @@ from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import prediction
 from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, why_not_stored
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.stages.final_fit import final_record
 from genvsdisc.tables.design.correction import corrected
@@ -30,6 +29,7 @@ from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.imputation import learn_imputer
 from genvsdisc.tables.new_rows import read_test_rows
 from genvsdisc.tables.reading import read_table
+from tests.in_process import run_here
 
 RELEASED = Path(__file__).parents[2] / "released" / "final-fits-1"
 

@@ -7,8 +7,8 @@ import pytest
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
+from tests.in_process import run_here
 
 METHOD = """
 import os, shutil, subprocess, tempfile

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.jobs import make_jobs
 from genvsdisc.study.planning.plan import make_plan
+from tests.in_process import run_here
 
 MEANS = {"method": "thresholded_means", "penalty": {"rate": 1}}
 SIMULATION = {"model": "isotropic", "p": 500, "s": [2, 8], "n": [50, 400], "seeds": 500, "keep_samples": True}

@@ -47,10 +47,10 @@ def test_an_input_is_neither_replaced_nor_moved(tmp_path, published):
 def test_a_written_config_is_set_aside_only_once_edited(tmp_path):
     path, said = tmp_path / "compare.yaml", []
     for text in ("first", "second"):
-        write_config(path, text, said.append)
+        write_config(path, text, {}, said.append)
     path.write_text(f"edited in {tmp_path}")
-    write_config(path, "second", said.append)
-    assert contents(tmp_path) == {"compare.yaml": "second", "compare.edited.yaml": f"edited in {tmp_path}"}
+    write_config(path, "second", {}, said.append)
+    assert contents(tmp_path) == {"compare.yaml": "# second\n{}\n", "compare.edited.yaml": f"edited in {tmp_path}"}
     assert len(said) == 1
 
 

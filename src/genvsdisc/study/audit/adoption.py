@@ -11,7 +11,7 @@ from genvsdisc.core.provenance import Adopted, Header
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.audit.verification import TOLERANCE, RecomputingReader, differing
 from genvsdisc.study.cache.key import Conditions, Recipe
-from genvsdisc.study.cache.records import RecordReader, RecordWriter
+from genvsdisc.study.cache.records import RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, count, machine, now, union, without
 from genvsdisc.study.execution.compute import Runner
 from genvsdisc.study.execution.guard import Guard
@@ -148,11 +148,7 @@ class _Adopter:
             "before": None,
         }
         for piece, cells in pieces.items():
-            reader, writer = RecordReader(piece), RecordWriter()
-            for seed, sizes in cells.items():
-                for n in sorted(sizes):
-                    writer.add(n, seed, reader.records(n, seed))
             about: Header = {**piece.origin, **(piece.conditions | trial.conditions).to_header()}
             about["adopted"] = {**evidence, "before": piece.header.get("adopted")}
             self.runners(None).guard.check()
-            self.store.write(task.recipe, writer.cells, writer.members(), about)
+            self.store.write(task.recipe, cells, RecordReader(piece).members(cells), about)

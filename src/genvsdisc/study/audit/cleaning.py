@@ -8,6 +8,7 @@ from pathlib import Path
 from time import time
 
 from genvsdisc.study.cache.key import FORMAT, STAGES, Recipe, digest
+from genvsdisc.study.cache.records import RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, without, write_piece
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.history import History
@@ -40,18 +41,12 @@ def discard(store: Store, requests: list[tuple[Recipe, Cells]]) -> None:
 
 def _without(piece: Piece, cells: Cells) -> Piece | None:
     """Replace a piece by one that holds only its other cells."""
-    from genvsdisc.study.cache.records import RecordReader, RecordWriter
-
     kept = without(piece.cells, cells)
     if kept == piece.cells:
         return piece
     rest = None
     if kept and piece.intact:
-        reader, writer = RecordReader(piece), RecordWriter()
-        for seed, sizes in kept.items():
-            for n in sizes:
-                writer.add(n, seed, reader.records(n, seed))
-        rest = Piece(write_piece(piece.path.parent, piece.header, writer.cells, writer.members()))
+        rest = Piece(write_piece(piece.path.parent, piece.header, kept, RecordReader(piece).members(kept)))
     piece.path.unlink(missing_ok=True)
     return rest
 

@@ -167,6 +167,14 @@ class RecordReader:
             for row in self._rows.get((n, seed), ())
         ]
 
+    def members(self, cells: Cells) -> dict[str, bytes]:
+        """Return the contents of a cache file that holds only these cells."""
+        writer = RecordWriter()
+        for seed, sizes in cells.items():
+            for n in sorted(sizes):
+                writer.add(n, seed, self.records(n, seed))
+        return writer.members()
+
     @cached_property
     def _rows(self) -> dict[tuple[int, int], list[int]]:
         rows: dict[tuple[int, int], list[int]] = {}

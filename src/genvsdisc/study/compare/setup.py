@@ -1,27 +1,27 @@
 """Write the config of the study that ``genvsdisc compare`` runs."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import chdir
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import yaml
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, Field
 
 from genvsdisc.analysis.differences.edges import network_columns
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions
+from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, Name, TableOptions
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import Store, machine
 from genvsdisc.study.compare import defaults
-from genvsdisc.study.compare.final_fits import check_probabilities
 from genvsdisc.study.config.importing import path_from
 from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.config.schema import Margin, Share
+from genvsdisc.study.config.validation import MisplacedError, validate
 from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.announcement import announcement
@@ -33,25 +33,35 @@ from genvsdisc.tables.table import WARNING, Table
 from genvsdisc.tables.words import listing
 
 _TABLES = {"metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration", "model"}
+_HEADING = "Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`."
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(BaseModel):
     """What the user asked of the study. What is empty or None is chosen from the table's shape."""
 
-    sizes: list[int]
-    repeats: int | None
-    seed: int
-    metric: str | None
-    positive: str | None
-    margin: float | None
-    prevalence: float | None = None
-    threshold: float | None = None
+    train_size: Annotated[list[int], BeforeValidator(lambda sizes: np.ravel(sizes).tolist())] = []
+    repeats: int | None = Field(None, ge=2)
+    seed: int = Field(0, ge=0)
+    metric: str | None = None
+    positive: Name | None = None
+    margin: Margin = DEFAULT_MARGIN
+    prevalence: Share | None = None
+    threshold: Share | None = None
 
 
-def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..., None]) -> Path:
-    """Read the table, and write the config for it. The table is let go before the workflow starts."""
-    _check_choices(choices)
+def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Path:
+    """Check the flags of ``compare``, read the table, and return the config that was written for it in ``out``."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    chosen = {name: given.pop(name) for name in Choices.model_fields if name in given}
+    try:
+        choices, options = validate(Choices, chosen), validate(TableOptions, given)
+    except MisplacedError as error:
+        flag = f"--{str(error.place[0]).replace('_', '-')}: " if error.place else ""
+        raise InputError(f"{flag}{error}") from None
+    if choices.metric not in (None, *(metrics := deciding_metrics("table"))):
+        raise InputError(
+            f"--metric: a table cannot be judged by {choices.metric!r}. {suggest(choices.metric, metrics)}"
+        )
     for path in (Path(path).resolve() for path in options.all_files().values()):
         if path.parent == out.resolve() and path.stem in _TABLES and path.suffix in (".csv", ".parquet"):
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
@@ -65,28 +75,16 @@ def prepare(options: TableOptions, choices: Choices, out: Path, say: Callable[..
     study["table"] |= {
         name: path_from(out, path) for name, path in paths.items() if not path.startswith(BUNDLED_PREFIX)
     }
-    config = _write_config(out, {"seed": choices.seed, "studies": {"compare": study}}, say)
+    config = out / "compare.yaml"
+    write_config(config, _HEADING, {"seed": choices.seed, "studies": {"compare": study}}, say)
     store_table(table, checksums, config)
     return config
-
-
-def _check_choices(choices: Choices) -> None:
-    check_probabilities(prevalence=choices.prevalence, threshold=choices.threshold)
-    for flag, value, least in (("--repeats", choices.repeats, 2), ("--seed", choices.seed, 0)):
-        if value is not None and value < least:
-            raise InputError(f"{flag} is {value}. Choose {least} or more.")
-    if choices.metric not in (None, *(metrics := deciding_metrics("table"))):
-        raise InputError(
-            f"--metric: a table cannot be judged by {choices.metric!r}. {suggest(choices.metric, metrics)}"
-        )
-    if choices.margin is not None and not 0 < choices.margin < math.inf:
-        raise InputError(f"--margin is {choices.margin:g}. Give the smallest gap that matters, above 0, such as 0.02.")
 
 
 def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[..., None]) -> dict[str, Any]:
     """Say what the table holds, and plan for it."""
     say(*(WARNING + warning for warning in confounding(table)), *announcement(table, options.preparation()))
-    sizes = choices.sizes or defaults.train_sizes(table)
+    sizes = sorted(set(choices.train_size)) or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
     positive = table.class_names[positive_class(table, choices.positive)]
     if options.network:
@@ -113,23 +111,10 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "seeds_per_job": defaults.seeds_per_job(table, repeats),
         "metric": choices.metric or default_metric(table),
         "positive": positive,
-        "margin": choices.margin or DEFAULT_MARGIN,
-        **{name: value for name in ("prevalence", "threshold") if (value := getattr(choices, name)) is not None},
+        **choices.model_dump(include={"margin", "prevalence", "threshold"}, exclude_none=True),
         "reference": True,
         "estimators": estimators,
     }
-
-
-def _write_config(out: Path, config: dict[str, Any], say: Callable[..., None]) -> Path:
-    path = out / "compare.yaml"
-    text = "# Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`.\n"
-    text += yaml.safe_dump(config, sort_keys=False, default_flow_style=None)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        write_config(path, text, say)
-    except OSError as error:
-        raise InputError(f"cannot write to {out} ({error.strerror}). Choose another folder with --out.") from None
-    return path
 
 
 def store_table(table: Table, checksums: dict[str, str], config: Path) -> None:

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from genvsdisc.core.lazy import load
 from genvsdisc.core.source_code import PACKAGE, load_function
-from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import Conditions, Recipe, conditions_of_failure
 from genvsdisc.study.cache.records import CellReader, Record, RecordWriter
 from genvsdisc.study.cache.store import Cells, Piece, blocks, count, locked, machine, union
@@ -95,21 +94,15 @@ class Runner(AbstractContextManager["Runner"]):
         return self._cells_here(self._recipes.setdefault(recipe.lineage, recipe), seed, sizes)
 
     def _cells_apart(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
-        remaining = list(sizes)
+        remaining, name = list(sizes), f"{recipe.settings['path']}, at seed {seed},"
         while remaining:
             try:
-                for cell in self._child.run((recipe, seed, list(remaining)), recipe.timeout):
+                for cell in self._child.run((recipe, seed, list(remaining)), recipe.timeout, name):
                     remaining.remove(cell.n)
                     yield cell
             except ChildEndedError as ending:
                 n = remaining.pop(0)
-                where = f"{recipe.settings['path']}, at n = {n} and seed {seed},"
-                if ending.from_outside:
-                    raise InputError(
-                        f"{where} {ending}, perhaps for want of memory or at a wall-time limit. "
-                        "The finished cells are kept: run again."
-                    ) from None
-                print(f"{where} {ending}", flush=True)
+                print(f"{name} with n = {n}, {ending}", flush=True)
                 row = {"status": "failed", "message": f"the method {ending}", "penalty": nan, "fit_seconds": nan}
                 yield Cell(n, [row], Conditions(timeout=recipe.timeout if ending.timed_out else None))
 

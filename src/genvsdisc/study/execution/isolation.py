@@ -1,6 +1,5 @@
 """Run a generator in a child process, which may exit, crash or hang without ending the job."""
 
-import ctypes
 import faulthandler
 import multiprocessing
 import os
@@ -14,18 +13,16 @@ from multiprocessing.process import BaseProcess
 from typing import Any, cast
 
 from genvsdisc.core.own_code import LoadedFile, LoadedFiles, watching_imports
+from genvsdisc.core.processes import end_with_parent, how_it_ended
 from genvsdisc.settings.errors import InputError
-
-_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
-_PR_SET_PDEATHSIG = 1
 
 
 class ChildEndedError(Exception):
-    """Its text completes "the method ...". ``from_outside`` is a kill, which says nothing about the method."""
+    """The child ended before it answered. The text completes "the method ..."."""
 
-    def __init__(self, text: str, timed_out: bool = False, from_outside: bool = False) -> None:
+    def __init__(self, text: str, timed_out: bool = False) -> None:
         super().__init__(text)
-        self.timed_out, self.from_outside = timed_out, from_outside
+        self.timed_out = timed_out
 
 
 class Isolated:
@@ -36,8 +33,8 @@ class Isolated:
         self._child: tuple[BaseProcess, Connection] | None = None
         self.loaded = LoadedFiles()
 
-    def run(self, arguments: tuple[Any, ...], timeout: float | None) -> Iterator[Any]:
-        """What the function yields, each within ``timeout`` seconds. The child waits while one is dealt with."""
+    def run(self, arguments: tuple[Any, ...], timeout: float | None, name: str) -> Iterator[Any]:
+        """Yield what the function yields, each within ``timeout`` seconds. ``name`` stands for it in a message."""
         process, pipe = self._child or self._start()
         try:
             pipe.send((arguments, timeout))
@@ -52,7 +49,9 @@ class Isolated:
         except (EOFError, ConnectionError):
             process.join(1)
             self.stop()
-            raise _ending(process.exitcode or 0, timeout) from None
+            if process.exitcode == -signal.SIGALRM and timeout is not None:
+                raise ChildEndedError(f"timed out: it ran for longer than timeout_seconds, {timeout:g}", True) from None
+            raise ChildEndedError(how_it_ended(process.exitcode or 0, name)) from None
 
     def stop(self) -> None:
         """End the child, and whatever it started."""
@@ -81,22 +80,10 @@ def _receive(process: BaseProcess, pipe: Connection) -> Any:
     return pipe.recv()
 
 
-def _ending(code: int, timeout: float | None) -> ChildEndedError:
-    if code >= 0:
-        return ChildEndedError(f"ended its process, with the exit code {code}")
-    if -code == signal.SIGALRM and timeout is not None:
-        return ChildEndedError(f"timed out: it ran for longer than timeout_seconds, {timeout:g}", timed_out=True)
-    if -code in _FROM_OUTSIDE:
-        return ChildEndedError(f"was killed ({signal.Signals(-code).name})", from_outside=True)
-    return ChildEndedError(f"crashed the interpreter ({signal.strsignal(-code)})")
-
-
 def _serve(function: Callable[..., Iterator[Any]], pipe: Connection, parents_end: Connection) -> None:
     parents_end.close()
     os.setpgid(0, 0)
-    if sys.platform == "linux":
-        # A hung child would outlive a killed job, and keep its locks.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGALRM):
         signal.signal(number, signal.SIG_DFL)
     # The job's log then shows the line on which the method crashed or hung.

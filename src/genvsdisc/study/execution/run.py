@@ -1,39 +1,16 @@
 """Get a plan's jobs under way: clear what is to be recomputed, and describe each job."""
 
 import pickle
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 
 from genvsdisc.study.audit.cleaning import claim, discard
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.store import union
-from genvsdisc.study.execution.job import Description, execute
-from genvsdisc.study.planning.jobs import Job, make_jobs
-from genvsdisc.study.planning.plan import Plan, StudyPlan, next_round
+from genvsdisc.study.execution.job import Description
+from genvsdisc.study.planning.jobs import Job
+from genvsdisc.study.planning.plan import Plan, StudyPlan
 from genvsdisc.study.planning.tasks import Task
 
 _COMPUTE = "genvsdisc.study.execution.compute.fill_store"
-
-
-def run_here(plan: Plan) -> None:
-    """Bring the plan's studies up to date without Snakemake, one job after another."""
-    start(plan, list(plan.studies.values()))
-    for name in plan.studies:
-        while not plan.studies[name].settled:
-            _run_due(make_jobs(plan.studies[name])[:-2], plan)
-            plan = next_round(plan, name)
-        _run_due(make_jobs(plan.studies[name]), plan)
-
-
-def _run_due(jobs: list[Job], plan: Plan) -> None:
-    for job in (job for job in jobs if job.due):
-        # Each gets a process, since users' modules must not outlive a job.
-        with ProcessPoolExecutor(1, get_context("fork")) as process:
-            process.submit(_execute, describe(job, plan)).result()
-
-
-def _execute(description: Description) -> None:
-    execute(description)
 
 
 def start(plan: Plan, studies: list[StudyPlan]) -> None:

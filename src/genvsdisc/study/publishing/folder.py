@@ -13,6 +13,8 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
+import yaml
+
 from genvsdisc.core.scratch import cache_folder
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import FORMAT, digest, file_checksum
@@ -138,12 +140,17 @@ def _set_aside(path: Path) -> str:
     return f"{path.absolute()} was not as genvsdisc wrote it, so it is kept as {kept.name}."
 
 
-def write_config(path: Path, text: str, say: Callable[[str], None]) -> None:
+def write_config(path: Path, heading: str, config: Any, say: Callable[[str], None]) -> None:
     """Write a config that a command has made, after setting aside one that the user has edited."""
-    if not path.is_file() or path.read_bytes() != text.encode():
-        if _is_foreign(path):
-            say(_set_aside(path))
-        path.write_bytes(text.encode())
+    text = f"# {heading}\n{yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True)}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if not path.is_file() or path.read_bytes() != text.encode():
+            if _is_foreign(path):
+                say(_set_aside(path))
+            path.write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"cannot write to {path.parent} ({error.strerror}). Choose another folder.") from None
     _note_written(path)
 
 

@@ -4,12 +4,10 @@ docs/extending.md describes the files.
 """
 
 import csv
-import ctypes
 import json
 import os
 import signal
 import subprocess
-import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,13 +19,12 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.processes import end_with_parent, how_it_ended
 from genvsdisc.core.sample import Sample
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
 
 _ANSWERS = ("coefficients.csv", "decisions.csv", "details.csv", "error.txt")
-_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
-_PR_SET_PDEATHSIG = 1
 _LAST_BYTES = 4000
 
 
@@ -154,7 +151,7 @@ class Command:
                     stdout=log,
                     stderr=log,
                     process_group=0,
-                    preexec_fn=_end_with_parent if sys.platform == "linux" else None,
+                    preexec_fn=end_with_parent,
                 )
             except OSError as error:
                 raise InputError(
@@ -171,13 +168,7 @@ class Command:
         print(f"Called {self.words} for {len(batch)} cells.", self._log(), sep="\n", flush=True)
         if code is None:
             return Answer(None, {}, f"timed out: it ran for longer than timeout_seconds, {self.timeout:g}", True)
-        if -code in _FROM_OUTSIDE:
-            raise InputError(
-                f"{self.words[0]} was killed ({signal.Signals(-code).name}), perhaps for want of memory or at a "
-                "wall-time limit. The finished cells are kept: run again."
-            )
-        ending = f"ended with the exit code {code}" if code >= 0 else f"crashed ({signal.strsignal(-code)})"
-        return Answer(None, {}, ending + self._last_words()) if code else None
+        return Answer(None, {}, how_it_ended(code, self.words[0]) + self._last_words()) if code else None
 
     def _wait(self, process: "subprocess.Popen[bytes]", batch: list[Request]) -> int | None:
         """The exit code, or None after too long without a new answer."""
@@ -197,8 +188,3 @@ class Command:
     def _last_words(self) -> str:
         words = " ".join(self._log().replace(str(self.folder), "FOLDER").split())
         return f": {words[-350:]}" if words else ""
-
-
-def _end_with_parent() -> None:
-    """A hung command would outlive a killed job."""
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

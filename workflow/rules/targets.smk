@@ -8,7 +8,7 @@ for _target, _files in planner.targets.items():
             _files,
 
 
-rule coefficients:
+rule export_coefficients:
     """Every fit's coefficients, on request: workflow/scripts/export.py."""
     input:
         planner.coefficients,
@@ -22,7 +22,7 @@ rule coefficients:
         "{planner.python} {planner.scripts:q}/export.py {log:q} {output:q}"
 
 
-rule sample:
+rule export_sample:
     """One cell's sample, on request, such as results/figure2/data/s=4,n=100,seed=0.parquet."""
     input:
         planner.sample,

@@ -13,16 +13,13 @@ from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
-from genvsdisc.tables.design.adjustment import covariate_coding
-from genvsdisc.tables.design.checks import check_depth
-from genvsdisc.tables.design.correction import correct, corrected
-from genvsdisc.tables.design.design import Design
-from genvsdisc.tables.design.regression import regress
+from genvsdisc.tables.adjustment import covariate_coding, regress
+from genvsdisc.tables.correction import correct, corrected
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.preparation import prepare
-from genvsdisc.tables.reading import read_table
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.reading import check_depth, read_table
+from genvsdisc.tables.table import Design, Table
 
 Rows = Iterator[tuple[dict[str, str], bool]]
 ROWS, GENES = 60, 2000

@@ -10,12 +10,12 @@ from scipy.special import ndtr
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings.milestones import burn_ins, crossings
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import logistic, naive_bayes
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.rules import LinearRule
 
 RUNS, LEAST_COVERAGE = 200, 0.9
 GRIDS = {"4": 4.0, "2": 2.0, "√2": 2**0.5}

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from genvsdisc.analysis.differences.feature_tests import feature_tests
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

@@ -8,8 +8,8 @@ from scipy.special import ndtr
 
 from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions
 from genvsdisc.analysis.verdict.scores import score
-from genvsdisc.core.rules import class_scores
-from genvsdisc.tables.extent import extent_of
+from genvsdisc.rules import class_scores
+from genvsdisc.tables.distribution import extent_of
 from genvsdisc.tables.table import Table
 
 Rows = Iterator[tuple[dict[str, str], bool]]

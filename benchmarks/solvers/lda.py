@@ -19,7 +19,7 @@ def compare(rows: int, p: int) -> Figure:
     for label in (0, 1):
         X[y == label] = (X[y == label] - X[y == label].mean(axis=0)) / X[y == label].std(axis=0)
     X[:, :10] += y[:, None]
-    ours, fits = time_ours(lambda: lda.path(Sample(X, y), SHRINKAGES))
+    ours, fits = time_ours(lambda: lda._Decomposition(Sample(X, y)).path(np.asarray(SHRINKAGES)))
     text = f"{milliseconds(ours)} ms for {len(SHRINKAGES)} shrinkages"
     part = X[:, :PEERS_COLUMNS]
     theirs, peers = timed(lambda: [LinearDiscriminantAnalysis("lsqr", value).fit(part, y) for value in SHRINKAGES])

@@ -13,8 +13,8 @@ from benchmarks.solvers.logistic_problems import Problem, shifted
 from benchmarks.solvers.measure import Figure, Skipped, best_of, milliseconds, time_ours, timed
 from benchmarks.solvers.peers import Peers, last_words
 from benchmarks.workflow import RELEASE, ROOT, release_in
+from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods import logistic
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 

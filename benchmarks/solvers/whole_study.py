@@ -15,9 +15,9 @@ import yaml
 from benchmarks.solvers.logistic_problems import Problem
 from benchmarks.solvers.measure import RESIDUAL, Row, Skipped, time_ours, time_peer, timed
 from benchmarks.solvers.peers import Peers
+from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods import logistic, thresholded_means
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
-from genvsdisc.methods.tuning.search import tune
+from genvsdisc.methods.tuning import tune
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.solvers.logistic.solver import logistic_path

@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.tables import designs
 from benchmarks.tables.study import run_study
 from genvsdisc.analysis.verdict.record import Verdict
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

@@ -13,9 +13,9 @@ from benchmarks.tables.study import Study, run_study
 from genvsdisc.analysis.paired import mean_test
 from genvsdisc.analysis.verdict.record import LEVEL
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.defaults import Written
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

@@ -20,12 +20,12 @@ from sklearn import metrics
 
 from benchmarks.tables.study import Study, run_study
 from genvsdisc.analysis.verdict.classes import default_metric
-from genvsdisc.core.rules import checked_decision
+from genvsdisc.rules import checked_decision
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.final_fits import FinalModel
 from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

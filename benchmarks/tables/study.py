@@ -14,16 +14,16 @@ from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
 from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models, operating_point
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.metrics import deciding_metrics
+from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
 from genvsdisc.study.compare.final_fits import FinalFit, FinalModel, describe_models, why_not_stored
 from genvsdisc.study.compare.plain_data import rebuild
 from genvsdisc.study.stages.fit_final import final_record
 from genvsdisc.study.stages.fit_table import fit_rows, judged
-from genvsdisc.tables.design.correction import corrected
-from genvsdisc.tables.splits import split
+from genvsdisc.tables.correction import corrected
+from genvsdisc.tables.preparation import split
 from genvsdisc.tables.table import Table
 
 

@@ -10,20 +10,23 @@ if TYPE_CHECKING:
     from genvsdisc.api.results import Answer, Study, load
     from genvsdisc.api.running import run
     from genvsdisc.core.fit import Fit
-    from genvsdisc.core.rules import LinearRule, QuadraticRule
+    from genvsdisc.core.penalty import Penalty
     from genvsdisc.core.sample import Sample
-    from genvsdisc.estimators.discriminants import LinearDiscriminant, QuadraticDiscriminant
-    from genvsdisc.estimators.dtrace import DTrace
-    from genvsdisc.estimators.fused_precisions import FusedPrecisions
-    from genvsdisc.estimators.logistic import Logistic
+    from genvsdisc.estimators.classifiers import (
+        DTrace,
+        FusedPrecisions,
+        LinearDiscriminant,
+        Logistic,
+        QuadraticDiscriminant,
+        ShrunkenCentroids,
+        SparseDiscriminant,
+        ThresholdedMeans,
+        ThresholdedPrecisions,
+    )
     from genvsdisc.estimators.naive_bayes import NaiveBayes
-    from genvsdisc.estimators.shrunken_centroids import ShrunkenCentroids
-    from genvsdisc.estimators.sparse_lda import SparseDiscriminant
-    from genvsdisc.estimators.thresholded_means import ThresholdedMeans
-    from genvsdisc.estimators.thresholded_precisions import ThresholdedPrecisions
     from genvsdisc.models.model import Model
+    from genvsdisc.rules import LinearRule, QuadraticRule
     from genvsdisc.settings.errors import InputError
-    from genvsdisc.settings.penalty import Penalty
 
 __all__ = [
     "Answer",

@@ -23,9 +23,9 @@ from genvsdisc import InputError
 from genvsdisc.api import workflow
 from genvsdisc.api.inputs import as_file
 from genvsdisc.core.source_code import closure
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.planning.plan import make_plan
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 
 RELEASED = Path(__file__).parents[1] / "released/format-1.tar.xz"

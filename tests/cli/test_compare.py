@@ -10,7 +10,7 @@ import pytest
 
 from genvsdisc.cli.compare import compare
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.options import TableOptions
 
 NAMES = ["=1+1", "<b>$x_{$</b>", "`touch touched`", "NA", "007"]
 

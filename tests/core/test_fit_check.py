@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from genvsdisc import Fit, LinearRule, QuadraticRule
-from genvsdisc.core.fit_check import MalformedFitError, checked
+from genvsdisc.core.fit import MalformedFitError, checked
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 

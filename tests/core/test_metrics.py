@@ -8,9 +8,8 @@ import pytest
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import split_scenarios
 from genvsdisc.analysis.summary import measured, summarise
-from genvsdisc.core.metrics import METRICS, Metric
+from genvsdisc.core.metrics import METRICS, Metric, measurements
 from genvsdisc.evaluation import held_out
-from genvsdisc.study.config.columns import measurements
 
 
 def test_planning_can_read_the_table_without_numpy():

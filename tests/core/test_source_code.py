@@ -58,7 +58,7 @@ def test_settings_compute_nothing():
     for path in SETTINGS.glob("*.py"):
         reached = closure([f"genvsdisc.settings.{path.stem}"])
         assert reached.packages <= {"pydantic"}, path
-        assert set(reached.files) <= {"genvsdisc.core.rates"}, path
+        assert not reached.files, path
 
 
 @pytest.mark.parametrize("line", ["from .inner import f", "from .inner import g as f", "from . import inner as f"])

@@ -153,12 +153,28 @@ def test_weights_are_scikit_learns(table):
         ours.fit(X, y, sample_weight=weights - 1)
 
 
-def test_groups_in_the_third_position_are_still_groups_and_warn(table):
-    groups = np.arange(90) // 9
-    with pytest.warns(UserWarning, match="is groups, not weights"):
-        positional = ThresholdedMeans().fit(*table, groups)
-    named, without = ThresholdedMeans().fit(*table, groups=groups), ThresholdedMeans().fit(*table)
-    assert positional.details_["cv_loss"] == named.details_["cv_loss"] != without.details_["cv_loss"]
+def test_groups_and_weights_must_be_named(table):
+    with pytest.raises(TypeError):
+        ThresholdedMeans().fit(*table, np.arange(90) // 9)
+
+
+def test_a_constructor_follows_its_methods_declaration():
+    options = {"l1_ratio": 1.0, "features": "linear", "standardize": False, "tol": 1e-6}
+    assert Logistic().get_params() == options | {"penalty": "cv", "refit": False, "cv": None, "random_state": 0}
+    assert NaiveBayes(2.0).get_params() == {"penalty": 2.0, "families": "auto", "variances": "pooled"}
+    with pytest.raises(TypeError, match="standardise"):
+        Logistic(standardise=True)
+
+
+def test_a_subclass_may_inherit_the_constructor_or_write_its_own(table):
+    class Same(Logistic):
+        pass
+
+    class Ridge(Logistic):
+        def __init__(self, penalty=0.1):
+            super().__init__(penalty, l1_ratio=0.0)
+
+    assert clone(Same(0.1, l1_ratio=0.0)).fit(*table).coef_ == pytest.approx(clone(Ridge()).fit(*table).coef_)
 
 
 def test_given_folds_are_the_ones_used(table):

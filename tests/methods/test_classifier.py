@@ -9,9 +9,9 @@ from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC, LinearSVC
 
-from genvsdisc.core.rules import LinearRule, log_probabilities, predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.classifier import fit_classifier
+from genvsdisc.rules import LinearRule, log_probabilities, predicted_classes
 from genvsdisc.settings.errors import InputError
 
 

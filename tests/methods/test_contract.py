@@ -10,9 +10,8 @@ import pytest
 from scipy.special import expit
 from sklearn.datasets import load_iris
 
-from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import checked
-from genvsdisc.core.rules import LinearRule, log_probabilities, predicted_classes
+from genvsdisc.core.fit import Fit, checked
+from genvsdisc.core.penalty import Penalty, parse_penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import thresholded_means
@@ -20,7 +19,8 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.models.traits import traits_of
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.rules import LinearRule, log_probabilities, predicted_classes
+from genvsdisc.settings.errors import InputError
 
 P, S, PRIOR = 8, 2, 0.4
 # The pseudolikelihood takes only two-valued features. KLIEP needs classes that overlap more than the gmrf's do.
@@ -255,3 +255,32 @@ def test_settings_are_keyword_only_with_a_literal_default(path):
         assert setting.kind is setting.KEYWORD_ONLY
         assert isinstance(setting.default, bool | int | float | str | None)
         assert setting.annotation is not setting.empty
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_declaration_is_complete_and_its_defaults_pass_its_checks(name):
+    method = METHODS[name]
+    assert resolve_name(method.path) is method
+    assert method.label and method.meaning.endswith(".")
+    assert method.approach in ("generative", "discriminative")
+    method.check_options(method.defaults)
+    method.check_penalty(parse_penalty(method.default_penalty))
+
+
+@pytest.mark.parametrize(
+    ("name", "penalty", "options", "classes"),
+    [
+        ("logistic", Penalty("plugin"), {}, 2),
+        ("lda", Penalty(value=1.5), {}, 2),
+        ("logistic", Penalty(), {"features": "cubic"}, 2),
+        ("logistic", Penalty(), {"l1_ratio": 2}, 2),
+        ("dtrace", Penalty(), {"tol": 0}, 2),
+        ("dtrace", Penalty(), {}, 3),
+        ("fused_precisions", Penalty(), {"class_penalty": {"rate": -1}}, 2),
+        ("pseudolikelihood", Penalty(), {"class_penalty": "likelihood"}, 2),
+    ],
+)
+def test_what_a_declaration_rules_out_is_refused(name, penalty, options, classes):
+    sample = Sample(np.random.default_rng(0).integers(2, size=(60, 3)).astype(float), np.arange(60) % classes)
+    with pytest.raises(InputError):
+        METHODS[name](sample, penalty, **options)

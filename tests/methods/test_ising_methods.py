@@ -8,8 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 from genvsdisc import InputError, Penalty, Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.methods import logistic
-from genvsdisc.methods.networks import kliep, pseudolikelihood
+from genvsdisc.methods import kliep, logistic, pseudolikelihood
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.solvers.kliep import Products, ratio_path

@@ -7,15 +7,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from genvsdisc import Logistic
-from genvsdisc.core.rules import log_probabilities
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import logistic
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.rules import log_probabilities
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 
 @pytest.mark.parametrize("sizes", [(30, 50), (20, 30, 25)])

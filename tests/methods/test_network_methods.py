@@ -5,17 +5,15 @@ import pytest
 from sklearn.covariance import graphical_lasso as reference
 from sklearn.linear_model import LogisticRegression
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
 from genvsdisc.methods import dtrace, thresholded_precisions
-from genvsdisc.methods.networks.rule import half_log_det_ratio
-from genvsdisc.methods.quadratic_rules import quadratic_scores
-from genvsdisc.methods.tuning.calibration import rescaled_log_loss
-from genvsdisc.methods.tuning.folds import split_folds
+from genvsdisc.methods.networks import _half_log_det_ratio
+from genvsdisc.methods.tuning import deal_folds, held_out_losses, part_of
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 both = pytest.mark.parametrize("method", [thresholded_precisions, dtrace])
 
@@ -43,7 +41,7 @@ def test_difference_is_two_graphical_lassos_and_a_soft_threshold():
 def test_intercept_is_exact_for_the_true_difference_and_scales_with_it():
     model = GMRF(12, 4, edge_factor=0.1, dense_rank=2)
     for factor in (1.0, 0.2):
-        ratio = half_log_det_ratio(factor * model.difference, model.covariances)
+        ratio = _half_log_det_ratio(factor * model.difference, model.covariances)
         assert ratio == pytest.approx(factor * np.diff(np.linalg.slogdet(model.precisions)[1])[0] / 2)
 
 
@@ -110,7 +108,7 @@ def test_the_held_out_loss_is_that_of_separate_fits_on_each_fold(refit, standard
     sample = replace(sample, X=sample.X * np.linspace(1, 2, 8), weights=weights)
     options, penalty = {"standardize": standardize, "assume_centered": True}, Penalty("cv", refit=refit)
     fit = thresholded_precisions.fit(sample, penalty, **options)
-    scores, folds = [], split_folds(sample, penalty.folds, penalty.seed)
+    scores, folds = [], [[part_of(sample, part) for part in fold] for fold in deal_folds(sample, 5, penalty.seed)]
     for train, held in folds:
         chosen = {"class_penalty": float(fit.details["class_penalties"].mean()), **options}
         rule = thresholded_precisions.fit(train, Penalty(value=fit.penalty), **chosen).rule
@@ -119,18 +117,9 @@ def test_the_held_out_loss_is_that_of_separate_fits_on_each_fold(refit, standard
             line = LogisticRegression(C=1e12, tol=1e-10).fit(rule.decision(train.X)[:, None], train.y, train.weights)
             scores[-1] = line.decision_function(scores[-1][:, None])
     y, weights = (np.concatenate([getattr(held, name) for _, held in folds]) for name in ("y", "weights"))
-    expected = rescaled_log_loss(np.multiply.outer([0, 1], np.concatenate(scores))[:, None], y, weights)
+    expected = held_out_losses(np.concatenate(scores)[None, None], y, weights, penalty, rescale=1.0)
     assert fit.details["cv_loss"] == pytest.approx(expected[0], abs=2e-4)
     assert expected[0] < 0.68
-
-
-@pytest.mark.parametrize(("rows", "p"), [(1, 1), (7, 5), (3000, 40), (600_000, 2)])
-def test_many_quadratic_scores_at_once(rows, p):
-    rng = np.random.default_rng(0)
-    X, matrices = rng.normal(size=(rows, p)), rng.normal(size=(3, p, p))
-    matrices = matrices + matrices.swapaxes(1, 2)
-    expected = -np.einsum("ij,mjk,ik->mi", X, matrices, X) / 2
-    np.testing.assert_allclose(quadratic_scores(matrices[:, *np.triu_indices(p)], X), expected, atol=1e-10)
 
 
 def test_joint_tuning_keeps_a_fixed_threshold():

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from genvsdisc.core.rules import log_probabilities
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.methods.moments.columns import class_means, noise_level
-from genvsdisc.methods.thresholded_means import fit
+from genvsdisc.methods.moments import class_means
+from genvsdisc.methods.thresholded_means import _noise_level, fit
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.rules import log_probabilities
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 # Mean error and its standard error over 200 trials of a separate implementation, at n = 25, 100 and 400.
 FIGURE_2 = {
@@ -100,4 +100,4 @@ def test_the_noise_level_is_the_pooled_deviation_at_any_origin(offset):
     rows, labels = X.repeat(weights, axis=0), y.repeat(weights)
     squares = sum(rows[labels == k].var(axis=0).mean() * (labels == k).sum() for k in range(3))
     sample = Sample(X + offset, y, weights.astype(float))
-    assert noise_level(sample, class_means(sample)) == pytest.approx(np.sqrt(squares / (len(rows) - 3)), rel=1e-7)
+    assert _noise_level(sample, class_means(sample)) == pytest.approx(np.sqrt(squares / (len(rows) - 3)), rel=1e-7)

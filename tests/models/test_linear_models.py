@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.evaluation.risk.limit_error import limit_error
 from genvsdisc.methods.registry import METHODS
@@ -12,7 +13,6 @@ from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 DENSITIES = {
     Isotropic: lambda model, k, X: stats.norm.logpdf(X, model.means[k]).sum(axis=1),

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.evaluation.risk.rule_error import rule_error
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.correlated import Correlated
@@ -16,6 +15,7 @@ from genvsdisc.models.model import GaussianModel, Model, as_declared
 from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.models.traits import traits_of
+from genvsdisc.rules import LinearRule
 
 
 class Flipping:

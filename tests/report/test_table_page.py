@@ -14,7 +14,7 @@ from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.analysis.verdict.predictions import HeldOut
 from genvsdisc.analysis.verdict.recommendation import final_models, operating_point
 from genvsdisc.analysis.wording import percent
-from genvsdisc.methods.registry import Traits
+from genvsdisc.methods.declaration import Traits
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves
 from genvsdisc.report.figures.style import styled

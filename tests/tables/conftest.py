@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from genvsdisc.tables.imputation import learn_imputer
+from genvsdisc.tables.distribution import learn_imputer
 from genvsdisc.tables.table import Table
 
 

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from genvsdisc.api.inputs import as_file
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.new_rows import new_row_options, read_new_rows, read_test_rows
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

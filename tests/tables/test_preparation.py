@@ -4,14 +4,13 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.feature_selection import SelectKBest
 from sklearn.preprocessing import StandardScaler
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.methods import logistic, naive_bayes
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.preparation import prepare
+from genvsdisc.tables.options import TableOptions
+from genvsdisc.tables.preparation import prepare, split
 from genvsdisc.tables.reading import read_table
-from genvsdisc.tables.splits import split
 
 nan = np.nan
 MIXED = Sample(

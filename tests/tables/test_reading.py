@@ -14,11 +14,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.announcement import announcement
-from genvsdisc.tables.io import streams
+from genvsdisc.tables import grid as streams
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import Table, announcement
 
 CLEAN = """sample,label,age,level,sex
 s1,bénin,50,1.5,female

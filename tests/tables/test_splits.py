@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.compare import defaults
-from genvsdisc.tables.splits import check_train_sizes, split, train_size_range
+from genvsdisc.tables.preparation import check_train_sizes, split, train_size_range
 from genvsdisc.tables.table import Table
 
 

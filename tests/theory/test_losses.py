@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp, softmax
 
-from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.rules import QuadraticRule
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory import (
     BernoulliLoss,

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from genvsdisc.core.fit import Fit
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
-from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.core.penalty import parse_penalty
+from genvsdisc.methods.refit import refit
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import Model

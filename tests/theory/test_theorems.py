@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 from sklearn.linear_model import Lasso
 
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory import (
     Curvature,

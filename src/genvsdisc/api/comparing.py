@@ -12,11 +12,10 @@ from genvsdisc.api.results import Answer
 from genvsdisc.api.workflow import run_workflow
 from genvsdisc.cli.workflow import quiet_run
 from genvsdisc.core.own_code import passing_imports
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import PATHS, Name, TableOptions
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say, suggest
 from genvsdisc.study.compare.setup import Choices, prepare
-from genvsdisc.study.config.validation import MisplacedError, validate
+from genvsdisc.study.config.document import MisplacedError, validate
+from genvsdisc.tables.options import PATHS, Name, TableOptions
 
 
 class _Choices(BaseModel):

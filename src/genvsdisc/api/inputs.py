@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import BUNDLED_PREFIX
-from genvsdisc.tables.io.typed_formats import plain_frame
+from genvsdisc.tables.formats import plain_frame
+from genvsdisc.tables.options import BUNDLED_PREFIX
 from genvsdisc.tables.words import listing
 
 

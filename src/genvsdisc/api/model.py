@@ -14,9 +14,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from genvsdisc.api.inputs import as_file
 from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import PATHS
 from genvsdisc.study.compare.final_fits import FinalModel
 from genvsdisc.study.compare.prediction import predict
+from genvsdisc.tables.options import PATHS
 
 
 class FinalClassifier(ClassifierMixin, BaseEstimator):

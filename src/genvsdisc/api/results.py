@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.terminal import printable
+from genvsdisc.settings.errors import InputError, printable, suggest
 from genvsdisc.study.cache.recipe import FORMAT, file_checksum
 from genvsdisc.tables.words import listing
 

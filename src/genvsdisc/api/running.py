@@ -14,8 +14,7 @@ from genvsdisc.api.results import Results, load
 from genvsdisc.api.workflow import run_workflow
 from genvsdisc.cli.workflow import quiet_run
 from genvsdisc.core.own_code import passing_imports
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say, suggest
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.publishing.folder import write_config
 

@@ -11,8 +11,8 @@ import pandas as pd
 from genvsdisc.analysis.results import EstimatorInfo, StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.core.metrics import Metric
+from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.tables.words import listing

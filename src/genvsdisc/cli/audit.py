@@ -9,7 +9,7 @@ import typer
 
 from genvsdisc.cli.project import ConfigFiles, Directory, Overrides, Studies, open_project
 from genvsdisc.cli.workflow import workflow_root
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import say
 
 Study = Annotated[str | None, typer.Argument(help="Needed where the config has several.")]
 Features = Annotated[int | None, typer.Option(help="Needed where p is swept.")]

@@ -12,8 +12,7 @@ from typer.core import TyperCommand
 
 from genvsdisc.cli.project import CONFIG, ConfigFiles, Directory, Overrides, Studies, one_value_per_flag, open_project
 from genvsdisc.cli.workflow import run_snakemake, workflow_root
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 
 def init(
@@ -42,7 +41,7 @@ class RunCommand(TyperCommand):
 
 def run(context: typer.Context) -> None:
     """Run the workflow on ./config.yaml. Takes study names and any option of snakemake, such as --cores N or -n."""
-    from genvsdisc.study.config.yaml_file import read_yaml
+    from genvsdisc.study.config.document import read_yaml
 
     end = context.args.index("--") if "--" in context.args else len(context.args)
     parser = argparse.ArgumentParser(prog="genvsdisc run", usage=argparse.SUPPRESS, add_help=False, allow_abbrev=False)
@@ -68,7 +67,7 @@ def plan(
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
     from genvsdisc.cli.plan_table import plan_text
-    from genvsdisc.study.config.overrides import parse_overrides
+    from genvsdisc.study.config.document import parse_overrides
     from genvsdisc.study.planning.plan import make_plan
     from genvsdisc.study.planning.reasons import plan_rows
 

@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from genvsdisc.core.metrics import deciding_metrics
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 if TYPE_CHECKING:
-    from genvsdisc.settings.table_options import TableOptions
+    from genvsdisc.tables.options import TableOptions
 
 _LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust", "feature_type")
 _METRIC = f"One of {', '.join(deciding_metrics('table'))}. Default: auc if a class is rare, else error."
@@ -138,7 +137,7 @@ def compare(
 def _table_options(flags: dict[str, Any]) -> "TableOptions":
     from pydantic import ValidationError
 
-    from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TableOptions
+    from genvsdisc.tables.options import BUNDLED_PREFIX, PATHS, TableOptions
 
     given = {name: flags[name] for name in TableOptions.model_fields if flags[name] is not None}
     given |= {name: _split(given[name]) for name in _LISTS if name in given}

@@ -13,8 +13,7 @@ from genvsdisc.cli.compare import compare
 from genvsdisc.cli.predict import predict
 from genvsdisc.cli.project import ProjectCommand
 from genvsdisc.core.garbage import collect_seldom
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 

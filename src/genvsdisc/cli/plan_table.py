@@ -1,6 +1,6 @@
 """The plan as text."""
 
-from genvsdisc.settings.terminal import printable
+from genvsdisc.settings.errors import printable
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.planning.reasons import plan_rows
 

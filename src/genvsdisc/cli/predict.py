@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 _OWN = ("folder", "table", "out", "estimator", "prevalence", "threshold")
 

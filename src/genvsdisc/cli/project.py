@@ -24,8 +24,8 @@ Studies = Annotated[list[str] | None, typer.Argument(help="Only these studies.",
 
 def open_project(configfile: list[Path] | None, directory: Path, config: list[str] | None) -> "Project":
     """Move into the project's folder, and load its config."""
+    from genvsdisc.study.config.document import parse_overrides
     from genvsdisc.study.config.loading import load_project
-    from genvsdisc.study.config.overrides import parse_overrides
 
     files = [file.absolute() for file in configfile or [directory / CONFIG]]
     os.chdir(directory)

@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from numbers import Real
 from typing import Any
 
@@ -42,7 +42,7 @@ _ALLOWED = f"Use numbers, settings, + - * / // % **, comparisons, and, or, not, 
 
 @dataclass(frozen=True)
 class Expression:
-    """Call it with the value of each of its ``names``."""
+    """A parsed formula. Call it with the value of each of its ``names``."""
 
     text: str
     tree: ast.expr
@@ -55,7 +55,7 @@ class Expression:
             if not isinstance(settings[name], Real):
                 raise InputError(f"in {self.text!r}, {name} is {settings[name]!r}. Use settings that are numbers.")
         try:
-            return _tidied(_value(self.tree, settings))
+            return _value(self.tree, settings)
         except (ArithmeticError, ValueError, TypeError) as error:
             given = ", ".join(f"{name} = {settings[name]}" for name in sorted(self.names))
             cause = f"a step exceeds {_LARGEST:g}" if isinstance(error, OverflowError) else error
@@ -71,11 +71,11 @@ def expression(text: str) -> Expression:
         tree = ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError, MemoryError):
         # YAML cuts [min(p, 8)] at its comma.
-        cut = " Inside [ ] or { }, put one that has a comma in quotes." * (text.count("(") != text.count(")"))
+        cut = " Inside [ ] or { }, put one that has a comma in quotes." if text.count("(") != text.count(")") else ""
         raise InputError(f"{text!r} will not do, as a number or as arithmetic. {_ALLOWED}{cut}") from None
     nodes = list(ast.walk(tree))
     if not all(map(_is_arithmetic, nodes)):
-        power = "A power is written **. " * ("^" in text)
+        power = "A power is written **. " if "^" in text else ""
         raise InputError(f"{text!r} is not arithmetic. {power}{_ALLOWED}")
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
     return Expression(text, tree, frozenset(n.id for n in nodes if isinstance(n, ast.Name) and n not in called))
@@ -88,9 +88,7 @@ def _is_arithmetic(node: ast.AST) -> bool:
 
 
 def _value(node: Any, settings: Mapping[str, Any]) -> Any:
-    def of(part: ast.expr) -> Any:
-        return _value(part, settings)
-
+    of = partial(_value, settings=settings)
     match node:
         case ast.Constant():
             value: Any = node.value
@@ -103,17 +101,17 @@ def _value(node: Any, settings: Mapping[str, Any]) -> Any:
         case ast.BoolOp():
             value = (all if isinstance(node.op, ast.And) else any)(map(of, node.values))
         case ast.Compare():
-            sides = [_tidied(of(side)) for side in (node.left, *node.comparators)]
+            sides = list(map(of, (node.left, *node.comparators)))
             value = all(_OPERATORS[type(op)](*sides[at : at + 2]) for at, op in enumerate(node.ops))
         case _:
-            value = _FUNCTIONS[node.func.id](*(_tidied(of(argument)) for argument in node.args))
+            value = _FUNCTIONS[node.func.id](*map(of, node.args))
     if not abs(value) <= _LARGEST:
         raise OverflowError
-    return value
+    return _tidied(value)
 
 
 def _tidied(value: Any) -> Any:
-    """0.1 * 3 is 0.3, and 0.1 * 30 is 3, so that a derived cell is the one that a person would write out."""
+    """Remove rounding errors, so that 0.1 * 3 is 0.3 and 0.1 * 30 is 3, as a person would write the cell out."""
     if not isinstance(value, float):
         return value
     short = float(f"{value:.12g}")

@@ -12,6 +12,19 @@ Kind = Literal["simulation", "table"]
 # The gap in a table's metric that is taken not to matter: one row in a hundred.
 DEFAULT_MARGIN = 0.01
 _HELD_OUT = "genvsdisc.evaluation.held_out"
+SCENARIO = ["model", "p", "s"]
+CELL = ["n", "seed", "estimator"]
+BOUNDS = ["statement", "state", "observed", "bound"]
+# What bounds.csv shows ahead of the constants, where some row has it.
+BOUND_NOTES = ["reason", "proved"]
+
+# Users' scripts may count on these positions, so any other metric comes after them.
+_ESTIMATION = ["linf_error", "l2_error", "true_positives", "false_positives"]
+_SHARED = ["status", "penalty", "error", "excess_error", *_ESTIMATION, "fit_seconds"]
+_FIXED = {
+    "simulation": [*_SHARED, "bayes_error", "error_se", "relative_l2_error", "precision", "recall", "exact_support"],
+    "table": [*_SHARED, "balanced_error", "log_loss", "auc", "train_rows", "test_rows", "selected"],
+}
 
 
 @dataclass(frozen=True)
@@ -105,16 +118,24 @@ ON_REQUEST = [metric.name for metric in _ROWS if metric.function]
 
 
 def metrics_of(kind: Kind, added: Iterable[Metric] = ()) -> list[Metric]:
-    """The metrics that this kind of study measures, in the table's order, and then those that one has ``added``."""
+    """Return the metrics that this kind of study measures, in the table's order, and then the ``added`` ones."""
     usual = [metric for metric in METRICS.values() if kind in metric.kinds]
     return list({metric.name: metric for metric in (*usual, *added)}.values())
 
 
 def deciding_metrics(kind: Kind) -> list[str]:
-    """Those that a verdict can go by, among the metrics that this kind of study measures unasked."""
+    """Return the metrics that a verdict can go by, among those that this kind of study measures unasked."""
     return [metric.name for metric in metrics_of(kind) if metric.can_decide]
 
 
 def own_metric(path: str, better: Literal["lower", "higher"]) -> Metric:
     name = path.rpartition(".")[2]
     return Metric(name, name, f"It is the study's own function, {path}.", "decisions", better, compared=True, path=path)
+
+
+def measurements(kind: Kind) -> list[str]:
+    """Return the columns of metrics.csv that follow the cell's."""
+    return list(dict.fromkeys([*_FIXED[kind], *(metric.name for metric in metrics_of(kind))]))
+
+
+RESERVED = {*SCENARIO, *CELL, *measurements("simulation"), *BOUNDS, *BOUND_NOTES, "limit_error", "message"}

@@ -15,7 +15,10 @@ def is_sparse(X: object) -> bool:
 
 
 def as_rows(X: Any) -> Any:
-    """Any sparse matrix as a ``csr_array`` of float64 with sorted, distinct entries. The caller's is left alone."""
+    """Return any sparse matrix as a ``csr_array`` of float64 with sorted, distinct entries.
+
+    The caller's is left alone.
+    """
     from scipy.sparse import csr_array
 
     rows = csr_array(X, dtype=np.float64)
@@ -26,12 +29,12 @@ def as_rows(X: Any) -> Any:
 
 
 def stored(X: Any) -> Floats:
-    """The entries that may be other than zero."""
+    """Return the entries that may be other than zero."""
     return X.data if is_sparse(X) else X
 
 
 def with_stored(X: Any, values: Floats) -> Any:
-    """A sparse matrix with other values in the same places."""
+    """Return a sparse matrix with other values in the same places."""
     return type(X)((values, X.indices, X.indptr), shape=X.shape)
 
 
@@ -40,7 +43,7 @@ def divide_columns(X: Any, units: Floats) -> Floats:
 
 
 def dense(X: Any, who: str) -> Floats:
-    """X with its zeros written out, for something that cannot do without. ``who`` names it in the refusal."""
+    """Return X with its zeros written out, for something that cannot do without. ``who`` names it in the refusal."""
     if not is_sparse(X):
         return X
     rows, p = X.shape

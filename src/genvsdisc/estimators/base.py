@@ -3,9 +3,9 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
+from inspect import Parameter, Signature
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -17,36 +17,57 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, QuadraticRule, log_probabilities, predicted_classes
+from genvsdisc.core.penalty import Penalty, parse_penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
-from genvsdisc.methods.quadratic_rules import CentredQuadraticRule, ClassQuadraticRule
-from genvsdisc.methods.registry import METHODS
-from genvsdisc.methods.tuning.folds import SplitSample
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
-from genvsdisc.methods.tuning.refit import refit
+from genvsdisc.methods.declaration import Method
+from genvsdisc.methods.refit import refit
+from genvsdisc.methods.tuning import SplitSample
+from genvsdisc.rules import (
+    CentredQuadraticRule,
+    ClassQuadraticRule,
+    LinearRule,
+    QuadraticRule,
+    log_probabilities,
+    predicted_classes,
+)
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+_OF_TUNING = {"refit": False, "cv": None, "random_state": 0}
 
 
-def _warn_of_positional_groups(fit: Method) -> Method:
-    @wraps(fit)
-    def warning_fit(self: Any, *args: Any, **named: Any) -> Any:
-        if len(args) > 2 and args[2] is not None:
-            message = "the third argument of fit is groups, not weights. Name it: groups=... or sample_weight=..."
-            warnings.warn(f"{type(self).__name__}: {message}", UserWarning, stacklevel=2)
-        return fit(self, *args, **named)
+def _constructor(method: Method) -> Callable[..., None]:
+    """Return an ``__init__`` that only stores its arguments, with a signature from which scikit-learn reads them."""
+    defaults = method.defaults | (_OF_TUNING if "cv" in method.penalties else {})
+    parameters = [
+        Parameter("self", Parameter.POSITIONAL_ONLY),
+        Parameter("penalty", Parameter.POSITIONAL_OR_KEYWORD, default=method.default_penalty),
+        *(Parameter(name, Parameter.KEYWORD_ONLY, default=value) for name, value in defaults.items()),
+    ]
 
-    return cast(Method, warning_fit)
+    def __init__(self: Any, penalty: Any = method.default_penalty, **options: Any) -> None:
+        Signature(parameters).bind(self, **options)
+        for name, value in (defaults | options | {"penalty": penalty}).items():
+            setattr(self, name, value)
+
+    __init__.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    return __init__
 
 
 class MethodClassifier(ClassifierMixin, BaseEstimator):
     """A method as a scikit-learn classifier.
 
-    A subclass sets ``_method`` to the method's ``fit`` and ``_name`` to its name in the registry. Its constructor
-    takes ``penalty``, optionally ``refit``, ``cv`` and ``random_state``, and the method's options under their names.
+    A subclass sets ``_method`` to a declared method, and its constructor follows from that: ``penalty``, the method's
+    options and, where the penalty can be cross-validated, ``refit``, ``cv`` and ``random_state``.
+
+    Parameters
+    ----------
+    refit : bool
+        Refit the rule's slope and intercept on the training rows, which leaves ``difference_`` alone.
+    cv : int, splitter or iterable, optional
+        Folds as scikit-learn takes them, in place of the stratified ones that ``random_state`` deals.
+    random_state : int, RandomState or None
+        The seed of the folds.
 
     Attributes
     ----------
@@ -76,12 +97,21 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     ('ok', (3, 2))
     """
 
-    _method: ClassVar[Callable[..., Fit]]
-    _name: ClassVar[str]
+    _method: ClassVar[Method]
+    # The entries of a fit's details that become attributes, such as kkt_.
+    _details: ClassVar[tuple[str, ...]] = ()
     penalty: Any
 
-    @_warn_of_positional_groups
-    def fit(self, X: Any, y: Any, groups: Any = None, *, sample_weight: Any = None) -> Self:
+    if TYPE_CHECKING:
+
+        def __init__(self, penalty: Any = ..., **options: Any) -> None: ...
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        if "_method" in vars(cls):
+            cls.__init__ = _constructor(cls._method)  # type: ignore[method-assign]
+        super().__init_subclass__(**keywords)
+
+    def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:
         """Fit to rows X and labels y. A SciPy sparse X stays sparse where the method allows.
 
         Parameters
@@ -108,25 +138,27 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
             sample = self._with_folds(sample)
         if sample_weight is not None:
             sample = self._weighted(sample, sample_weight)
-        penalty = self._penalty(sample)
+        penalty = self._penalty()
         if penalty.form == "cv":
             self._warn_of_lone_classes(sample)
-        fit = type(self)._method(sample, penalty, **self._options())
+        fit = self._fit(sample, penalty)
         if penalty.refit:
             fit = refit(fit, sample)
         if fit.rule is None:
             raise InputError(f"{type(self).__name__} has no fit ({fit.status}): {fit.message}")
         self.rule_, self.difference_, self.details_ = fit.rule, fit.difference, fit.details
         self.penalty_, self.status_ = fit.penalty, fit.status
-        for stale in ("coef_", "intercept_"):
+        for stale in ("coef_", "intercept_", "coef_names_"):
             self.__dict__.pop(stale, None)
-        self._expose(fit)
+        for name in self._details:
+            setattr(self, f"{name}_", fit.details[name])
+        self._set_coefficients(fit)
         if fit.status != "ok":
-            warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=3)
+            warnings.warn(f"{type(self).__name__}: {fit.status}: {fit.message}", ConvergenceWarning, stacklevel=2)
         return self
 
     def decision_function(self, X: Any) -> Floats:
-        """The log-odds of ``classes_[1]``; beyond two classes, log-probabilities up to a constant.
+        """Return the log-odds of ``classes_[1]``; beyond two classes, log-probabilities up to a constant.
 
         Parameters
         ----------
@@ -142,7 +174,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return self.rule_.decision(self._rows(X))
 
     def predict(self, X: Any) -> np.ndarray:
-        """The likeliest label of each row.
+        """Return the likeliest label of each row.
 
         Parameters
         ----------
@@ -158,7 +190,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return self.classes_[codes]
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Log-probabilities, (rows, K), in the order of ``classes_``.
+        """Return log-probabilities, (rows, K), in the order of ``classes_``.
 
         Parameters
         ----------
@@ -173,7 +205,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return log_probabilities(self.decision_function(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities, (rows, K), in the order of ``classes_``.
+        """Return probabilities, (rows, K), in the order of ``classes_``.
 
         Parameters
         ----------
@@ -188,7 +220,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return np.exp(self.predict_log_proba(X))
 
     def get_support(self, indices: bool = False) -> Bools | Ints:
-        """Which features take part in the estimated difference: a mask, or their positions.
+        """Return which features take part in the estimated difference: a mask, or their positions.
 
         Parameters
         ----------
@@ -216,17 +248,17 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return np.linalg.norm(np.vstack(coefficients), axis=0)
 
     def _estimates(self) -> Floats:
-        """The estimated difference, with a column for each feature."""
+        """Return the estimated difference, with a column for each feature."""
         return np.asarray(self.difference_).reshape(-1, self.n_features_in_)
 
     def _with_folds(self, sample: Sample) -> Sample:
         splits = check_cv(self.cv, sample.y, classifier=True).split(sample.X, sample.y, sample.groups)
         rows = np.arange(len(sample.y))
-        folds = tuple((rows[train], rows[held]) for train, held in splits)
-        return SplitSample(sample.X, sample.y, families=sample.families, groups=sample.groups, splits=folds)
+        counts = np.array([[np.bincount(rows[part], minlength=len(rows)) for part in split] for split in splits])
+        return SplitSample(sample.X, sample.y, groups=sample.groups, splits=counts)
 
     def _weighted(self, sample: Sample, sample_weight: Any) -> Sample:
-        """A row without weight is removed, and so is a class that has no other."""
+        """Return the weighted sample. A row without weight is removed, and so is a class that has no other."""
         given = np.full(len(sample.y), sample_weight) if isinstance(sample_weight, Real) else sample_weight
         weights = check_array(given, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
         if weights.shape != sample.y.shape:
@@ -236,9 +268,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         kept = weights > 0
         sample = replace(sample, weights=weights).subset(kept)
         if isinstance(sample, SplitSample):
-            position = np.cumsum(kept) - 1
-            splits = tuple((position[train[kept[train]]], position[held[kept[held]]]) for train, held in sample.splits)
-            sample = replace(sample, splits=splits)
+            sample = replace(sample, splits=sample.splits[..., kept])
         return replace(sample, y=self._class_codes(self.classes_[sample.y]))
 
     def _warn_of_lone_classes(self, sample: Sample) -> None:
@@ -250,7 +280,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
                 f"{type(self).__name__}: the class {lone[0]!r} has only one {unit}, which cross-validation cannot "
                 "hold out, so the penalty is tuned without it. Give the penalty as a number, or add to that class.",
                 UserWarning,
-                stacklevel=4,
+                stacklevel=3,
             )
 
     def _sample(self, X: Any, y: Any) -> Sample:
@@ -261,14 +291,14 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return self._as_needed(validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False))
 
     def _as_needed(self, X: Any) -> Floats:
-        if not is_sparse(X):
-            return X
-        traits = METHODS[self._name].traits(self._options())
-        return as_rows(X) if traits and traits.sparse_rows else dense(X, type(self).__name__)
+        stays_sparse = is_sparse(X) and self._method.traits(self._options()).sparse_rows
+        return as_rows(X) if stays_sparse else dense(X, type(self).__name__)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
+        tags.classifier_tags.multi_class = not self._method.two_classes
+        tags.classifier_tags.poor_score = bool(getattr(self, "assume_centered", False))
         return tags
 
     def _class_codes(self, y: np.ndarray) -> Ints:
@@ -283,22 +313,18 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
             )
         return codes.astype(np.int64)
 
-    def _penalty(self, sample: Sample) -> Penalty:
-        penalty = parse_penalty(self.penalty)
-        forms = [form for form in METHODS[self._name].penalties if form != "oracle"]
-        if penalty.form not in forms:
-            raise InputError(f"{type(self).__name__} cannot take the penalty {penalty.form}. Use: {', '.join(forms)}.")
+    def _penalty(self) -> Penalty:
         state: Any = getattr(self, "random_state", 0)
         seed = int(state) if isinstance(state, Integral) else int(check_random_state(state).randint(2**31 - 1))
-        penalty = penalty.resolved(sample.p, sample.n, sample.classes)
-        return replace(penalty, seed=seed, refit=bool(getattr(self, "refit", False)))
+        return replace(parse_penalty(self.penalty), seed=seed, refit=bool(getattr(self, "refit", False)))
 
     def _options(self) -> dict[str, Any]:
-        shared = ("penalty", "refit", "cv", "random_state")
-        return {name: value for name, value in self.get_params(deep=False).items() if name not in shared}
+        return {name: getattr(self, name) for name in self._method.defaults}
 
-    def _expose(self, fit: Fit) -> None:
-        """Set the fitted attributes that depend on the kind of rule or method."""
+    def _fit(self, sample: Sample, penalty: Penalty) -> Fit:
+        return self._method(sample, penalty, **self._options())
+
+    def _set_coefficients(self, fit: Fit) -> None:
         if isinstance(fit.rule, LinearRule):
             self.coef_ = np.atleast_2d(fit.rule.weights.T)
         if isinstance(fit.rule, LinearRule | QuadraticRule):

@@ -1,7 +1,7 @@
 """Naive Bayes as a scikit-learn classifier, for tables that mix numbers, text and missing values."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse, stored
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.naive_bayes import fit
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.method_options import FAMILIES
 from genvsdisc.tables.words import find_levels
 
 
@@ -57,12 +56,7 @@ class NaiveBayes(MethodClassifier):
     """
 
     _method = fit
-    _name = "naive_bayes"
-
-    def __init__(self, penalty: float = 1.0, *, families: Any = "auto", variances: str = "pooled") -> None:
-        self.penalty = penalty
-        self.families = families
-        self.variances = variances
+    families: Any
 
     def _sample(self, X: Any, y: Any) -> Sample:
         table = _as_table(X)
@@ -99,7 +93,7 @@ class NaiveBayes(MethodClassifier):
         asked = [asked] * len(names) if isinstance(asked, str) else list(asked)
         if len(asked) != len(names):
             raise InputError(f"families has {len(asked)} entries for {len(names)} columns. Give one for each.")
-        choices = ("auto", *FAMILIES)
+        choices = ("auto", *get_args(Family))
         for position, (family, dtype) in enumerate(zip(asked, table.dtypes, strict=True)):
             if family not in choices:
                 raise InputError(f"unknown family {family!r}. {suggest(family, choices)}")
@@ -117,7 +111,7 @@ class NaiveBayes(MethodClassifier):
         return X
 
     def _as_numbers(self, table: pd.DataFrame) -> Floats:
-        """Numbers as they are and levels as codes, with NaN for the missing and the unseen."""
+        """Return numbers as they are and levels as codes, with NaN for the missing and the unseen."""
         X = np.empty(table.shape)
         for position, levels in self.categories_.items():
             codes = levels.astype(object).get_indexer(column := table.iloc[:, position].astype(object))
@@ -134,19 +128,16 @@ class NaiveBayes(MethodClassifier):
         return X
 
     def _options(self) -> dict[str, Any]:
-        return {"variances": self.variances}
+        # The families travel with the sample.
+        return super()._options() | {"families": "auto"}
 
-    def _expose(self, fit: Fit) -> None:
-        self.__dict__.pop("coef_names_", None)
+    def _set_coefficients(self, fit: Fit) -> None:
         if "weights" not in fit.details:
             return
         self.coef_, self.intercept_ = np.asarray(fit.details["weights"]), np.asarray(fit.details["intercepts"])
-        names: list[str] = []
-        for position, name in enumerate(
-            getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
-        ):
-            levels = self.categories_.get(position)
-            names += [name] if levels is None else [f"{name}={level}" for level in levels]
+        names = []
+        for j, name in enumerate(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])):
+            names += [f"{name}={level}" for level in self.categories_[j]] if j in self.categories_ else [name]
         self.coef_names_ = np.array(names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -158,7 +149,7 @@ class NaiveBayes(MethodClassifier):
 
 
 def _as_table(X: Any) -> Any:
-    """A DataFrame, or sparse rows."""
+    """Return a DataFrame, or sparse rows."""
     if is_sparse(X):
         return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     if isinstance(X, pd.DataFrame) and X.size:

@@ -11,7 +11,7 @@ import numpy as np
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import METRICS
-from genvsdisc.core.rules import log_probabilities, predicted_classes
+from genvsdisc.rules import log_probabilities, predicted_classes
 
 
 def held_out_metrics(decision: Floats, y: Ints, calibrated: bool) -> dict[str, float]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.evaluation.risk.rule_error import sampled_error
 from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 
 _STANDARD_ERRORS = 6

@@ -6,11 +6,11 @@ from math import erfc, nan, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule, Rule
 from genvsdisc.evaluation.held_out import brier, log_loss, row_values
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.rules import LinearRule, Rule
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 # Quadrature runs between these standard scores and these log-odds, so each piece is smooth on its own scale.

@@ -10,8 +10,9 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, Rule, log_probabilities, predicted_classes
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import dense
+from genvsdisc.rules import LinearRule, Rule, log_probabilities, predicted_classes
 from genvsdisc.settings.errors import InputError
 
 _SMALLEST_PROBABILITY = 1e-15
@@ -116,18 +117,18 @@ def _stated_rule(classifier: Any, sample: Sample) -> LinearRule | None:
     coef, intercept = getattr(classifier, "coef_", None), getattr(classifier, "intercept_", None)
     if coef is None or intercept is None:
         return None
-    weights = np.atleast_2d(np.asarray(coef.toarray() if hasattr(coef, "toarray") else coef, dtype=np.float64))
+    weights = np.atleast_2d(np.asarray(dense(coef, "coef_"), dtype=np.float64))
     intercepts = np.asarray(intercept, dtype=np.float64).ravel()
     rows = 1 if sample.classes == 2 else sample.classes
     if weights.shape != (rows, sample.p) or len(intercepts) not in (1, rows):
         return None
-    if sample.classes == 2:
-        return LinearRule(weights[0], float(intercepts[0]))
-    return LinearRule(weights.T, intercepts + np.zeros(rows))
+    return (
+        LinearRule(weights[0], intercepts.item()) if rows == 1 else LinearRule(weights.T, intercepts + np.zeros(rows))
+    )
 
 
 def _probes(X: Floats, seed: int) -> Floats:
-    """Training rows, and new rows made of their values: any two rules may agree on rows that both have separated."""
+    """Return training rows, and new rows made of their values. Any two rules may agree on rows that both separate."""
     rng = np.random.default_rng(seed)
     mixed = np.take_along_axis(X, rng.integers(len(X), size=(_PROBE_ROWS, X.shape[1])), axis=0)
     return np.concatenate([X[rng.permutation(len(X))[:_PROBE_ROWS]], mixed])

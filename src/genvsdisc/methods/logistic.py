@@ -2,46 +2,54 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import dense, divide_columns
-from genvsdisc.methods.moments.columns import overall_sd
-from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
-from genvsdisc.methods.tuning.folds import Fold
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, Decisions, tune, with_reference
+from genvsdisc.methods.declaration import Check, Options, Tolerance, Traits, convergence_message, is_share, method
+from genvsdisc.methods.moments import overall_sd
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, Decisions, Fold, tune
+from genvsdisc.rules import ClassQuadraticRule, LinearRule, QuadraticRule, Rule, centred_rule
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.logistic.fold_paths import FoldPaths
-from genvsdisc.solvers.logistic.solver import largest_penalty, logistic_path
 
 Features = Literal["linear", "quadratic", "polynomial"]
+L1Ratio = Annotated[float, Check(is_share, "Choose a value from 0 (ridge) to 1 (lasso).")]
 
 _DEGREES = {"linear": (1,), "quadratic": (2,), "polynomial": (1, 2)}
 # In the folds, the residual allowed as a share of the smallest penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.02
 # The same as a share of each penalty, where the folds go down the grid together.
 _PATH_TOLERANCE = 0.001
-_MESSAGES = {
-    "separated": "the classes are separable, so the unpenalised coefficients are infinite. Use a penalty above 0.",
-    "not_converged": "the KKT residual stopped at {kkt:.1e}, above tol. Raise the penalty or tol, or standardize.",
-}
+_SEPARATED = "the classes are separable, so the unpenalised coefficients are infinite. Use a penalty above 0."
 
 
+def _traits(options: Options) -> Traits:
+    linear = options["features"] == "linear"
+    return Traits(
+        "linear" if linear else "quadratic", correlation=True, sparse=options["l1_ratio"] > 0, sparse_rows=linear
+    )
+
+
+@method(
+    label="logistic regression",
+    meaning="It fits the log-odds of the classes directly, with a lasso or ridge penalty.",
+    citation="",
+    approach="discriminative",
+    kind=_traits,
+)
 def fit(
     sample: Sample,
     penalty: Penalty,
     *,
-    l1_ratio: float = 1.0,
-    features: Literal["linear", "quadratic", "polynomial"] = "linear",
+    l1_ratio: L1Ratio = 1.0,
+    features: Features = "linear",
     standardize: bool = False,
-    tol: float = 1e-6,
+    tol: Tolerance = 1e-6,
 ) -> Fit:
     """Minimise the mean log-loss plus λ (l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2), with a free intercept.
 
@@ -54,15 +62,12 @@ def fit(
         returned in the original units.
     tol : the largest KKT residual accepted.
     """
-    check_options(l1_ratio=l1_ratio, features=features, tol=tol)
     if features == "quadratic" and sample.classes != 2:
         raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")
-    if penalty.form == "plugin":
-        raise InputError("logistic regression has no plug-in penalty. Use cv, a number or {rate: c}.")
     if features != "linear":
         sample = replace(sample, X=dense(sample.X, f"logistic regression on {features} features"))
     path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize)
-    if penalty.form not in ("cv", "oracle"):
+    if not penalty.tuned:
         return path(sample, np.array([penalty.value]), tol=tol)[0]
 
     def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
@@ -80,19 +85,20 @@ def fit(
 
 
 def _all_folds(sample: Sample, l1_ratio: float, tol: float, lowest: float, folds: list[Fold]) -> Decisions:
-    paths = FoldPaths(sample.X, sample.y, np.array([train.weighting(sample) for train, _ in folds]), l1_ratio, lowest)
-    fold = np.repeat(np.arange(len(folds)), [len(held.rows) for _, held in folds])
-    rows = np.concatenate([held.rows for _, held in folds])
+    from genvsdisc.solvers.logistic.fold_paths import FoldPaths
+
+    trained, held = np.stack(folds, axis=1)
+    paths, (fold, rows) = FoldPaths(sample.X, sample.y, trained, l1_ratio, lowest), held.nonzero()
 
     def decisions(penalties: Floats) -> Floats:
         scores = paths.scores(penalties, np.maximum(tol, _PATH_TOLERANCE * l1_ratio * penalties))
-        return with_reference(np.ascontiguousarray(scores[fold, :, :, rows].T))
+        return np.ascontiguousarray(scores[fold, :, :, rows].T)
 
     return decisions
 
 
 def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sample, Floats, Floats]:
-    """The standardised sample, with each feature's centre and unit."""
+    """Return the standardised sample, with each feature's centre and unit."""
     centre, X = np.zeros(sample.p), sample.X
     if not standardize:
         return sample, centre, np.ones(sample.p)
@@ -107,12 +113,14 @@ def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sa
 
 
 def _design(X: Floats, features: Features) -> tuple[Floats, str]:
-    """What the solver is given. The features themselves are their products with a column of ones."""
+    """Return what the solver is given. The features themselves are their products with a column of ones."""
     return (np.column_stack([X, np.ones(len(X))]), "quadratic") if features == "polynomial" else (X, features)
 
 
 def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
-    """Falling penalties, from one that leaves next to nothing to one that hardly matters."""
+    """Return falling penalties, from one that leaves next to nothing to one that hardly matters."""
+    from genvsdisc.solvers.logistic.solver import largest_penalty
+
     rows, (X, kind) = sample.counts.sum(), _design(sample.X, features)
     tops, bottoms = [], []
     if l1_ratio > 0:
@@ -134,6 +142,8 @@ def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
 def _path(
     sample: Sample, penalties: Floats, *, l1_ratio: float, features: Features, standardize: bool, tol: float
 ) -> list[Fit]:
+    from genvsdisc.solvers.logistic.solver import logistic_path
+
     scaled, centre, unit = _in_units(sample, features, standardize)
     X, kind = _design(scaled.X, features)
     path = logistic_path(X, sample.y, penalties, tol, l1_ratio=l1_ratio, weights=sample.weights, features=kind)
@@ -154,6 +164,6 @@ def _path(
             slopes, heights = -bordered[..., -1, :-1] / unit, path.intercepts[index] - bordered[..., -1, -1] / 2
             rule = (centred_rule if sample.classes == 2 else ClassQuadraticRule)(difference, heights, slopes, centre)
             details["slopes"] = slopes
-        message = _MESSAGES.get(status, "").format(kkt=kkt)
+        message = _SEPARATED if status == "separated" else convergence_message(status, kkt)
         fits.append(Fit(rule, difference, float(penalties[index]), status, message, details))
     return fits

@@ -1,70 +1,89 @@
 """Quadratic discriminant analysis, regularised as in Friedman (1989): normal classes, each with its own covariance."""
 
-from dataclasses import dataclass
-from functools import partial
+from typing import Annotated
 
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.moments.columns import require_rows
-from genvsdisc.methods.moments.shrinkage import (
-    Residuals,
+from genvsdisc.methods.declaration import (
+    Check,
+    Traits,
+    is_share,
+    method,
+)
+from genvsdisc.methods.shrinkage import (
+    SHRINKAGE_PENALTIES,
+    fit_with_shrinkage,
     plugin_shrinkage,
     sampling_noise,
+    singular,
     spectrum,
     standardised_residuals,
 )
-from genvsdisc.methods.quadratic_rules import ClassQuadraticRule, centred_rule
-from genvsdisc.methods.tuning.shrinkage import fit_with_shrinkage
+from genvsdisc.rules import ClassQuadraticRule, centred_rule
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import Penalty
 
 # The most entries in the classes' covariances. Tuning holds about twenty times as many numbers.
 _MOST_ENTRIES = 10**7
+Pooling = Annotated[
+    float, Check(is_share, "Choose a value from 0 (each class's own covariance) to 1 (the pooled one).")
+]
 
 
-def fit(sample: Sample, penalty: Penalty, *, pooling: float = 0.0, assume_centered: bool = False) -> Fit:
-    """Σ̂_k = (1 − γ)[(1 − a)S_k + a·S] + γ·diag(S), for the pooled covariance S, with ``penalty`` as γ.
+@method(
+    label="quadratic discriminant analysis",
+    meaning="It fits normal classes that each have their own covariance, shrunk towards a diagonal one.",
+    citation="Friedman 1989",
+    approach="generative",
+    kind=Traits("quadratic", "normal", correlation=True),
+    penalties=SHRINKAGE_PENALTIES,
+    largest_penalty=1.0,
+)
+def fit(sample: Sample, penalty: Penalty, *, pooling: Pooling = 0.0, assume_centered: bool = False) -> Fit:
+    """Fit Σ̂_k = (1 − γ)[(1 − a)S_k + a·S] + γ·diag(S), for the pooled covariance S, with ``penalty`` as γ.
 
     Parameters
     ----------
     pooling : a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
     assume_centered : take every mean to be zero.
     """
-    check_options(pooling=pooling)
-    require_rows(sample)
     if sample.classes * sample.p**2 > _MOST_ENTRIES:
         raise InputError(
             f"quadratic discriminant analysis needs a {sample.p:,} × {sample.p:,} matrix for each of "
             f"{sample.classes} classes. Use lda, or keep fewer features with top_features."
         )
-    decompose = partial(_decompose, pooling=pooling, assume_centered=assume_centered)
-    return fit_with_shrinkage(sample, penalty, decompose)
+    return fit_with_shrinkage(sample, penalty, lambda rows: _Decomposition(rows, pooling, assume_centered))
 
 
-@dataclass(frozen=True)
 class _Decomposition:
-    """Row k of ``mixture`` says how much of each class's covariance is in class k's, whose spectrum this holds."""
+    """The spectrum of each class's covariance. Row k of ``mixture`` weighs the classes' own in class k's."""
 
-    sample: Sample
-    residuals: Residuals
-    mixture: Floats
-    values: Floats
-    vectors: Floats
+    def __init__(self, sample: Sample, pooling: float, assume_centered: bool) -> None:
+        self.residuals = residuals = standardised_residuals(sample, assume_centered)
+        self.counts, priors = sample.counts, sample.counts / sample.counts.sum()
+        # Each class's residuals and shares, as if it were the whole sample.
+        self.classes = [
+            (residuals.rows[sample.y == label] / np.sqrt(prior), residuals.shares[sample.y == label] / prior)
+            for label, prior in enumerate(priors)
+        ]
+        self.own = np.stack([rows.T @ rows for rows, _ in self.classes])
+        self.mixture = (1 - pooling) * np.eye(sample.classes) + pooling * priors
+        self.values, self.vectors = spectrum(np.tensordot(self.mixture, self.own, 1) + np.diag(residuals.flat))
 
     def plugin(self) -> float:
-        counts, noises = self.sample.counts, []
-        for label, count in enumerate(counts):
-            rows, shares = _class_rows(self.sample, self.residuals, label)
-            noises.append(sampling_noise(rows, shares, float(((rows.T @ rows) ** 2).sum()), count))
+        counts = self.counts
+        noises = [
+            sampling_noise(*part, (own**2).sum(), count)
+            for part, own, count in zip(self.classes, self.own, counts, strict=True)
+        ]
         distances = ((self.values - 1) ** 2).sum(axis=1)
         return plugin_shrinkage(float(counts @ self.mixture**2 @ noises), float(counts @ distances), counts.sum())
 
     def path(self, shrinkages: Floats) -> list[Fit]:
-        counts, means = self.sample.counts, self.residuals.means
+        counts, means = self.counts, self.residuals.means
         centre = means.mean(axis=0)
         directions = self.vectors / self.residuals.unit[:, None]
         along = np.einsum("kj,kjv->kv", means - centre, directions)
@@ -73,7 +92,8 @@ class _Decomposition:
         for shrinkage in shrinkages.tolist():
             values = (1 - shrinkage) * self.values + shrinkage
             if not values.all():
-                fits.append(self._singular())
+                label = values.min(axis=1).argmin()
+                fits.append(singular(f"the covariance of class {label}", counts[label], len(centre)))
                 continue
             roots = directions / np.sqrt(values)[:, None]
             precisions = roots @ roots.transpose(0, 2, 1)
@@ -87,26 +107,3 @@ class _Decomposition:
                 precisions -= precisions.mean(axis=0)
                 fits.append(Fit(ClassQuadraticRule(precisions, heights, slopes, centre), precisions, shrinkage))
         return fits
-
-    def _singular(self) -> Fit:
-        label = int(self.values.min(axis=1).argmin())
-        message = (
-            f"the covariance of class {label} is singular (n = {self.sample.counts[label]:g}, p = {self.sample.p}), so "
-            "there is no estimate without shrinkage. Use a penalty above 0, cv or plugin."
-        )
-        return Fit(None, None, 0.0, "singular", message)
-
-
-def _decompose(sample: Sample, pooling: float, assume_centered: bool) -> _Decomposition:
-    residuals = standardised_residuals(sample, assume_centered)
-    members = (_class_rows(sample, residuals, label)[0] for label in range(sample.classes))
-    own = np.stack([rows.T @ rows for rows in members])
-    mixture = (1 - pooling) * np.eye(sample.classes) + pooling * sample.counts / sample.counts.sum()
-    covariances = np.tensordot(mixture, own, 1) + np.diag(residuals.flat)
-    return _Decomposition(sample, residuals, mixture, *spectrum(covariances))
-
-
-def _class_rows(sample: Sample, residuals: Residuals, label: int) -> tuple[Floats, Floats]:
-    """One class's residuals and shares, as if it were the whole sample."""
-    members, share = sample.y == label, sample.counts[label] / sample.counts.sum()
-    return residuals.rows[members] / np.sqrt(share), residuals.shares[members] / share

@@ -6,22 +6,30 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.moments.columns import require_rows
-from genvsdisc.methods.moments.shrinkage import Residuals, standardised_residuals
-from genvsdisc.methods.moments.soft_threshold import soft_threshold
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.sparse_lda import direction_path
+from genvsdisc.methods.declaration import (
+    Tolerance,
+    Traits,
+    convergence_message,
+    method,
+)
+from genvsdisc.methods.moments import contrasts, discriminant_rules, soft_threshold
+from genvsdisc.methods.shrinkage import Residuals, standardised_residuals
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 
 # In the folds, the residual allowed as a share of the smallest penalty.
 _FOLD_TOLERANCE = 1e-3
 
 
-def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: float = 1e-6) -> Fit:
+@method(
+    label="sparse discriminant analysis",
+    meaning="It estimates the discriminant direction directly with a lasso, without inverting a covariance.",
+    citation="Mai et al. 2012",
+    approach="discriminative",
+    kind=Traits("linear", correlation=True, sparse=True),
+)
+def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: Tolerance = 1e-6) -> Fit:
     """Minimise ½wᵀSw − wᵀ(μ̂₁ − μ̂₀) + λ‖w‖₁ for the pooled covariance S.
 
     Beyond two classes each has its own w, for the distance of its mean from the mean of the means.
@@ -31,12 +39,8 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: flo
     standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
     tol : the largest KKT residual accepted.
     """
-    check_options(tol=tol)
-    require_rows(sample)
-    if penalty.form == "plugin":
-        raise InputError("sparse LDA has no plug-in penalty. Use cv, a number or {rate: c}.")
     path = partial(_path, standardize=standardize, tol=tol)
-    if penalty.form not in ("cv", "oracle"):
+    if not penalty.tuned:
         return path(sample, np.array([penalty.value]))[0]
     top = _largest_penalty(standardised_residuals(sample), standardize)
     # A fold of a few rows can be unbounded even at the penalty that leaves the whole sample no feature.
@@ -45,38 +49,28 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: flo
     return tune(sample, penalty, grid, path, fold_path=fold_path, rescale=MOSTLY_RESCALED, block=8)
 
 
-def _contrasts(means: Floats) -> Floats:
-    offsets = means - means[0]
-    return offsets[1:] if len(means) == 2 else offsets - offsets.mean(axis=0)
-
-
 def _largest_penalty(residuals: Residuals, standardize: bool) -> float:
-    return float(np.abs(_contrasts(residuals.means) / (residuals.unit if standardize else 1.0)).max())
+    return float(np.abs(contrasts(residuals.means) / (residuals.unit if standardize else 1.0)).max())
 
 
 def _path(sample: Sample, penalties: Floats, *, standardize: bool, tol: float, looseness: float = 0.0) -> list[Fit]:
+    from genvsdisc.solvers.sparse_lda import direction_path
+
     residuals = standardised_residuals(sample)
     means, unit, flat = residuals.means, residuals.unit, residuals.flat
-    gaps, weights = _contrasts(means) / unit, np.ones(sample.p) if standardize else 1 / unit
+    gaps, weights = contrasts(means) / unit, np.ones(sample.p) if standardize else 1 / unit
     tol = max(tol, looseness * penalties.min() * max(weights.min(), 1.0))
-    Z = residuals.rows[:, ~flat] if flat.any() else residuals.rows
+    Z = residuals.rows.compress(~flat, axis=1)
     paths, limits = zip(*(direction_path(Z, gap[~flat], weights[~flat], penalties, tol) for gap in gaps), strict=True)
-    log_priors, fits = np.log(sample.counts / sample.counts.sum()), []
+    fits = []
     for value, *directions in zip(penalties.tolist(), *paths, strict=False):
         # A feature that is constant within the classes counts as independent of the rest.
         coef = soft_threshold(gaps, value * weights)
         coef[:, ~flat] = [direction.coef for direction in directions]
-        coef /= unit
-        if sample.classes == 2:
-            coef = coef[0]
-            rule = LinearRule(coef, float(log_priors[1] - log_priors[0] - coef @ means.mean(axis=0)))
-        else:
-            rule = LinearRule(coef.T, log_priors - np.vecdot(coef, means + means.mean(axis=0)) / 2)
-        kkt, status, message = max(direction.kkt for direction in directions), "ok", ""
-        if any(direction.status != "ok" for direction in directions):
-            status = "not_converged"
-            message = f"the KKT residual stopped at {kkt:.1e}, above tol. Raise the penalty or tol, or standardize."
-        fits.append(Fit(rule, coef, value, status, message, {"kkt": kkt}))
+        (rule,) = discriminant_rules(coef[None] / unit, means, sample.counts)
+        kkt = max(direction.kkt for direction in directions)
+        status = "ok" if all(direction.status == "ok" for direction in directions) else "not_converged"
+        fits.append(Fit(rule, rule.weights.T, value, status, convergence_message(status, kkt), {"kkt": kkt}))
     for value in penalties[len(fits) :].tolist():
         message = (
             f"the loss is unbounded below at the penalty {value:g}, because the pooled covariance is singular "

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.directions import about_mean, directions
 from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError, suggest
 
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.rules import Rule, checked_decision, predicted_classes
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import class_stream, draw_rows, is_nested
+from genvsdisc.rules import Rule, checked_decision, predicted_classes
 
 _BLOCK_ROWS = 1024
 # Many classes share about 40 blocks, so that the cost does not grow with their number.

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.graphs import class_adjacencies
 from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import QuadraticRule
 from genvsdisc.settings.errors import InputError
 
 # The default rho, as a share of the value at which the graph stops being positive definite.

@@ -7,10 +7,10 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.graphs import class_adjacencies
 from genvsdisc.models.model import Model
 from genvsdisc.models.spins import MOST_LISTED, ForestSpins, GibbsSpins, ListedSpins, forest_parents
+from genvsdisc.rules import QuadraticRule
 from genvsdisc.settings.errors import InputError
 
 _LARGEST_COUPLING = 10.0

@@ -3,9 +3,9 @@
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.directions import about_mean, directions
 from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import LinearRule
 
 
 class Isotropic(GaussianModel):

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import Rule
 from genvsdisc.core.sample import Carries, Family
+from genvsdisc.rules import Rule
 from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.models.model import Model
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 
 _LARGEST_EFFECT = 30.0

@@ -1,1 +1,1 @@
-"""What users may write, and the errors that refuse it: a cache key holds these values and never this code."""
+"""Errors, messages and folder names. They decide no number, and so stay outside the cache keys."""

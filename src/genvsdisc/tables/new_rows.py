@@ -16,23 +16,17 @@ from pydantic import ValidationError
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES, is_sparse
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.tables.columns.covariates import covariate_texts, kept_apart, read_covariate
-from genvsdisc.tables.columns.documents import word_counts
-from genvsdisc.tables.columns.doubts import CODE, code_message
-from genvsdisc.tables.columns.features import read_censored
-from genvsdisc.tables.columns.labels import read_groups
-from genvsdisc.tables.columns.numerals import decimal_mark, read_numbers
-from genvsdisc.tables.columns.sample_sheet import UNMET
-from genvsdisc.tables.columns.samples import Samples, read_samples
-from genvsdisc.tables.columns.sparse_features import stays_sparse
-from genvsdisc.tables.columns.unlabelled import identifier_column, read_unlabelled
-from genvsdisc.tables.design.checks import check_counts, refuse_logarithms
-from genvsdisc.tables.design.counts import logarithms
-from genvsdisc.tables.io.files import naming
-from genvsdisc.tables.io.grid import Grid
-from genvsdisc.tables.io.typed_formats import plain_frame, typed_grid
-from genvsdisc.tables.reading import subject_names
+from genvsdisc.tables.cells import decimal_mark, read_numbers, word_counts
+from genvsdisc.tables.correction import logarithms
+from genvsdisc.tables.data_checks import CODE, code_message
+from genvsdisc.tables.features import read_censored
+from genvsdisc.tables.formats import plain_frame, typed_grid
+from genvsdisc.tables.grid import Grid, naming
+from genvsdisc.tables.labels import covariate_texts, in_test_set, read_covariate, read_groups
+from genvsdisc.tables.options import TableOptions
+from genvsdisc.tables.reading import check_counts, refuse_logarithms, subject_names
+from genvsdisc.tables.sample_sheet import UNMET
+from genvsdisc.tables.samples import Samples, identifier_column, read_samples, read_unlabelled, sparse_or_dense
 from genvsdisc.tables.table import WARNING, Table, Template, sort_out
 from genvsdisc.tables.words import (
     counted,
@@ -98,9 +92,7 @@ def read_new_rows(options: TableOptions, template: Template, frame: Any = None) 
     with naming(options.path):
         samples.check_names(options, _columns(template))
         for name in options.drop if not samples.grid.turned else ():
-            require_name(
-                name, samples.sparse.feature_names if samples.sparse else samples.grid.names, "column", "--drop"
-            )
+            require_name(name, samples.grid.names, "column", "--drop")
     title = "row" if samples.names is None else samples.described.names[samples.names] or "sample"
     table = _read(samples, options, template, said)
     return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings, table.blank)
@@ -111,7 +103,7 @@ def _columns(template: Template) -> list[str]:
 
 
 def read_test_rows(options: TableOptions, template: Template) -> Table:
-    """The labelled rows that are kept apart: those that the split column marks, or else all.
+    """Return the test set: the rows that the split column marks, or else all.
 
     A file of its own speaks for itself. Only where it does not are the training file's settings tried.
     """
@@ -130,7 +122,7 @@ def _test_rows(options: TableOptions, template: Template) -> Table:
         sheet = " --test-samples names its own sample sheet." if options.samples else ""
         raise InputError(f"{error} The test table needs labels; genvsdisc predict does not.{sheet}") from None
     if options.split_column is not None:
-        samples, said = samples.keeping(kept_apart(samples, options.split_column, [])), []
+        samples, said = samples.keeping(in_test_set(samples, options.split_column, [])), []
     texts = samples.described.texts(samples.label)
     codes = np.array(find_levels(texts, template.class_names, options.letter_case))
     if strange := {text for text, code in zip(texts, codes, strict=True) if code < 0 and not options.classes}:
@@ -153,13 +145,15 @@ def _test_rows(options: TableOptions, template: Template) -> Table:
 
 
 def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Table:
-    """A table whose classes are yet to be filled in."""
+    """Return a table whose classes are yet to be filled in."""
     design, rows = template.design, len(samples.grid.rows)
     names = [str(i + 1) for i in range(rows)] if samples.names is None else samples.described.texts(samples.names)
     with naming(options.path):
         X = _features(samples, options, template, said)
-        table = Table(X, np.zeros(rows, np.int64), template.feature_names, template.class_names, template.levels)
-        table = replace(table, design=design, row_names=names)
+        y = np.zeros(rows, np.int64)
+        table = Table(
+            X, y, template.feature_names, template.class_names, template.levels, design=design, row_names=names
+        )
         if design.whole:
             refuse_logarithms(X, "The training table held counts.")
         if design.of_counts:
@@ -184,21 +178,21 @@ def _read(samples: Samples, options: TableOptions, template: Template, said: lis
 
 
 def _features(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Floats:
-    grid, matrix = samples.grid, samples.sparse
+    grid = samples.grid
     if template.design.text is not None:
         return word_counts(grid.texts(grid.find(template.design.text, "the documents")), template.feature_names)[0]
-    names = [grid.title(j) for j in range(len(grid.names))] if matrix is None else matrix.feature_names
-    columns = _matched(template, names, (matrix or grid).aliases)
-    columns[np.isin(columns, [j for name in options.drop for j in find_name(name, names)])] = -1
+    names = [grid.title(j) for j in range(len(grid.names))]
+    columns = _matched(template, names, grid.aliases)
+    columns[np.isin(columns, list(grid.find_all(options.drop)))] = -1
     absent, fill = columns < 0, grid.omitted
-    if matrix is not None and not template.levels and stays_sparse(matrix.X, options):
+    grid = grid.dense() if template.levels else sparse_or_dense(grid, options)
+    if grid.sparse:
         # A missing value would take the room of a dense table.
         fill = 0 if len(grid.rows) * len(columns) > MOST_DENSE_ENTRIES else fill
-        X = matrix.X[grid.rows][:, np.maximum(columns, 0)]
+        X = grid.numbers[grid.rows][:, np.maximum(columns, 0)]
         if absent.any():
             X = X.multiply(~absent).tocsr() if fill == 0 else np.where(absent, fill, X.toarray())
     else:
-        grid = grid if matrix is None else matrix._replace(rows=grid).grid()
         X = _cells(grid, columns, options, template, said)
         _refuse_codes(X, options, template)
     if grid.omitted == 0:
@@ -220,7 +214,7 @@ def _features(samples: Samples, options: TableOptions, template: Template, said:
 
 
 def _matched(template: Template, names: list[str], aliases: Sequence[list[str]]) -> Ints:
-    """Each feature's column, or −1. Identifiers come before names, and names as written before other spellings."""
+    """Return each feature's column, or −1. Identifiers are matched before names, and exact spellings before others."""
     columns = np.full(len(template.feature_names), -1)
     spellings: tuple[Callable[[str], str], ...] = (str, feature_key)
     repeated: dict[str, tuple[list[int], list[int]]] = {}
@@ -253,7 +247,7 @@ def _matched(template: Template, names: list[str], aliases: Sequence[list[str]])
 
 
 def _cells(grid: Grid, columns: Ints, options: TableOptions, template: Template, said: list[str]) -> Floats:
-    """The features' values. A level that no training row has gets the code after the last."""
+    """Return the features' values. A level that no training row has gets the code after the last."""
     present = {k: j for k, j in enumerate(columns.tolist()) if j >= 0}
     numeric = [j for k, j in present.items() if k not in template.levels]
     mark = options.decimal or decimal_mark(grid, numeric, said, "--drop")

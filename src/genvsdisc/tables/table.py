@@ -1,4 +1,4 @@
-"""A user's table once it has been read."""
+"""A user's table once it has been read, and what a run says about it."""
 
 import json
 from collections.abc import Mapping
@@ -11,12 +11,50 @@ import numpy as np
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Family, Sample
 from genvsdisc.core.sparse_rows import is_sparse
-from genvsdisc.tables.design.design import Design
 
 WARNING = "Warning: "
 _CSR = ("data", "indices", "indptr")
 # A word is a feature if this many of the training documents have it.
 FEWEST_DOCUMENTS = 2
+
+
+@dataclass(frozen=True)
+class Design:
+    """How a table was made, as the user said or the reader found.
+
+    Attributes
+    ----------
+    log_offset : what is added before the logarithm; None if none is taken.
+    covariates : the levels of each column to adjust for, by name; None for one of numbers.
+    paired : whether the groups are subjects that are compared with themselves.
+    text : the column of documents, if the features are their words.
+    whole : whether the values were counts in the file, before any logarithm.
+    identifier, subjects : the columns that named the rows and their subjects, if any did.
+    """
+
+    normalize: str | None = None
+    min_count: int | None = None
+    log_offset: float | None = None
+    covariates: dict[str, list[str] | None] = field(default_factory=dict)
+    paired: bool = False
+    text: str | None = None
+    whole: bool = False
+    identifier: str | None = None
+    subjects: str | None = None
+
+    @property
+    def of_counts(self) -> bool:
+        """Whether the table holds raw counts, whose logarithm has to wait for each training set's size factors."""
+        return self.normalize is not None or self.min_count is not None
+
+    @property
+    def modelled(self) -> bool:
+        """Whether the classes are compared at equal covariates, or within subjects."""
+        return bool(self.covariates) or self.paired
+
+    @property
+    def logged(self) -> bool:
+        return self.log_offset is not None
 
 
 @dataclass(frozen=True)
@@ -130,13 +168,13 @@ class Table:
         return Sample(self.X, self.y, families=self.families, groups=self.groups)
 
     def rows(self, rows: Ints) -> "Table":
-        """The numbers of some rows, without what the files said of them."""
+        """Return the numbers of some rows, without what the files said of them."""
         groups, covariates = (None if values is None else values[rows] for values in (self.groups, self.covariates))
         numbers = {"X": self.X[rows], "y": self.y[rows], "groups": groups, "covariates": covariates}
         return replace(self, **numbers, row_names=None, described={})
 
     def to_record(self) -> dict[str, Any]:
-        """Numeric arrays and strings, for the store."""
+        """Return numeric arrays and strings, for the store."""
         X = {"X": self.X} if isinstance(self.X, np.ndarray) else {f"X_{part}": getattr(self.X, part) for part in _CSR}
         arrays = X | {"y": self.y, "positions": self.positions, "groups": self.groups, "covariates": self.covariates}
         said = [WARNING + warning for warning in self.warnings] + self.notes
@@ -148,21 +186,36 @@ class Table:
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Table":
         features, classes, levels, said, *copies_only = json.loads(str(record["text"]))
-        positions, groups = record.get("positions"), record.get("groups")
         X, y = record.get("X"), record["y"]
         if X is None:
             from scipy.sparse import csr_array
 
             X = csr_array(tuple(record[f"X_{part}"] for part in _CSR), shape=(len(y), len(features)))
-        table = cls(X, y, features, classes, dict(levels), positions, groups, *sort_out(said), any(copies_only))
+        # What earlier releases did not store keeps its default.
         row_names, described = json.loads(str(record.get("rows", "[null, {}]")))
         design, subject_names, *later = json.loads(str(record.get("design", "[{}, null]")))
-        table = replace(table, **dict(zip(("aliases", "ordered"), later, strict=False)))
-        table = replace(table, design=Design(**design), covariates=record.get("covariates"))
-        return replace(table, row_names=row_names, described=described, subject_names=subject_names)
+        places = record.get("positions"), record.get("groups")
+        rest: list[Any] = [row_names, described, Design(**design), record.get("covariates"), subject_names, *later]
+        return cls(X, y, features, classes, dict(levels), *places, *sort_out(said), any(copies_only), *rest)
 
 
 def sort_out(said: list[str]) -> tuple[list[str], list[str]]:
-    """The notes, and the warnings without their mark."""
+    """Return the notes, and the warnings without their mark."""
     warnings = [line.removeprefix(WARNING) for line in said if line.startswith(WARNING)]
     return [line for line in said if not line.startswith(WARNING)], [line[0].upper() + line[1:] for line in warnings]
+
+
+def announcement(table: Table, options: Mapping[str, Any]) -> list[str]:
+    """Return the warnings, and then the description."""
+    return [WARNING + warning for warning in table.warnings] + description(table, options)
+
+
+def description(table: Table, options: Mapping[str, Any]) -> list[str]:
+    """Return what was read, and what each split will do to it."""
+    lines = list(table.notes)
+    if options["standardize"] and len(table.levels) < len(table.feature_names):
+        scaled = "scaled by the mean of their own deviation and the median one," if table.moderated else "standardised"
+        lines.append(f"Numeric features are {scaled} on each split's training rows, unless standardize is turned off.")
+    if options["top_features"]:
+        lines.append(f"Each split keeps its training rows' top {options['top_features']} features.")
+    return lines

@@ -26,18 +26,18 @@ BLANK = "(blank)"
 
 
 def plain(text: str) -> str:
-    """Without what does not show: spaces at the ends, doubled spaces, and other ways to encode the same letters."""
+    """Return text without what does not show: extra spaces, and other ways to encode the same letters."""
     return " ".join((text if text.isascii() else unicodedata.normalize("NFKC", text).replace("\ufeff", "")).split())
 
 
 def name_key(text: str, keep_case: bool = False) -> str:
-    """What spellings of one name share. A column that once had a gap writes 1 as 1.0."""
+    """Return what spellings of one name share. A column that once had a gap writes 1 as 1.0."""
     key = plain(text) if keep_case else plain(text).casefold()
     return re.sub(r"^(-?\d+)(?:\.0+|,00?)$", r"\1", key) if key.endswith("0") else key
 
 
 def feature_key(name: str) -> str:
-    """What a feature's names in two files share: not its position, nor the version of an Ensembl identifier."""
+    """Return what a feature's names in two files share: not its position, nor the version of an Ensembl identifier."""
     return name_key(re.sub(r" \((?:column|line) \d+\)$|(?<=\d{11})\.\d+$", "", name))
 
 
@@ -51,20 +51,20 @@ def not_stated(text: str) -> bool:
 
 
 def split_mark(mark: str) -> tuple[str | None, str]:
-    """The column and the mark in ``age=99``. The column is None for a mark that holds throughout the table."""
+    """Return the column and the mark in ``age=99``. The column is None for a mark that holds throughout the table."""
     column, _, value = mark.rpartition("=")
     return (column.strip(), value.strip()) if re.search(r"\w", column) else (None, mark)
 
 
 def code_key(text: str) -> str:
-    """What the spellings of one number share, such as 001, 1 and 1.0. Other text stays as it is."""
+    """Return what the spellings of one number share, such as 001, 1 and 1.0. Other text stays as it is."""
     if not (match := re.fullmatch(r"(-?)0*(\d+)(?:\.(\d*?)0*|,(\d{0,2}?)0?)?", text.strip())):
         return _TRUTH.get(text.casefold(), text)
     return f"{match[1]}{match[2]}.{match[3] or match[4] or ''}".removesuffix(".")
 
 
 def find_levels(texts: Iterable[str], levels: Sequence[str], letter_case: str | None = None) -> list[int]:
-    """Each text's level: as written, or else the only one that is spelt alike. It is −1 where there is none."""
+    """Return each text's level: as written, or else the only one that is spelt alike. It is −1 where there is none."""
 
     def key(text: str) -> str:
         return code_key(name_key(text, keep_case=letter_case == "keep").removesuffix("."))
@@ -83,7 +83,7 @@ def is_one_of(text: str, marks: Sequence[str]) -> bool:
 
 
 def find_name(wanted: str, names: Sequence[str]) -> list[int]:
-    """Where a name stands: as written if it does, otherwise in any letter case."""
+    """Return where a name stands: as written if it does, otherwise in any letter case."""
     key = name_key(wanted)
     exact = [index for index, name in enumerate(names) if name == wanted]
     return exact or [index for index, name in enumerate(names) if name_key(name) == key]
@@ -96,7 +96,7 @@ def require_name(wanted: str, names: Sequence[str], what: str, option: str) -> l
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """The first few, with text quoted so that odd characters show."""
+    """Return the first few, with text quoted so that odd characters show."""
     shown = [repr(item[:80]) if isinstance(item, str) else str(item) for item in items]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + more
@@ -109,7 +109,7 @@ def counted(number: int, noun: str) -> str:
 def common_spellings(
     values: Iterable[str], column: str, letter_case: str | None, notes: list[str], *, codes: bool = False
 ) -> dict[str, str]:
-    """Each value's most common spelling, among those that differ only in spaces, letter case, a final stop or .0.
+    """Return each value's commonest spelling, among those that differ in spaces, letter case, a final stop or .0.
 
     Among ``codes``, leading zeros make no difference either.
     """
@@ -122,7 +122,8 @@ def common_spellings(
         if len(alike) == 1:
             continue
         # Genotypes such as AA, Aa and aa are different categories.
-        if letter_case is None and re.fullmatch(r"[a-z]\W?[a-z]", key) and key != "no" and _cases(alike) > 1:
+        genotype = re.fullmatch(r"[a-z]\W?[a-z]", key) and key != "no"
+        if letter_case is None and genotype and len(set(map(plain, alike))) > 1:
             raise InputError(
                 f"the column {column!r} has {listing(alike)}, which may be one category or several. "
                 "Say which with --letter-case ignore or --letter-case keep."
@@ -133,13 +134,9 @@ def common_spellings(
 
 
 def in_order(categories: Iterable[str]) -> list[str]:
-    """Alphabetical in any letter case, with runs of digits compared as numbers."""
+    """Return the categories alphabetically in any letter case, with runs of digits compared as numbers."""
 
     def key(text: str) -> tuple[str, str]:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name_key(text)), text
 
     return sorted(set(categories), key=key)
-
-
-def _cases(spellings: list[str]) -> int:
-    return len(set(map(plain, spellings)))

@@ -3,7 +3,7 @@
 from math import erf, sqrt
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.checks import Check, state_of, within
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
+from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.theory.checks import PENALISED, PLAIN, Check, check_solution, within
 from genvsdisc.theory.excess_risk import check_excess_risk

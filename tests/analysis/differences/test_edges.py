@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from genvsdisc.analysis.differences import edges as network
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

@@ -8,7 +8,7 @@ from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions, 
 from genvsdisc.analysis.verdict.diagnostics import diagnostic_curves
 from genvsdisc.analysis.verdict.predictions import HeldOut
 from genvsdisc.analysis.verdict.scores import score
-from genvsdisc.core.rules import class_scores
+from genvsdisc.rules import class_scores
 from genvsdisc.tables.table import Table
 
 

@@ -7,8 +7,7 @@ from scipy import sparse, stats
 from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.analysis.verdict.cautions import cautions_of_test_set
 from genvsdisc.analysis.verdict.confounding import confounding
-from genvsdisc.tables.design.design import Design
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import Design, Table
 
 Y = np.repeat([0, 1], 30)
 BATCH = np.where(np.arange(60) % 30 < 26, Y, 1 - Y)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import Model
 from genvsdisc.models.product import Bernoulli, Poisson
+from genvsdisc.rules import LinearRule, QuadraticRule
 
 
 def error_on_the_integers(model, weights, intercept):

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.evaluation.risk.quadratic_error import chi_square_sum_tail, quadratic_rule_error
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.isotropic import Isotropic
+from genvsdisc.rules import QuadraticRule
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3, 10, 50, 512])

@@ -15,20 +15,19 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
 from genvsdisc.cli.predict import predict as command
-from genvsdisc.core.rules import log_probabilities
 from genvsdisc.methods.registry import METHODS
+from genvsdisc.rules import log_probabilities
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import prediction
 from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, why_not_stored
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.stages.fit_final import final_record
-from genvsdisc.tables.design.correction import corrected
-from genvsdisc.tables.extent import extent_of
-from genvsdisc.tables.imputation import learn_imputer
+from genvsdisc.tables.correction import corrected
+from genvsdisc.tables.distribution import extent_of, learn_imputer
 from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 
 RELEASED = Path(__file__).parents[2] / "released" / "final-fits-1"

@@ -231,6 +231,26 @@ def test_shipped_configs_are_valid_and_fit_the_schema(path, planned):
         jsonschema.validate(yaml.safe_load(GOOD.replace("seeds", "seads")), schema)
 
 
-def test_planning_imports_no_numpy():
-    code = "import sys, genvsdisc.cli.snakefile; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+def test_reading_every_declaration_loads_no_heavy_package():
+    code = f"""
+import sys
+from pathlib import Path
+from genvsdisc.methods.registry import METHODS
+from genvsdisc.study.config.loading import load_project
+dict(METHODS), load_project([Path({str(ROOT / "config.yaml")!r})])
+print(*{{"numba", "pandas", "scipy", "sklearn"}} & set(sys.modules))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code]).split() == []
+
+
+def test_a_models_settings_are_read_from_its_signature(planned):
+    Path("typed_model.py").write_text(
+        "from __future__ import annotations\nimport numpy as np\nfrom genvsdisc.models.isotropic import Isotropic\n"
+        "class Typed(Isotropic):\n"
+        "    def __init__(self, p, s, *, size: float = 2.0, rng: np.random.Generator | None = None):\n"
+        "        super().__init__(p, s, distance=size)\n"
+    )
+    study = planned("isotropic", "typed_model.Typed\n    params: {size: [2, 3], rng: any}").project.studies["one"]
+    assert [scenario.params for scenario in study.scenarios[:2]] == [{"rng": "any"}, {"rng": "any", "size": 3.0}]
+    with pytest.raises(InputError, match="Did you mean 'size'"):
+        planned("isotropic", "typed_model.Typed\n    params: {sizes: 2}")

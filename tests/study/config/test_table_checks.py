@@ -3,8 +3,8 @@ import pytest
 import yaml
 
 from genvsdisc.settings.errors import InputError
+from genvsdisc.study.config.checks import check_against_table
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.table_checks import check_against_table
 from genvsdisc.tables.table import Table
 
 TABLE = Table(np.array([[1.0, -1], [2, 0]]), np.array([0, 1]), ["u", "v"], ["0", "1"])

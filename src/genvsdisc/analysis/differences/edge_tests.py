@@ -12,7 +12,7 @@ from scipy.stats import false_discovery_control
 from genvsdisc.analysis.differences.freedom import satterthwaite
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Sample
-from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.preparation import subjects_of
 
 # A class needs more rows than the features and this many, or its inverse covariance has no variance to speak of.
 SPARE_ROWS = 4

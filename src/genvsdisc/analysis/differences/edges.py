@@ -14,14 +14,13 @@ import numpy as np
 from genvsdisc.analysis.differences.edge_tests import edge_tests, no_tests
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.fit import Fit
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import dense, is_sparse
 from genvsdisc.methods.dtrace import fit as fit_dtrace
 from genvsdisc.methods.thresholded_precisions import fit as fit_precisions
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.tables.preparation import moments
-from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.preparation import moments, subjects_of
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import require_name
 

@@ -19,9 +19,8 @@ from genvsdisc.analysis.differences.freedom import satterthwaite
 from genvsdisc.analysis.differences.moderation import fit_prior, moderate
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse
-from genvsdisc.tables.design.adjustment import covariate_columns
-from genvsdisc.tables.design.regression import regress_subjects
-from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.adjustment import covariate_columns, regress_subjects
+from genvsdisc.tables.preparation import subjects_of
 from genvsdisc.tables.table import Table
 
 # Variances are moderated where their own degrees of freedom are few, and enough features share one scale.

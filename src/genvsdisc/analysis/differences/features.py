@@ -8,9 +8,8 @@ import pandas as pd
 from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.sparse_rows import dense, is_sparse
-from genvsdisc.methods.moments.columns import class_means
-from genvsdisc.tables.design.adjustment import covariate_columns
-from genvsdisc.tables.design.regression import regress_subjects
+from genvsdisc.methods.moments import class_means
+from genvsdisc.tables.adjustment import covariate_columns, regress_subjects
 from genvsdisc.tables.table import Table
 
 COLUMNS = [

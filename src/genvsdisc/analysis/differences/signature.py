@@ -7,8 +7,7 @@ import pandas as pd
 
 from genvsdisc.analysis.differences.features import FOLD_CHANGE
 from genvsdisc.core.sparse_rows import dense
-from genvsdisc.tables.design.adjustment import covariate_columns
-from genvsdisc.tables.design.regression import regress
+from genvsdisc.tables.adjustment import covariate_columns, regress
 from genvsdisc.tables.table import Table
 
 _MAP_FEATURES = 30

@@ -10,7 +10,7 @@ from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_t
 from genvsdisc.analysis.differences.features import describe, ranked
 from genvsdisc.analysis.differences.signature import heat_map, signature
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import listing
 

@@ -18,7 +18,7 @@ from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Approach, Estim
 from genvsdisc.analysis.verdict.reference import reference
 from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.metrics import DEFAULT_MARGIN, Metric, metrics_of
-from genvsdisc.methods.registry import Traits
+from genvsdisc.methods.declaration import Traits
 from genvsdisc.tables.table import Table
 
 _RULES = ("linear", "quadratic")

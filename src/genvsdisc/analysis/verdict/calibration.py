@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from genvsdisc.analysis.verdict.predictions import HeldOut
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.rules import class_scores, log_probabilities
+from genvsdisc.rules import class_scores, log_probabilities
 
 # Further splits would add time, and nothing to the precision of one slope.
 _MOST_PREDICTIONS = 100_000

@@ -9,9 +9,9 @@ from genvsdisc.analysis.summary import USABLE
 from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.wording import listed
-from genvsdisc.methods.registry import Traits
-from genvsdisc.tables.columns.copies import rows_as_bytes
-from genvsdisc.tables.splits import subjects_of
+from genvsdisc.methods.declaration import Traits
+from genvsdisc.tables.dependence import rows_as_bytes
+from genvsdisc.tables.preparation import subjects_of
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted, listing
 

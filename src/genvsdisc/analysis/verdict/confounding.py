@@ -12,11 +12,10 @@ from scipy.stats import chi2, random_table, rankdata, skew
 
 from genvsdisc.analysis.differences.feature_tests import feature_tests
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.tables.columns.covariates import named_like_batch, read_covariate
-from genvsdisc.tables.design.design import Design
-from genvsdisc.tables.io.streams import MOST_LEVELS
-from genvsdisc.tables.splits import subjects_of
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.grid import MOST_LEVELS
+from genvsdisc.tables.labels import named_like_batch, read_covariate
+from genvsdisc.tables.preparation import subjects_of
+from genvsdisc.tables.table import Design, Table
 from genvsdisc.tables.words import listing
 
 _LEVEL = 0.01

@@ -9,7 +9,7 @@ from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.evaluation.held_out import row_values
-from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.preparation import subjects_of
 from genvsdisc.tables.table import Table
 
 

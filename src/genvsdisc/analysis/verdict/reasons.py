@@ -5,7 +5,7 @@ from typing import Any
 
 from genvsdisc.analysis.verdict.contests import Contests
 from genvsdisc.analysis.verdict.record import APPROACHES, Cause, Reason
-from genvsdisc.methods.registry import Traits
+from genvsdisc.methods.declaration import Traits
 
 
 def reasons(contests: Contests, approaches: Mapping[str, str | None], traits: Mapping[str, Traits]) -> Iterator[Reason]:

@@ -11,8 +11,8 @@ from genvsdisc.cli.snakefile.files import further_files
 from genvsdisc.cli.workflow import workflow_root
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.recipe import ALL_STAGES, STAGES
+from genvsdisc.study.config.document import parse_overrides
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.overrides import parse_overrides
 from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.planning.jobs import MANIFESTS
 

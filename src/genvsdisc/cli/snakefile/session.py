@@ -17,8 +17,7 @@ from snakemake.workflow import Workflow
 
 from genvsdisc.cli.plan_table import plan_text
 from genvsdisc.cli.snakefile.request import forced_stage, refuse_partial_runs
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.execution.progress import closing_lines, progress_line, show_progress

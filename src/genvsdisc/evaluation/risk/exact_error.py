@@ -5,13 +5,13 @@ from math import erfc, isfinite, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.fit_check import plain_rule
-from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.core.fit import plain_rule
 from genvsdisc.evaluation.risk.discrete_error import chances_of_class_one
 from genvsdisc.evaluation.risk.ising_error import ising_error
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.models.sampling import CHUNK_ROWS, draw_samples
+from genvsdisc.rules import LinearRule, QuadraticRule, Rule
 
 
 def exact_error(model: Model, rule: Rule) -> float | None:

@@ -5,10 +5,10 @@ from functools import reduce
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats
-from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.evaluation.risk.discrete_error import chances_of_positive_sum
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.spins import MOST_LISTED, ForestSpins, GibbsSpins, ListedSpins, product_sums
+from genvsdisc.rules import LinearRule, QuadraticRule
 
 # Decisions this small, beside a largest coefficient of 1, are zero but for rounding.
 _TIE = 1e-11

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.model import Model
-from genvsdisc.settings.penalty import Penalty
 
 
 def limit_error(model: Model, method_path: str, penalty: Penalty, options: Mapping[str, object]) -> float | None:

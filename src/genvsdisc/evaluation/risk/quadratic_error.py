@@ -5,8 +5,8 @@ from math import cos, exp, pi, sin, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import QuadraticRule
 from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import QuadraticRule
 
 # The contour runs over log|t| in this range. Below it the integrand is linear in t, and is summed in closed form.
 FIRST_NODE, LAST_NODE = -16.0, 70.0

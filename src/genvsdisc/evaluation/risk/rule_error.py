@@ -3,9 +3,9 @@
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import Rule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.rules import Rule
 
 
 def rule_error(rule: Rule, fresh: FreshRows) -> tuple[float, float]:

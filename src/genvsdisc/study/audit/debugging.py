@@ -6,8 +6,7 @@ import sys
 import traceback
 
 from genvsdisc.core.lazy import load
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say, suggest
 from genvsdisc.study.audit.one_cell import find_cell
 from genvsdisc.study.audit.recomputing import RecomputingReader
 from genvsdisc.study.config.project import Project

@@ -9,12 +9,13 @@ from typing import Any
 
 from genvsdisc.core.provenance import PieceUsed, Provenance
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
-from genvsdisc.study.config.loading import load_project, read_document
+from genvsdisc.study.config.document import read_document
+from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.publishing.folder import is_unaltered, read_published
+from genvsdisc.tables.options import TableOptions
 
 
 def explain_file(file: Path) -> tuple[str, bool]:

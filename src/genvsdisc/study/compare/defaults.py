@@ -5,8 +5,8 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES
-from genvsdisc.tables.design.correction import passing
-from genvsdisc.tables.splits import train_size_range
+from genvsdisc.tables.correction import passing
+from genvsdisc.tables.preparation import train_size_range
 from genvsdisc.tables.table import Table
 
 _TRAINING_SHARE = 0.8

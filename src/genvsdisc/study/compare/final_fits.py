@@ -21,12 +21,11 @@ from genvsdisc.analysis.verdict.scores import log_odds
 from genvsdisc.analysis.verdict.sentences import decision_rule
 from genvsdisc.analysis.wording import percent
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.rules import Rule, checked_decision, class_scores, log_probabilities, predicted_classes
+from genvsdisc.rules import Rule, checked_decision, class_scores, log_probabilities, predicted_classes
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.compare.plain_data import LAYOUT, flatten, rebuild
-from genvsdisc.tables.design.correction import Correction
-from genvsdisc.tables.extent import Extent, extent_of
-from genvsdisc.tables.imputation import Imputer, learn_imputer
+from genvsdisc.tables.correction import Correction
+from genvsdisc.tables.distribution import Extent, Imputer, extent_of, learn_imputer
 from genvsdisc.tables.preparation import Coding
 from genvsdisc.tables.table import Table, Template
 from genvsdisc.tables.words import listing

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.methods.naive_bayes import NaiveBayesRule, PresenceRule
-from genvsdisc.methods.quadratic_rules import ClassQuadraticRule
-from genvsdisc.methods.tuning.refit import RescaledRule
+from genvsdisc.methods.refit import RescaledRule
+from genvsdisc.rules import ClassQuadraticRule, LinearRule, QuadraticRule, Rule
 from genvsdisc.study.compare.final_fits import FinalModel
 
 INTERCEPT = "(intercept)"

@@ -13,19 +13,18 @@ from genvsdisc.analysis.verdict.classes import default_metric, positive_class, w
 from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions
 from genvsdisc.study.cache.recipe import file_checksum
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.final_fits import check_probabilities
 from genvsdisc.study.compare.preload import store_table
 from genvsdisc.study.config.importing import path_from
 from genvsdisc.study.publishing.folder import write_config
-from genvsdisc.tables.announcement import announcement
-from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions
+from genvsdisc.tables.preparation import check_train_sizes
 from genvsdisc.tables.reading import read_table
-from genvsdisc.tables.splits import check_train_sizes
-from genvsdisc.tables.table import WARNING, Table
+from genvsdisc.tables.table import WARNING, Table, announcement
 from genvsdisc.tables.words import listing
 
 _WRITTEN = (

@@ -11,35 +11,29 @@ from pathlib import Path
 from typing import Any
 
 from genvsdisc.core.arithmetic import expression
-from genvsdisc.methods.registry import METHODS, MethodEntry
-from genvsdisc.methods.tuning.penalty_forms import parse_penalty
+from genvsdisc.core.penalty import parse_penalty
+from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.method_options import check_options
-from genvsdisc.settings.penalty import FORMS, Penalty
-from genvsdisc.study.config.importing import depends, import_path
+from genvsdisc.study.config.document import MisplacedError, at
+from genvsdisc.study.config.importing import Signature, depends, import_path, read_signature
 from genvsdisc.study.config.project import Estimator
 from genvsdisc.study.config.schema import EstimatorConfig, SimulationConfig, TableConfig
-from genvsdisc.study.config.signatures import Signature, read_signature
 from genvsdisc.study.config.sweeps import is_range, real_range
-from genvsdisc.study.config.validation import MisplacedError, at
 
 _MOST_SWEPT = 1000
-_COMMAND = MethodEntry(
-    "genvsdisc.study.stages.command.batches.fit_command",
-    "",
-    tuple(form for form in FORMS if form != "oracle"),
-    (),
-    default_penalty=0.0,
-)
 # Nobody sees a command wait for input, so even without timeout_seconds a hang must end.
 _COMMAND_SECONDS = 3600.0
+_COMMAND_PATH = "genvsdisc.study.stages.command.batches.fit_command"
 
 
 def read_estimators(
     study: SimulationConfig | TableConfig, model: ModelTraits | None, search: list[Path], taken: set[str]
 ) -> list[Estimator]:
-    """A swept value's column has the option's name, with ``swept_`` before it where that is ``taken``."""
+    """Return the study's estimators.
+
+    A swept value's column has the option's name, with ``swept_`` before it where that is ``taken``.
+    """
     taken = taken | {*getattr(study, "params", ())}
     estimators: dict[str, Estimator] = {}
     for key, written in sorted(study.estimators.items()):
@@ -58,12 +52,13 @@ def read_estimators(
 
 
 def with_penalty_at(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
-    """One whose penalty is a formula, at one point."""
+    """Return an estimator whose penalty is a formula, with that worked out at one point."""
     assert estimator.formula
     with at("estimators", estimator.key, "penalty"):
-        value = parse_penalty(expression(estimator.formula)(settings)).value
-        _check_size(value, estimator.method)
-    return replace(estimator, penalty=replace(estimator.penalty, value=value))
+        penalty = replace(estimator.penalty, value=parse_penalty(expression(estimator.formula)(settings)).value)
+        if estimator.built_in:
+            METHODS[estimator.method].check_penalty(penalty)
+    return replace(estimator, penalty=penalty)
 
 
 def _combinations(written: EstimatorConfig) -> Iterator[dict[str, Any]]:
@@ -91,7 +86,7 @@ def _swept_values(written: Any) -> list[Any]:
 
 
 def _shown(value: Any) -> tuple[str, Any]:
-    """A swept value in a label, and in its column, where ``{rate: c}`` is the number c."""
+    """Return a swept value for a label, and for its column, where ``{rate: c}`` is the number c."""
     if isinstance(value, dict) and list(value) in (["rate"], ["per_row"]):
         ((form, size),) = value.items()
         return f"{form} {size}", size
@@ -107,13 +102,17 @@ def _estimator(
     model: ModelTraits | None,
     search: list[Path],
 ) -> Estimator:
-    built_in = written.method in METHODS
+    method = METHODS.get(written.method)
     with at("method"):
-        entry = (_COMMAND if written.command else METHODS.get(written.method)) or MethodEntry(
-            import_path(written.method, "method", list(METHODS), search), "", FORMS, (), default_penalty=0.0
+        path = (
+            method.path
+            if method
+            else _COMMAND_PATH
+            if written.command
+            else import_path(written.method, "method", list(METHODS), search)
         )
     # A user's code may be a class or a function, so its options are checked once it is imported.
-    signature = read_signature(entry.path) if built_in else Signature({}, {}, closed=False)
+    signature = read_signature(method) if method else Signature({}, {}, closed=False)
     chosen = {
         name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
     }
@@ -122,22 +121,31 @@ def _estimator(
             chosen |= {
                 n: signature.read(n, value) for n, value in options.items() if (place, n) != ("sweep", "penalty")
             }
-            if built_in:
-                check_options(**signature.defaults | chosen)
-    written_penalty = swept.get("penalty", entry.default_penalty if written.penalty is None else written.penalty)
-    formula = written_penalty if model and _is_formula(written_penalty) else None
-    with at(*["sweep"] * ("penalty" in swept), "penalty"):
+            if method:
+                method.check_options(chosen)
+    default = method.default_penalty if method else 0.0
+    written_penalty = swept.get("penalty", default if written.penalty is None else written.penalty)
+    # A single word is the name of a form, perhaps misspelt.
+    formula = (
+        written_penalty if model and isinstance(written_penalty, str) and not written_penalty.isidentifier() else None
+    )
+    with at("sweep", "penalty") if "penalty" in swept else at("penalty"):
         penalty = parse_penalty(0 if formula and expression(formula) else written_penalty)
-        _check_penalty(penalty, written.method or "a command", entry, study)
+        if method:
+            method.check_penalty(penalty)
+        if penalty.form == "oracle" and (written.command or model is None):
+            raise InputError("oracle needs the truth, which only a simulation has, and no command is told. Use cv.")
+        if penalty.form == "cv" and getattr(study, "draw", "rows") == "statistics":
+            raise InputError("cv needs rows to hold out. Use draw: rows, or another form of penalty.")
     if isinstance(study, SimulationConfig) and model is not None:
         penalty = replace(penalty, refit=model.quadratic if study.refit is None else study.refit)
     estimator = Estimator(
         label=label,
         method=written.method,
-        path=entry.path,
-        built_in=built_in,
-        approach=written.approach or entry.approach or None,
-        mixed=entry.mixed,
+        path=path,
+        built_in=method is not None,
+        approach=written.approach or (method.approach if method else None),
+        mixed=bool(method and method.mixed),
         written_penalty=written_penalty,
         penalty=penalty,
         options=dict(sorted(signature.without_defaults(chosen).items())),
@@ -152,11 +160,13 @@ def _estimator(
 def _with_command(
     estimator: Estimator, written: EstimatorConfig, study: SimulationConfig | TableConfig, home: Path
 ) -> Estimator:
-    """It runs in the config's folder, and depends on every file there that its words name."""
+    """Add the command, which runs in the config's folder and depends on every file there that its words name."""
     if isinstance(study, SimulationConfig) and study.draw == "statistics":
         raise MisplacedError(("command",), "a command is given rows. Use draw: rows.")
-    for name in estimator.options.keys() & {"cell", "classes", "penalty", "folds", "seed"}:
-        raise MisplacedError(("options", name), "the command's cells.csv has this column already. Rename the option.")
+    if taken := estimator.options.keys() & {"cell", "classes", "penalty", "folds", "seed"}:
+        raise MisplacedError(
+            ("options", min(taken)), "the command's cells.csv has this column already. Rename the option."
+        )
     words = written.command or []
     # A program without a slash comes from the PATH.
     program = [word for word in words[:1] if "/" in word]
@@ -169,25 +179,3 @@ def _with_command(
         command=words,
         returns=written.returns,
     )
-
-
-def _is_formula(penalty: Any) -> bool:
-    """A single word is the name of a form, perhaps misspelt."""
-    return isinstance(penalty, str) and not penalty.isidentifier()
-
-
-def _check_penalty(penalty: Penalty, method: str, entry: MethodEntry, study: SimulationConfig | TableConfig) -> None:
-    if penalty.form not in entry.penalties:
-        raise InputError(f"{method} cannot take the penalty {penalty.form}. It takes: {', '.join(entry.penalties)}.")
-    if penalty.form == "number":
-        _check_size(penalty.value, method)
-    if isinstance(study, TableConfig):
-        if penalty.form == "oracle":
-            raise InputError("oracle needs the truth, which only a simulation has. Use cv.")
-    elif penalty.form == "cv" and study.draw == "statistics":
-        raise InputError("cv needs rows to hold out. Use draw: rows, or another form of penalty.")
-
-
-def _check_size(value: float, method: str) -> None:
-    if method in METHODS and value > (largest := METHODS[method].largest_penalty):
-        raise InputError(f"{method} takes a penalty from 0 to {largest:g}. Lower it, or use cv.")

@@ -1,24 +1,26 @@
-"""Find and import what a config names. What a model or a metric declares is remembered, to spare the next check."""
+"""Find and import what a config names, and read the settings that it takes."""
 
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from dataclasses import dataclass
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from genvsdisc.core.own_code import LoadedFile, passing_imports
-from genvsdisc.core.scratch import remembered
+from pydantic import TypeAdapter, ValidationError
+
+from genvsdisc.core.own_code import passing_imports
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.study.cache.libraries import library_versions
-from genvsdisc.study.cache.recipe import digest, file_checksum
-from genvsdisc.study.config.validation import at
+from genvsdisc.study.config.document import at, describe
+
+_SCALARS = (bool, int, float, str, NoneType)
 
 
 @contextmanager
@@ -33,6 +35,12 @@ def users_code(what: str) -> Iterator[None]:
         raise InputError(f"{what} raised {type(error).__name__}: {error}") from None
 
 
+def imported(path: str) -> Any:
+    """Return the object at an import path, and forget the user's modules, so that a later plan sees an edit."""
+    with passing_imports():
+        return import_object(path)
+
+
 def import_object(path: str) -> Any:
     module_name, _, name = path.rpartition(".")
     with users_code(f"importing {module_name}"):
@@ -42,46 +50,25 @@ def import_object(path: str) -> Any:
     return getattr(module, name)
 
 
-def model_traits(path: str, files: Iterable[Path]) -> ModelTraits:
-    def declared(kind: Any) -> dict[str, Any]:
-        from genvsdisc.models.model import Model
+def read_model(path: str) -> tuple[ModelTraits, "Signature"]:
+    """Return what a model's class declares, and its settings."""
+    from genvsdisc.models.model import Model
 
-        if not (isinstance(kind, type) and issubclass(kind, Model)):
-            raise InputError(f"{path} is not a model. Make it a subclass of genvsdisc.Model.")
-        return asdict(traits_of(kind))
-
-    return ModelTraits(**_remembered(path, declared, [*map(file_checksum, files)]))
+    if not (isinstance(kind := imported(path), type) and issubclass(kind, Model)):
+        raise InputError(f"{path} is not a model. Make it a subclass of genvsdisc.Model.")
+    return traits_of(kind), read_signature(kind)
 
 
 def metric_direction(path: str) -> Literal["lower", "higher"]:
-    def declared(function: Any) -> str:
-        try:
-            inspect.signature(function).bind("fit", "test", "model")
-        except (TypeError, ValueError):
-            raise InputError(f"{path} is not a metric. Write it as a function of (fit, test, model).") from None
-        if (better := getattr(function, "better", "lower")) not in ("lower", "higher"):
-            raise InputError(f"{path}.better is {better!r}. Set it to 'lower' or 'higher'.")
-        return better
-
-    return "higher" if _remembered(path, declared, "metric") == "higher" else "lower"
-
-
-def _remembered(path: str, declared: Callable[[Any], Any], context: Any) -> Any:
-    """What the object at an import path declares, without importing it if its code has been seen before."""
-    reached = closure([path, path.rpartition(".")[0], ModelTraits.__module__])
-    key = [path, reached.fingerprints, library_versions(reached.packages), context]
-    loaded: list[LoadedFile] = []
-
-    def ask() -> Any:
-        with passing_imports() as files:
-            found = import_object(path)
-        loaded.extend(files)
-        return declared(found)
-
-    # The key would miss an edit to any other file.
-    return remembered(
-        "traits", digest(key, 32).encode(), ask, lambda: all(reached.files.get(f.module) == f.path for f in loaded)
-    )
+    function = imported(path)
+    try:
+        inspect.signature(function).bind("fit", "test", "model")
+    except (TypeError, ValueError):
+        raise InputError(f"{path} is not a metric. Write it as a function of (fit, test, model).") from None
+    better: Any = getattr(function, "better", "lower")
+    if better not in ("lower", "higher"):
+        raise InputError(f"{path}.better is {better!r}. Set it to 'lower' or 'higher'.")
+    return better
 
 
 def import_path(path: str, kind: str, built_in: list[str], search: list[Path]) -> str:
@@ -121,3 +108,64 @@ def path_from(folder: Path, path: str) -> str:
     if os.path.commonpath([start, file]) == start.anchor:
         return path
     return relative if (relative := os.path.relpath(file, start)).startswith("..") else f"./{relative}"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The settings of a model or method. If it is ``closed``, any other name is a mistake."""
+
+    types: dict[str, Any]
+    defaults: dict[str, Any]
+    closed: bool
+
+    def read(self, name: str, value: Any) -> Any:
+        """Return the value in the setting's own type, so that 4 and 4.0 are one setting."""
+        with at(name):
+            if self.closed and name not in self.types:
+                raise InputError(f"unknown setting {name!r}. {suggest(name, self.types)}")
+            try:
+                return TypeAdapter(self.types.get(name, Any)).validate_python(value)
+            except ValidationError as failure:
+                remedies = (describe(error, []).removeprefix(f"{value!r} will not do. ") for error in failure.errors())
+                raise InputError(f"{value!r} will not do. {' Or: '.join(remedies)}") from None
+
+    def declares(self, name: str, value: Any) -> bool:
+        """Return whether the setting has an annotation, and the value fits it."""
+        try:
+            self.read(name, value)
+        except InputError:
+            return False
+        return self.types.get(name, Any) is not Any
+
+    def without_defaults(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Return the settings that differ from their defaults.
+
+        A default that is spelt out names the same cell as one that is left out.
+        """
+        return {name: value for name, value in settings.items() if (name, value) not in self.defaults.items()}
+
+
+def read_signature(function: Callable[..., Any]) -> Signature:
+    """Return the settings after the first two arguments: (p, s) of a model, or (sample, penalty) of a method."""
+    signature = inspect.signature(function)
+    # An annotation that is text may name something which is imported only for type checkers.
+    with suppress(Exception):
+        signature = inspect.signature(function, eval_str=True)
+    parameters = list(signature.parameters.values())
+    settings = [one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)][2:]
+    return Signature(
+        {one.name: one.annotation if _is_plain(one.annotation) else Any for one in settings},
+        {one.name: one.default for one in settings if type(one.default) in _SCALARS},
+        closed=all(one.kind is not one.VAR_KEYWORD for one in parameters),
+    )
+
+
+def _is_plain(kind: Any) -> bool:
+    """Return whether a config can hold a value of this type."""
+    if get_origin(kind) in (list, dict, Union, UnionType):
+        return all(map(_is_plain, get_args(kind)))
+    return (
+        kind in (*_SCALARS, list, dict)
+        or get_origin(kind) is Literal
+        or (get_origin(kind) is Annotated and _is_plain(kind.__origin__))
+    )

@@ -3,27 +3,41 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.metrics import METRICS, ON_REQUEST, Kind, Metric, metrics_of, own_metric
+from genvsdisc.core.metrics import (
+    CELL,
+    METRICS,
+    ON_REQUEST,
+    RESERVED,
+    SCENARIO,
+    Kind,
+    Metric,
+    measurements,
+    metrics_of,
+    own_metric,
+)
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import MODELS
-from genvsdisc.settings.errors import InputError, brief, suggest
+from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
 from genvsdisc.study.cache.recipe import ALL_STAGES
-from genvsdisc.study.config.columns import CELL, RESERVED, SCENARIO, measurements
+from genvsdisc.study.config.checks import check_figures, check_size
+from genvsdisc.study.config.document import (
+    MisplacedError,
+    Place,
+    at,
+    located,
+    read_document,
+    validate,
+)
 from genvsdisc.study.config.estimators import read_estimators
-from genvsdisc.study.config.figures import check_figures
-from genvsdisc.study.config.importing import depends, find_file, import_path, metric_direction, model_traits
-from genvsdisc.study.config.limits import check_size
+from genvsdisc.study.config.importing import Signature, depends, find_file, import_path, metric_direction, read_model
 from genvsdisc.study.config.project import Population, Project, Study
 from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
 from genvsdisc.study.config.schema import AnyStudy, ProjectConfig, SimulationConfig, TableConfig, TablesConfig
-from genvsdisc.study.config.validation import MisplacedError, at, validate
-from genvsdisc.study.config.yaml_file import Document, Place, read_yaml
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = (*ALL_STAGES, "all", "index", "figure", "study_file", "aggregate_elsewhere", "settle_round")
@@ -31,18 +45,20 @@ _TAKEN_NAMES = (*_RULES, "store", "logs", *INDEX_FILES, "readme.md")
 
 
 def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Project:
-    """Later files, and then ``overrides``, are merged over earlier ones. Users' modules become importable."""
+    """Load and check a project.
+
+    Later files, and then ``overrides``, are merged over earlier ones. Users' modules become importable.
+    """
     _refuse_another_checkout()
     files = [file.absolute() for file in files]
     document = read_document(files, overrides or {})
     search = list(dict.fromkeys([*(file.parent for file in reversed(files)), Path.cwd()]))
     sys.path += [str(folder) for folder in search if str(folder) not in sys.path]
     with located(document):
-        written = document.values.get("studies")
-        configs = (
-            {name: _study_config(name, study) for name, study in written.items()} if isinstance(written, dict) else None
-        )
-        config = validate(ProjectConfig, document.values | ({"studies": configs} if configs else {}))
+        values = document.values
+        if isinstance(written := values.get("studies"), dict):
+            values = values | {"studies": {name: _study_config(name, study) for name, study in written.items()}}
+        config = validate(ProjectConfig, values)
         studies = {name: _study(name, study, search) for name, study in config.studies.items()}
         store = Path(config.store).expanduser()
         _check_folders(studies, store)
@@ -51,17 +67,8 @@ def load_project(files: Sequence[Path], overrides: Mapping[str, Any] | None = No
     )
 
 
-def read_document(files: Sequence[Path], overrides: Mapping[str, Any]) -> Document:
-    document = Document()
-    for part in [*map(read_yaml, files), Document(dict(overrides))]:
-        document = Document(_merged(document.values, part.values), document.origins | part.origins)
-    # These only hold YAML anchors.
-    document.values = {key: value for key, value in document.values.items() if not key.startswith("x-")}
-    return document
-
-
 def _refuse_another_checkout() -> None:
-    """In a checkout, ``snakemake`` runs the checkout's code. Other code would publish other numbers in its place."""
+    """Refuse to run inside a checkout whose code differs, since ``snakemake`` there would publish other numbers."""
 
     def content(package: Path) -> dict[Path, bytes]:
         files = [*package.rglob("[!.]*.py"), *package.glob("report/templates/[!.]*.*")]
@@ -78,21 +85,6 @@ def _refuse_another_checkout() -> None:
             return
 
 
-@contextmanager
-def located(document: Document) -> Iterator[None]:
-    """Begin an error's message with the file, line and key that it is about."""
-    try:
-        yield
-    except MisplacedError as error:
-        raise InputError(f"{brief(document.locate(error.place))}: {brief(str(error))}") from None
-
-
-def _merged(base: Any, update: Any) -> Any:
-    if isinstance(base, dict) and isinstance(update, Mapping):
-        return base | {key: _merged(base.get(key), value) for key, value in update.items()}
-    return update
-
-
 def _study_config(name: str, written: Any) -> AnyStudy:
     with at("studies", name):
         if not _SAFE_NAME.fullmatch(name) or name.lower() in _TAKEN_NAMES:
@@ -102,8 +94,8 @@ def _study_config(name: str, written: Any) -> AnyStudy:
             )
         if not isinstance(written, dict) or "table" not in written:
             return validate(SimulationConfig, written)
-        for key in written.keys() & SimulationConfig.model_fields.keys() - TableConfig.model_fields.keys():
-            raise MisplacedError((key,), f"a table study has no {key!r}. Remove it; sizes go in `train_size`.")
+        if keys := sorted(written.keys() & SimulationConfig.model_fields.keys() - TableConfig.model_fields.keys()):
+            raise MisplacedError((keys[0],), f"a table study has no {keys[0]!r}. Remove it; sizes go in `train_size`.")
         return validate(TablesConfig, written) if isinstance(written["table"], list) else validate(TableConfig, written)
 
 
@@ -112,8 +104,8 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
         metrics, metric = _metrics(config, search)
         taken = RESERVED | {added.name for added in metrics}
         if isinstance(config, SimulationConfig):
-            populations = [_model(model, config, search, taken) for model in listed(config.model)]
-            scenarios = simulated_scenarios(config, populations, taken)
+            models = [_model(model, config, search, taken) for model in listed(config.model)]
+            populations, scenarios = [model for model, _ in models], simulated_scenarios(config, models, taken)
         else:
             alone = {"table": config} if isinstance(config, TableConfig) else config.each()
             populations = [_table(*named, config, search, taken) for named in alone.items()]
@@ -126,12 +118,12 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
     return study
 
 
-def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[str]) -> Population:
+def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[str]) -> tuple[Population, Signature]:
     files = depends(config.depends, search)
     with at("model"):
         path = MODELS.get(name) or import_path(name, "model", list(MODELS), search)
-        traits = model_traits(path, files.values())
-    return Population(name, config, path, traits, files, read_estimators(config, traits, search, taken))
+        traits, signature = read_model(path)
+    return Population(name, config, path, traits, files, read_estimators(config, traits, search, taken)), signature
 
 
 def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], taken: set[str]) -> Population:
@@ -141,12 +133,12 @@ def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], 
 
 
 def table_place(study: AnyStudy, name: str) -> Place:
-    """Where in its study a table is written."""
+    """Return where in its study a table is written."""
     return ("table", list(study.each()).index(name)) if isinstance(study, TablesConfig) else ("table",)
 
 
 def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:
-    """Those that the study adds to the usual ones, by name, and the name of the one that it goes by."""
+    """Return the metrics that the study adds to the usual ones, and the name of the one that it goes by."""
     kind: Kind = "simulation" if isinstance(config, SimulationConfig) else "table"
     usual, added = {metric.name for metric in metrics_of(kind)}, dict[str, Metric]()
 

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from genvsdisc.core.metrics import METRICS, Metric
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.models.traits import ModelTraits
 from genvsdisc.settings.folders import RESULTS
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.study.config.document import Document
 from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig
-from genvsdisc.study.config.yaml_file import Document
 
 
 @dataclass(frozen=True)
 class Estimator:
-    """
+    """A method or command with its options and penalty, as the config asks for it.
+
     Attributes
     ----------
     options : those that differ from ``defaults``.
@@ -87,7 +88,7 @@ class Scenario:
 
 @dataclass(frozen=True)
 class Study:
-    """``metrics`` are those that it adds to the usual ones, ``metric`` is a name, and ``home`` the config's folder."""
+    """A checked study. ``metrics`` are those that it adds to the usual ones, and ``home`` is the config's folder."""
 
     name: str
     config: AnyStudy
@@ -129,13 +130,13 @@ class Study:
 
 
 def written_out(config: AnyStudy) -> dict[str, Any]:
-    """A study's config with its ranges written out, in an order that the file's does not change."""
+    """Return a study's config with its ranges written out, in an order that the file's does not change."""
     return dict(json.loads(json.dumps(config.model_dump(), sort_keys=True, default=str)))
 
 
 @dataclass(frozen=True)
 class Project:
-    """``overrides`` came from ``--config``; users' modules and files are looked for in the folders of ``search``."""
+    """A checked config. ``overrides`` came from ``--config``; users' modules and files are looked for in ``search``."""
 
     seed: int
     store: Path

@@ -9,25 +9,22 @@ from typing import Any
 
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.settings.errors import InputError
+from genvsdisc.study.config.checks import MOST_POINTS, MOST_SCENARIOS
+from genvsdisc.study.config.document import MisplacedError, Place, at
 from genvsdisc.study.config.estimators import with_penalty_at
-from genvsdisc.study.config.limits import MOST_POINTS, MOST_SCENARIOS
+from genvsdisc.study.config.importing import Signature
 from genvsdisc.study.config.project import Estimator, Population, Scenario
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
-from genvsdisc.study.config.signatures import Signature, read_signature
 from genvsdisc.study.config.sweeps import names_in, whole_numbers
-from genvsdisc.study.config.validation import MisplacedError, at
-from genvsdisc.study.config.yaml_file import Place
 
 Point = dict[str, Any]
 _PER_SEED = "seed"
-_SHIFT = "shift_"
 
 
 @dataclass(frozen=True)
 class _Setting:
-    """``values`` are worked out from the settings that it ``needs``. One that ``varies`` is a column."""
+    """A setting whose ``values`` are worked out from those that it ``needs``. One that ``varies`` is a column."""
 
-    place: Place
     values: Callable[[Point], list[Any]]
     needs: set[str]
     varies: bool = True
@@ -46,12 +43,16 @@ def table_scenarios(tables: list[Population], named: bool) -> list[Scenario]:
     return scenarios
 
 
-def simulated_scenarios(config: SimulationConfig, models: list[Population], taken: set[str]) -> list[Scenario]:
-    """Among several models, a setting goes to those that have it. Its column is empty for the others."""
-    signatures = [read_signature(str(model.model)) for model in models]
+def simulated_scenarios(
+    config: SimulationConfig, models: list[tuple[Population, Signature]], taken: set[str]
+) -> list[Scenario]:
+    """Return every model's scenarios.
+
+    Among several models, a setting goes to those that have it. Its column is empty for the others.
+    """
     scenarios = []
-    for model, signature in zip(models, signatures, strict=True):
-        others = {name for other in signatures for name in other.types} - set(signature.types)
+    for model, signature in models:
+        others = {name for _, other in models for name in other.types} - set(signature.types)
         scenarios += _scenarios(config, model, signature, others if signature.closed else set(), taken)
     if not scenarios:
         raise MisplacedError(("where",), f"{config.where!r} holds at no point of the grid. Loosen it.")
@@ -99,11 +100,11 @@ def _scenarios(
 
 def _size(name: str, written: Any) -> _Setting:
     least, needs = int(name != "s"), names_in(written)
-    return _Setting((name,), lambda point: whole_numbers(written, least, point) if needs else written, needs)
+    return _Setting(lambda point: whole_numbers(written, least, point) if needs else written, needs)
 
 
 def _parameter(place: tuple[str, str], written: Any, signature: Signature, known: set[str]) -> _Setting:
-    """A list is swept, unless the setting is declared to be a list itself."""
+    """Return a model's setting. A list is swept, unless the setting is declared to be a list itself."""
     name = place[1]
     swept = isinstance(written, list) and not signature.declares(name, written)
     entries = written if swept else [written]
@@ -120,32 +121,35 @@ def _parameter(place: tuple[str, str], written: Any, signature: Signature, known
         except MisplacedError as error:
             raise InputError(str(error)) from None
 
-    return _Setting(place, values, needs, swept or bool(needs))
+    return _Setting(values, needs, swept or bool(needs))
 
 
 def _is_formula(name: str, written: Any, signature: Signature, known: set[str]) -> bool:
-    """Text is arithmetic where the setting takes numbers only; elsewhere, if it is clearly worked out from others."""
+    """Return whether a value is a formula.
+
+    Text is arithmetic where the setting takes numbers only; elsewhere, if it is clearly worked out from others.
+    """
     if not isinstance(written, str) or signature.declares(name, written):
         return False
     if signature.declares(name, 2):
         return written in known or not written.isidentifier()
     with suppress(InputError):
-        return signature.types.get(name, Any) is Any and _derived(written, known)
+        return (
+            signature.types.get(name, Any) is Any
+            and not written.isidentifier()
+            and set() < expression(written).names <= known
+        )
     return False
-
-
-def _derived(text: str, known: set[str]) -> bool:
-    return not text.isidentifier() and set() < expression(text).names <= known
 
 
 def _column(place: Place, taken: set[str]) -> str:
     if place[0] == "params" and place[1] in taken:
         raise MisplacedError(place, f"a swept setting becomes a column, and {place[1]!r} is one already. Rename it.")
-    return f"{_SHIFT * (place[0] == 'shift')}{place[-1]}"
+    return f"shift_{place[-1]}" if place[0] == "shift" else str(place[-1])
 
 
 def _grid(settings: dict[Any, _Setting], defaults: Point, where: str | None) -> list[tuple[dict[Any, Any], list[int]]]:
-    """Each combination of all settings but n, by their places, with its sizes."""
+    """Return each combination of all settings but n, by their places, with its sizes."""
     places: dict[str, Any] = {place[-1]: place for place in reversed(settings) if place[0] != "shift"}
     places |= {name: (name,) for name in ("p", "s", "n")}
     needs = {place: [places[name] for name in setting.needs if name in places] for place, setting in settings.items()}

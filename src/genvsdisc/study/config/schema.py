@@ -11,9 +11,9 @@ from genvsdisc.core.metrics import DEFAULT_MARGIN, ON_REQUEST
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.table_options import BUNDLED_PREFIX, Name, Names, TableOptions
+from genvsdisc.study.config.document import MisplacedError, validate
 from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole, whole_numbers
-from genvsdisc.study.config.validation import MisplacedError, validate
+from genvsdisc.tables.options import BUNDLED_PREFIX, Name, Names, TableOptions
 
 Count = Annotated[int, BeforeValidator(whole(1))]
 Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
@@ -194,7 +194,7 @@ class TablesConfig(_OnTables):
     table: list[OneOfTables] = Field(min_length=1)
 
     def each(self) -> dict[str, TableConfig]:
-        """By name, the study as it would be with one table alone."""
+        """Return the study as it would be with each table alone, by the table's name."""
         alone: dict[str, TableConfig] = {}
         for index, entry in enumerate(self.table):
             name = entry.name or PurePath(entry.path.removeprefix(BUNDLED_PREFIX)).name.partition(".")[0]

@@ -15,7 +15,7 @@ _RANGE_FORMS = (
 
 
 def whole(least: int) -> Callable[[Any], int]:
-    """A reader of one whole number, ``least`` or more."""
+    """Return a reader of one whole number, ``least`` or more."""
 
     def read(value: Any) -> int:
         if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 or not least <= value < 2**61:
@@ -26,13 +26,13 @@ def whole(least: int) -> Callable[[Any], int]:
 
 
 def names_in(written: Any) -> set[str]:
-    """The settings that a value, a list or a range is worked out from."""
+    """Return the settings that a value, a list or a range is worked out from."""
     parts = written.values() if isinstance(written, dict) else written if isinstance(written, list) else [written]
     return {name for part in parts if isinstance(part, str) for name in expression(part).names}
 
 
 def sweep(least: int) -> Callable[[Any], Any]:
-    """A reader of whole numbers, ``least`` or more. What depends on other settings stays as it was written."""
+    """Return a reader of whole numbers, ``least`` or more. What depends on other settings stays as it was written."""
     return lambda written: written if names_in(written) else whole_numbers(written, least, {})
 
 

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from genvsdisc.settings.errors import say
 from genvsdisc.settings.folders import RESULTS
-from genvsdisc.settings.terminal import say
 from genvsdisc.study.cache.recipe import STAGES
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.planning.plan import Plan

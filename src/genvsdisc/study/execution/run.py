@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from genvsdisc.study.audit.cleaning import claim, discard
 from genvsdisc.study.cache.recipe import Recipe, recipes_to_json
 from genvsdisc.study.cache.store import Cells, cells_to_json, union
+from genvsdisc.study.config.document import local_name
 from genvsdisc.study.config.project import Estimator, written_out
-from genvsdisc.study.config.yaml_file import local_name
 from genvsdisc.study.execution.descriptions import (
     AggregateJob,
     ComputeJob,

@@ -16,8 +16,7 @@ from uuid import uuid4
 
 from genvsdisc.core.garbage import collect_seldom
 from genvsdisc.core.lazy import load
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 from genvsdisc.study.cache.recipe import Recipe, recipes_from_json
 from genvsdisc.study.cache.store import Store, cells_from_json, cells_to_json
 from genvsdisc.study.execution.descriptions import ComputeJob, JobDescription, Outcome

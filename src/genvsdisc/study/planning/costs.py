@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from genvsdisc.study.cache.store import Cells, count
-from genvsdisc.study.config.limits import cell_bytes
+from genvsdisc.study.config.checks import cell_bytes
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.planning.recipes import Task
 
@@ -90,7 +90,7 @@ def _packing(study: Study) -> float:
 @cache
 def _text_bytes(path: Path, size: int) -> float:
     """The size of a table as plain text. ``size`` only tells the cache that the file has changed."""
-    from genvsdisc.tables.io.streams import unpacked
+    from genvsdisc.tables.grid import unpacked
 
     content = unpacked(path)
     if content.startswith(b"PAR1"):

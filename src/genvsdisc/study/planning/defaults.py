@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.settings.table_options import TableOptions
+from genvsdisc.core.penalty import Penalty
+from genvsdisc.tables.options import TableOptions
 
 PENALTY = asdict(Penalty())
 TABLE = {name: field.default for name, field in TableOptions.model_fields.items() if not field.is_required()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.recipe import ALL_STAGES
 from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
-from genvsdisc.study.config.loading import located
+from genvsdisc.study.config.document import located
 from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.config.schema import SeedsConfig
 from genvsdisc.study.planning.preflight import preflight

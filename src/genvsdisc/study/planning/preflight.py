@@ -7,11 +7,11 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.store import Store
+from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.importing import import_object, users_code
 from genvsdisc.study.config.loading import table_place
 from genvsdisc.study.config.project import Estimator, Population, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
-from genvsdisc.study.config.validation import MisplacedError, at
 from genvsdisc.study.planning.recipes import ONE_CELL, Task
 
 
@@ -88,10 +88,9 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
 
 def _check_table(study: Study, config: TableConfig, task: Task, store: Store) -> list[str]:
     from genvsdisc.study.cache.reading import CellReader
-    from genvsdisc.study.config.table_checks import check_against_table
-    from genvsdisc.tables.announcement import announcement
-    from genvsdisc.tables.splits import check_train_sizes
-    from genvsdisc.tables.table import Table
+    from genvsdisc.study.config.checks import check_against_table
+    from genvsdisc.tables.preparation import check_train_sizes
+    from genvsdisc.tables.table import Table, announcement
 
     # Another study of this run may be about to store the table.
     recipe = next(task.recipe.ancestry())

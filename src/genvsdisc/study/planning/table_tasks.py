@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.settings.table_options import TEST_PATHS
 from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import TableConfig
 from genvsdisc.study.planning.defaults import TABLE, in_play
 from genvsdisc.study.planning.recipes import ONE_CELL, Recipes, Task
+from genvsdisc.tables.options import TEST_PATHS
 
 _REFERENCE_SPLITS = 8
 

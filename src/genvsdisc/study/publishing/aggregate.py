@@ -11,7 +11,7 @@ from genvsdisc.analysis.claims.premises import with_non_minimisers
 from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
-from genvsdisc.core.metrics import Metric
+from genvsdisc.core.metrics import SCENARIO, Metric
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
@@ -19,7 +19,6 @@ from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.store import Store
-from genvsdisc.study.config.columns import SCENARIO
 from genvsdisc.study.execution.descriptions import AggregateJob, Outcome, StudyDescription
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.publishing.folder import checksums, pieces_key, publishing, read_published

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.results import EstimatorInfo, swept_options
+from genvsdisc.core import metrics as columns
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json
-from genvsdisc.study.config import columns
 from genvsdisc.study.execution.descriptions import StudyDescription, TaskDescription
 from genvsdisc.study.stages.fit_record import DETAIL
 

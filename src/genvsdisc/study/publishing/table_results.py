@@ -20,7 +20,8 @@ from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models,
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.arrays import Floats
-from genvsdisc.methods.registry import METHODS, Traits
+from genvsdisc.methods.declaration import Traits
+from genvsdisc.methods.registry import METHODS
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.compare.final_fits import (
     FILE,
@@ -34,10 +35,9 @@ from genvsdisc.study.compare.formula import model_table
 from genvsdisc.study.compare.plain_data import rebuild
 from genvsdisc.study.publishing.gather import Source
 from genvsdisc.study.stages.splits import splits
-from genvsdisc.tables.announcement import description
-from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import CARRIED
-from genvsdisc.tables.table import Table
+from genvsdisc.tables.table import Table, description
 
 
 def with_table(

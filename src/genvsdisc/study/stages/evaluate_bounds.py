@@ -3,10 +3,10 @@
 import weakref
 from typing import TYPE_CHECKING
 
-from genvsdisc.core.rules import LinearRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.model import GaussianModel
+from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.draws import model_of, samples
 from genvsdisc.study.stages.fit_record import fit_from_record
 from genvsdisc.theory.statements import check_fit

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.estimation import estimation_errors
 from genvsdisc.evaluation.own_metric import own_value
 from genvsdisc.evaluation.risk.limit_error import limit_error
 from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.fresh_rows import FreshRows
-from genvsdisc.settings.penalty import Penalty
 from genvsdisc.study.stages.draws import fresh_rows, model_of
 from genvsdisc.study.stages.fit_record import fit_from_record
 from genvsdisc.study.stages.outcome import outcome

@@ -4,15 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import plain_rule
-from genvsdisc.core.rules import checked_decision
+from genvsdisc.core.fit import Fit, plain_rule
 from genvsdisc.core.sparse_rows import stored
+from genvsdisc.rules import checked_decision
 from genvsdisc.study.compare.plain_data import NotPlainError, flatten
 from genvsdisc.study.stages.fit_table import fit_rows, score_moments
 from genvsdisc.study.stages.splits import table_of
-from genvsdisc.tables.design.correction import Correction, corrected
-from genvsdisc.tables.imputation import learn_imputer
+from genvsdisc.tables.correction import Correction, corrected
+from genvsdisc.tables.distribution import learn_imputer
 from genvsdisc.tables.preparation import Preparation
 from genvsdisc.tables.table import Table
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from genvsdisc.analysis.differences.edges import differing_edges
 from genvsdisc.study.stages.splits import stream_of, table_of
-from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.correction import corrected
 
 if TYPE_CHECKING:
     from genvsdisc.study.cache.reading import CellReader, Computed

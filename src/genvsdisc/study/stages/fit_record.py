@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule, QuadraticRule
+from genvsdisc.rules import LinearRule, QuadraticRule
 
 DETAIL = "detail_"
 

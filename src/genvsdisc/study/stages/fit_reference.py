@@ -7,7 +7,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.study.stages.splits import splits, table_of
-from genvsdisc.tables.design.correction import correct
+from genvsdisc.tables.correction import correct
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.table import Table
 

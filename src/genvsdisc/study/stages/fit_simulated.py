@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import plain_rule
+from genvsdisc.core.fit import Fit, plain_rule
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rules import predicted_classes
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.tuning.refit import RescaledRule, refit
+from genvsdisc.methods.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.rules import predicted_classes
 from genvsdisc.study.stages.draws import fresh_rows, model_of, samples, stream_of
 from genvsdisc.study.stages.fit_record import fit_to_record
 from genvsdisc.study.stages.fitting import run_method

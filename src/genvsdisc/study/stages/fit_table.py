@@ -8,12 +8,12 @@ import numpy as np
 
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rules import Rule, checked_decision, class_scores
 from genvsdisc.core.sample import Sample
+from genvsdisc.rules import Rule, checked_decision, class_scores
 from genvsdisc.study.stages.fit_record import scalar_details
 from genvsdisc.study.stages.fitting import run_method
 from genvsdisc.study.stages.splits import splits, stream_of, table_of
-from genvsdisc.tables.design.correction import Correction, correct
+from genvsdisc.tables.correction import Correction, correct
 from genvsdisc.tables.preparation import Preparation, prepare
 from genvsdisc.tables.table import Table
 

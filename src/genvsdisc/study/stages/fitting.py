@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import checked
+from genvsdisc.core.fit import Fit, checked
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rates import resolved
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.settings.penalty import Penalty
 
 # The fit stage's own stream, beside those of the training and test rows.
 _STREAM = 4
@@ -36,7 +34,7 @@ def run_method(
     """The record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
     method = load(settings["path"])
     seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
-    penalty = resolved(Penalty(**settings["penalty"], seed=seed, judge=judge), sample.p, sample.n, sample.classes)
+    penalty = Penalty(**settings["penalty"], seed=seed, judge=judge).resolved(sample.p, sample.n, sample.classes)
     options = settings["options"]
     if "adapter" in settings:
         # A user's code may write to what it is given.

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.stages.splits import table_of
 from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from genvsdisc.core.arrays import Ints
 from genvsdisc.settings.errors import InputError
-from genvsdisc.tables.splits import split
+from genvsdisc.tables.preparation import split
 from genvsdisc.tables.table import Table
 
 if TYPE_CHECKING:

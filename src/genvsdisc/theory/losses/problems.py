@@ -10,9 +10,9 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.core.rules import LinearRule, QuadraticRule
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.theory.losses.exponential_family import BernoulliLoss, IsotropicLoss, PoissonLoss, ProductLoss
 from genvsdisc.theory.losses.logistic import LogisticLoss, QuadraticLogisticLoss
 from genvsdisc.theory.losses.loss import Curvature, Loss, Separability, sup_norm

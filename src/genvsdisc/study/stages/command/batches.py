@@ -20,9 +20,9 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.lazy import load
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.command.calls import Command
 from genvsdisc.study.stages.command.protocol import Request, write_request, write_rows
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.settings.penalty import Penalty
 
 _ANSWERS = ("coefficients.csv", "decisions.csv", "details.csv", "error.txt")
 

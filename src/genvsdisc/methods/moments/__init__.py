@@ -1,1 +1,0 @@
-"""Estimates taken one feature at a time, which the generative methods share."""

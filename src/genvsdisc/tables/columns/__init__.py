@@ -1,1 +1,0 @@
-"""From a grid of cells to features, labels and subjects."""

@@ -15,6 +15,7 @@ def rows(counts, shift=0.0, seed=0):
     return X, np.repeat([0, 1], counts)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "estimator",

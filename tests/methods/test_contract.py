@@ -112,6 +112,7 @@ def check_that_it_learns(fit, model):
     assert error(fitted.rule) < 0.75 * error(model.bayes_rule) + 0.25 * model.prior, "the method learnt too little"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "form", "model"),
     [

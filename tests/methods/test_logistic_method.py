@@ -48,9 +48,10 @@ def test_quadratic_features_are_the_linear_fit_on_the_products(standardize):
     assert fit.difference[0, 1] == fit.difference[1, 0] < 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.3, 1.0])
 @pytest.mark.parametrize(("sizes", "p", "unit"), [((60, 40), 8, 1e3), ((15, 20), 150, 1.0), ((20, 15, 20), 30, 0.01)])
-def test_the_lean_search_finds_what_an_exhaustive_one_does(shifted, sizes, p, unit, l1_ratio):
+def test_the_short_search_finds_what_an_exhaustive_one_does(shifted, sizes, p, unit, l1_ratio):
     sample = shifted(sizes, p)
     sample = replace(sample, X=unit * sample.X)
 

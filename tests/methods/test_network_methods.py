@@ -162,7 +162,7 @@ def test_constant_features_do_not_overrule_the_rest(method, standardize):
 )
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
-        thresholded_precisions.check_options(**option)
+        thresholded_precisions.fit.check_options(option)
 
 
 def test_a_class_penalty_can_fall_at_the_rate():

@@ -143,6 +143,7 @@ def test_numbered_batches_are_levels_unless_declared_and_the_design_survives_the
     assert read(COUNTS, SHEET, adjust="batch", numeric="batch").design.covariates == {"batch": None}
 
 
+@pytest.mark.slow
 def test_airway_has_the_published_size_factors_and_genes(public_data):
     paths = {"path": str(public_data / "airway_counts.csv.gz"), "samples": str(public_data / "airway_samples.csv")}
     design = {"normalize": "median_ratio", "min_count": 10, "log": True, "paired": "celltype"}

@@ -68,6 +68,7 @@ def test_filtering_noise_leaks_nothing(rng):
 
 
 # Means of 200 splits with scikit-learn 1.9.1: naive Bayes, and ridge logistic regression at C = 1.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "size", "generative", "discriminative"),
     [

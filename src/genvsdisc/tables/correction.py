@@ -191,9 +191,9 @@ def corrected(table: Table, last: Step = "adjustment") -> tuple[Correction, Tabl
     return replace(correction, adjustment=adjustment, emptied=emptied), replace(table, X=after)
 
 
-def correct(table: Table) -> tuple[Correction, Sample]:
+def correct(table: Table, last: Step = "adjustment") -> tuple[Correction, Sample]:
     """Return the correction, and the corrected rows as a sample."""
-    correction, table = corrected(table)
+    correction, table = corrected(table, last)
     return correction, table.sample()
 
 

@@ -145,7 +145,9 @@ def read_sparse_features(grid: Grid, reserved: set[int], options: TableOptions, 
     kept = sorted(set(range(len(grid.names))) - _dropped_columns(grid, drop, notes))
     if not kept:
         raise InputError("no feature is left. Check --drop.")
-    return Features(grid, grid.numbers[grid.rows][:, kept], kept, {}, {}, set(), ".")
+    # A large matrix is copied only if some of it is left out.
+    X = grid.numbers if len(grid.rows) == grid.numbers.shape[0] else grid.numbers[grid.rows]
+    return Features(grid, X if len(kept) == X.shape[1] else X[:, kept], kept, {}, {}, set(), ".")
 
 
 def _columns(grid: Grid, names: list[str], flag: str) -> set[int]:

@@ -221,6 +221,7 @@ def test_labels_stay_text(planned):
     assert planned("gen:", "no:").project.studies["one"].estimators[0].label == "no"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", SHIPPED, ids=lambda path: path.name)
 def test_shipped_configs_are_valid_and_fit_the_schema(path, planned):
     assert make_plan(load_project([path])).studies

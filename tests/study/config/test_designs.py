@@ -136,6 +136,7 @@ def test_a_shift_moves_the_test_rows_alone(numbers):
     assert metrics.query("estimator == 'means'")["l2_error"].nunique() == 1
 
 
+@pytest.mark.slow
 def test_each_of_several_tables_gets_the_numbers_and_the_verdict_that_it_gets_alone(bench):
     wine = {"path": "sklearn:wine", "label": "target"}
     iris = {"path": "sklearn:iris", "label": "target", "name": "flowers", "train_size": 30}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 from genvsdisc.core.own_code import (
@@ -39,6 +40,10 @@ class Guard:
             if (found := current_version(name)) != version:
                 raise InputError(f"the plan has {name} {version} and this job has {found}, {_REMEDY}")
         self.check()
+        # Methods import their solvers on first use, which must not count in the first fit's time.
+        for module in (module for recipe in self._recipes if recipe.stage == "fit" for module in recipe.code):
+            if module.startswith("genvsdisc.solvers."):
+                import_module(module)
         numba_cache = NumbaCache(self._recipes)
 
         def notice(file: LoadedFile) -> None:

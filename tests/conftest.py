@@ -45,7 +45,8 @@ def made_up():
     import numpy as np
     import pandas as pd
 
-    from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+    from genvsdisc.analysis.estimator_info import EstimatorInfo
+    from genvsdisc.analysis.results import StudyResults
     from genvsdisc.models.traits import traits_of
 
     def build(estimators, curves, *, n=(25, 50, 100, 200, 400), p=(512,), s=(4,), seeds=12, sweep=None, **fields):

@@ -11,10 +11,12 @@ import pandas as pd
 from scipy.special import expit, ndtr
 from scipy.stats import binom
 
-from genvsdisc.analysis.claims import burn_in, duels, networks
-from genvsdisc.analysis.claims.formulas import efron_efficiency
-from genvsdisc.analysis.claims.known_answers import known_answer
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis import evidence as burn_in
+from genvsdisc.analysis import evidence as duels
+from genvsdisc.analysis import evidence as networks
+from genvsdisc.analysis.classics import efron_efficiency, known_answer
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.models.traits import traits_of
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.tables.study import run_study
 from genvsdisc.analysis.differences.feature_tests import feature_tests
-from genvsdisc.analysis.verdict.confounding import confounding
+from genvsdisc.analysis.verdict.cautions import confounding
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions

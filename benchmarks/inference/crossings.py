@@ -9,7 +9,7 @@ from scipy.special import ndtr
 
 from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario
-from genvsdisc.analysis.findings.milestones import burn_ins, crossings
+from genvsdisc.analysis.findings import burn_ins, crossings
 from genvsdisc.core.rules import LinearRule
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import logistic, naive_bayes

@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.stats import binom
 
-from genvsdisc.analysis.differences.edge_tests import edge_tests
-from genvsdisc.analysis.differences.edges import complete_rows, differing_edges
+from genvsdisc.analysis.differences.edges import complete_rows, differing_edges, edge_tests
 from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.tables.reading import read_table

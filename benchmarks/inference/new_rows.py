@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions
-from genvsdisc.analysis.verdict.scores import score
+from genvsdisc.analysis.verdict.recommendation import score
 from genvsdisc.core.rules import class_scores
 from genvsdisc.tables.extent import extent_of
 from genvsdisc.tables.table import Table

@@ -7,10 +7,8 @@ from pathlib import Path
 import numpy as np
 from scipy.special import ndtr
 
-from genvsdisc.analysis.comparisons import compare, look_alpha
+from genvsdisc.analysis.comparisons import compare, look_alpha, ratios, unsettled
 from genvsdisc.analysis.curves import Scenario
-from genvsdisc.analysis.ratios import ratios
-from genvsdisc.analysis.stopping import unsettled
 from genvsdisc.study.config.schema import SeedsConfig
 
 SIZES = np.arange(25, 201, 25)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.tables import designs
 from benchmarks.tables.study import Study, run_study
-from genvsdisc.analysis.paired import mean_test
+from genvsdisc.analysis.curves import mean_test
 from genvsdisc.analysis.verdict.record import LEVEL
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.table_options import TableOptions

@@ -9,8 +9,8 @@ import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise, Scenario, split_scenarios
 from genvsdisc.analysis.verdict.approaches import verdict
+from genvsdisc.analysis.verdict.calibration import HeldOut, row_noise
 from genvsdisc.analysis.verdict.classes import positive_class
-from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
 from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models, operating_point
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.metrics import deciding_metrics

@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from genvsdisc.analysis.claims.evidence import evidence
-from genvsdisc.analysis.claims.premises import with_non_minimisers
-from genvsdisc.analysis.claims.verdicts import CLAIMS, judged
+from genvsdisc.analysis.claims import CLAIMS, judged, with_non_minimisers
+from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.study import Analysis
 
 # The labels mislead on purpose.

@@ -7,13 +7,19 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from genvsdisc.analysis.comparisons import compare
+from genvsdisc.analysis.comparisons import compare, summarise
 from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
-from genvsdisc.analysis.findings.milestones import burn_ins, crossings
-from genvsdisc.analysis.findings.rows import find
-from genvsdisc.analysis.findings.scaling import collapses, rates
-from genvsdisc.analysis.findings.targets import Levels, default_target, guessing, shared_target
-from genvsdisc.analysis.summary import summarise
+from genvsdisc.analysis.findings import (
+    Levels,
+    burn_ins,
+    collapses,
+    crossings,
+    default_target,
+    find,
+    guessing,
+    rates,
+    shared_target,
+)
 
 SIZES = np.array([25, 50, 100, 200, 400, 800])
 LOG_N = np.log(SIZES)

@@ -8,14 +8,12 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from genvsdisc.analysis.claims.classics import CLASSICS
-from genvsdisc.analysis.claims.formulas import candes_sur_boundary, efron_efficiency, raudys_error
-from genvsdisc.analysis.claims.known_answers import known_answer
-from genvsdisc.analysis.results import EstimatorInfo
+from genvsdisc.analysis.classics import CLASSICS, candes_sur_boundary, efron_efficiency, known_answer, raudys_error
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.correlated import Correlated
-from genvsdisc.report.figures.known_answer import figures
+from genvsdisc.report.figures.curves import figures
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.schema import SimulationConfig
 

@@ -5,9 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genvsdisc.analysis.comparisons import compare
+from genvsdisc.analysis.comparisons import compare, measured, summarise
 from genvsdisc.analysis.curves import split_scenarios
-from genvsdisc.analysis.summary import measured, summarise
 from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.evaluation import held_out
 from genvsdisc.study.config.columns import measurements

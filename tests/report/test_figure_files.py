@@ -11,9 +11,9 @@ from matplotlib.image import imread
 
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.report import figure_files
-from genvsdisc.report.figures import saving
-from genvsdisc.report.figures.grid import Grid
+from genvsdisc.report import publish as figure_files
+from genvsdisc.report import publish as saving
+from genvsdisc.report.figures.chart import Grid
 from genvsdisc.report.figures.style import Style, styled
 
 

@@ -11,20 +11,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genvsdisc.analysis.claims.evidence import evidence
+from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.verdict.sentences import details
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.traits import traits_of
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves as curve_figures
-from genvsdisc.report.figures import networks as network_figures
+from genvsdisc.report.figures import sweeps as network_figures
 from genvsdisc.report.figures import sweeps as sweep_figures
 from genvsdisc.report.figures.style import estimator_styles, styled
 from genvsdisc.report.index import write_index
-from genvsdisc.report.text.latex import summary_table
-from genvsdisc.report.text.methods import methods
-from genvsdisc.report.text.sentences import answer, details
+from genvsdisc.report.latex import summary_table
+from genvsdisc.report.methods import methods
+from genvsdisc.report.sentences import answer
 
 GEN, DISC = r"_$\frac{$ 100%", "=<img src=x onerror=document.title='run'>"
 DUEL = {GEN: "thresholded", DISC: "lasso"}

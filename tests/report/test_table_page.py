@@ -11,7 +11,7 @@ import pytest
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.analysis.verdict.predictions import HeldOut
+from genvsdisc.analysis.verdict.calibration import HeldOut
 from genvsdisc.analysis.verdict.recommendation import final_models, operating_point
 from genvsdisc.analysis.wording import percent
 from genvsdisc.methods.registry import Traits
@@ -19,7 +19,7 @@ from genvsdisc.report import publish
 from genvsdisc.report.figures import curves
 from genvsdisc.report.figures.style import styled
 from genvsdisc.report.index import write_index
-from genvsdisc.report.text.sentences import answer
+from genvsdisc.report.sentences import answer
 from genvsdisc.tables.table import Table
 
 FIELD = {"bayes": "bayes", "lasso": "lasso_cv", "products": "lasso", "zqda": "precisions"}

@@ -1,4 +1,4 @@
-"""What the aggregate stage hands to the report."""
+"""The record of a study's results, which the aggregate stage hands to the report."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -6,42 +6,12 @@ from typing import Any
 import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.metrics import Metric, metrics_of
 from genvsdisc.core.provenance import Provenance
 from genvsdisc.models.traits import ModelTraits
-
-
-@dataclass(frozen=True)
-class EstimatorInfo:
-    """``approach`` is generative, discriminative or None; ``form`` is the penalty's, ``penalty`` as it was written.
-
-    In a table study, ``rule`` is linear or quadratic (None for a user's method), and ``family`` says in words which
-    distributions a generative method took the features to have. One of a sweep has the ``key`` that it
-    shares with the others, and the values that were ``swept``, by their column.
-    """
-
-    label: str
-    method: str
-    approach: str | None
-    form: str
-    penalty: Any
-    options: dict[str, Any]
-    rule: str | None = None
-    family: str | None = None
-    key: str = ""
-    swept: dict[str, Any] = field(default_factory=dict)
-
-
-def swept_options(estimators: list[EstimatorInfo]) -> dict[str, dict[str, Any]]:
-    """For each column of swept values, those values by label. Where some are words, all are given as text."""
-    columns: dict[str, dict[str, Any]] = {}
-    for info in estimators:
-        for name, value in info.swept.items():
-            columns.setdefault(name, {})[info.label] = value
-    mixed = {name for name, values in columns.items() if len({type(v) in (int, float) for v in values.values()}) > 1}
-    return columns | {name: {label: str(value) for label, value in columns[name].items()} for name in mixed}
 
 
 @dataclass(frozen=True)
@@ -87,6 +57,7 @@ class StudyResults:
     bounds: pd.DataFrame | None = None
     target_error: float | None = None
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)
     networks: list[Network] = field(default_factory=list)
     verdict: Verdict | None = None
     reading: list[str] = field(default_factory=list)
@@ -94,7 +65,7 @@ class StudyResults:
     provenance: Provenance = field(default_factory=Provenance)
     metric: str = "error"
     margin: float | None = None
-    row_noise: RowNoise | None = None
+    row_noise: RowNoise = field(default_factory=RowNoise)
     added: list[Metric] = field(default_factory=list)
     looks: int = 1
     parts: dict[str, "StudyResults"] = field(default_factory=dict)
@@ -103,5 +74,3 @@ class StudyResults:
     def definitions(self) -> dict[str, Metric]:
         """The study's metrics by name."""
         return {metric.name: metric for metric in metrics_of("simulation" if self.traits else "table", self.added)}
-
-    files: dict[str, bytes] = field(default_factory=dict)

@@ -1,34 +1,32 @@
 """A study's results, with the tables that its figures, sentences and claims are all made from."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis import comparisons
+from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise
 from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
-from genvsdisc.analysis.findings import rows as findings
-from genvsdisc.analysis.findings.targets import Levels, Target, shared_target
-from genvsdisc.analysis.ratios import ratios
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults, swept_options
-from genvsdisc.analysis.summary import measured, summarise
+from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
+from genvsdisc.analysis.findings import FINDING_COLUMNS, Levels, Target, find, shared_target
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.record import Verdict
-from genvsdisc.analysis.wording import written
+from genvsdisc.analysis.wording import rounded, written
 from genvsdisc.core.metrics import METRICS, Metric
-from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.traits import ModelTraits
+from genvsdisc.tables.words import counted
 from genvsdisc.theory.rates import Corollary, corollaries
 
-_RESERVED = {*comparisons.COLUMNS, *findings.COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
+_RESERVED = {*COMPARISON_COLUMNS, *FINDING_COLUMNS, "mean", "fits", "failed", "separated", "not_converged"}
 _RESERVED |= {"statement", "rate", "sample_size", "predicted", "ratio"}
 
 
 @dataclass(frozen=True)
 class Analysis:
-    """Its tables name a scenario by number; ``spelled_out`` puts the settings in the number's place."""
+    """A study's derived tables. They name a scenario by number; ``spelled_out`` puts its settings in that place."""
 
     results: StudyResults
 
@@ -47,17 +45,13 @@ class Analysis:
 
     @property
     def metric(self) -> str:
-        """What the findings go by."""
+        """The metric that the findings go by."""
         return self.results.metric
 
     @cached_property
     def definitions(self) -> dict[str, Metric]:
-        """What each metric is: a user's own by its name, and all of ours."""
+        """Each metric's definition: a user's own by its name, and all of ours."""
         return METRICS | self.results.definitions
-
-    @property
-    def leading_metrics(self) -> list[str]:
-        return [self.metric, "relative_l2_error"] if self.is_network else [self.metric]
 
     @cached_property
     def measures(self) -> list[str]:
@@ -68,22 +62,26 @@ class Analysis:
     def name(self, metric: str) -> str:
         return (self.is_network and self.definitions[metric].network_label) or self.definitions[metric].label
 
+    def plain_name(self, metric: str) -> str:
+        return self.name(metric).removeprefix("0-1 ")
+
     def family(self, info: EstimatorInfo) -> str | None:
-        """In words, what a naive Bayes took the features for. In a simulation, ``auto`` is the model's family."""
-        if info.method != "naive_bayes":
-            return None
-        chosen = info.options.get("families", "auto")
-        traits = METHODS[info.method].traits({"families": self.traits.family if chosen == "auto" else chosen})
-        return info.family or (traits.family if traits else None)
+        """Say what a naive Bayes took the features for. In a simulation, ``auto`` is the model's family."""
+        if info.method == "naive_bayes" and info.options.get("families", "auto") == "auto":
+            info = replace(info, options={"families": self.traits.family})
+        return info.family or (info.traits.family if info.traits else None)
 
     @property
-    def repeat(self) -> str:
-        return "split" if self.is_table else "seed"
+    def repeats(self) -> str:
+        """The seeds or splits in words, such as ``20 seeds``, or ``20 to 160 seeds`` where the points differ."""
+        counts = self.summary["fits"]
+        most = counted(counts.max(), "split" if self.is_table else "seed")
+        return most if counts.min() == counts.max() else f"{counts.min():,} to {most}"
 
     @property
     def config(self) -> dict[str, Any]:
         """The study's own part of the config."""
-        return dict(self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {}))
+        return self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {})
 
     @property
     def is_about_bounds(self) -> bool:
@@ -116,16 +114,34 @@ class Analysis:
     def varying(self) -> list[str]:
         return [key for key in self.keys if self.settings[key].nunique(dropna=False) > 1]
 
+    @cached_property
+    def chosen(self) -> list[str]:
+        """The varying settings, less those that follow from the others, as ``s: round(sqrt(p))`` does."""
+        keys = ["table"] if self.results.parts else list(self.varying)
+        for key in reversed(keys.copy()):
+            if follows(self.settings, key, [other for other in keys if other != key]):
+                keys.remove(key)
+        return keys
+
     @property
     def by_levels(self) -> list[str]:
-        """The varying settings, the one with most values last."""
-        return sorted(self.varying, key=lambda key: self.settings[key].nunique(dropna=False))
+        """The chosen settings, the one with most values last."""
+        return sorted(self.chosen, key=lambda key: self.settings[key].nunique(dropna=False))
+
+    @property
+    def has_curves(self) -> bool:
+        """Whether some scenario has several sizes."""
+        return any(len(scenario.sizes) > 1 for scenario in self.scenarios)
+
+    @property
+    def leading_metrics(self) -> list[str]:
+        return [self.metric, "relative_l2_error"] if self.is_network else [self.metric]
 
     @cached_property
     def scenarios(self) -> list[Scenario]:
         names = measured(self.metrics, self.definitions)
-        noise = [part.row_noise for part in self.results.parts.values()] or self.results.row_noise
-        return split_scenarios(self.metrics, self.keys, self.labels, names, noise, self.definitions)
+        noises = [part.row_noise for part in self.results.parts.values() or [self.results]] if self.is_table else []
+        return split_scenarios(self.metrics, self.keys, self.labels, names, noises, self.definitions)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -134,7 +150,7 @@ class Analysis:
     @cached_property
     def comparisons(self) -> pd.DataFrame:
         verdict = self.results.verdict
-        table = comparisons.compare(self.scenarios, {self.results.metric: self.results.margin}, self.results.looks)
+        table = compare(self.scenarios, {self.metric: self.results.margin}, self.results.looks)
         return _with_verdict(table, verdict) if verdict and verdict["deciding"] else table
 
     @cached_property
@@ -143,9 +159,9 @@ class Analysis:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """With what the paper predicts beside each exponent and constant that it speaks of."""
+        """The rows of findings.csv, with the paper's prediction beside each exponent and constant."""
         added = [metric.name for metric in self.results.added if metric.name != self.metric]
-        table = findings.find(self.scenarios, self.comparisons, self.target, [self.metric, *added])
+        table = find(self.scenarios, self.comparisons, self.target, [self.metric, *added])
         predictions = pd.DataFrame(
             [
                 (finding, info.label, c.metric, c.statement, c.rate, c.sample_size, predicted)
@@ -161,55 +177,45 @@ class Analysis:
     def corollaries(self, info: EstimatorInfo) -> list[Corollary]:
         return corollaries(self.traits, info.method, info.form, info.penalty, info.options)
 
-    @cached_property
-    def pairs(self) -> list[tuple[str, str]]:
-        """The contests worth leading with: generative against discriminative, tuned alike where there are such."""
-        infos = self.results.estimators
-        across = [(a, b) for a in infos for b in infos if (a.approach, b.approach) == ("generative", "discriminative")]
-        alike = [(a, b) for a, b in across if a.form == b.form]
-        if alike:
-            # Naive Bayes has nothing to tune, so it meets every rival as it is.
-            alike = [(a, b) for a, b in across if a.form == b.form or a.method == "naive_bayes"]
-        return [(a.label, b.label) for a, b in alike or across or combinations(infos, 2)]
-
     def means(self, metric: str) -> pd.DataFrame:
-        return self.summary[self.summary["metric"] == metric]
+        """Return the summary's rows of one metric."""
+        return having(self.summary, metric=metric)
 
-    def contest(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:
-        """The comparisons of two estimators, turned so that the difference is a minus b."""
-        rows = self.comparisons[self.comparisons["metric"] == metric]
-        rows = rows[rows["estimator_a"].isin([a, b]) & rows["estimator_b"].isin([a, b])]
-        if self.labels.index(a) < self.labels.index(b):
-            return rows
-        return rows.assign(
-            estimator_a=a, estimator_b=b, difference=-rows["difference"], low=-rows["high"], high=-rows["low"]
+    @cached_property
+    def duels(self) -> pd.DataFrame:
+        """The comparisons that have paired fits, each both ways round."""
+        rows = self.comparisons[self.comparisons["count"] > 0]
+        turned = rows.rename(
+            columns={"estimator_a": "estimator_b", "estimator_b": "estimator_a", "low": "high", "high": "low"}
         )
+        turned[["difference", "low", "high"]] *= -1
+        return pd.concat([rows, turned], ignore_index=True)
+
+    def duel(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:
+        """Return the comparisons of a minus b."""
+        return having(self.duels, estimator_a=a, estimator_b=b, metric=metric)
 
     def found(self, finding: str, **equal: Any) -> pd.DataFrame:
-        """Winners and crossings are those in the study's own metric, unless another is named."""
-        rows = self.findings[self.findings["finding"] == finding]
-        equal = ({"metric": self.metric} if finding in ("winner", "crossing") else {}) | equal
-        for column, value in equal.items():
-            rows = rows[rows[column] == value]
-        return rows
+        """Return the findings of one kind that have the values in ``equal``."""
+        return having(self.findings, finding=finding, **equal)
 
     def setting(self, scenario: Scenario, name: str, default: Any = None) -> Any:
-        """A model's setting, whether swept or fixed."""
+        """Return a model's setting, whether it is swept or fixed."""
         return scenario.settings.get(name, self.results.params.get(name, default))
 
-    def level(self, column: str, *by: str) -> pd.Series:
-        """A column such as ``bayes_error`` that does not depend on n, by scenario, where it is known."""
+    def per_scenario(self, column: str, *by: str) -> pd.Series:
+        """Return by scenario a column that does not depend on n, such as ``bayes_error``, where known."""
         values = self.metrics[column] if column in self.metrics else pd.Series(np.nan, self.metrics.index)
         return values.astype(float).groupby([self.metrics[key] for key in ("scenario", *by)]).mean().dropna()
 
     @cached_property
     def bayes_errors(self) -> pd.Series:
-        return self.level("bayes_error")
+        return self.per_scenario("bayes_error")
 
     @cached_property
     def target(self) -> Target:
         levels = [Levels(self._shares(s), self.bayes_errors.get(s.index, np.nan)) for s in self.scenarios]
-        return shared_target(self.scenarios, self.results.metric, levels, self.results.target_error)
+        return shared_target(self.scenarios, self.metric, levels, self.results.target_error)
 
     def _shares(self, scenario: Scenario) -> list[float]:
         verdict = self.results.parts.get(scenario.settings.get("table", ""), self.results).verdict
@@ -217,17 +223,18 @@ class Analysis:
             return [count / sum(counts.values()) for count in counts.values()]
         if isinstance(classes := self.setting(scenario, "classes"), int | float | np.integer) and classes > 2:
             return [1 / int(classes)] * int(classes)
-        shift = self.results.provenance.get("config", {}).get("studies", {}).get(self.results.name, {}).get("shift", {})
+        shift = self.config.get("shift", {})
         prior = scenario.settings.get("shift_prior", shift.get("prior", self.setting(scenario, "prior", 0.5)))
         return [1 - prior, prior] if isinstance(prior, float) and 0 < prior < 1 else [0.5, 0.5]
 
     def describe(self, scenario: int, without: tuple[str, ...] = (), n: int | None = None) -> str:
-        """The settings that tell a scenario or a point from the others, such as ``s = 16, n = 100``."""
+        """Write the settings that tell a scenario or a point from the others, such as ``s = 16, n = 100``."""
         settings = self.scenarios[scenario].settings
-        parts = [f"{key} = {written(settings[key])}" for key in self.varying if key not in without]
+        parts = [f"{key} = {rounded(settings[key])}" for key in self.varying if key not in without]
         return ", ".join(parts if n is None else [*parts, f"n = {n:,}"])
 
     def spelled_out(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table as it is published, with a column for each setting."""
         settings = self.settings.loc[table["scenario"].astype(int)].reset_index(drop=True)
         table = table.drop(columns="scenario").reset_index(drop=True)
         if "finding" in table and (spanning := table["finding"] == "collapse").any():
@@ -242,15 +249,27 @@ class Analysis:
         return pd.concat([settings, table], axis=1)
 
 
+def having(rows: pd.DataFrame, **equal: Any) -> pd.DataFrame:
+    """Return the rows whose columns have these values."""
+    for column, value in equal.items():
+        rows = rows[rows[column] == value]
+    return rows
+
+
+def follows(rows: pd.DataFrame, key: str, others: Sequence[str]) -> bool:
+    """Return whether rows that agree in the ``others`` agree in ``key``."""
+    cases = set(zip(*(map(written, rows[name].tolist()) for name in (key, *others)), strict=True))
+    return len(cases) == len({case[1:] for case in cases})
+
+
 def _with_verdict(table: pd.DataFrame, verdict: Verdict) -> pd.DataFrame:
-    """A table's verdict is one test, planned ahead, so the row that it rests on carries its interval and winner."""
+    """Give the verdict's interval and winner to the row that it rests on, since that one test was planned ahead."""
     final = verdict["leads"][-1]
     pair = [final["generative"], final["discriminative"]]
-    chosen = (table["n"] == verdict["train_size"]) & (table["metric"] == verdict["metric"])
-    (row,) = table.index[chosen & table["estimator_a"].isin(pair) & table["estimator_b"].isin(pair)]
+    rows = having(table, n=verdict["train_size"], metric=verdict["metric"])
+    (row,) = rows.index[rows["estimator_a"].isin(pair) & rows["estimator_b"].isin(pair)]
     table = table.astype({"winner": object})
-    table.loc[row, "winner"] = final[final["winner"]] if final["winner"] else None
-    table.loc[row, "equivalent"] = final["equivalent"]
+    table.loc[row, ["winner", "equivalent"]] = final["winner"] and final[final["winner"]], final["equivalent"]
     if final["winner"]:
         table.loc[row, "more_seeds"] = np.nan
     if ends := final["interval"]:

@@ -15,8 +15,7 @@ from genvsdisc.api.inputs import as_file
 from genvsdisc.core.arrays import Floats
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import PATHS
-from genvsdisc.study.compare.final_fits import FinalModel
-from genvsdisc.study.compare.prediction import predict
+from genvsdisc.study.compare.final_fits import FinalModel, predict
 
 
 class FinalClassifier(ClassifierMixin, BaseEstimator):
@@ -114,7 +113,7 @@ def _with_typed_classes(rows: pd.DataFrame, model: FinalModel) -> pd.DataFrame:
 
 
 def _typed(names: Sequence[str]) -> dict[str, Any]:
-    """Each class as a whole number or a truth value, if all of them are such, and otherwise as its name."""
+    """Map each class to a whole number or a truth value, if all of them are such, and otherwise to its name."""
     if all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names):
         return {name: int(name) for name in names}
     truths = {name.lower() for name in names} == {"true", "false"}

@@ -140,12 +140,14 @@ class Study:
         >>> figure.axes[0].get_xlabel()
         'n (rows per class)'
         """
-        from genvsdisc.report.figures.curves import plot
-        from genvsdisc.report.figures.style import styled
+        from genvsdisc.report.figures.chart import draw
+        from genvsdisc.report.figures.curves import means_chart
+        from genvsdisc.report.figures.style import borrow_fonts, styled
 
         analysis = self._analysis(only)
         with styled():
-            figure = plot(analysis, metric or analysis.metric, x, hue, col, y)
+            figure = draw(means_chart(analysis, metric or analysis.metric, x, hue, col, y))
+            borrow_fonts(figure)
             # Ticks are made when they are first drawn, in the style of that moment.
             figure.draw_without_rendering()
         # Until pyplot has made a figure, a notebook does not know how to show one.
@@ -159,7 +161,7 @@ class Study:
         columns: str | Sequence[str] = "estimator",
         **only: Any,
     ) -> str:
-        """A table of means and standard errors for a paper. It needs the package booktabs.
+        """Write a table of means and standard errors for a paper. It needs the package booktabs.
 
         Parameters
         ----------
@@ -184,13 +186,13 @@ class Study:
         Estimator & $n$ = 20 & $n$ = 40 \\\\
         ...
         """
-        from genvsdisc.report.text.latex import summary_table
+        from genvsdisc.report.latex import summary_table
 
         listed = ([names] if isinstance(names, str) else list(names or ()) for names in (metric, rows, columns))
         return summary_table(self._analysis(only), *listed)
 
     def replay(self, estimator: str | None = None, seed: int = 0, **settings: Any) -> "Replay":
-        """One cell's sample, truth and fits. It needs the study's config and cache, and the study up to date.
+        """Return one cell's sample, truth and fits. The study must be up to date, with its config and cache.
 
         Parameters
         ----------
@@ -223,7 +225,7 @@ class Study:
         return stored_analysis(self.tables, self.provenance, self._verdict, only)
 
     def _unchanged(self) -> Path:
-        """The folder, if it still holds what was read."""
+        """Return the folder, if it still holds what was read."""
         now = Study(self.folder).provenance
         if any(now[key] != self.provenance[key] for key in ("config", "inputs", "code", "libraries")):
             raise InputError(f"another run has since published in {self.folder}. Open that with genvsdisc.load.")
@@ -322,7 +324,7 @@ class Answer(Study):
     def model(
         self, label: str | None = None, *, prevalence: float | None = None, threshold: float | None = None
     ) -> "FinalClassifier":
-        """A final model as a fitted scikit-learn classifier, which takes a DataFrame of raw columns.
+        """Return a final model as a fitted scikit-learn classifier, which takes a DataFrame of raw columns.
 
         Parameters
         ----------
@@ -353,6 +355,8 @@ class Answer(Study):
 
 
 class Results(dict[str, Study]):
+    """The studies of a run, by name."""
+
     def _repr_html_(self) -> str:
         return "".join(study._repr_html_() for study in self.values())
 

@@ -8,18 +8,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.wording import require
 from genvsdisc.core.metrics import Metric
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.models.traits import ModelTraits, traits_of
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.words import listing
 
 
 @dataclass(frozen=True)
 class StoredAnalysis(Analysis):
+    """An analysis that has the ``published`` summary at hand."""
+
     published: pd.DataFrame
 
     @cached_property
@@ -36,7 +40,7 @@ class StoredAnalysis(Analysis):
 def stored_analysis(
     tables: Mapping[str, pd.DataFrame], record: Mapping[str, Any], verdict: Any, only: Mapping[str, Any]
 ) -> Analysis:
-    """Of the rows of ``metrics`` that have the values in ``only``. ``record`` is provenance.json."""
+    """Analyse the rows of ``metrics`` that have the values in ``only``. ``record`` is provenance.json."""
     config, metrics = record["config"]["studies"][record["study"]], _chosen(tables["metrics"], only)
     swept = [name for name in record["pieces"][0]["scenario"] if name not in ("model", "p", "s")]
     described = record.get("described") or _described_by_config(config)
@@ -65,7 +69,7 @@ def _built(kind: Any, stored: Mapping[str, Any]) -> Any:
 
 
 def _described_by_config(config: Mapping[str, Any]) -> dict[str, Any]:
-    """For the folders of releases whose provenance.json had no ``described``."""
+    """Describe the estimators of a folder whose provenance.json is too old to have ``described``."""
     estimators = []
     for label, written in config["estimators"].items():
         entry = METHODS.get(written["method"])
@@ -80,10 +84,9 @@ def _described_by_config(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _chosen(metrics: pd.DataFrame, only: Mapping[str, Any]) -> pd.DataFrame:
     for name, values in only.items():
-        if name not in metrics:
-            raise InputError(f"the study has no setting {name!r}. {suggest(name, metrics.columns)}")
+        require("setting", [name], list(metrics))
         wanted, found = np.ravel(np.array(values, dtype=object)).tolist(), metrics[name].drop_duplicates().tolist()
-        for value in (value for value in wanted or [None] if value not in found):
-            raise InputError(f"no fit has {name} = {value!r}. Choose from {listing(found)}.")
+        if absent := [value for value in wanted or [None] if value not in found]:
+            raise InputError(f"no fit has {name} = {absent[0]!r}. Choose from {listing(found)}.")
         metrics = metrics[metrics[name].isin(wanted)]
     return metrics.reset_index(drop=True)

@@ -53,7 +53,7 @@ def predict(
     reading = {name: value for name, value in locals().items() if name not in _OWN}
     from genvsdisc.report.table_files import write_file
     from genvsdisc.study.audit.explanation import refuse_stale_fits
-    from genvsdisc.study.compare import prediction
+    from genvsdisc.study.compare import final_fits as prediction
     from genvsdisc.study.compare.final_fits import load_model
     from genvsdisc.study.publishing.folder import writing_output
 

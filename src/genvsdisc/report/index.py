@@ -1,22 +1,18 @@
 """The page that links the studies and weighs the paper's claims against them."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from genvsdisc.analysis.claims.verdicts import CONTRADICTED, SUPPORTED, UNRESOLVED, Evidence, Judgement, judged
+from genvsdisc.analysis.claims import CONTRADICTED, SUPPORTED, UNRESOLVED, Evidence, judged
 from genvsdisc.core.provenance import Provenance
-from genvsdisc.report.pages import render
+from genvsdisc.report.methods import Methods, run_command, software, with_references
 from genvsdisc.report.table_files import write_table
-from genvsdisc.report.text import terms
-from genvsdisc.report.text.references import Methods, software, with_references
-from genvsdisc.report.text.rerun import run_command
 
-_NO_EVIDENCE = Evidence(claim="", verdict=UNRESOLVED, evidence="No study bears on it.")
 # The claims that bear most on a choice of method, as questions to which the claim answers yes.
 _QUESTIONS = {
     "generative_always_better": "With independent normal features, is the generative method ahead at every size?",
@@ -27,10 +23,11 @@ _QUESTIONS = {
 _ANSWERS = {SUPPORTED: "Yes.", CONTRADICTED: "No.", UNRESOLVED: "Not settled."}
 
 
-class _Finding(NamedTuple):
-    lead: str
-    rest: str
-    link: str
+def render(template: str, **values: object) -> str:
+    """Fill one of the page templates, escaping every value."""
+    loader = PackageLoader("genvsdisc.report")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    return pages.get_template(template).render(values)
 
 
 def write_index(studies: dict[str, Path], target: Path) -> None:
@@ -44,14 +41,17 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         for name, folder in studies.items()
     ]
     claims = judged(
-        piece | {"study": entry["name"], "link": f"{entry['link']}#{piece['claim']}"}
-        for entry in entries
-        for piece in entry["claims"]
+        [
+            piece | {"study": entry["name"], "link": f"{entry['link']}#{piece['claim']}"}
+            for entry in entries
+            for piece in entry["claims"]
+        ]
     )
     rows = [
         (claim.claim, claim.statement, claim.verdict, piece.get("study"), piece["verdict"], piece["evidence"])
         for claim in claims
-        for piece in claim.evidence or [_NO_EVIDENCE]
+        for piece in claim.evidence
+        or [Evidence(claim=claim.claim, verdict=UNRESOLVED, evidence="No study bears on it.")]
     ]
     columns = ["claim", "statement", "verdict", "study", "evidence_verdict", "evidence"]
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -64,27 +64,16 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         studies=sorted(entries, key=lambda entry: not entry["known_answer"]),
         known=[entry["known_answer"] for entry in entries if entry["known_answer"]],
         claims=claims if bearing else [],
-        leading=list(_leading(claims)),
-        terms=terms.APPROACHES | (terms.OF_SIMULATIONS if "simulation" in kinds else terms.OF_TABLES),
+        leading=[
+            (f"{_QUESTIONS[claim.claim]} {_ANSWERS[claim.verdict]}", claim.evidence[0])
+            for claim in claims
+            if claim.claim in _QUESTIONS and claim.evidence and claim.evidence[0]["verdict"] == claim.verdict
+        ],
+        simulated="simulation" in kinds,
         methods=_methods(kinds, bearing, made),
         rerun=run_command(made) if "config_files" in made else None,
     )
     target.write_text(page, "utf-8")
-
-
-def _leading(claims: list[Judgement]) -> Iterator[_Finding]:
-    by_name = {claim.claim: claim for claim in claims}
-    for name, question in _QUESTIONS.items():
-        claim = by_name[name]
-        pieces: list[Any] = [piece for piece in claim.evidence if piece["verdict"] == claim.verdict]
-        # The fairest contest has the smallest gaps, and says more of a supported claim than the one that settled it.
-        pieces += [
-            p for p in claim.evidence if (claim.verdict, p["verdict"]) == (SUPPORTED, UNRESOLVED) and "plain" in p
-        ]
-        for piece in sorted(pieces, key=lambda piece: "plain" not in piece)[:1]:
-            yield _Finding(
-                f"{question} {_ANSWERS[claim.verdict]}", piece.get("plain", piece["evidence"]), piece["link"]
-            )
 
 
 def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:

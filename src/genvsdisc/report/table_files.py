@@ -20,7 +20,7 @@ _HARMLESS = re.compile(r"[-+/ ]+|[-+](\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def spreadsheet_safe(text: str) -> str:
-    """With an apostrophe in front if a spreadsheet would run it. Numbers and bare signs stay as they are."""
+    """Put an apostrophe before text that a spreadsheet would run. Numbers and bare signs stay as they are."""
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
@@ -66,7 +66,7 @@ def write_file(table: pd.DataFrame, path: Path) -> None:
 
 
 def _arrow(column: pd.Series) -> pa.Array:
-    """A plain column. One that mixes types, as a swept setting may, becomes text."""
+    """Return a column of a plain type. One that mixes types, as a swept setting may, becomes text."""
     try:
         array = pa.array(column, from_pandas=True)
     except (pa.ArrowInvalid, pa.ArrowTypeError):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from genvsdisc.analysis.differences.edge_tests import edge_tests, holm
+from genvsdisc.analysis.differences.edges import edge_tests, holm
 from genvsdisc.core.sample import Sample
 
 pytestmark = pytest.mark.filterwarnings("error")

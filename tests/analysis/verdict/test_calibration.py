@@ -4,10 +4,8 @@ from scipy import stats
 from scipy.special import expit, softmax
 from sklearn import metrics
 
-from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions, calibrate
-from genvsdisc.analysis.verdict.diagnostics import diagnostic_curves
-from genvsdisc.analysis.verdict.predictions import HeldOut
-from genvsdisc.analysis.verdict.scores import score
+from genvsdisc.analysis.verdict.calibration import HeldOut, OperatingPoint, Predictions, calibrate
+from genvsdisc.analysis.verdict.recommendation import diagnostic_curves, score
 from genvsdisc.core.rules import class_scores
 from genvsdisc.tables.table import Table
 

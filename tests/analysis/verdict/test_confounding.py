@@ -5,8 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 from genvsdisc.analysis.differences.feature_tests import feature_tests
-from genvsdisc.analysis.verdict.cautions import cautions_of_test_set
-from genvsdisc.analysis.verdict.confounding import confounding
+from genvsdisc.analysis.verdict.cautions import cautions_of_test_set, confounding
 from genvsdisc.tables.design.design import Design
 from genvsdisc.tables.table import Table
 

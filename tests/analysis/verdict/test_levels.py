@@ -5,7 +5,7 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from genvsdisc.analysis.summary import summarise
+from genvsdisc.analysis.comparisons import summarise
 from genvsdisc.study.compare import defaults
 
 

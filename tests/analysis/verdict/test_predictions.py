@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
+from genvsdisc.analysis.verdict.calibration import HeldOut, row_noise
 from genvsdisc.tables.table import Table
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.claims.premises import premises_begin
+from genvsdisc.analysis.claims import premises_begin
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples

@@ -10,14 +10,13 @@ import pytest
 from matplotlib import colormaps
 from matplotlib.colors import Normalize, to_rgb
 
-from genvsdisc.analysis.results import EstimatorInfo
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.core.metrics import Metric
-from genvsdisc.report.figures.chart import Chart, draw
+from genvsdisc.report import page_tables, sentences
+from genvsdisc.report.figures.chart import Chart, Grid, draw
 from genvsdisc.report.figures.curves import figures, plot
-from genvsdisc.report.figures.grid import Grid
 from genvsdisc.report.figures.style import PALETTE, Style, estimator_styles, styled
-from genvsdisc.report.text import page_tables, sentences
 from genvsdisc.settings.errors import InputError
 
 DUEL = {"gen": "thresholded", "disc": "lasso"}

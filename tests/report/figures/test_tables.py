@@ -6,7 +6,8 @@ import pytest
 from matplotlib.colors import to_hex
 from scipy.special import expit
 
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.report.figures.style import BLUE, VERMILLION, styled
 from genvsdisc.report.figures.tables import figures

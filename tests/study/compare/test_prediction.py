@@ -19,7 +19,7 @@ from genvsdisc.core.rules import log_probabilities
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.study.compare import prediction
+from genvsdisc.study.compare import final_fits as prediction
 from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, why_not_stored
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here

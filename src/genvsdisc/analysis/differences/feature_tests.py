@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.interpolate import CubicSpline
+from scipy.optimize import brentq
 from scipy.sparse import csr_array
-from scipy.special import fdtrc
+from scipy.special import digamma, fdtrc, polygamma
 from scipy.stats import false_discovery_control, hypergeom
 
-from genvsdisc.analysis.differences.freedom import satterthwaite
-from genvsdisc.analysis.differences.moderation import fit_prior, moderate
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse
 from genvsdisc.tables.design.adjustment import covariate_columns
@@ -25,47 +25,49 @@ from genvsdisc.tables.splits import subjects_of
 from genvsdisc.tables.table import Table
 
 # Variances are moderated where their own degrees of freedom are few, and enough features share one scale.
-FEW_FREEDOM = 30
+FEW_DF = 30
 FEWEST_FEATURES = 50
 _WEAKEST_PRIOR = 1.0
 _BLOCK_CELLS = 1_000_000
+# Beyond this the prior is as good as exact.
+_MOST_DF = 1e6
 
 
 @dataclass(frozen=True)
 class FeatureTests:
     """One p-value and q-value for each feature: 1 if it is constant, and NaN unless two classes have two values each.
 
-    ``prior_freedom`` is what moderation added to each variance's degrees of freedom; 0 if there was none.
+    ``prior_df`` is what moderation added to each variance's degrees of freedom; 0 if there was none.
     """
 
     p_value: Floats
     q_value: Floats
-    prior_freedom: float
+    prior_df: float
 
 
 class _MeanSquares(NamedTuple):
-    """One value for each column.
+    """The two mean squares of an F test and their degrees of freedom, with one value for each column.
 
     Attributes
     ----------
     unfloored : ``within`` before it was raised to the pooled variance.
-    planned_freedom : what ``within_freedom`` would be if the classes varied alike.
+    planned_df : what ``within_df`` would be if the classes varied alike.
     exact : the exact p-value, or NaN where there is none.
     """
 
     between: Floats
     within: Floats
     unfloored: Floats
-    between_freedom: Floats
-    within_freedom: Floats
-    planned_freedom: Floats
+    between_df: Floats
+    within_df: Floats
+    planned_df: Floats
     mean: Floats
     discrete: Bools
     exact: Floats
 
 
 def feature_tests(table: Table) -> FeatureTests:
-    """A categorical feature is tested level by level, and the levels' p-values are combined by Simes's rule."""
+    """Test each feature. A categorical one is tested level by level, and combined by Simes's rule."""
     subjects, holds = subjects_of(table.sample())
     rows = np.arange(len(table.y))
     summing = csr_array((np.ones(len(rows)), (subjects * holds.shape[1] + table.y, rows)), (holds.size, len(rows)))
@@ -79,8 +81,8 @@ def feature_tests(table: Table) -> FeatureTests:
             else _mean_squares(columns, summing, holds)
         )
     source, squares = np.concatenate(sources), _MeanSquares(*map(np.concatenate, zip(*parts, strict=True)))
-    squares, prior_freedom = _moderated(squares)
-    by_column = fdtrc(squares.between_freedom, squares.within_freedom, squares.between / squares.within)
+    squares, prior_df = _moderated(squares)
+    by_column = fdtrc(squares.between_df, squares.within_df, squares.between / squares.within)
     by_column = np.where(np.isnan(squares.exact), by_column, squares.exact)
 
     p_value = np.full(len(table.feature_names), np.nan)
@@ -93,11 +95,11 @@ def feature_tests(table: Table) -> FeatureTests:
     # A constant cannot be a false finding, so it does not count against the others.
     constant = np.equal(*table.extremes)
     p_value[constant] = q_value[constant] = 1
-    return FeatureTests(p_value, q_value, prior_freedom)
+    return FeatureTests(p_value, q_value, prior_df)
 
 
 def _blocks(table: Table, width: int) -> Iterator[tuple[Ints, Floats]]:
-    """A few columns at a time, with the feature behind each: numbers as they are, and an indicator for each level."""
+    """Yield a few columns at a time with their features: numbers as they are, and an indicator for each level."""
     wanted = [(j, level) for j in range(table.X.shape[1]) for level in range(len(table.levels.get(j, [None])))]
     X = table.X.tocsc() if is_sparse(table.X) else table.X
     for start in range(0, len(wanted), width):
@@ -154,9 +156,9 @@ def _mean_squares(columns: Floats, summing: csr_array, holds: Bools) -> _MeanSqu
         between=between / contrasts,
         within=within / contrasts,
         unfloored=parts.sum(axis=1) / contrasts,
-        between_freedom=within / np.where(varies, largest, 1),
-        within_freedom=np.minimum(satterthwaite(parts, holds, observed), planned),
-        planned_freedom=planned,
+        between_df=within / np.where(varies, largest, 1),
+        within_df=np.minimum(satterthwaite(parts, holds, observed), planned),
+        planned_df=planned,
         mean=mean + lowest,
         discrete=discrete,
         exact=exact,
@@ -164,27 +166,27 @@ def _mean_squares(columns: Floats, summing: csr_array, holds: Bools) -> _MeanSqu
 
 
 def _model_squares(columns: Floats, covariates: Floats, table: Table) -> _MeanSquares:
-    """Each class's residual variance counts by that class's say in the difference, as in Welch's test."""
+    """Return a linear model's mean squares. As in Welch's test, each class's variance has its own weight."""
     lowest, highest = np.fmin.reduce(columns, axis=0), np.fmax.reduce(columns, axis=0)
     fitted = regress_subjects(columns - lowest, table.y, covariates, table.groups, paired=table.design.paired)
-    squares, freedom = fitted.squares.sum(axis=0), fitted.freedom.sum(axis=0)
+    squares, df = fitted.squares.sum(axis=0), fitted.freedom.sum(axis=0)
     # A feature that the covariates explain wholly leaves only rounding.
-    tested = (freedom > 0.5) & (fitted.contrasts > 0) & (fitted.between + squares > 1e-20 * (highest - lowest) ** 2)
+    tested = (df > 0.5) & (fitted.contrasts > 0) & (fitted.between + squares > 1e-20 * (highest - lowest) ** 2)
     contrasts, own = np.where(tested, fitted.contrasts, np.nan), np.where(fitted.freedom > 0, fitted.freedom, np.inf)
     discrete = ~((columns > lowest) & (columns < highest)).any(axis=0) | (squares <= 1e-20 * fitted.between)
     say = fitted.leverage / contrasts
     parts = say * fitted.squares / own
-    pooled = (squares + discrete * fitted.between) / (freedom + discrete * contrasts)
+    pooled = (squares + discrete * fitted.between) / (df + discrete * contrasts)
     with np.errstate(divide="ignore", invalid="ignore"):
-        planned = np.minimum(1 / (say**2 / own).sum(axis=0), freedom)
-        within_freedom = np.fmin(parts.sum(axis=0) ** 2 / (parts**2 / own).sum(axis=0), planned)
+        planned = np.minimum(1 / (say**2 / own).sum(axis=0), df)
+        within_df = np.fmin(parts.sum(axis=0) ** 2 / (parts**2 / own).sum(axis=0), planned)
     return _MeanSquares(
         between=fitted.between / contrasts,
         within=np.maximum(parts.sum(axis=0), pooled),
         unfloored=parts.sum(axis=0),
-        between_freedom=contrasts,
-        within_freedom=within_freedom,
-        planned_freedom=planned,
+        between_df=contrasts,
+        within_df=within_df,
+        planned_df=planned,
         mean=np.nansum(columns, axis=0) / np.maximum((~np.isnan(columns)).sum(axis=0), 1),
         discrete=discrete,
         exact=np.full(len(contrasts), np.nan),
@@ -192,7 +194,7 @@ def _model_squares(columns: Floats, covariates: Floats, table: Table) -> _MeanSq
 
 
 def _fisher(hits: Ints, sizes: Ints) -> Floats:
-    """Twice the smaller tail of each class against the rest, combined by Simes's rule. Both are (columns, classes)."""
+    """Return twice the smaller tail of each class against the rest, combined by Simes's rule over the classes."""
     tables = np.broadcast_arrays(hits, sizes.sum(axis=1, keepdims=True), hits.sum(axis=1, keepdims=True), sizes)
     # The tails are slow to compute, and most tables recur.
     (hit, *margins), slots = np.unique(np.reshape(tables, (4, hits.size)), axis=1, return_inverse=True)
@@ -201,22 +203,80 @@ def _fisher(hits: Ints, sizes: Ints) -> Floats:
 
 
 def _moderated(squares: _MeanSquares) -> tuple[_MeanSquares, float]:
-    """The mean squares after borrowing from each other, and the degrees of freedom that this adds."""
+    """Return the mean squares after empirical Bayes moderation, and the degrees of freedom that this adds."""
     alike = np.isfinite(squares.within) & ~squares.discrete
-    freedom, means = squares.planned_freedom[alike], squares.mean[alike]
-    if alike.sum() < FEWEST_FEATURES or np.median(freedom).round(6) > FEW_FREEDOM:
+    df, means = squares.planned_df[alike], squares.mean[alike]
+    if alike.sum() < FEWEST_FEATURES or np.median(df).round(6) > FEW_DF:
         return squares, 0.0
-    prior = fit_prior(squares.within[alike], freedom, means)
+    prior = fit_prior(squares.within[alike], df, means)
     # The floor makes variances look more alike than they are.
-    prior = prior._replace(freedom=min(prior.freedom, fit_prior(squares.unfloored[alike], freedom, means).freedom))
-    if prior.freedom < _WEAKEST_PRIOR:
+    prior = prior._replace(df=min(prior.df, fit_prior(squares.unfloored[alike], df, means).df))
+    if prior.df < _WEAKEST_PRIOR:
         return squares, 0.0
     within, gained = squares.within.copy(), np.zeros(len(alike))
-    within[alike], gained[alike] = moderate(within[alike], freedom, prior)
+    within[alike], gained[alike] = moderate(within[alike], df, prior)
     # A variance that is low by chance hides how unequal the classes are, which the typical feature shows.
-    between_freedom, within_freedom = (
-        np.where(alike, np.minimum(own, np.median(own[alike])), own)
-        for own in (squares.between_freedom, squares.within_freedom)
+    between_df, within_df = (
+        np.where(alike, np.minimum(own, np.median(own[alike])), own) for own in (squares.between_df, squares.within_df)
     )
-    moderated = squares._replace(within=within, between_freedom=between_freedom, within_freedom=within_freedom + gained)
+    moderated = squares._replace(within=within, between_df=between_df, within_df=within_df + gained)
     return moderated, float(gained.max())
+
+
+class Prior(NamedTuple):
+    """limma's prior: the true variances are ``variance`` times ``df`` over a χ² variable on ``df``."""
+
+    variance: Floats
+    df: float
+
+
+def fit_prior(variances: Floats, df: Floats, means: Floats) -> Prior:
+    """Match the mean and the variance of the logarithms, about a natural spline with four knots."""
+    logs = np.log(variances) - digamma(df / 2) + np.log(df / 2)
+    # The variance of counts and intensities goes with a power of their mean.
+    level = np.log(means) if (means > 0).all() else means
+    knots = np.unique(np.quantile(level, [0, 1 / 3, 2 / 3, 1]))
+    basis = np.ones((len(level), 1))
+    # Centred features have means that differ by rounding alone.
+    if np.ptp(means) > 1e-8 * np.sqrt(np.median(variances)):
+        basis = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")(level)
+    trend = basis @ np.linalg.lstsq(basis, logs)[0]
+    excess = ((logs - trend) ** 2).sum() / (len(logs) - basis.shape[1]) - polygamma(1, df / 2).mean()
+    half = _MOST_DF / 2
+    if excess > polygamma(1, half):
+        half = brentq(lambda x: polygamma(1, x) - excess, 1e-6, half)
+    return Prior(np.exp(trend + digamma(half) - np.log(half)), 2 * half)
+
+
+def moderate(variances: Floats, df: Floats, prior: Prior) -> tuple[Floats, Floats]:
+    """Return each variance averaged with the prior's, and the degrees of freedom that it gains.
+
+    A variance too large to have come from the prior is left alone, since shrinking it would make a false finding.
+    """
+    belongs = fdtrc(df, prior.df, variances / prior.variance) > 1 / len(variances)
+    gained = np.where(belongs, min(prior.df, df.sum()), 0.0)
+    return (df * variances + gained * prior.variance) / (df + gained), gained
+
+
+def satterthwaite(parts: Floats, holds: Bools, observed: Bools) -> Floats:
+    """Return the degrees of freedom of a variance that is a sum over subjects.
+
+    That is Welch's value where each subject has one class, and subjects − 1 where all have every class. Subjects who
+    hold the same classes are taken to vary alike, and each class that they hold costs them its mean.
+
+    Parameters
+    ----------
+    parts : (tests, subjects), what each subject adds to the variance.
+    holds : (subjects, classes), the classes that each subject has rows of.
+    observed : (tests, subjects, classes), where each test has a value; or (1, subjects, classes) for all alike.
+    """
+    sizes = observed.sum(axis=1)
+    sizes = np.where(sizes > 1, sizes, np.inf)
+    present = observed.max(axis=2)
+    kinds, kind_of = np.unique(holds, axis=0, return_inverse=True)
+    uncertainty = np.zeros(len(parts))
+    for index, kind in enumerate(kinds):
+        members = kind_of == index
+        df = np.maximum(present[:, members].sum(axis=1), 1) * (1 - 1 / sizes[:, kind].min(axis=1))
+        uncertainty += parts[:, members].sum(axis=1) ** 2 / df
+    return np.divide(parts.sum(axis=1) ** 2, uncertainty, out=np.full(len(parts), np.inf), where=uncertainty > 0)

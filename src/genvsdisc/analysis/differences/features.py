@@ -1,16 +1,16 @@
-"""Which features differ between the classes, and how steadily."""
+"""The rows of features.csv, signature.csv and heat_map.csv: which features differ between the classes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
+from genvsdisc.analysis.differences.feature_tests import FeatureTests
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.sparse_rows import dense, is_sparse
+from genvsdisc.core.sparse_rows import dense
 from genvsdisc.methods.moments.columns import class_means
 from genvsdisc.tables.design.adjustment import covariate_columns
-from genvsdisc.tables.design.regression import regress_subjects
+from genvsdisc.tables.design.regression import regress, regress_subjects
 from genvsdisc.tables.table import Table
 
 COLUMNS = [
@@ -31,27 +31,23 @@ COLUMNS = [
     "q_value",
 ]
 FOLD_CHANGE = "log2_fold_change"
+_MAP_FEATURES = 30
+_MAP_ROWS = 240
 
 
-def rank_features(
-    table: Table, differences: Mapping[str, Iterable[Floats | None]], tests: FeatureTests | None = None
-) -> pd.DataFrame:
-    """The rows of features.csv, each estimator's features in order of their mean difference over the resamples."""
-    return ranked(table, describe(table, tests or feature_tests(table)), differences)
-
-
-def ranked(table: Table, described: pd.DataFrame, differences: Mapping[str, Iterable[Floats | None]]) -> pd.DataFrame:
-    parts = [_summarise(table, described, label, resamples) for label, resamples in differences.items()]
+def rank_features(table: Table, described: pd.DataFrame, differences: Mapping[str, list[Floats]]) -> pd.DataFrame:
+    """Return the rows of features.csv: each estimator's features, in order of their mean difference over the splits."""
     columns = [name for name in COLUMNS if name != "class" or len(table.class_names) > 2]
-    columns += [FOLD_CHANGE] * table.design.logged
-    found = [part for part in parts if part is not None]
-    return pd.concat(found, ignore_index=True)[columns] if found else pd.DataFrame(columns=columns)
+    if table.design.logged:
+        columns.append(FOLD_CHANGE)
+    parts = [_summarise(table, described, label, splits) for label, splits in differences.items() if splits]
+    return pd.concat(parts, ignore_index=True)[columns] if parts else pd.DataFrame(columns=columns)
 
 
 def _means(table: Table) -> tuple[Floats, Floats]:
-    """Of each class, at equal covariates and within subjects if the design asks for that; and of all rows."""
+    """Return the means of each class, at equal covariates and within subjects if so designed, and of all rows."""
     shares = np.bincount(table.y) / len(table.y)
-    if is_sparse(table.X) and not table.design.modelled:
+    if table.sparse and not table.design.modelled:
         means = class_means(table.sample())
         return means, shares @ means
     frame = pd.DataFrame(dense(table.X, "--paired"), copy=False)
@@ -65,7 +61,7 @@ def _means(table: Table) -> tuple[Floats, Floats]:
 
 
 def describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
-    """What the whole table says of each feature, once for each class beyond two."""
+    """Return what the whole table says of each feature, once for each class beyond two."""
     names, p = np.array(table.class_names, dtype=object), len(table.feature_names)
     means, overall = _means(table)
     gaps = means[1:] - means[0] if len(names) == 2 else means - overall
@@ -97,17 +93,12 @@ def describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
 
 
 def _unordered(table: Table) -> list[int]:
-    """Features with more than two levels: their difference has a size but no direction."""
+    """Return the features with more than two levels, whose difference has a size but no direction."""
     return [j for j, levels in table.levels.items() if len(levels) > 2]
 
 
-def _summarise(
-    table: Table, described: pd.DataFrame, label: str, resamples: Iterable[Floats | None]
-) -> pd.DataFrame | None:
-    usable = [np.atleast_2d(difference) for difference in resamples if difference is not None]
-    if not usable:
-        return None
-    stacked = np.stack(usable)
+def _summarise(table: Table, described: pd.DataFrame, label: str, splits: list[Floats]) -> pd.DataFrame:
+    stacked = np.stack(list(map(np.atleast_2d, splits)))
     unordered = _unordered(table)
     stacked[..., unordered] = np.abs(stacked[..., unordered])
     mean = stacked.mean(axis=0)
@@ -118,10 +109,56 @@ def _summarise(
     summary = described.assign(
         estimator=label,
         difference=mean.ravel(),
-        selection_frequency=selected.ravel() / len(usable),
+        selection_frequency=selected.ravel() / len(splits),
         rank=np.tile(rank, len(mean)),
-        difference_sd=stacked.std(axis=0, ddof=1).ravel() if len(usable) > 1 else np.nan,
+        difference_sd=stacked.std(axis=0, ddof=1).ravel() if len(splits) > 1 else np.nan,
         sign_agreement=agreement.ravel(),
-        resamples=len(usable),
+        resamples=len(splits),
     )
     return summary.sort_values("rank", kind="stable")
+
+
+def signature(
+    table: Table, described: pd.DataFrame, features: pd.DataFrame, selecting: Collection[str]
+) -> pd.DataFrame:
+    """Return the rows of signature.csv by p-value. Beyond two classes, each is for the class that is highest.
+
+    ``stability`` is the share of fits that choose the feature, averaged over the ``selecting`` estimators.
+    """
+    rows = described
+    if len(table.class_names) > 2:
+        rows = rows.sort_values("mean_difference", ascending=False, kind="stable").drop_duplicates("feature")
+    chosen = features[features["estimator"].isin(selecting)].groupby(["feature", "estimator"])["selection_frequency"]
+    stability = chosen.max().groupby("feature").mean().astype(float)
+    rows = rows.assign(stability=rows["feature"].map(stability), size=-rows["mean_difference"].abs())
+    rows = rows.sort_values(["p_value", "size", "position"], ignore_index=True)
+    rows = rows.assign(rank=rows.index + 1, fold_change=np.exp2(rows[FOLD_CHANGE].clip(upper=1000)))
+    folds = [FOLD_CHANGE, "fold_change"] if table.design.logged else []
+    return rows[["rank", "feature", "higher_in", "mean_difference", *folds, "mean", "p_value", "q_value", "stability"]]
+
+
+def heat_map(table: Table, leading: pd.DataFrame) -> pd.DataFrame:
+    """Return the leading features' z-scores, class by class, less the covariates and each pair's mean.
+
+    A large table gives evenly spaced rows of each class.
+    """
+    place = {name: j for j, name in enumerate(table.feature_names) if len(table.levels.get(j, ())) <= 2}
+    names = leading.loc[leading["feature"].isin(place) & (leading["p_value"] < 1), "feature"].head(_MAP_FEATURES)
+    values = pd.DataFrame(dense(table.X[:, [place[name] for name in names]], "the heat map"), columns=list(names))
+    if table.covariates is not None:
+        covariates = covariate_columns(table.covariates, table.design, len(table.y))
+        fitted = regress(values.to_numpy(), table.y, covariates)
+        values -= covariates @ (fitted.slopes - fitted.borrowed)
+    if table.design.paired and len(names):
+        values -= values.groupby(table.groups).transform("mean")
+    values = (values - values.mean()) / values.std()
+    members = (np.flatnonzero(table.y == code) for code in range(len(table.class_names)))
+    rows = np.concatenate([own[:: -(-len(own) * len(table.class_names) // _MAP_ROWS)] for own in members])
+    return pd.DataFrame(
+        {
+            "feature": np.repeat(names.to_numpy(), len(rows)),
+            "sample": np.tile(np.array(table.row_names or range(1, len(table.y) + 1), str)[rows], len(names)),
+            "class": np.tile(np.array(table.class_names)[table.y[rows]], len(names)),
+            "deviations": values.to_numpy()[rows].T.ravel(),
+        }
+    )

@@ -1,25 +1,29 @@
-"""What differs between a table's classes: the tables of features and edges, and what they come to."""
+"""What differs between a table's classes: the tables of features and edges, their notes, and network.graphml."""
 
+import io
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
-from genvsdisc.analysis.differences.features import describe, ranked
-from genvsdisc.analysis.differences.signature import heat_map, signature
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.analysis.differences.features import describe, heat_map, rank_features, signature
+from genvsdisc.analysis.verdict.record import LEVEL, MODERATED, known
+from genvsdisc.core.arrays import Floats
 from genvsdisc.tables.design.correction import corrected
 from genvsdisc.tables.table import Table
-from genvsdisc.tables.words import listing
+from genvsdisc.tables.words import counted, listing
 
-LEVEL = 0.05
+_SHARED = ["p_value", "p_adjusted", "q_value", "unpenalised_difference", "correlation_first", "correlation_second"]
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
 class Differences:
-    """``tables`` holds ``features``, ``signature`` and ``heat_map``, and ``edges`` if there is a network.
+    """The ``tables`` features, signature and heat_map, and edges if there is a network, with what they show.
 
     Of two ``class_names``, the first is the reference. ``networks_differ`` is the permutation p-value; None without a
     network, or if neither estimator has a fit.
@@ -34,12 +38,12 @@ class Differences:
 
 def what_differs(
     table: Table,
-    fits: Mapping[str, Iterable[Floats | None]],
+    fits: Mapping[str, Iterable[Floats]],
     edge_records: Sequence[Mapping[str, object]] = (),
     selecting: Collection[str] = (),
     positive: int = 1,
 ) -> Differences:
-    """``fits`` has each estimator's differences over the splits, and ``edge_records`` the rows of edges.csv.
+    """Gather what differs, from each estimator's coefficients over the splits and the stored edges.
 
     ``selecting`` labels the estimators whose penalty selects features. Between two classes, every difference is the
     ``positive`` one against the other.
@@ -47,35 +51,32 @@ def what_differs(
     edges = pd.DataFrame(edge_records)
     if len(table.class_names) == 2 and positive == 0:
         table = replace(table, y=1 - table.y, class_names=table.class_names[::-1])
-        fits = {label: [0.0 - own for own in each if own is not None] for label, each in fits.items()}
+        fits = {label: [0.0 - own for own in each] for label, each in fits.items()}
         edges = _reversed(edges) if edge_records else edges
-    # The tests hold the covariates themselves: adjusted values would look surer than they are.
+    # The tests hold the covariates themselves: adjusted values would give p-values that are too small.
     correction, tested = corrected(table, "trend")
     kept, tests = correction.kept, feature_tests(tested)
     # Fold changes are those of the plain normalised logarithms, as other programs give them.
     described = describe(corrected(table, "logarithm")[1] if correction.trend else tested, tests)
-    features = ranked(tested, described, {label: _of(kept, own) for label, own in fits.items()})
-    tables = {"features": features, "signature": (surest := signature(tested, described, features, selecting))}
-    tables["heat_map"] = heat_map(tested, surest)
+    features = rank_features(
+        tested, described, {label: [own[..., kept] for own in each] for label, each in fits.items()}
+    )
+    tables = {"features": features, "signature": (leading := signature(tested, described, features, selecting))}
+    tables["heat_map"] = heat_map(tested, leading)
     notes = [*_design_notes(table, len(kept)), *_feature_notes(tested, tests)]
     if not edge_records:
         return Differences(tables, table.class_names, None, notes, [])
-    least = float(edges["p_permutation"].min())
-    networks_differ = None if np.isnan(least) else least
+    networks_differ = known(edges.pop("p_permutation").min())
     notes += _edge_notes(edges, networks_differ)
     warnings = list(_edge_warnings(table, edges.iloc[0]))
     return Differences(tables | {"edges": edges}, table.class_names, networks_differ, notes, warnings)
 
 
 def _reversed(edges: pd.DataFrame) -> pd.DataFrame:
-    """The edges with the two classes exchanged."""
+    """Return the edges with the two classes exchanged."""
     pairs = [(f"{name}_first", f"{name}_second") for name in ("correlation", "rows")]
     exchanged = {a: edges[b] for pair in pairs for a, b in (pair, pair[::-1])}
     return edges.assign(**exchanged, **{name: 0.0 - edges[name] for name in ("difference", "unpenalised_difference")})
-
-
-def _of(kept: Ints, differences: Iterable[Floats | None]) -> Iterator[Floats]:
-    return (difference[..., kept] for difference in differences if difference is not None)
 
 
 def _design_notes(table: Table, kept: int) -> Iterator[str]:
@@ -90,20 +91,19 @@ def _design_notes(table: Table, kept: int) -> Iterator[str]:
 
 
 def _differ(count: int, total: int, noun: str) -> str:
-    return f"{count:,} of {total:,} {noun}{'s' * (total != 1)} differ{'s' * (count == 1)}"
+    return f"{count:,} of {counted(total, noun)} {'differs' if count == 1 else 'differ'}"
 
 
 def _feature_notes(table: Table, tests: FeatureTests) -> Iterator[str]:
     untested = int(np.isnan(tests.q_value).sum())
-    unit = f"{table.unit}s"
     yield (
         f"Taken one at a time, {_differ(int((tests.q_value < LEVEL).sum()), len(tests.q_value) - untested, 'feature')} "
         f"between the classes, at a false discovery rate of {LEVEL:.0%} (q_value below {LEVEL})."
     )
-    if tests.prior_freedom:
-        yield f"With so few {unit}, each feature's variance is averaged with that of features with a similar mean."
+    if tests.prior_df:
+        yield MODERATED
     if untested:
-        yield f"There is no test for {untested:,} more: a feature needs values from two {unit} in each of two classes."
+        yield f"There is no test for {untested:,} more: each needs two {table.unit}s with values in two classes."
 
 
 def _edge_notes(edges: pd.DataFrame, networks_differ: float | None) -> Iterator[str]:
@@ -112,9 +112,9 @@ def _edge_notes(edges: pd.DataFrame, networks_differ: float | None) -> Iterator[
         yield f"Taken as a whole, the two networks {finding} (p = {networks_differ:.2g}, by permuting the labels)."
     tests = edges.drop_duplicates(["feature_a", "feature_b"]).dropna(subset="p_value")
     if len(tests):
-        sure, likely = (int((tests[column] < LEVEL).sum()) for column in ("p_adjusted", "q_value"))
+        holm, likely = (int((tests[column] < LEVEL).sum()) for column in ("p_adjusted", "q_value"))
         yield (
-            f"Taken one at a time, {_differ(sure, len(tests), 'edge')} with at most a {LEVEL:.0%} chance of any false "
+            f"Taken one at a time, {_differ(holm, len(tests), 'edge')} with at most a {LEVEL:.0%} chance of any false "
             f"one (p_adjusted below {LEVEL}), and {likely:,} at a false discovery rate of {LEVEL:.0%} (q_value)."
         )
 
@@ -127,3 +127,19 @@ def _edge_warnings(table: Table, edge: pd.Series) -> Iterator[str]:
         yield f"The networks use only the rows that have all of their features: {shares}."
     if edge["untested"]:
         yield f"No edge has a p-value of its own: {edge['untested']}."
+
+
+def graphml(edges: pd.DataFrame, classes: list[str]) -> bytes:
+    """Write all the network's features, and each edge that an estimator selects or that has a significant q-value."""
+    ends = ["feature_a", "feature_b"]
+    own = edges.pivot(index=ends, columns="estimator", values=["difference", "selection_frequency"])
+    selected = (own["difference"].abs() > 0).any(axis=1)
+    own.columns = [re.sub(r"\W", "_", " ".join(column)) for column in own]
+    values = edges.groupby(ends)[_SHARED].first().join(own).astype(float)
+    graph = nx.Graph(first_class=classes[0], second_class=classes[1])
+    graph.add_nodes_from((name, {"name": name}) for name in np.unique(edges[ends]))
+    graph.add_edges_from(
+        (*pair, row.dropna()) for pair, row in values[selected | (values["q_value"] < LEVEL)].iterrows()
+    )
+    nx.write_graphml_xml(graph, file := io.BytesIO(), named_key_ids=True)
+    return _NOT_XML.sub("\ufffd", file.getvalue().decode()).encode()

@@ -1,83 +1,75 @@
-"""Which approach suits a table, if the table can tell."""
+"""The verdict on a table: which approach suits it, if the table can tell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from genvsdisc.analysis.curves import RowNoise, Scenario, moments, split_scenarios
-from genvsdisc.analysis.paired import mean_test
-from genvsdisc.analysis.verdict import evidence
+from genvsdisc.analysis.curves import Scenario, mean_of, mean_test, moments, split_scenarios
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.cautions import cautions
-from genvsdisc.analysis.verdict.contests import Contests
-from genvsdisc.analysis.verdict.projection import rows_to_settle
-from genvsdisc.analysis.verdict.reasons import reasons
+from genvsdisc.analysis.verdict.contests import Contests, reasons, rows_to_settle
 from genvsdisc.analysis.verdict.recommendation import FinalModels
-from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Approach, EstimatorSummary, Lead, Pair, Verdict
-from genvsdisc.analysis.verdict.reference import reference
+from genvsdisc.analysis.verdict.record import (
+    APPROACHES,
+    LEVEL,
+    Crossing,
+    Difference,
+    Lead,
+    Pair,
+    Reference,
+    ReferenceComparison,
+    Threshold,
+    Verdict,
+    known,
+)
 from genvsdisc.analysis.verdict.sentences import sentence
-from genvsdisc.core.metrics import DEFAULT_MARGIN, Metric, metrics_of
-from genvsdisc.methods.registry import Traits
+from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.tables.table import Table
-
-_RULES = ("linear", "quadratic")
 
 
 def verdict(
-    metrics: pd.DataFrame,
-    approaches: Mapping[str, str | None],
-    table: Table,
-    *,
-    metric: str = "error",
-    margin: float = DEFAULT_MARGIN,
-    traits: Mapping[str, Traits] | None = None,
-    row_noise: RowNoise | None = None,
-    models: FinalModels | None = None,
-    trees: Sequence[Mapping[str, Any]] = (),
-    definitions: Mapping[str, Metric] | None = None,
+    results: StudyResults, table: Table, models: FinalModels | None = None, trees: Sequence[Mapping[str, Any]] = ()
 ) -> Verdict:
-    """The content of verdict.json.
+    """Return the content of verdict.json.
 
-    The winner rests on one test, planned ahead: of ``metric``, at the largest training size. An approach wins if one
-    of its estimators beats every estimator of the other, and also beats guessing. The smaller sizes share a level of
-    their own, and each kind of rule has one.
+    The winner rests on one test, planned ahead: of the study's metric, at the largest training size. An approach wins
+    if one of its estimators beats every estimator of the other, and also beats guessing. The smaller sizes share a
+    level of their own, and each kind of rule has one.
 
     Parameters
     ----------
-    approaches : by label, in the order of the estimators in ``row_noise``.
-    traits : of the estimators whose kind of rule is known.
     models : the calibrated final fits, of which one may be recommended.
     trees : the metrics of the boosted trees on the first splits, if they were fitted.
-    definitions : the study's metrics, if it has added any.
     """
-    traits, labels = traits or {}, list(approaches)
-    points = metrics.assign(scenario=0, n=metrics["train_size"])
-    definitions = definitions or {own.name: own for own in metrics_of("table")}
-    deciding = [name for name, own in definitions.items() if own.can_decide]
-    (scenario,) = split_scenarios(points, [], labels, deciding, row_noise, definitions)
-    contests = Contests(scenario, metric)
-    judge = _Judge(contests, approaches, len(table.class_names), margin)
-    smaller = range(len(scenario.sizes) - 1)
-    final = judge.lead(labels)
-    leads = [*(judge.lead(labels, at, LEVEL / len(smaller)) for at in smaller), final]
-    pairs = {rule: judge.lead([label for label in traits if traits[label].rule == rule]) for rule in _RULES}
+    infos, labels = results.estimators, [info.label for info in results.estimators]
+    deciding = [name for name, own in results.definitions.items() if own.can_decide]
+    points = results.metrics.assign(scenario=0)
+    (scenario,) = split_scenarios(points, [], labels, deciding, [results.row_noise], results.definitions)
+    contests, margin = Contests(scenario, results.metric), DEFAULT_MARGIN if results.margin is None else results.margin
+    lead = partial(_lead, contests, len(table.class_names), margin)
+    smaller, final = range(len(scenario.sizes) - 1), lead(infos)
+    leads = [*(lead(infos, at, LEVEL / len(smaller)) for at in smaller), final]
+    pairs = {rule: lead([info for info in infos if info.rule == rule]) for rule in ("linear", "quadratic")}
+    best = next(iter(contests.ranked(labels)), None)
     found = Verdict(
         winner=final["winner"] if final else None,
         sentence="",
-        warnings=list(cautions(metrics, contests, approaches, traits, table)),
-        metric=metric,
+        warnings=list(cautions(results, contests, table)),
+        metric=results.metric,
         better=contests.metric.better,
         margin=margin,
         equivalent=bool(final and final["equivalent"]),
-        best=next(iter(contests.ranked(labels)), None),
-        recommended=None,
-        reference=None,
-        pairs=[Pair(rule=rule, **lead) for rule, lead in pairs.items() if lead],
-        leads=[lead for lead in leads if lead],
+        best=best,
+        recommended=models.recommend(contests, table.class_names) if models else None,
+        reference=_reference(trees, contests, best) if trees else None,
+        pairs=[Pair(rule=rule, **own) for rule, own in pairs.items() if own],
+        leads=list(filter(None, leads)),
         reasons=[],
         rows_to_settle=None,
-        estimators={label: _summary(scenario, label, approaches[label], traits, models) for label in labels},
+        estimators={info.label: _summary(scenario, info, models) for info in infos},
         threshold=None,
         differences=[],
         networks_differ=None,
@@ -85,94 +77,137 @@ def verdict(
         features=len(table.feature_names),
         classes=table.class_counts,
         train_size=int(scenario.sizes[-1]),
-        splits=scenario.values[metric].shape[-1],
+        splits=scenario.values[results.metric].shape[-1],
         level=LEVEL,
         majority_error=1 - max(table.class_counts.values()) / len(table.y),
         deciding=None,
         crossing=None,
-        evidence=evidence.evidence(scenario, *judge.sides(labels)),
         test=None,
         final_fits=models.why_not if models else dict.fromkeys(labels),
     )
     if final:
-        _add_deciding(found, final, judge)
-    if models:
-        found["threshold"] = {
-            "positive": table.class_names[models.point.positive],
-            "probability": models.point.threshold,
+        a, b = final["generative"], final["discriminative"]
+        tests = {name: _difference(scenario, name, a, b) for name in deciding}
+        found["deciding"] = {"train_size": final["train_size"], "generative": a, "discriminative": b, **tests}
+        found["crossing"] = _crossing(contests, a, b)
+        # The best of many guessers looks informed too often, unless they share the level, which is here one-sided.
+        shared = min(LEVEL, 2 * LEVEL / len(infos))
+        found["beats_guessing"] = {
+            side: side == final["winner"] or _beats_guessing(contests, len(table.class_names), final[side], -1, shared)
+            for side in APPROACHES
         }
-        found["recommended"] = models.recommend(contests, table.class_names)
-    if trees:
-        found["reference"] = reference(trees, scenario, metric, found["best"])
+        if any(found["beats_guessing"].values()) and not final["winner"] and not final["equivalent"]:
+            found["rows_to_settle"] = rows_to_settle(contests, *_sides(infos), len(table.y), margin)
+    if models:
+        found["threshold"] = Threshold(
+            positive=table.class_names[models.point.positive], probability=models.point.threshold
+        )
     if not final or found["recommended"] or any(found["beats_guessing"].values()):
-        found["reasons"] = list(reasons(contests, approaches, traits))
+        found["reasons"] = list(reasons(contests, infos))
     found["sentence"] = sentence(found)
     return found
 
 
-@dataclass(frozen=True)
-class _Judge:
-    contests: Contests
-    approaches: Mapping[str, str | None]
-    classes: int
-    margin: float
-
-    def sides(self, labels: Sequence[str]) -> tuple[list[str], list[str]]:
-        generative, discriminative = ([x for x in labels if self.approaches[x] == side] for side in APPROACHES)
-        return generative, discriminative
-
-    def lead(self, labels: Sequence[str], at: int = -1, alpha: float = LEVEL) -> Lead | None:
-        """The contest between the approaches among these estimators; None if one of them has no fit."""
-        sides = self.sides(labels)
-        if (gap := self.contests.gap(*sides, at, alpha)) is None:
-            return None
-        winner: Approach | None = None
-        if gap.leader is not None and self.beats_guessing((gap.first, gap.second)[gap.leader], at):
-            winner = APPROACHES[gap.leader]
-        return Lead(
-            train_size=int(self.contests.scenario.sizes[at]),
-            winner=winner,
-            generative=gap.first,
-            discriminative=gap.second,
-            difference=self.contests.metric.sign * gap.difference,
-            interval=self.contests.in_units(gap),
-            equivalent=self.contests.equivalent(*sides, self.margin, at, alpha),
-        )
-
-    def beats_guessing(self, label: str, at: int = -1, alpha: float = LEVEL) -> bool:
-        """Where labels are noise, always naming the larger class beats an overfitted rule; that is no reason to win.
-
-        A metric of the classes that are named is held to the balanced error of guessing, and any other to its AUC.
-        """
-        if self.contests.metric.name in ("error", "balanced_error"):
-            _, high = mean_test(self.contests.scenario, "balanced_error", label).interval(alpha)
-            return bool(high[at] < 1 - 1 / self.classes)
-        low, _ = mean_test(self.contests.scenario, "auc", label).interval(alpha)
-        return bool(low[at] > 0.5)
+def _sides(infos: Sequence[EstimatorInfo]) -> tuple[list[str], list[str]]:
+    generative, discriminative = ([info.label for info in infos if info.approach == side] for side in APPROACHES)
+    return generative, discriminative
 
 
-def _add_deciding(found: Verdict, final: Lead, judge: _Judge) -> None:
-    """What concerns the two estimators that speak for the approaches."""
-    pair = final["generative"], final["discriminative"]
-    *_, found["deciding"] = (x for x in found["evidence"] if (x["generative"], x["discriminative"]) == pair)
-    found["crossing"] = evidence.crossing(judge.contests, *pair)
-    # The best of many guessers looks informed too often, unless they share the level, which is here one-sided.
-    shared = min(LEVEL, 2 * LEVEL / len(judge.approaches))
-    found["beats_guessing"] = {
-        side: side == final["winner"] or judge.beats_guessing(final[side], alpha=shared) for side in APPROACHES
-    }
-    if any(found["beats_guessing"].values()) and not final["winner"] and not final["equivalent"]:
-        sides = judge.sides(list(judge.approaches))
-        found["rows_to_settle"] = rows_to_settle(judge.contests, *sides, found["samples"], judge.margin)
+def _lead(
+    contests: Contests, classes: int, margin: float, infos: Sequence[EstimatorInfo], at: int = -1, alpha: float = LEVEL
+) -> Lead | None:
+    """Return the contest between the approaches among these estimators, or None if one of them has no fit."""
+    if (gap := contests.gap(*_sides(infos), at, alpha)) is None:
+        return None
+    wins = gap.leader is not None and _beats_guessing(contests, classes, (gap.first, gap.second)[gap.leader], at)
+    return Lead(
+        train_size=int(contests.scenario.sizes[at]),
+        winner=APPROACHES[gap.leader == 1] if wins else None,
+        generative=gap.first,
+        discriminative=gap.second,
+        difference=contests.metric.sign * gap.difference,
+        interval=contests.in_units(gap),
+        equivalent=contests.equivalent(*_sides(infos), margin, at, alpha),
+    )
 
 
-def _summary(
-    scenario: Scenario, label: str, approach: str | None, traits: Mapping[str, Traits], models: FinalModels | None
-) -> EstimatorSummary:
-    own, index = traits.get(label), scenario.estimators.index(label)
-    described = {"approach": approach, "rule": own.rule if own else None, "family": own.family if own else None}
-    means = {name: evidence.known(moments(values[index])[0][-1]) for name, values in scenario.values.items()}
-    scores = models.candidates[label].scores if models and label in models.candidates else {}
+def _beats_guessing(contests: Contests, classes: int, label: str, at: int, alpha: float = LEVEL) -> bool:
+    """Test against guessing: by balanced error if the metric is of the predicted classes, and otherwise by AUC.
+
+    Where labels are noise, always naming the larger class beats an overfitted rule, and that is no reason to win.
+    """
+    if contests.metric.name in ("error", "balanced_error"):
+        return bool(mean_test(contests.scenario, "balanced_error", label).interval(alpha)[1][at] < 1 - 1 / classes)
+    return bool(mean_test(contests.scenario, "auc", label).interval(alpha)[0][at] > 0.5)
+
+
+def _summary(scenario: Scenario, info: EstimatorInfo, models: FinalModels | None) -> dict[str, Any]:
+    """Return an estimator's means as fitted, and the scores of its final model under ``calibrated``."""
+    means = {name: known(moments(scenario.of(name, info.label))[0][-1]) for name in scenario.values}
+    scores = models.candidates[info.label].scores if models and info.label in models.candidates else {}
     calibrated = {name: score["estimate"] for name, score in scores.items()}
     rates = {name: calibrated.get(name) for name in ("sensitivity", "specificity")}
-    return described | means | rates | {"calibrated": calibrated}
+    return {
+        "approach": info.approach,
+        "rule": info.rule,
+        "family": info.family,
+        **means,
+        **rates,
+        "calibrated": calibrated,
+    }
+
+
+def _difference(scenario: Scenario, metric: str, generative: str, discriminative: str) -> Difference:
+    test = mean_test(scenario, metric, generative, discriminative)
+    values = np.array([scenario.of(metric, generative), scenario.of(metric, discriminative)])[:, -1]
+    means, ends = moments(values + 0 * values[::-1])[0], np.transpose(test.interval(LEVEL))[-1]
+    return Difference(
+        generative=known(means[0]),
+        discriminative=known(means[1]),
+        difference=known(test.mean[-1]),
+        se=known(test.se[-1]),
+        interval=ends.tolist() if np.isfinite(ends).all() else None,
+        p_value=known(test.p_value()[-1]),
+        splits=int(test.count[-1]),
+    )
+
+
+def _crossing(contests: Contests, generative: str, discriminative: str) -> Crossing | None:
+    """Find where the two estimators' means last change order, interpolated in log size."""
+    test = contests.test(generative, discriminative)
+    apart = np.abs(test.mean) > 0
+    sizes, excess = contests.scenario.sizes[apart].tolist(), contests.metric.sign * test.mean[apart]
+    changes = np.flatnonzero(excess[:-1] * excess[1:] < 0)
+    if not len(changes):
+        return None
+    after = changes[-1] + 1
+    (low, high), (first, second) = sizes[after - 1 : after + 1], excess[after - 1 : after + 1].tolist()
+    leads = np.sign(excess) * (test.p_value()[apart] < LEVEL)
+    return Crossing(
+        train_size=round(low * (high / low) ** (first / (first - second))),
+        between=[low, high],
+        below=APPROACHES[first > 0],
+        above=APPROACHES[second > 0],
+        clear=np.sign(first) in leads[:after] and np.sign(second) in leads[after:],
+    )
+
+
+def _reference(trees: Sequence[Mapping[str, Any]], contests: Contests, label: str | None) -> Reference:
+    """Summarise the boosted trees' metrics on the first splits at the largest size, and test them against ``label``."""
+    means: Any = {name: known(np.mean([own[name] for own in trees])) for name in deciding_metrics("table")}
+    found: Reference = means | {"splits": len(trees), "features": int(trees[0]["features"]), "comparison": None}
+    scenario, metric = (
+        contests.scenario,
+        contests.metric.name if means.get(contests.metric.name) is not None else "error",
+    )
+    if label and np.isfinite((theirs := scenario.of(metric, label)[:, : len(trees)])[-1]).all():
+        test = mean_of(scenario, [own[metric] for own in trees] - theirs)
+        ahead = "reference" if scenario.definitions[metric].sign * test.mean[-1] < 0 else "estimator"
+        found["comparison"] = ReferenceComparison(
+            metric=metric,
+            estimator=label,
+            mean=float(theirs[-1].mean()),
+            p_value=known(p_value := test.p_value()[-1]),
+            winner=ahead if p_value < LEVEL else None,
+        )
+    return found

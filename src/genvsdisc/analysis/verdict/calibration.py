@@ -1,20 +1,74 @@
-"""From an estimator's decisions to probabilities that can be taken at their word, and from those to classes."""
+"""A table's held-out predictions: their calibration, and the variance that the table's rows give to the metrics."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from genvsdisc.analysis.verdict.predictions import HeldOut
+from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.metrics import METRICS
 from genvsdisc.core.rules import class_scores, log_probabilities
+from genvsdisc.evaluation.held_out import row_values
+from genvsdisc.tables.splits import subjects_of
+from genvsdisc.tables.table import Table
 
 # Further splits would add time, and nothing to the precision of one slope.
 _MOST_PREDICTIONS = 100_000
 # Decisions that tell nothing get almost the class shares. A slope above zero keeps the order of the rows.
 _LEAST_SLOPE = 0.01
+
+
+class HeldOut(NamedTuple):
+    """One fit's decisions on the ``rows`` that it left out. They are ``calibrated`` if they are log-odds.
+
+    ``centre`` and ``spread`` are the mean and the deviation of the class scores that it gave to its training rows.
+    """
+
+    train_size: int
+    rows: Ints
+    decision: Floats
+    calibrated: bool
+    centre: Floats
+    spread: float
+
+
+def row_noise(table: Table, sizes: Sequence[int], estimators: Iterable[Iterable[HeldOut]]) -> RowNoise:
+    """Estimate a table's ``RowNoise`` from each estimator's predictions, in the study's order and with rising sizes.
+
+    A row's influence on a metric is averaged over the splits that test it, and summed within its subject. The
+    covariance of those sums between subjects, over the number of subjects, is that of a mean of independent terms.
+    """
+    names = [metric.name for metric in METRICS.values() if metric.function]
+    subjects, holds = subjects_of(table.sample())
+    each, tested = [], np.zeros((len(sizes), len(table.y)), bool)
+    # Decisions can be so sure and so wrong that a log-loss overflows; its covariance is then unknown.
+    with np.errstate(over="ignore", invalid="ignore"):
+        for predictions in estimators:
+            by_row, times = _mean_influence(table, sizes, names, predictions)
+            each.append(np.apply_along_axis(partial(np.bincount, subjects), -1, by_row))
+            tested |= times > 0
+        influences = np.stack(each, axis=2)
+        seen = np.array([len(np.unique(subjects[rows])) for rows in tested])
+        scale = len(holds) / len(table.y) ** 2 / np.where(seen > 1, seen - 1, np.nan)
+        covariance = influences @ influences.swapaxes(-1, -2) * scale[:, None, None]
+    return RowNoise(len(holds), dict(zip(names, np.where(np.isfinite(covariance), covariance, np.nan), strict=True)))
+
+
+def _mean_influence(
+    table: Table, sizes: Sequence[int], names: list[str], predictions: Iterable[HeldOut]
+) -> tuple[Floats, Floats]:
+    """Return the influences, (metrics, sizes, rows), and how often each row was tested at each size."""
+    sums, times = np.zeros((len(names), len(sizes), len(table.y))), np.zeros((len(sizes), len(table.y)))
+    for size, rows, decision, calibrated, _, _ in predictions:
+        at, values = sizes.index(size), row_values(decision, table.y[rows], calibrated)
+        times[at, rows] += 1
+        for total, name in zip(sums, names, strict=True):
+            total[at, rows] += values[name] - values[name].mean()
+    return sums / np.maximum(times, 1), times
 
 
 @dataclass(frozen=True)
@@ -96,7 +150,7 @@ class OperatingPoint:
 
 
 def calibrate(splits: Sequence[HeldOut], y: Ints) -> tuple[Calibration, Predictions]:
-    """Platt scaling of one estimator: a logistic regression of the classes ``y`` on its held-out decisions.
+    """Calibrate one estimator by Platt scaling: a logistic regression of the classes on its held-out decisions.
 
     Tuning gives each fit a scale of its own, so each fit's scores are first standardised on its training rows. The
     slope is fitted to Platt's softened labels, and multiplied by the heuristic shrinkage factor (χ² − 1) / χ², which
@@ -124,7 +178,7 @@ def calibrate(splits: Sequence[HeldOut], y: Ints) -> tuple[Calibration, Predicti
 def _regress(
     scores: Floats, targets: Floats, weights: Floats, slopes: tuple[float, float | None], start: Floats
 ) -> tuple[Calibration, float]:
-    """The multinomial logistic regression with one slope, between the bounds ``slopes``, and its total log-loss."""
+    """Fit the multinomial logistic regression with one slope, bounded by ``slopes``; also return its log-loss."""
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
         logs = log_probabilities(parameters[0] * scores + parameters[1:])

@@ -16,13 +16,13 @@ _REFERENCE_NAME = re.compile(
 
 
 def rare_class(counts: Mapping[str, int]) -> str | None:
-    """The smallest class, if it holds under a fifth of the rows."""
+    """Return the smallest class, if it holds under a fifth of the rows."""
     smallest = min(counts, key=counts.__getitem__)
     return smallest if counts[smallest] / sum(counts.values()) < min(_RARE_SHARE, _RARE_PART / len(counts)) else None
 
 
 def why_not_error(counts: Mapping[str, int]) -> str | None:
-    """A clause on why the error would mislead; None if no class is rare."""
+    """Return a clause on why the error would mislead, or None if no class is rare."""
     if (rare := rare_class(counts)) is None:
         return None
     return (
@@ -36,7 +36,7 @@ def default_metric(table: Table) -> str:
 
 
 def positive_class(table: Table, wanted: str | None) -> int:
-    """The code of the class of interest.
+    """Return the code of the class of interest.
 
     It is the one named; or else the last of an ordered label; or else the smallest of those that have no usual name
     of a reference class, such as control.

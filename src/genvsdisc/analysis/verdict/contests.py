@@ -1,17 +1,28 @@
-"""The best of one set of estimators against the best of another, allowing for having chosen them."""
+"""The tests behind a table's verdict. Each sets the best of some estimators against the best of others.
 
-from collections.abc import Sequence
+That allows for having chosen the best. The same test gives the winner, the causes of its lead, and the rows that would
+settle a close call.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
-from genvsdisc.analysis.curves import Scenario, moments
-from genvsdisc.analysis.paired import MeanTest, mean_test
-from genvsdisc.analysis.verdict.record import LEVEL
+from genvsdisc.analysis.comparisons import POWER
+from genvsdisc.analysis.curves import Scenario, mean_test, moments
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.verdict.record import APPROACHES, LEVEL, Cause, Reason
+from genvsdisc.core.arrays import Floats
 
 # An estimator is out of contention when its own side's best beats it at this level.
 CONTENTION = 0.01
+_FITTED_SIZES = 3
+# The larger tables that are considered, as multiples of this one.
+_GROWTH = np.geomspace(1.25, 30, 200)
 
 
 @dataclass(frozen=True)
@@ -29,7 +40,7 @@ class Gap:
 
     @property
     def leader(self) -> int | None:
-        """0 or 1: the side that is surely ahead."""
+        """The side that is significantly ahead: 0, 1 or None."""
         return 0 if self.high < 0 else 1 if self.low > 0 else None
 
 
@@ -39,23 +50,20 @@ class Contests:
     def __init__(self, scenario: Scenario, metric: str) -> None:
         self.scenario, self.metric = scenario, scenario.definitions[metric]
         self.means = dict(zip(scenario.estimators, moments(scenario.values[metric])[0], strict=True))
-        self.test = cache(self._test)
-
-    def _test(self, a: str, b: str | None = None) -> MeanTest:
-        return mean_test(self.scenario, self.metric.name, a, b)
+        self.test = cache(partial(mean_test, scenario, metric))
 
     def ranked(self, labels: Sequence[str], at: int = -1) -> list[str]:
-        """Those that have a value, best first."""
+        """Return the estimators that have a value, best first."""
         known = [label for label in labels if np.isfinite(self.means[label][at])]
         return sorted(known, key=lambda label: self.metric.sign * self.means[label][at])
 
-    def contenders(self, labels: Sequence[str], at: int = -1, level: float = CONTENTION) -> list[str]:
-        """The best, and then those that are not clearly worse."""
+    def contenders(self, labels: Sequence[str], at: int = -1) -> list[str]:
+        """Return the best estimator, and then those that are not significantly worse."""
         best, *rest = self.ranked(labels, at)
-        return [best, *(label for label in rest if not self.test(label, best).p_value()[at] < level)]
+        return [best, *(label for label in rest if not self.test(label, best).p_value()[at] < CONTENTION)]
 
     def gap(self, first: Sequence[str], second: Sequence[str], at: int = -1, alpha: float = LEVEL) -> Gap | None:
-        """With an interval that misses with chance ``alpha`` at most; None if the sides have no fits to pair.
+        """Return the gap between two sides at the level ``alpha``, or None if they have no fits to pair.
 
         A side is ahead by at least as much as one of its estimators is ahead of every rival. Facing all rivals needs no
         allowance, since the truly best is among them. Having several tries does, so its contenders share ``alpha``.
@@ -68,7 +76,7 @@ class Contests:
         return None if np.isnan(difference) else Gap(a, b, difference, -low, high)
 
     def _bound(self, own: list[str], rivals: list[str], at: int, alpha: float) -> tuple[str, float]:
-        """Who speaks for a side, and the most by which the side's loss could exceed its rivals'."""
+        """Return who speaks for a side, and the most by which the side's loss could exceed its rivals'."""
         tries = self.contenders(own, at)
         bounds = [np.max([self._excess(a, b, at, alpha / len(tries)) for b in rivals]) for a in tries]
         speaker = next((label for label, bound in zip(tries, bounds, strict=True) if bound < 0), tries[0])
@@ -78,11 +86,87 @@ class Contests:
         return float(max(self.metric.sign * end[at] for end in self.test(a, b).interval(alpha)))
 
     def equivalent(self, first: Sequence[str], second: Sequence[str], margin: float, at: int, alpha: float) -> bool:
-        """By two one-sided tests: the interval that misses with twice that chance lies inside ± margin."""
+        """Test equivalence within ± ``margin``, by two one-sided tests at the level ``alpha``."""
         gap = self.gap(first, second, at, 2 * alpha)
         return bool(gap and -margin < gap.low and gap.high < margin)
 
     def in_units(self, gap: Gap) -> list[float] | None:
-        """A gap's interval as a difference in the metric itself."""
+        """Return a gap's interval as a difference in the metric itself."""
         ends = sorted(self.metric.sign * end for end in (gap.low, gap.high))
         return ends if np.isfinite(ends).all() else None
+
+
+def reasons(contests: Contests, estimators: Sequence[EstimatorInfo]) -> Iterator[Reason]:
+    """Test each cause at the largest training size, between estimators that differ in it and in little else."""
+    for cause, (allowing, others) in _causes(contests, estimators).items():
+        gap = contests.gap(others, allowing)
+        if gap and cause == "fitting" and gap.difference < 0:
+            # Neither way of fitting is the plain one, so the better is named first.
+            gap = contests.gap(allowing, others)
+        if gap:
+            yield Reason(
+                cause=cause,
+                matters=gap.leader == 1,
+                estimator=gap.second,
+                versus=gap.first,
+                gain=gap.difference,
+                interval=[gap.low, gap.high] if contests.in_units(gap) else None,
+            )
+
+
+def _causes(contests: Contests, estimators: Sequence[EstimatorInfo]) -> dict[Cause, tuple[list[str], list[str]]]:
+    """Return for each cause the estimators that allow for it, and those like them that do not."""
+    kinds = {info.label: vars(info.traits) | {"approach": info.approach} for info in estimators if info.traits}
+
+    def those(**wanted: object) -> list[str]:
+        return [label for label, own in kinds.items() if all(own[key] == value for key, value in wanted.items())]
+
+    normal, generative = partial(those, rule="linear", raw=False), partial(those, approach="generative", rule="linear")
+    sides: dict[Cause, tuple[list[str], list[str]]] = {
+        "correlation": (generative(raw=False, correlation=True), generative(raw=False, correlation=False)),
+        "curvature": (those(rule="quadratic"), those(rule="linear")),
+        "sparsity": (normal(sparse=True), normal(sparse=False)),
+        "counts": (generative(raw=True), generative(raw=False)),
+    }
+    # The way of fitting is all that is left where both sides choose from the best kind of rule, the generative side may
+    # allow for correlation, and neither selects features. A side with only selecting estimators fields those.
+    if (ranked := contests.ranked(list(kinds))) and generative(
+        rule=(rule := kinds[ranked[0]]["rule"]), correlation=True
+    ):
+        first, second = (those(approach=x, rule=rule, sparse=False) or those(approach=x, rule=rule) for x in APPROACHES)
+        sides["fitting"] = first, second
+    return sides
+
+
+def rows_to_settle(
+    contests: Contests, first: Sequence[str], second: Sequence[str], rows: int, margin: float
+) -> int | None:
+    """Return the rows from which the verdict's tests would find a winner or equivalence, with chance POWER.
+
+    Standard errors fall with the root of the rows. The differences must settle it both if they stay as they are, and
+    if they go on as a + b/n through the largest sizes, the rate at which a smooth estimator nears its limit.
+    None is too few sizes, or a table too far beyond this one for the curves to tell.
+    """
+    if len(contests.scenario.sizes) < _FITTED_SIZES:
+        return None
+    winner, equivalent = (
+        np.array([_bounds(contests, first, second, alpha), _bounds(contests, second, first, alpha)])
+        for alpha in (LEVEL / 2, LEVEL)
+    )
+    settled: Any = ((winner < 0).any(axis=0) | (equivalent < margin).all(axis=0)).all(axis=0)
+    for_good = np.logical_and.accumulate(settled[::-1])[::-1]
+    return int(float(f"{rows * _GROWTH[for_good][0]:.2g}")) if for_good.any() else None
+
+
+def _bounds(contests: Contests, own: Sequence[str], rivals: Sequence[str], alpha: float) -> Floats:
+    """Project a side's upper bound in ``Contests.gap``, (2, growth): if the differences stay, and if they go on."""
+    tries, sizes = contests.contenders(own), contests.scenario.sizes[-_FITTED_SIZES:]
+    reach = (ndtri(1 - alpha / len(tries)) + ndtri(POWER)) / np.sqrt(_GROWTH)
+
+    def bound(a: str, b: str) -> Floats:
+        test = contests.test(a, b)
+        excess = contests.metric.sign * test.mean[-_FITTED_SIZES:]
+        slope = np.cov(1 / sizes, excess)[0, 1] / np.var(1 / sizes, ddof=1)
+        return excess[-1] + np.outer([0, slope], (1 / _GROWTH - 1) / sizes[-1]) + reach * test.se[-1]
+
+    return np.min([np.max([bound(a, b) for b in contests.ranked(rivals)], axis=0) for a in tries], axis=0)

@@ -2,11 +2,15 @@
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+import numpy as np
+
 Approach = Literal["generative", "discriminative"]
 Cause = Literal["correlation", "curvature", "sparsity", "counts", "fitting"]
 
 APPROACHES: tuple[Approach, Approach] = ("generative", "discriminative")
 LEVEL = 0.05
+# One of the ``differences``, by which the methods paragraph knows that the tests were moderated.
+MODERATED = "With so few samples, each feature's variance is averaged with that of features with a similar mean."
 # The metrics in which each class counts alike, however many rows it has.
 BALANCED = ("auc", "balanced_error")
 
@@ -125,31 +129,16 @@ class Reference(TypedDict):
     comparison: ReferenceComparison | None
 
 
-class TestScores(TypedDict):
-    """A final model on the test set. ``intervals`` has a 95% one for each score."""
-
-    error: float | None
-    balanced_error: float | None
-    log_loss: float | None
-    auc: float | None
-    sensitivity: float | None
-    specificity: float | None
-    ppv: float | None
-    npv: float | None
-    rows: int
-    errors: int
-    intervals: dict[str, list[Any] | None]
-
-
-# ``train_size``, the two labels under their approaches, and a Difference under each metric's name.
-Evidence = dict[str, int | str | Difference]
-# ``approach``, ``rule``, ``family``, and the mean of each metric as fitted. ``calibrated`` has every score of the final
-# model, whose ``sensitivity`` and ``specificity`` are also given here.
-EstimatorSummary = dict[str, Any]
+# A final model on the test set: each score of ``Recommended``, their 95% ``intervals``, ``rows`` and ``errors``.
+TestScores = dict[str, Any]
 
 
 class Verdict(TypedDict):
-    """docs/your-table.md describes each key. ``sentence`` has a line for each finding, the verdict itself first."""
+    """The content of verdict.json, whose keys docs/your-table.md describes.
+
+    ``sentence`` has a line for each finding, the verdict itself first. ``deciding`` has the ``train_size``, the two
+    labels under their approaches, and a ``Difference`` under each metric's name.
+    """
 
     winner: Approach | None
     sentence: str
@@ -165,7 +154,7 @@ class Verdict(TypedDict):
     leads: list[Lead]
     reasons: list[Reason]
     rows_to_settle: int | None
-    estimators: dict[str, EstimatorSummary]
+    estimators: dict[str, dict[str, Any]]
     threshold: Threshold | None
     differences: list[str]
     networks_differ: float | None
@@ -176,9 +165,13 @@ class Verdict(TypedDict):
     splits: int
     level: float
     majority_error: float
-    deciding: Evidence | None
+    deciding: dict[str, Any] | None
     beats_guessing: NotRequired[dict[Approach, bool]]
     crossing: Crossing | None
-    evidence: list[Evidence]
     test: dict[str, TestScores] | None
     final_fits: dict[str, str | None]
+
+
+def known(value: float) -> float | None:
+    """Return a number as JSON can hold it."""
+    return float(value) if np.isfinite(value) else None

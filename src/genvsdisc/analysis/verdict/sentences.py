@@ -4,35 +4,31 @@ Each sentence is written from the record alone, so that it says nothing which ve
 """
 
 from collections.abc import Iterator
-from itertools import groupby
-from typing import Any
-
-import numpy as np
 
 from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Lead, Recommended, Verdict
-from genvsdisc.analysis.wording import capitalised, listed, percent
+from genvsdisc.analysis.wording import capitalised, listed, number, percent
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.tables.words import counted
 
 _FEW_SPLITS = 10
 _INTERVAL = f"{1 - LEVEL:.0%} interval"
-_CAUSES: dict[Cause, tuple[str, str]] = {
-    "correlation": ("correlation", "Allowing for correlated features"),
-    "curvature": ("a quadratic rule", "A quadratic rule"),
-    "sparsity": ("sparsity", "Keeping only some features"),
-    "counts": ("the model for counts", "Modelling counts as counts"),
-    "fitting": ("the way of fitting", "With the same kind of rule, the {approach} fit"),
+_CAUSES: dict[Cause, str] = {
+    "correlation": "allowing for correlated features",
+    "curvature": "a quadratic rule",
+    "sparsity": "keeping only some features",
+    "counts": "modelling counts as counts",
+    "fitting": "the way of fitting one kind of rule",
 }
 
 
 def sentence(found: Verdict) -> str:
-    """Every finding on a line of its own: the verdict on the approaches, the model to use, and the details."""
-    return "\n".join([contest(found), *recommendation(found), *details(found)])
+    """Write every finding on a line of its own: the verdict on the approaches, the model to use, the details."""
+    return "\n".join([with_evidence(found), *recommendation(found), *details(found)])
 
 
 def headline(found: Verdict) -> str:
-    """The verdict on the two approaches, in one sentence."""
+    """Write the verdict on the two approaches in one sentence."""
     margin, both = f"the margin of {found['margin']:g}", "the generative and discriminative approaches"
     if not found["deciding"]:
         present = {own["approach"] for own in found["estimators"].values()}
@@ -46,25 +42,25 @@ def headline(found: Verdict) -> str:
         return f"The {found['winner']} approach wins{slight}."
     if not _informed(found):
         return "Too close to call: neither approach clearly beats guessing."
-    if (ends := _losses(found, found["leads"][-1])) and ends[0] * ends[1] > 0:
-        ahead = APPROACHES[ends[0] > 0]
+    if (ends := found["leads"][-1]["interval"]) and ends[0] * ends[1] > 0:
+        ahead = APPROACHES[(ends[0] > 0) == (found["better"] == "lower")]
         return f"Too close to call: the {ahead} approach scores better, but does not clearly beat guessing."
     if found["equivalent"]:
         return f"No winner: {both} are equivalent, within {margin}."
     return f"Too close to call between {both}."
 
 
-def contest(found: Verdict) -> str:
-    """The headline, with the evidence for it."""
+def with_evidence(found: Verdict) -> str:
+    """Write the headline with the evidence for it."""
     if not found["deciding"]:
         return headline(found)
     final = found["leads"][-1]
-    parts = [headline(found), *_with_fewer_rows(found), _scores(found, final), _reach(found, final), *_caveats(found)]
+    parts = [headline(found), *_with_fewer_rows(found), _scores(found, final), _reach(final), *_caveats(found)]
     return " ".join(parts)
 
 
 def recommendation(found: Verdict) -> list[str]:
-    """A paragraph for each thing that a user of the model must know. The first says which model that is."""
+    """Write a paragraph for each thing that a user of the model must know. The first names the model."""
     if (chosen := found["recommended"]) is None:
         return [_none_recommended(found), *_on_the_test_set(found, found["best"]), *_reference(found)]
     return [
@@ -76,23 +72,24 @@ def recommendation(found: Verdict) -> list[str]:
 
 
 def details(found: Verdict) -> Iterator[str]:
-    """What lies behind the verdict on the approaches."""
+    """Write what lies behind the verdict on the approaches."""
     if not found["deciding"] or not _informed(found):
         return
     if found["reasons"]:
-        yield _reasons(found)
-    if len(found["pairs"]) > 1:
-        yield " ".join(_pair(found, pair["rule"], pair) for pair in found["pairs"])
-    if len(found["leads"]) > 1:
-        yield _sizes(found)
-    if not found["winner"] and not found["equivalent"]:
-        yield _settling(found)
+        yield " ".join(_reasons(found))
+    if found["rows_to_settle"]:
+        yield (
+            f"If the learning curves go on as they do, a table of about {found['rows_to_settle']:,} rows would name a "
+            "winner or show equivalence. That is a rough guide: the gap behind it is itself uncertain."
+        )
+    elif not found["winner"] and not found["equivalent"]:
+        yield "The learning curves cannot tell how many rows would settle it."
     if found["metric"] != "error" and (reason := why_not_error(found["classes"])):
         yield f"All this goes by {_name(found)}. The error could mislead: {reason}."
 
 
 def decision_rule(positive: str, threshold: float | None, balanced: bool) -> str:
-    """How ``predict`` turns probabilities into classes."""
+    """Say how ``predict`` turns probabilities into classes."""
     if threshold is not None:
         return f"A row is called {positive!r} if the probability of that class is {threshold:.3g} or more."
     return f"A row is given the class with the highest probability{' relative to its share' if balanced else ''}."
@@ -106,20 +103,12 @@ def _name(found: Verdict) -> str:
     return METRICS[name].label.removeprefix("0-1 ") if (name := found["metric"]) in METRICS else name
 
 
-def _number(value: object) -> str:
-    """Three decimals, and more for a gap too small to show in them."""
-    assert isinstance(value, float)
-    if 1e-8 < abs(value) < 0.001:
-        return np.format_float_positional(value, 1, fractional=False)
-    return f"{value:.3f}" if value == 0 or 0.001 <= abs(value) < 1e4 else f"{value:.1g}"
-
-
 def _score(found: Verdict, label: str) -> str:
-    return _number(found["estimators"][label][found["metric"]])
+    return number(found["estimators"][label][found["metric"]])
 
 
 def _rate(own: Estimate, words: str, name: str, places: int = 0) -> str:
-    """Such as ``71% of the cases (sensitivity; 62% to 79%)``."""
+    """Write a rate, such as ``71% of the cases (sensitivity; 62% to 79%)``."""
     estimate, low, high = (percent(value, places) for value in own.values())
     return f"{estimate} {words} ({name} {low} to {high})"
 
@@ -132,7 +121,7 @@ def _none_recommended(found: Verdict) -> str:
     text = "No model can be recommended. These samples do not show that any of them beats guessing."
     if (auc := found["estimators"][best]["auc"]) is None:
         return text
-    return f"{text} The best, {best}, has an AUC of {_number(auc)} on held-out samples, where guessing has 0.5."
+    return f"{text} The best, {best}, has an AUC of {number(auc)} on held-out samples, where guessing has 0.5."
 
 
 def _cannot_predict(found: Verdict, best: str) -> str:
@@ -149,18 +138,18 @@ def _use(found: Verdict, chosen: Recommended) -> Iterator[str]:
         yield f"It is the best that predict can apply. {_cannot_predict(found, best)}"
     if ties:
         yield (
-            f"The choice hardly matters: {listed([label, *ties], 99)} are as good as each other here, as far as these "
+            f"The choice hardly matters: {listed([label, *ties])} are as good as each other here, as far as these "
             f"samples can tell. Of them, {label} gives the best probabilities."
         )
     if found["metric"] in ("auc", "log_loss", "balanced_error"):
-        estimate, low, high = map(_number, chosen[found["metric"]].values())  # type: ignore[literal-required]
+        estimate, low, high = map(number, chosen[found["metric"]].values())  # type: ignore[literal-required]
         yield f"Its {_name(found)} on new samples is {estimate} ({_INTERVAL} {low} to {high})."
 
 
 def _performance(found: Verdict, chosen: Recommended) -> Iterator[str]:
     positive, prevalence, classes = chosen["positive"], chosen["prevalence"], found["classes"]
     yield decision_rule(positive, chosen["threshold"], found["metric"] in BALANCED)
-    shares = {name: count / sum(classes.values()) for name, count in classes.items()}
+    shares = {name: count / found["samples"] for name, count in classes.items()}
     if prevalence is not None:
         shares = {name: share * (1 - prevalence) / (1 - shares[positive]) for name, share in shares.items()}
         shares[positive] = prevalence
@@ -204,47 +193,33 @@ def _reference(found: Verdict) -> Iterator[str]:
     )
     yield (
         f"For reference, boosted trees{among} {outcome}: on {counted(trees['splits'], 'of the same split')}, their "
-        f"{name} is {_number(trees[gap['metric']])}, against {_number(gap['mean'])} for {gap['estimator']} as fitted."  # type: ignore[literal-required]
+        f"{name} is {number(trees[gap['metric']])}, against {number(gap['mean'])} for {gap['estimator']} as fitted."  # type: ignore[literal-required]
         + (" They are outside the verdict, and predict cannot apply them." if gap["winner"] == "reference" else "")
     )
 
 
-def _losses(found: Verdict, lead: Lead) -> list[float]:
-    """A lead's interval, turned so that negative favours the generative approach."""
-    return sorted((-end if found["better"] == "higher" else end) for end in lead["interval"] or [])
-
-
 def _with_fewer_rows(found: Verdict) -> Iterator[str]:
-    """A lead at smaller sizes that the headline does not tell of."""
+    """Tell of a lead at smaller sizes that the headline leaves out."""
     for side in APPROACHES:
         sizes = [f"{lead['train_size']:,}" for lead in found["leads"] if lead["winner"] == side]
         if sizes and side != found["winner"]:
-            yield f"With fewer training rows ({listed(sizes, len(sizes))}), the {side} approach leads."
+            yield f"With fewer training rows ({listed(sizes)}), the {side} approach leads."
 
 
 def _scores(found: Verdict, final: Lead) -> str:
-    sides = APPROACHES[::-1] if found["winner"] == "discriminative" else APPROACHES
-    first, second = (f"{_score(found, final[side])} for {final[side]} ({side})" for side in sides)
-    return (
-        f"With {final['train_size']:,} training rows and before calibration, the {_name(found)} on new rows is {first} "
-        f"and {second}."
-    )
+    scores = listed(f"{_score(found, final[side])} for {final[side]} ({side})" for side in APPROACHES)
+    return f"With {final['train_size']:,} training rows and before calibration, the {_name(found)} is {scores}."
 
 
-def _reach(found: Verdict, final: Lead) -> str:
-    if not (ends := _losses(found, final)):
+def _reach(final: Lead) -> str:
+    if not final["interval"]:
         return "There is no interval: one split gives no standard error."
-    if ends[0] * ends[1] > 0:
-        least, most = sorted(map(abs, ends))
-        return f"The gap lies between {_number(least)} and {_number(most)} ({_INTERVAL})."
-    return (
-        f"The generative approach could be ahead by up to {_number(abs(ends[0]))}, "
-        f"or behind by up to {_number(abs(ends[1]))} ({_INTERVAL})."
-    )
+    low, high = (number(end, 2) for end in final["interval"])
+    return f"The gap, generative minus discriminative, lies between {low} and {high} ({_INTERVAL})."
 
 
 def _caveats(found: Verdict) -> Iterator[str]:
-    deciding: Any = found["deciding"]
+    deciding = found["deciding"] or {}
     splits, own, balanced = found["splits"], deciding[found["metric"]], deciding["balanced_error"]
     if lost := splits - own["splits"]:
         yield f"A failed fit leaves out {lost} of the {splits} splits."
@@ -256,44 +231,10 @@ def _caveats(found: Verdict) -> Iterator[str]:
         yield f"Balanced error, which weighs the classes equally, favours {favoured}."
 
 
-def _reasons(found: Verdict) -> str:
-    clear = sorted((reason for reason in found["reasons"] if reason["matters"]), key=lambda reason: -reason["gain"])
-    opening = "What made the difference" if found["winner"] else "What made the difference between the estimators"
-    parts = [f"{opening}: {listed([_CAUSES[x['cause']][0] for x in clear], len(clear))}."] if clear else []
-    for reason in clear:
-        how = _CAUSES[reason["cause"]][1].format(approach=found["estimators"][reason["estimator"]]["approach"])
-        parts.append(f"{how} gains {_number(reason['gain'])} ({reason['estimator']} against {reason['versus']}).")
-    if unclear := [_CAUSES[reason["cause"]][0] for reason in found["reasons"] if not reason["matters"]]:
-        parts.append(f"There is no clear gain from {listed(unclear, len(unclear), 'or')}.")
-    return " ".join(parts)
-
-
-def _pair(found: Verdict, rule: str, lead: Lead) -> str:
-    scores = ", ".join(f"{lead[side]} {_score(found, lead[side])}" for side in APPROACHES)
-    tie = "the approaches are equivalent" if lead["equivalent"] else "it is too close to call"
-    outcome = f"the {lead['winner']} approach wins" if lead["winner"] else tie
-    return f"Among {rule} rules {outcome} ({scores})."
-
-
-def _sizes(found: Verdict) -> str:
-    parts: list[str] = []
-    for winner, run in groupby(found["leads"], lambda lead: lead["winner"]):
-        outcome = f"the {winner} approach leads" if winner else "neither approach clearly leads"
-        first, *rest = (f"{lead['train_size']:,}" for lead in run)
-        parts.append(f"with {first}{f' to {rest[-1]}' if rest else ''}{' training rows' * (not parts)}, {outcome}")
-    line = capitalised(f"{'; '.join(parts)}.")
-    if (crossing := found["crossing"]) and crossing["clear"]:
-        final = found["leads"][-1]
-        line += (
-            f" Near {crossing['train_size']:,} rows, {final[crossing['above']]} overtakes {final[crossing['below']]}."
-        )
-    return line
-
-
-def _settling(found: Verdict) -> str:
-    if found["rows_to_settle"] is None:
-        return "The learning curves cannot tell how many rows would settle it."
-    return (
-        f"If the learning curves go on as they do, a table of about {found['rows_to_settle']:,} rows would name a "
-        "winner or show equivalence. That is a rough guide: the gap behind it is itself uncertain."
-    )
+def _reasons(found: Verdict) -> Iterator[str]:
+    for reason in sorted(found["reasons"], key=lambda reason: -reason["gain"]):
+        if reason["matters"]:
+            pair = f"{reason['estimator']} against {reason['versus']}"
+            yield f"{capitalised(_CAUSES[reason['cause']])} gains {number(reason['gain'], 2)} ({pair})."
+    if unclear := [_CAUSES[reason["cause"]] for reason in found["reasons"] if not reason["matters"]]:
+        yield f"There is no clear gain from {listed(unclear, last='or')}."

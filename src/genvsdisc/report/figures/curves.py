@@ -1,65 +1,40 @@
-"""Any metric against any setting, paired differences, and the rows that reach a target."""
+"""Any metric against any setting, paired differences, the rows that reach a target, and published results."""
 
-import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
 
-from genvsdisc.analysis.findings.scaling import ROUNDING
-from genvsdisc.analysis.leaders import contests
-from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.verdict.record import Lead
-from genvsdisc.analysis.wording import capitalised, listed, number, written
-from genvsdisc.report.figures import sweeps
-from genvsdisc.report.figures.chart import Chart, draw, plates
-from genvsdisc.report.figures.fonts import borrow_fonts
-from genvsdisc.report.figures.grid import log_axis
-from genvsdisc.report.figures.layout import arranged, default_x, swept
-from genvsdisc.report.figures.style import DASHES, INK, Plate, Style, estimator_styles, level_styles, styled
-from genvsdisc.report.grid_of_settings import by_levels, chosen, has_curves
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.tables.words import counted
+from genvsdisc.analysis.classics import KnownAnswer
+from genvsdisc.analysis.contests import leading_pairs
+from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
+from genvsdisc.analysis.findings import ROUNDING
+from genvsdisc.analysis.study import Analysis, follows
+from genvsdisc.analysis.wording import capitalised, listed, number, require, rounded, written
+from genvsdisc.core.arithmetic import expression
+from genvsdisc.report.figures.chart import Chart, Grid, draw, log_axis, plates
+from genvsdisc.report.figures.style import (
+    DASHES,
+    GUIDE,
+    INK,
+    Plate,
+    Style,
+    estimator_styles,
+    level_styles,
+    literal,
+    series_styles,
+)
 
-_BAYES = Style(color=INK, linestyle="--", linewidth=0.8)
+_REFERENCE = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
 
 
-def plot(
-    analysis: Analysis,
-    metric: str,
-    x: str | None = None,
-    hue: str = "estimator",
-    col: str | None = None,
-    y: str | None = None,
-) -> Figure:
-    """The means of a metric against a setting, with their standard errors; or with ``y``, a heat map over two.
-
-    ``x``, ``y``, ``hue`` and ``col`` are each ``n``, ``estimator``, a setting of the model, what the estimators sweep,
-    or arithmetic such as ``n / p``. Whatever else varies gets panels too, so that nothing is averaged but seeds. ``x``
-    is n, unless each scenario has one n and something else is swept.
-    """
-    chart = _asked_for(analysis, metric, x, hue, col, y)
-    with styled():
-        figure = sweeps.heat_map(chart) if y else draw(chart)
-        borrow_fonts(figure)
-    return figure
-
-
-def requested(analysis: Analysis, name: str, metric: str, **axes: Any) -> Iterator[Plate]:
-    """The figure of ``plot`` as it is published."""
-    chart = _asked_for(analysis, metric, **axes)
-    caption = f"{capitalised(analysis.name(metric))}. {analysis.definitions[metric].meaning}"
-    if axes.get("y"):
-        caption += f" Each square is a mean over the {analysis.repeat}s; a blank one was not studied, or has no value."
-        return plates(chart, name, caption, sweeps.heat_map)
-    return plates(chart, name, f"{caption} {_bands(analysis, metric)}")
-
-
-def _asked_for(
+def means_chart(
     analysis: Analysis,
     metric: str,
     x: str | None = None,
@@ -67,42 +42,134 @@ def _asked_for(
     col: str | None = None,
     y: str | None = None,
 ) -> Chart:
-    if metric not in (known := list(analysis.summary["metric"].unique())):
-        raise InputError(f"the study has no metric {metric!r} to plot. {suggest(metric, known)}")
-    return sweeps.squares(analysis, metric, x, y, col) if y else _means(analysis, metric, x, hue, col)
+    """Chart the means of a metric against a setting, with their standard errors; or with ``y``, as a heat map over two.
+
+    ``x``, ``y``, ``hue`` and ``col`` are each ``n``, ``estimator``, a setting of the model, what the estimators sweep,
+    or arithmetic such as ``n / p``. Whatever else varies gets panels too, so that nothing is averaged but seeds. ``x``
+    is n, unless each scenario has one n and something else is swept.
+    """
+    require("metric", [metric], analysis.summary["metric"].unique())
+    own, name, x = analysis.definitions[metric], capitalised(analysis.name(metric)), x or default_x(analysis)
+    rows, grid = arranged(analysis, analysis.means(metric), x, y or hue, col)
+    mean, se, log, whole = (
+        rows["mean"],
+        rows["corrected_se"],
+        own.scale == "log",
+        (own.scale, own.needs) == ("share", "truth"),
+    )
+    ends = (0, 1) if own.scale == "share" else (None, None)
+    rows = rows.assign(
+        y=mean, low=(mean - se).clip(*ends), high=(mean + se).clip(*ends), hollow=rows["count"] < rows["fits"]
+    )
+    if y:
+        log = log and mean.min() > ROUNDING and mean.max() > 10 * mean.min()
+        norm = (LogNorm if log else Normalize)(*((0, 1) if whole else np.nan_to_num([mean.min(), mean.max()])))
+        grid = replace(grid, ylabel=axis_label(analysis, y))
+        return Chart(rows, {}, grid, log_y=log, colours=ScalarMappable(norm, "viridis"), scale=name)
+    if hue == "estimator":
+        # Where a swept value is an axis, a sweep goes by its key and looks like its first member.
+        shown, infos = set(rows["hue"]), dict[str, EstimatorInfo]()
+        for info in analysis.results.estimators:
+            infos.setdefault(info.label if info.label in shown else info.key, info)
+        styles = estimator_styles([replace(info, label=label) for label, info in infos.items() if label in shown])
+        points = rows.drop_duplicates(["panel", "x"])[["scenario", "panel", "x"]]
+        for label, level, style in list(_floors(analysis, metric, styles)):
+            rows, styles[label] = pd.concat([rows, points.assign(hue=label, y=points["scenario"].map(level))]), style
+    else:
+        rows["hue"] = f"{hue} = " + rows[hue].map(written)
+        styles = level_styles((rows.sort_values(hue) if rows[hue].dtype.kind in "iuf" else rows)["hue"].unique())
+    grid = replace(grid, ylabel=name, sharey=_one_scale(analysis, metric))
+    # Rates are straight lines when both axes are logarithmic.
+    chart = Chart(rows, styles, grid, log_x=True if log and x == "n" else None, log_y=log)
+    return replace(chart, finish=lambda ax: ax.set_ylim(-0.04, 1.04)) if whole else chart
+
+
+def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> Iterator[tuple[str, pd.Series, Style]]:
+    """Yield by scenario the Bayes error and each estimator's limit above it, or a near error of guessing."""
+    bayes, verdict = analysis.bayes_errors, analysis.results.verdict
+    if metric == "error" and verdict and verdict["majority_error"] < 1.5 * analysis.means(metric)["mean"].max():
+        yield "always the largest class", pd.Series([verdict["majority_error"]]), _REFERENCE
+    if metric not in ("error", "excess_error") or bayes.empty:
+        return
+    if metric == "error":
+        yield "Bayes error", bayes, _REFERENCE
+    for label, limit in analysis.per_scenario("limit_error", "estimator").groupby(level="estimator"):
+        excess = limit.droplevel("estimator") - bayes
+        if label in styles and len(excess := excess[excess > 1e-9]):
+            style = Style(color=styles[label]["color"], linestyle=":", linewidth=1.1)
+            yield f"limit of {label}", excess + bayes if metric == "error" else excess, style
+
+
+def _one_scale(analysis: Analysis, metric: str) -> bool:
+    """Panels share their y axis, unless their errors start from floors so far apart that the curves would be flat."""
+    apart = metric == "error" and analysis.bayes_errors.max() - analysis.bayes_errors.min() > 0.05
+    return not (apart or analysis.results.parts)
+
+
+def _means(analysis: Analysis, name: str, metric: str, **axes: Any) -> Iterator[Plate]:
+    chart, own = means_chart(analysis, metric, **axes), analysis.definitions[metric]
+    caption = f"{capitalised(analysis.name(metric))}. {own.meaning} Each value is the mean over {analysis.repeats}"
+    if chart.colours:
+        return plates(chart, name, f"{caption}; a blank square was not studied, or has no value.")
+    caption += f", with a band of one standard error{' for new rows' if analysis.is_table else ''}."
+    if moving := [key for key in analysis.varying if key not in analysis.chosen and not analysis.is_table]:
+        caption += f" Here {listed(analysis.chosen)} also sets {listed(moving)}."
+    if chart.rows["hollow"].any():
+        caption += " A hollow marker is a mean that leaves out some fits."
+    if chart.log_y and (chart.rows["y"] <= ROUNDING).any():
+        caption += " A mean of zero or less has no place on this logarithmic axis, and is left out."
+    return plates(chart, name, caption)
+
+
+def requested(analysis: Analysis) -> Iterator[Plate]:
+    """Draw what the study asks for under ``figures``. The prefix ``plot_`` keeps them apart from the usual figures."""
+    # One of several tables has no column `table` to draw by.
+    if isinstance(analysis.config.get("table"), list) and not analysis.results.parts:
+        return
+    taken = set[str]()
+    for asked in analysis.config.get("figures", ()):
+        axes, metric = (
+            {key: asked[key] for key in ("x", "y", "hue", "col") if asked[key]},
+            asked["metric"] or analysis.metric,
+        )
+        words = " by ".join(filter(None, (metric, asked["x"], asked["y"])))
+        name = "plot_" + (asked["name"] or re.sub(r"[^A-Za-z0-9]+", "_", words).strip("_"))
+        while name.lower() in taken:
+            name += "+"
+        taken.add(name.lower())
+        yield from _means(analysis, name, metric, **axes)
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    """The study's own metric comes first: against the swept value, if the estimators are all one sweep."""
+    """Draw the study's own metric first: against the swept value, if the estimators are all one sweep."""
     one_sweep = len({info.key or info.label for info in analysis.results.estimators}) == 1
-    yield from _against_swept_values(analysis) if one_sweep else ()
-    apart = [analysis.metric, "error"] if analysis.results.verdict else _worth_drawing(analysis)
+    if one_sweep:
+        yield from _against_swept_values(analysis)
+    apart = [analysis.metric, "error", *([] if analysis.results.verdict else _worth_drawing(analysis))]
     for metric in dict.fromkeys(apart):
-        caption = (
-            f"{capitalised(analysis.name(metric))}. {analysis.definitions[metric].meaning} {_bands(analysis, metric)}"
-        )
-        yield from plates(_means(analysis, metric), metric, caption)
+        yield from _means(analysis, metric, metric)
         if metric in ("error", *analysis.leading_metrics):
             yield from _differences(analysis, metric)
-    yield from () if one_sweep else _against_swept_values(analysis)
-    if analysis.results.verdict:
-        yield from _side_by_side(analysis, [metric for metric in analysis.measures if metric not in apart])
-    elif not analysis.is_table:
+    if not one_sweep:
+        yield from _against_swept_values(analysis)
+    if analysis.results.verdict and (others := [metric for metric in analysis.measures if metric not in apart]):
+        yield _side_by_side(analysis, others)
+    if not analysis.is_table:
         yield from _burn_in(analysis)
 
 
 def _against_swept_values(analysis: Analysis) -> Iterator[Plate]:
-    """In the study's metric. Its sizes are the colours where one estimator is swept."""
+    """Draw the study's metric against each swept option. The sizes are the colours where one estimator is swept."""
     keys = {info.label: info.key for info in analysis.results.estimators}
     for option, values in swept(analysis).items():
         if option not in analysis.keys and len(set(values.values())) > 1:
             alone = len({keys[label] for label in values}) == 1 and 1 < analysis.metrics["n"].nunique() <= 10
             name = "sweep_" + re.sub(r"\W", "_", option)
-            yield from requested(analysis, name, analysis.metric, x=option, hue="n" if alone else "estimator")
+            yield from _means(analysis, name, analysis.metric, x=option, hue="n" if alone else "estimator")
 
 
 def _worth_drawing(analysis: Analysis) -> list[str]:
-    """Every measure that is not all zero, but those of estimation that say little in this kind of study."""
+    """Return every measure that is not all zero, less those of estimation that say little in this kind of study."""
     drawn = [metric for metric in analysis.measures if (analysis.means(metric)["mean"].abs() > ROUNDING).any()]
     dull = {"true_positives", "false_positives"}
     if not analysis.is_network:
@@ -112,162 +179,158 @@ def _worth_drawing(analysis: Analysis) -> list[str]:
     if not {"p", "s"} <= set(analysis.varying):
         dull.add("exact_support")
     dull -= {metric.name for metric in analysis.results.added}
-    return [analysis.metric, "error", *(metric for metric in drawn if metric not in dull)]
+    return [metric for metric in drawn if metric not in dull]
 
 
-def _one_scale(analysis: Analysis, metric: str) -> bool:
-    """Panels share their y axis, unless their errors start from floors so far apart that the curves would be flat."""
-    if analysis.results.parts:
-        return False
-    return metric != "error" or not analysis.bayes_errors.max() - analysis.bayes_errors.min() > 0.05
-
-
-def _means(
-    analysis: Analysis, metric: str, x: str | None = None, hue: str = "estimator", col: str | None = None
-) -> Chart:
-    rows, grid = arranged(analysis, analysis.means(metric), x, hue, col)
-    mean, se = rows["mean"], rows["corrected_se"]
-    ends = (0, 1) if analysis.definitions[metric].scale == "share" else (None, None)
-    rows = rows.assign(
-        y=mean, low=(mean - se).clip(*ends), high=(mean + se).clip(*ends), hollow=rows["count"] < rows["fits"]
-    )
-    if hue == "estimator":
-        rows, shown = rows.assign(hue=rows[hue]), set(rows[hue])
-        # Where a swept value is an axis, a sweep goes by its key and looks like its first member.
-        infos = {info.label if info.label in shown else info.key: info for info in analysis.results.estimators[::-1]}
-        styles = estimator_styles(
-            [replace(info, label=name) for name, info in reversed(infos.items()) if name in shown]
-        )
-        points = rows.drop_duplicates(["panel", "x"])[["scenario", "panel", "x"]]
-        for name, (level, style) in _floors(analysis, metric, styles).items():
-            rows = pd.concat([rows, points.assign(hue=name, y=points["scenario"].map(level))], ignore_index=True)
-            styles[name] = style
-    else:
-        rows = rows.assign(hue=f"{hue} = " + rows[hue].map(written))
-        ordered = rows.sort_values(hue) if rows[hue].dtype.kind in "iuf" else rows
-        styles = level_styles(list(ordered["hue"].unique()))
-    grid = replace(grid, ylabel=capitalised(analysis.name(metric)), sharey=_one_scale(analysis, metric))
-    if len(styles) > 4 and rows["panel"].nunique() == 1:
-        grid = replace(grid, height=2.6)
-    log, whole = (
-        analysis.definitions[metric].scale == "log",
-        analysis.definitions[metric].scale == "share" and analysis.definitions[metric].needs == "truth",
-    )
-    # Rates are straight lines when both axes are logarithmic.
-    log_x = True if log and (x or default_x(analysis)) == "n" else None
-    return Chart(rows, styles, grid, log_x=log_x, log_y=log, limits=(-0.04, 1.04) if whole else None)
-
-
-def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> dict[str, tuple[pd.Series, Style]]:
-    """By scenario: the Bayes error and each estimator's limit above it, or the error of guessing where it is near."""
-    bayes, verdict = analysis.bayes_errors, analysis.results.verdict
-    if metric == "error" and verdict and verdict["majority_error"] < 1.5 * analysis.means(metric)["mean"].max():
-        return {"always the largest class": (pd.Series([verdict["majority_error"]]), _BAYES)}
-    if metric not in ("error", "excess_error") or bayes.empty:
-        return {}
-    floors = {"Bayes error": (bayes, _BAYES)} if metric == "error" else {}
-    for label, limit in analysis.level("limit_error", "estimator").groupby(level="estimator"):
-        excess = limit.droplevel("estimator") - bayes
-        if label in styles and len(excess := excess[excess > 1e-9]):
-            style = Style(color=styles[label]["color"], linestyle=":", linewidth=1.1)
-            floors[f"limit of {label}"] = excess + bayes if metric == "error" else excess, style
-    return floors
-
-
-def _bands(analysis: Analysis, metric: str) -> str:
-    rows = analysis.means(metric)
-    seeds = int(rows["fits"].max())
-    fewest = f"{rows['fits'].min():,} to " if rows["fits"].min() < seeds else ""
-    over = f"Each marker is the mean over {fewest}{counted(seeds, analysis.repeat)}"
-    text = f"{over}, with a band of one standard error." if seeds > 1 else f"{over}."
-    moving = [key for key in analysis.varying if key not in chosen(analysis)]
-    moving += ["n"] * (not has_curves(analysis) and rows["n"].nunique() > 1)
-    if moving and not analysis.is_table:
-        text += (
-            f" In this study {listed(moving, 6)} change{'s' * (len(moving) == 1)} with {listed(chosen(analysis), 6)}."
-        )
-    if analysis.is_table and seeds > 1:
-        text += " The band allows for which rows the table happens to hold, and so speaks of new ones."
-    if ((rows["count"] < rows["fits"]) & (rows["count"] > 0)).any():
-        text += " A hollow marker is a mean that leaves out some fits."
-    if analysis.definitions[metric].scale == "log" and (rows["mean"] <= ROUNDING).any():
-        text += " A mean of zero or less has no place on this logarithmic axis, and is left out."
-    return text
-
-
-def _side_by_side(analysis: Analysis, metrics: list[str]) -> Iterator[Plate]:
-    if not metrics:
-        return
-    charts = {capitalised(analysis.name(metric)): _means(analysis, metric) for metric in metrics}
-    first = next(iter(charts.values()))
-    rows = pd.concat([chart.rows.assign(panel=title) for title, chart in charts.items()])
-    figure = draw(Chart(rows, first.styles, replace(first.grid, ylabel="", sharey=False, left=0.55)))
-    for ax, metric in zip(figure.axes, metrics, strict=True):
-        if analysis.definitions[metric].scale != "share" and 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax:
+def _side_by_side(analysis: Analysis, metrics: list[str]) -> Plate:
+    charts = [means_chart(analysis, metric) for metric in metrics]
+    rows = [
+        chart.rows.assign(panel=f"{chart.grid.ylabel}: {analysis.definitions[metric].better} is better")
+        for metric, chart in zip(metrics, charts, strict=True)
+    ]
+    figure = draw(Chart(pd.concat(rows), charts[0].styles, replace(charts[0].grid, ylabel="", sharey=False)))
+    for ax in figure.axes:
+        if 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax > 1:
             log_axis(ax, "y")
-    higher = [analysis.name(metric) for metric in metrics if analysis.definitions[metric].better == "higher"]
-    direction = f"Lower is better, except for {listed(higher, 8)}." if higher else "Lower is better."
-    caption = f"Other measures on the held-out rows. {direction} {_bands(analysis, metrics[0])}"
-    yield Plate("other_metrics", caption, figure)
+    caption = f"Other measures on the held-out rows: means over {analysis.repeats}, with bands of one standard error."
+    return Plate("other_metrics", caption, figure)
 
 
 def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
     verdict, name = analysis.results.verdict, analysis.name(metric)
     if verdict and verdict["leads"] and metric == verdict["metric"]:
-        duels, styles = _approaches(verdict["leads"])
+        # The gaps of comparisons.csv are stricter than the verdict's own, and would seem to contradict it.
+        rows = pd.DataFrame(verdict["leads"]).rename(columns={"train_size": "n"})
+        rows[["low", "high"]] = [ends or [np.nan] * 2 for ends in rows["interval"]]
+        duels = [rows.assign(scenario=0, estimator="generative − discriminative")]
+        styles = series_styles(["generative − discriminative"], [INK])
         scope = "for the best estimator of each approach at each size, as in the verdict"
     else:
-        pairs = contests(analysis, metric, 3 if analysis.is_table else _MOST_PAIRS)
+        pairs = leading_pairs(analysis, metric, 3 if analysis.is_table else _MOST_PAIRS)
         own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in pairs))
-        styles = {f"{a} − {b}": own[b] | Style(dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
-        duels = [analysis.contest(a, b, metric).assign(hue=f"{a} − {b}") for a, b in pairs]
-        scope = "that hold for all pairs and points at once"
-        if set(analysis.pairs) - set(pairs):
-            scope += ". These are the pairs with the best estimators; comparisons.csv has all"
-    if not (duels := [rows for rows in duels if rows["low"].notna().any()]):
+        styles = {f"{a} − {b}": Style(own[b], dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
+        duels = [analysis.duel(a, b, metric).assign(estimator=f"{a} − {b}") for a, b in pairs]
+        scope = "that hold for all pairs and points at once. comparisons.csv has every pair"
+    if not any(rows["low"].notna().any() for rows in duels):
         return
-    rows, grid = arranged(analysis, pd.concat(duels).assign(estimator=lambda rows: rows["hue"]), None)
-    rows = rows.assign(y=rows["difference"], hollow=rows["winner"].isna())
-    grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric), left=0.8)
-    chart = Chart(rows.assign(panel=rows["hue"]), styles, grid, {}) if verdict else Chart(rows, styles, grid)
+    rows, grid = arranged(analysis, pd.concat(duels), default_x(analysis))
+    rows = rows.assign(y=rows["difference"], hollow=rows["winner"].isna(), panel=rows["hue" if verdict else "panel"])
+    grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric))
     caption = (
-        f"Paired differences in {name}; "
-        f"{'above' if analysis.definitions[metric].better == 'higher' else 'below'} zero, the "
-        f"first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
+        f"Paired differences in {name}; {'above' if analysis.definitions[metric].better == 'higher' else 'below'} "
+        f"zero, the first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
     )
-    yield from plates(replace(chart, zero=True), f"paired_{metric}", caption)
-
-
-def _approaches(leads: list[Lead]) -> tuple[list[pd.DataFrame], dict[str, Style]]:
-    """The verdict's own gaps. Those of comparisons.csv are stricter, and would seem to contradict it."""
-    rows = pd.DataFrame(leads).rename(columns={"train_size": "n"})
-    rows[["low", "high"]] = [lead["interval"] or [math.nan] * 2 for lead in leads]
-    hue = "Generative − discriminative; at {train_size:,} rows, {generative} − {discriminative}".format(**leads[-1])
-    return [rows.assign(scenario=0, hue=hue)], {hue: Style(color=INK, marker="o")}
+    chart = Chart(rows, styles, grid, {} if verdict else None, finish=lambda ax: ax.axhline(0, **GUIDE))
+    yield from plates(chart, f"paired_{metric}", caption)
 
 
 def _burn_in(analysis: Analysis) -> Iterator[Plate]:
-    found = analysis.found("burn_in").astype({"n_from": float, "n_to": float})
-    measured = (found["outcome"] == "measured").sum()
-    if not analysis.varying or min(measured, analysis.settings[by_levels(analysis)[-1]].nunique(dropna=False)) < 3:
+    rows = analysis.found("burn_in").astype({"n_from": float, "n_to": float})
+    if (
+        not analysis.varying
+        or min(rows["estimate"].count(), analysis.settings[analysis.by_levels[-1]].nunique(False)) < 3
+    ):
         return
-    rows, grid = arranged(analysis, found.assign(n=0), by_levels(analysis)[-1])
-    ends = {end: rows[end].clip(rows["n_from"], rows["n_to"]) for end in ("low", "high")}
-    parts = [rows.assign(hue=rows["estimator"], y=rows["estimate"], **ends)]
-    legend = estimator_styles(analysis.results.estimators)
-    styles = dict(legend)
-    for slot, (label, style) in enumerate(legend.items()):
-        for outcome, edge, marker in (("below_range", "n_from", "v"), ("above_range", "n_to", "^")):
-            off = rows[(rows["estimator"] == label) & (rows["outcome"] == outcome)]
-            parts.append(off.assign(hue=f"{label} {outcome}", y=off[edge]))
-            arrow = Style(marker=marker, linestyle="none", markerfacecolor="none", markersize=5 + 3 * slot)
-            styles[f"{label} {outcome}"] = arrow | Style(color=style["color"])
-    metric, target = found.iloc[0][["metric", "target"]]
+    rows, grid = arranged(analysis, rows.assign(n=0), analysis.by_levels[-1])
+    low, high = (rows[end].clip(rows["n_from"], rows["n_to"]) for end in ("low", "high"))
+    edge = rows["n_from"].where(rows["outcome"] == "below_range", rows["n_to"])
+    rows = rows.assign(y=rows["estimate"].fillna(edge), low=low, high=high, hollow=rows["estimate"].isna())
+    target = number(analysis.target.value)
     caption = (
-        f"Rows to reach {number(target)}: the n from which the mean {analysis.name(metric)} stays at that level or "
-        "better, with 95% intervals. A hollow triangle marks an n beyond the sizes studied, in "
-        "the direction that it points."
+        f"Rows to reach {target}: the n from which the mean {analysis.name(analysis.target.metric)} stays at that "
+        "level or better, with 95% intervals. A hollow marker is at the smallest or largest n studied, and the answer "
+        "lies beyond it."
     )
-    grid = replace(grid, ylabel=f"Rows per class to reach {number(target)}")
-    chart = Chart(pd.concat(parts), styles, grid, legend, log_y=True, bars=True)
-    yield from plates(chart, "burn_in", caption)
+    grid = replace(grid, ylabel=f"Rows per class to reach {target}")
+    yield from plates(Chart(rows, estimator_styles(analysis.results.estimators), grid, log_y=True), "burn_in", caption)
+
+
+def of_known_answer(answer: KnownAnswer) -> Iterator[Plate]:
+    """Draw a study's measurements on the formula of the published result that it names."""
+    points, classic = answer.points.dropna(subset="x").rename(columns={"scenario": "panel"}), answer.classic
+    measured = points.assign(y=points["estimate"], hue=points["series"])
+    formulas = points.assign(y=points["expected"], hue="formula for " + points["series"].astype(str))
+    styles = series_styles(points["series"].unique())
+    chart = Chart(
+        pd.concat([formulas, measured.dropna(subset="y")]),
+        styles | dict.fromkeys(formulas["hue"], _REFERENCE),
+        Grid(*classic.axes, sharey=False, height=2.6),
+        styles | {"known answer": _REFERENCE},
+        log_x="x" in classic.logarithmic,
+        log_y="y" in classic.logarithmic,
+        dots=True,
+    )
+    caption = f"{answer.sentence} Dashed: {classic.formula}. Bars are 95% intervals; known_answer.csv has the numbers."
+    return plates(chart, "known_answer", caption)
+
+
+def swept(analysis: Analysis) -> dict[str, dict[str, object]]:
+    """Return what the estimators sweep: each name's values, by label. A swept penalty is plain ``penalty``."""
+    found = swept_options(analysis.results.estimators)
+    return {name if name != "swept_penalty" else "penalty": values for name, values in found.items()}
+
+
+def default_x(analysis: Analysis) -> str:
+    """Return n, unless each scenario has only one: then the setting with most values."""
+    return "n" if analysis.has_curves or not analysis.varying else analysis.by_levels[-1]
+
+
+def axis_label(analysis: Analysis, name: str) -> str:
+    return literal(name) if name != "n" else "Training rows" if analysis.is_table else "n (rows per class)"
+
+
+def arranged(
+    analysis: Analysis, rows: pd.DataFrame, x: str, hue: str = "estimator", col: str | None = None
+) -> tuple[pd.DataFrame, Grid]:
+    """Give rows of one of the study's tables the columns ``x``, ``hue`` and ``panel``, and return their grid too.
+
+    Whatever varies beyond ``x`` and ``hue`` gets panels, unless it follows from them or from the other panels.
+    """
+    asked = [name for name in (x, hue, col) if name]
+    rows = _with_settings(analysis, rows.join(analysis.settings, on="scenario"), asked)
+    spare = [key for key in ("estimator", *swept(analysis), *analysis.varying, "n") if key in rows and key not in asked]
+    spare = [key for key in spare if key == "estimator" or rows[key].nunique(dropna=False) > 1]
+    # A curve against n stays within its scenario, even where no two scenarios share an n.
+    known = [name for name in asked if not (name == "n" and analysis.has_curves)]
+    spare = [key for key in spare if not (key == "p" and analysis.is_table)]
+    facets = list(spare)
+    for key in reversed(spare):
+        if key != "estimator" and follows(rows, key, [*known, *(other for other in facets if other != key)]):
+            facets.remove(key)
+    facets += [col] if col else []
+    named = [key for key in dict.fromkeys([*spare, *facets]) if key in facets or follows(rows, key, facets)]
+    parts = [[_title(key, value, key in facets) for value in rows[key]] for key in named]
+    rows = rows.assign(
+        x=rows[x], hue=rows[hue], panel=[", ".join(filter(None, own)) for own in zip(*parts, strict=True)] or ""
+    )
+    count = rows[facets[-1]].nunique(dropna=False) if len(facets) > 1 else 0
+    panels = rows["panel"].nunique()
+    columns = count if 2 <= count <= 4 and panels <= 4 * count and not panels % count else None
+    return rows, Grid(axis_label(analysis, x), columns=columns, height=2.3 if panels == 1 else 1.75)
+
+
+def _title(key: str, value: object, exact: bool) -> str:
+    """Write one setting of a panel's title. One that this model lacks is left out."""
+    text = written(value) if exact else rounded(value)
+    return text if key in ("estimator", "model", "table") else "" if value is None else f"{key} = {text}"
+
+
+def _with_settings(analysis: Analysis, rows: pd.DataFrame, asked: list[str]) -> pd.DataFrame:
+    """Add a column for each name asked for: a setting, an estimator's swept value, or arithmetic on those."""
+    options = swept(analysis)
+    fixed = {name: value for name, value in analysis.results.params.items() if isinstance(value, int | float)}
+    known = ["n", "estimator", *analysis.keys, *options, *fixed]
+    needs = {name: {name} if name in known or name.isidentifier() else expression(name).names for name in asked}
+    used = set().union(*needs.values())
+    require("setting", sorted(used), known)
+    if axes := sorted(used & set(options) - set(analysis.keys)):
+        # The members of a sweep become one estimator, and those that lack the value have no place.
+        rows = rows.assign(**{name: rows["estimator"].map(values) for name, values in options.items()}).dropna(
+            subset=axes
+        )
+        rows["estimator"] = rows["estimator"].map({info.label: info.key for info in analysis.results.estimators})
+    rows = rows.assign(**{name: fixed[name] for name in used & set(fixed)})
+    for name in (name for name in asked if name not in rows):
+        values = rows[sorted(needs[name])].to_dict("records") or [{}] * len(rows)
+        rows[name] = [float(f"{expression(name)(settings):.12g}") for settings in values]
+    return rows

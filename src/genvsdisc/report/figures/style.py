@@ -1,20 +1,25 @@
 """The one look of every figure: colours, markers and type. Draw inside ``with styled():``."""
 
 import re
-import unicodedata
+import warnings
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal, TypedDict
+from functools import cache
+from itertools import cycle
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import matplotlib
+import matplotlib.style
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager, get_font
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
-from genvsdisc.analysis.results import EstimatorInfo
-from genvsdisc.report.figures.fonts import families
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 
 # Okabe and Ito's palette without its yellow, then hues from Paul Tol's muted one.
 BLUE, VERMILLION, GREEN, ORANGE, PURPLE, SKY = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9"
@@ -24,6 +29,8 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "h")
 DASHES: tuple[tuple[float, ...], ...] = ((), (3.7, 1.6), (6.4, 1.6, 1, 1.6), (1, 1.65))
 DIVERGING = "RdBu_r"
 PAGE_WIDTH = 7.0
+# A line that marks zero or the diagonal.
+GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "zorder": 1}
 
 _PREFERRED = {
     "generative": (BLUE, SKY, INDIGO, GREEN, TEAL),
@@ -56,58 +63,69 @@ _RC: Any = {
 }
 
 
-class Style(TypedDict, total=False):
-    """Keywords of Matplotlib's ``plot``."""
-
-    color: Any
-    marker: str
-    dashes: tuple[float, ...]
-    linestyle: Literal["--", ":", "none"]
-    linewidth: float
-    markersize: float
-    markerfacecolor: str
+# Keywords of Matplotlib's ``plot``.
+Style = dict[str, Any]
 
 
-@dataclass
-class Plate:
-    """A figure, published as ``figures/<name>.png`` and ``.pdf``.
-
-    ``source`` is the figure, or a call that draws it from its arguments alone, which is spared if they are unchanged.
-    """
+class Plate(NamedTuple):
+    """A figure, published as ``figures/<name>.png`` and ``.pdf``."""
 
     name: str
     caption: str
-    source: Figure | partial[Figure]
-
-    @property
-    def figure(self) -> Figure:
-        if isinstance(self.source, partial):
-            with styled():
-                self.source = self.source()
-        return self.source
+    figure: Figure
 
 
 @contextmanager
 def styled() -> Iterator[None]:
-    """The style, whatever the user's matplotlibrc says. Mathtext is off: write symbols in Unicode."""
-    defaults: Any = {key: value for key, value in matplotlib.rcParamsDefault.items() if "backend" not in key}
-    with matplotlib.rc_context(defaults | _RC | {"font.family": families()}):
+    """Apply the style, whatever the user's matplotlibrc says. Mathtext is off: write symbols in Unicode."""
+    with matplotlib.style.context(["default", _RC]):
         yield
 
 
+def borrow_fonts(figure: Figure) -> bool:
+    """Give each text the installed fonts that it needs beyond DejaVu Sans, and return whether any text needs one."""
+    borrowed = False
+    for text in figure.findobj(Text):
+        if families := [family for sign in text.get_text() if not sign.isascii() and (family := _other_font(sign))]:
+            text.set_fontfamily(["DejaVu Sans", *families])
+            borrowed = True
+    return borrowed
+
+
+@cache
+def _other_font(character: str) -> str | None:
+    """Name a font that has this character, sans-serif if possible. None means that DejaVu Sans has it, or none does."""
+    fonts = sorted(
+        fontManager.ttflist, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name)
+    )
+    names = (
+        font.name
+        for font in fonts
+        if "Last Resort" not in font.name and get_font(font.fname).get_char_index(ord(character))
+    )
+    return None if (name := next(names, "DejaVu Sans")) == "DejaVu Sans" else name
+
+
+def save(figure: Figure, png: Path, pdf: Path) -> None:
+    """Lay a figure out once, and write both of its files."""
+    # The fonts for Chinese and Japanese are seldom TrueType, and Matplotlib can embed others only as outlines.
+    with warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 3 if borrow_fonts(figure) else 42}):
+        # A label in a script that no font has is drawn as boxes; the page and the tables have it as text.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
+        figure.savefig(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
+        figure.savefig(pdf, metadata={"CreationDate": None})
+
+
 def literal(text: object, width: int = 48) -> str:
-    """Users' text on one line, shortened in the middle if it would not fit a figure."""
+    """Put users' text on one line, and shorten it in the middle if it would not fit a figure."""
     line = re.sub(r"[\x00-\x1f\x7f]+", " ", str(text))
     return line if len(line) <= width else f"{line[: width // 2]}…{line[-(width // 2 - 1) :]}"
 
 
-def breadth(text: str) -> int:
-    """Its width in Latin letters."""
-    return sum(2 if unicodedata.east_asian_width(sign) in "WF" else 1 for sign in text)
-
-
 def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, Style]:
-    """By label. Generative methods are cool and discriminative ones warm, in any key order."""
+    """Return styles by label. Generative methods are cool and discriminative ones warm, in any order."""
     styles: dict[str, Style] = {}
     free: list[str] = []
     # Built-in methods choose first, so that adding one's own leaves their colours alone.
@@ -131,7 +149,7 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, Style]:
 
 
 def _shade(info: EstimatorInfo) -> int:
-    """The place in its family that an estimator asks for, from what it is, so that it keeps it across studies."""
+    """Return the place in its family that an estimator asks for. That follows from what it is, in any study."""
     ridge = info.method == "logistic" and info.options.get("l1_ratio") == 0
     if ridge or info.method == "dtrace" or (info.method == "thresholded_means" and info.penalty == 0):
         return 3
@@ -141,9 +159,13 @@ def _shade(info: EstimatorInfo) -> int:
 
 
 def level_styles(levels: Sequence[str]) -> dict[str, Style]:
-    """For the ordered levels of a setting, dark to light."""
-    ramp, last = matplotlib.colormaps["viridis"], max(len(levels) - 1, 1)
+    """Return styles for the ordered levels of a setting, dark to light."""
+    colours = matplotlib.colormaps["viridis"](np.linspace(0, 0.72, len(levels)))
+    return series_styles(levels, map(tuple, colours))
+
+
+def series_styles(names: Iterable[str], colours: Iterable[Any] = PALETTE) -> dict[str, Style]:
+    """Give each name the next colour and marker."""
     return {
-        level: Style(color=ramp(0.72 * slot / last), marker=MARKERS[slot % len(MARKERS)])
-        for slot, level in enumerate(levels)
+        name: Style(color=colour, marker=marker) for name, colour, marker in zip(names, cycle(colours), cycle(MARKERS))
     }

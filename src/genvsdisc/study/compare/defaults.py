@@ -31,7 +31,7 @@ class Written(TypedDict):
 
 
 def train_sizes(table: Table) -> list[int]:
-    """Most of the table, halved until a class would average under five rows."""
+    """Return most of the table, and halves of that until a class would average under five rows."""
     fewest, most = train_size_range(table)
     largest = min(max(round(_TRAINING_SHARE * len(table.y)), fewest), most)
     halves = [round(largest / 2**times) for times in range(1, _MOST_SIZES)]
@@ -40,23 +40,23 @@ def train_sizes(table: Table) -> list[int]:
 
 
 def repeats(table: Table) -> int:
-    """Beyond 30 splits the corrected standard error hardly falls; more only steady the selection frequencies."""
+    """Return the number of splits. Beyond 30, more only steady the selection frequencies."""
     coefficients = 0 if why_not_quadratic(table) else _products(table) * (len(table.class_names) - 1)
     return 30 if max(table.X.size, len(table.y) * coefficients / 2) > _LARGE_CELLS else 100
 
 
 def seeds_per_job(table: Table, splits: int) -> int | None:
-    """A small table's fits take little longer than a job takes to start, so each estimator gets one job."""
+    """Give each estimator one job on a small table, whose fits take little longer than a job takes to start."""
     return splits if table.X.size <= _ONE_JOB_CELLS else None
 
 
 def estimators(table: Table) -> dict[str, Written]:
-    """Matched pairs: sparse and dense linear rules, quadratic rules if they fit, and models of counts."""
+    """Return matched pairs: sparse and dense linear rules, quadratic rules if they fit, and models of counts."""
     return _linear(table) | ({} if why_not_quadratic(table) else _quadratic()) | _of_counts(table)
 
 
 def why_not_quadratic(table: Table) -> str | None:
-    """Why the table's shape does not allow quadratic rules; None if it does."""
+    """Say why the table's shape does not allow quadratic rules, or return None if it does."""
     columns, smallest, products = _columns(table), min(table.class_counts.values()), _products(table)
     if smallest < _CLASS_ROWS_PER_COLUMN * columns:
         return f"they need {_CLASS_ROWS_PER_COLUMN * columns:,} rows in each class, and the smallest has {smallest:,}"
@@ -66,7 +66,7 @@ def why_not_quadratic(table: Table) -> str | None:
 
 
 def _linear(table: Table) -> dict[str, Written]:
-    """LDA is what lets the generative model be right; beside it, naive Bayes shows whether correlation matters.
+    """Return the linear rules. LDA lets the generative model be right; naive Bayes shows if correlation matters.
 
     On a wide numeric table, shrunken centroids take naive Bayes's place.
     """
@@ -98,7 +98,7 @@ def _quadratic() -> dict[str, Written]:
 
 
 def _of_counts(table: Table) -> dict[str, Written]:
-    """Counts are whole numbers that often reach zero. Where most are zero, presence alone may tell as much."""
+    """Return models of counts, if the values are whole numbers that often reach zero."""
     if table.design.normalize or table.design.covariates or (table.design.of_counts and table.design.logged):
         return {}
     values = table.X.data if table.sparse else table.X[~np.isnan(table.X)]
@@ -119,11 +119,11 @@ def _of_counts(table: Table) -> dict[str, Written]:
 
 
 def _columns(table: Table) -> int:
-    """The features that pass the filter, where one with k levels counts k − 1 times."""
+    """Count the features that pass the filter, where one with k levels counts k − 1 times."""
     return int(passing(table).sum()) + sum(max(len(levels) - 2, 0) for levels in table.levels.values())
 
 
 def _products(table: Table) -> int:
-    """The columns of polynomial logistic regression, in which each level has its own."""
+    """Count the columns of polynomial logistic regression, in which each level has its own."""
     coded = _columns(table) + len(table.levels)
     return coded * (coded + 3) // 2

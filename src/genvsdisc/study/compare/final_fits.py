@@ -4,20 +4,21 @@ The file has parts, each a layout with its arrays, whose members are named ``par
 """
 
 import io
+import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import logit
 
 from genvsdisc.analysis.verdict.calibration import Calibration, OperatingPoint
-from genvsdisc.analysis.verdict.recommendation import FinalModels
+from genvsdisc.analysis.verdict.recommendation import FinalModels, log_odds
 from genvsdisc.analysis.verdict.record import Verdict
-from genvsdisc.analysis.verdict.scores import log_odds
 from genvsdisc.analysis.verdict.sentences import decision_rule
 from genvsdisc.analysis.wording import percent
 from genvsdisc.core.arrays import Bools, Floats, Ints
@@ -27,6 +28,7 @@ from genvsdisc.study.compare.plain_data import LAYOUT, flatten, rebuild
 from genvsdisc.tables.design.correction import Correction
 from genvsdisc.tables.extent import Extent, extent_of
 from genvsdisc.tables.imputation import Imputer, learn_imputer
+from genvsdisc.tables.new_rows import new_row_options, read_new_rows
 from genvsdisc.tables.preparation import Coding
 from genvsdisc.tables.table import Table, Template
 from genvsdisc.tables.words import listing
@@ -37,7 +39,7 @@ _LEVELS = (np.arange(1000) + 0.5) / 1000
 
 
 class FinalFit(NamedTuple):
-    """The rule's decisions are log-odds if it is ``calibrated``."""
+    """A fit to all rows, with its preparation. The rule's decisions are log-odds if it is ``calibrated``."""
 
     correction: Correction
     coding: Coding
@@ -83,7 +85,7 @@ class FinalModel:
         return (self.about.calibrations or {}).get(self.label)
 
     def classify(self, X: Floats, blank: Bools) -> tuple[Ints, Floats]:
-        """The class codes and the probabilities of rows that ``fit.correction`` has been applied to."""
+        """Return the class codes and probabilities of rows that ``fit.correction`` has been applied to."""
         X = self.about.imputer.fill(X) if self.about.imputer else X
         decision = checked_decision(self.fit.rule, self.fit.coding.transform(X), len(self.about.template.class_names))
         if self.calibration is None or self.point is None:
@@ -93,7 +95,7 @@ class FinalModel:
         return self.point.classes(logits), np.exp(self.point.log_probabilities(logits))
 
     def describe(self) -> Iterator[str]:
-        """How rows get their classes, and what to expect where that is not the rule of the report."""
+        """Say how rows get their classes, and what to expect where that is not the rule of the report."""
         if (point := self.point) is None:
             yield "These fits are from an earlier release, and not calibrated. A row is given its likeliest class."
             return
@@ -140,7 +142,7 @@ def describe_models(table: Table, seen: Table, reading: dict[str, Any], found: V
 def load_model(
     folder: Path, estimator: str | None = None, prevalence: float | None = None, threshold: float | None = None
 ) -> FinalModel:
-    """A study's final model, by default the recommended one. The other arguments replace those of the study."""
+    """Load a study's final model, by default the recommended one. Other arguments replace the study's own."""
     about = About(*_read(folder, "about"))
     label, stored = estimator or about.default, [label for label, reason in about.why_not.items() if reason is None]
     if label is not None and label not in about.why_not:
@@ -175,7 +177,7 @@ def why_not_stored(record: Mapping[str, Any]) -> str | None:
 
 
 def pack(about: About, records: Mapping[str, Mapping[str, Any]]) -> bytes:
-    """``records`` are the stored cells of the final fits, by label."""
+    """Return the bytes of the file. ``records`` are the stored cells of the final fits, by label."""
     parts = {"about": flatten(about)} | {str(i): records[label] for i, label in enumerate(about.why_not)}
     members: dict[str, Any] = {
         f"{part}/{name}": np.frombuffer(value.encode(), np.uint8) if name == LAYOUT else value
@@ -203,3 +205,29 @@ def _read(folder: Path, part: str) -> Any:
         raise
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged ({error!s:.100}). Run the command that made it again.") from None
+
+
+def predict(
+    model: FinalModel,
+    table: str | Path,
+    *,
+    frame: pd.DataFrame | None = None,
+    warn: Callable[[str], None] = warnings.warn,
+    **reading: Any,
+) -> pd.DataFrame:
+    """Return the identifier, ``prediction`` and each ``probability_<class>`` of every row, in the table's order.
+
+    ``reading`` adds to the options that the training table was read with. If a ``frame`` is given, it is the table.
+    """
+    about, classes = model.about, model.about.template.class_names
+    options = new_row_options(about.reading, reading | {"path": str(table)}, about.template)
+    rows = read_new_rows(options, about.template, frame)
+    X = model.fit.correction.apply(rows.X, rows.covariates)
+    if not about.informed:
+        warn("No estimator clearly beat guessing on the training table, so these predictions may be no better.")
+    for warning in (*rows.warnings, *about.extent.warnings(X, rows.row_names)):
+        warn(warning)
+    codes, chances = model.classify(X, rows.blank)
+    columns = {"prediction": np.array(classes, object)[codes]}
+    columns |= {f"probability_{name}": chance for name, chance in zip(classes, chances.T, strict=True)}
+    return pd.DataFrame({"identifier" if rows.title in columns else rows.title: rows.row_names} | columns)

@@ -24,7 +24,7 @@ _NORMALISED = {
 
 
 def model_table(model: FinalModel) -> pd.DataFrame:
-    """The log-odds of the positive class; beyond two classes, each class's log-probability up to a constant.
+    """Return the positive class's log-odds; beyond two classes, each class's log-probability up to a constant.
 
     ``fill`` is a feature's mean. Where the features must be prepared by more than a polynomial, a column ``first``
     says how.
@@ -59,7 +59,7 @@ def model_table(model: FinalModel) -> pd.DataFrame:
 
 
 def _of_rule(rule: Rule) -> Terms:
-    """The terms of a rule in the columns that it sees. A weight is a number for two classes, or one for each class."""
+    """Yield a rule's terms in the columns that it sees. A weight is a number, or beyond two classes an array."""
     if isinstance(rule, PresenceRule):
         yield from _of_rule(rule.rule)
     elif isinstance(rule, RescaledRule):

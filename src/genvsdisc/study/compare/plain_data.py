@@ -38,11 +38,11 @@ LAYOUT = "layout"
 
 
 class NotPlainError(TypeError):
-    """The argument is the import path of the class that is in the way."""
+    """A value is not plain data. The argument is the import path of its class."""
 
 
 def flatten(whole: object) -> dict[str, Any]:
-    """``LAYOUT``, which is text, and the arrays that it names, ``layout_0`` and so on."""
+    """Return ``LAYOUT``, which is text, and the arrays that it names, ``layout_0`` and so on."""
     arrays: dict[str, Any] = {}
 
     def lay_out(value: Any) -> Any:
@@ -63,6 +63,8 @@ def flatten(whole: object) -> dict[str, Any]:
 
 
 def rebuild(flat: Mapping[str, Any]) -> Any:
+    """Undo ``flatten``."""
+
     def build(layout: Any) -> Any:
         if isinstance(layout, list):
             return [build(item) for item in layout]

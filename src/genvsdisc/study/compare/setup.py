@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from genvsdisc.analysis.differences.edges import network_columns
+from genvsdisc.analysis.verdict.cautions import confounding
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
-from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, TableOptions

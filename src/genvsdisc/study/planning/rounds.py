@@ -10,8 +10,7 @@ from math import comb
 import numpy as np
 
 from genvsdisc.analysis import curves
-from genvsdisc.analysis.comparisons import look_alpha
-from genvsdisc.analysis.stopping import imprecise, unsettled
+from genvsdisc.analysis.comparisons import imprecise, look_alpha, unsettled
 from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.study.cache.records import RecordReader
 from genvsdisc.study.cache.store import Cells, Coverage

@@ -7,8 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from genvsdisc.analysis.claims.premises import with_non_minimisers
-from genvsdisc.analysis.results import EstimatorInfo, Network, StudyResults
+from genvsdisc.analysis.claims import with_non_minimisers
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import Metric
@@ -61,8 +62,8 @@ def aggregate(job: AggregateJob, recipes: dict[str, Recipe], guard: Guard, progr
         folder, study["key"], pieces, lines.append, inputs=inputs, ours=config["output"] is None
     ) as staging:
         for name, part in results.parts.items():
-            write_study(part, staging / name, earlier=folder / name)
-        headline = write_study(results, staging, earlier=folder)
+            write_study(part, staging / name)
+        headline = write_study(results, staging)
         record = results.provenance | {"described": _described(results), "published": checksums(staging)}
         (staging / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
         guard.check()

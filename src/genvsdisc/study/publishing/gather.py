@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.results import EstimatorInfo, swept_options
+from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
 from genvsdisc.study.cache.recipe import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store, cells_from_json

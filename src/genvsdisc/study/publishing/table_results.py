@@ -6,21 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from genvsdisc.analysis.differences.graphml import graphml
-from genvsdisc.analysis.differences.summary import what_differs
-from genvsdisc.analysis.results import EstimatorInfo, StudyResults
-from genvsdisc.analysis.summary import USABLE
+from genvsdisc.analysis.comparisons import USABLE
+from genvsdisc.analysis.differences.summary import graphml, what_differs
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.analysis.verdict.cautions import cautions_of_test_set
+from genvsdisc.analysis.verdict.calibration import HeldOut, row_noise
+from genvsdisc.analysis.verdict.cautions import cautions_of_test_set, confounding
 from genvsdisc.analysis.verdict.classes import positive_class
-from genvsdisc.analysis.verdict.confounding import confounding
-from genvsdisc.analysis.verdict.diagnostics import diagnostic_curves
-from genvsdisc.analysis.verdict.predictions import HeldOut, row_noise
-from genvsdisc.analysis.verdict.recommendation import FinalModels, final_models, operating_point
+from genvsdisc.analysis.verdict.recommendation import FinalModels, diagnostic_curves, final_models, operating_point
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.verdict.sentences import sentence
 from genvsdisc.core.arrays import Floats
-from genvsdisc.methods.registry import METHODS, Traits
+from genvsdisc.methods.registry import METHODS
 from genvsdisc.study.cache.reading import CellReader
 from genvsdisc.study.compare.final_fits import (
     FILE,
@@ -43,11 +41,14 @@ from genvsdisc.tables.table import Table
 def with_table(
     results: StudyResults, table: Table, sources: list[Source], reader: CellReader, config: dict[str, Any]
 ) -> StudyResults:
-    """``config`` is the study's, with its ranges written out."""
+    """Add the verdict and all that goes with it. ``config`` is the study's, with its ranges written out."""
     fits = _StoredFits(sources, reader, config["train_size"], config["seeds"], len(table.y))
     labels, sizes = [info.label for info in results.estimators], config["train_size"]
-    traits = {info.label: own for info in results.estimators if (own := _traits(info, table))}
-    noise = row_noise(table, sizes, (fits.held_out(label, sizes) for label in labels))
+    results = replace(
+        results,
+        estimators=[on_table(info, table) for info in results.estimators],
+        row_noise=row_noise(table, sizes, (fits.held_out(label, sizes) for label in labels)),
+    )
     positive = positive_class(table, config["positive"])
     point = operating_point(table, positive, results.metric, config["prevalence"], config["threshold"])
     models = final_models(
@@ -58,22 +59,11 @@ def with_table(
         {label: why_not_stored(record) for label, record in fits.finals.items()},
     )
     edges = [record for source in sources if source.kind == "edges" for record in reader.records(source.recipe, 0, 0)]
-    selecting = [label for label, own in traits.items() if own.sparse]
+    selecting = [info.label for info in results.estimators if info.traits and info.traits.sparse]
     coefficients = {label: fits.differences(label, sizes[-1]) for label in labels}
     differences = what_differs(table, coefficients, edges, selecting, positive)
     tests = [Table.from_record(reader.record(source.recipe, 0, 0)) for source in sources if source.kind == "test"]
-    found = verdict(
-        results.metrics,
-        {info.label: info.approach for info in results.estimators},
-        table,
-        metric=results.metric,
-        definitions=results.definitions,
-        margin=config["margin"],
-        traits=traits,
-        row_noise=noise,
-        models=models,
-        trees=fits.trees,
-    )
+    found = verdict(results, table, models, fits.trees)
     found["differences"], found["networks_differ"] = differences.notes, differences.networks_differ
     found["warnings"] = [*confounding(table), *found["warnings"], *differences.warnings]
     correction, seen = corrected(table)
@@ -86,23 +76,11 @@ def with_table(
     files = {FILE: pack(about, fits.finals)}
     if edges:
         files["network.graphml"] = graphml(differences.tables["edges"], differences.class_names)
-    held_out = {label: own.held_out for label, own in models.candidates.items()}
-    tables = differences.tables | diagnostic_curves(table, positive, held_out)
+    tables = differences.tables | diagnostic_curves(table, models)
     if found["recommended"]:
         label = found["recommended"]["estimator"]
         tables["model"] = model_table(FinalModel(label, about, FinalFit(*rebuild(fits.finals[label])), point))
-    return replace(
-        results,
-        estimators=[
-            replace(info, rule=own.rule, family=own.family) if (own := traits.get(info.label)) else info
-            for info in results.estimators
-        ],
-        tables=tables,
-        verdict=found,
-        reading=description(table, config["table"]),
-        row_noise=noise,
-        files=files,
-    )
+    return replace(results, tables=tables, verdict=found, reading=description(table, config["table"]), files=files)
 
 
 def _score_test_set(
@@ -117,18 +95,18 @@ def _score_test_set(
     found["sentence"] = sentence(found)
 
 
-def _traits(info: EstimatorInfo, table: Table) -> Traits | None:
-    """A built-in method's, with the family that it gave to this table's columns."""
-    if info.method not in METHODS or (traits := METHODS[info.method].traits(info.options)) is None:
-        return None
+def on_table(info: EstimatorInfo, table: Table) -> EstimatorInfo:
+    """Fill in a built-in method's rule, and the family that it gave to this table's columns."""
+    if (traits := info.traits) is None:
+        return info
+    family = traits.family
     if METHODS[info.method].mixed and table.levels:
-        numeric = len(table.levels) < len(table.feature_names)
-        return replace(traits, family=f"{traits.family} and categorical" if numeric else "categorical")
-    return traits
+        family = f"{family} and categorical" if len(table.levels) < len(table.feature_names) else "categorical"
+    return replace(info, rule=traits.rule, family=family)
 
 
 class _StoredFits:
-    """Reads an estimator's fits seed by seed, which is the order in which they are stored."""
+    """A reader of each estimator's fits. It goes seed by seed, which is the order in which they are stored."""
 
     def __init__(self, sources: list[Source], reader: CellReader, sizes: list[int], seeds: int, rows: int) -> None:
         self.reader, self.seeds = reader, range(seeds)

@@ -1,6 +1,7 @@
-"""The published results that a study can name as its ``known_answer``.
+"""The published results that a study can name as its ``known_answer``, and the check of a study against one.
 
-Each is a function that yields points, and only for the scenarios, sizes and estimators inside the result's premises.
+Each result is a function that yields points, and only for the scenarios, sizes and estimators inside its premises. The
+formulas are for two equally likely normal classes, a Mahalanobis distance Δ apart.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,17 +11,21 @@ from math import inf, log, nan
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
+import pandas as pd
+from scipy.special import ndtr, ndtri
 
-from genvsdisc.analysis.claims.duels import balanced, is_raw, is_unpenalised
-from genvsdisc.analysis.claims.formulas import candes_sur_boundary, efron_efficiency, raudys_error
-from genvsdisc.analysis.curves import Scenario
-from genvsdisc.analysis.findings.milestones import settling
-from genvsdisc.analysis.findings.rows import grouped_apart_from
-from genvsdisc.analysis.resampling import interval, resampled_curves
-from genvsdisc.analysis.results import EstimatorInfo
-from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.claims import OUTSIDE, UNRESOLVED
+from genvsdisc.analysis.curves import Scenario, interval, resampled_curves
+from genvsdisc.analysis.evidence import balanced, is_raw
+from genvsdisc.analysis.findings import grouped_apart_from, settling
+from genvsdisc.analysis.study import Analysis, having
+from genvsdisc.analysis.wording import number, with_interval
 from genvsdisc.core.arrays import Floats
+from genvsdisc.tables.words import counted
+
+REPRODUCED, NOT_REPRODUCED = "reproduced", "not_reproduced"
+_Z = np.linspace(-10, 10, 2001)
+_TILTS = np.linspace(0, 4, 8001)
 
 
 class Point(NamedTuple):
@@ -43,7 +48,7 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True)
 class Classic:
-    """``checked`` says what is compared, and within what; ``formula`` is what the figure's dashed lines show."""
+    """A published result. ``checked`` says what is compared, and ``formula`` what the figure's dashed lines show."""
 
     name: str
     formula: str
@@ -54,28 +59,87 @@ class Classic:
     logarithmic: str = ""
 
 
+class KnownAnswer(NamedTuple):
+    """The check of a study against a published result. ``points`` are the rows of known_answer.csv."""
+
+    classic: Classic
+    points: pd.DataFrame
+    verdict: str
+    sentence: str
+
+
+def known_answer(analysis: Analysis) -> KnownAnswer | None:
+    """Check the study against the result that it names, if any.
+
+    A check is met if its interval lies inside its range, and missed if it lies wholly outside. The result is
+    reproduced if every check is met, and not if any is missed. So noise leaves it unresolved.
+    """
+    if (name := analysis.config.get("known_answer")) is None:
+        return None
+    classic = CLASSICS[name]
+    points = pd.DataFrame(list(classic.points(analysis)), columns=list(Point._fields))
+    met = (points["low"] >= points["least"]) & (points["high"] <= points["most"])
+    missed = (points["high"] < points["least"]) | (points["low"] > points["most"])
+    points["outcome"] = np.select([points["least"].isna(), met, missed], ["", REPRODUCED, NOT_REPRODUCED], UNRESOLVED)
+    checks = points[points["outcome"] != ""]
+    if checks.empty:
+        return KnownAnswer(classic, points, OUTSIDE, f"{classic.name} is not tested here. It needs {classic.premises}.")
+    verdict = next(word for word in (NOT_REPRODUCED, UNRESOLVED, REPRODUCED) if (checks["outcome"] == word).any())
+    alike = checks[checks["outcome"] == verdict]
+    worst = alike.iloc[(alike["estimate"] - alike["expected"]).abs().fillna(np.inf).argmax()]
+    where = ", ".join(filter(None, worst[["series", "scenario"]])) + (
+        "" if np.isnan(worst["x"]) else f", at {number(worst['x'])}"
+    )
+    sentence = (
+        f"{classic.name} is {verdict.replace('_', ' ')}, in {len(alike)} of {counted(len(checks), 'check')}. We check "
+        f"{classic.checked}. The farthest off is {where}: {with_interval(worst)} against {number(worst['expected'])}."
+    )
+    return KnownAnswer(classic, points, verdict, sentence)
+
+
+def _density(z: np.ndarray) -> np.ndarray:
+    return np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+
+def efron_efficiency(distance: float) -> float:
+    """Return (1 + Δ²/4) e^(−Δ²/8) E[1 / cosh(ΔZ/2)]: LDA's excess error over logistic regression's."""
+    expectation = np.trapezoid(_density(_Z) / np.cosh(distance * _Z / 2), _Z)
+    return float((1 + distance**2 / 4) * np.exp(-(distance**2) / 8) * expectation)
+
+
+def raudys_error(distance: float, ratio: float, *, lda: bool) -> float:
+    """Return Φ(−Δ² / (2√(Δ² + 4p/N))) at ``ratio`` = p/N. LDA multiplies the argument by √(1 − p/N)."""
+    argument = distance**2 / (2 * np.sqrt(distance**2 + 4 * ratio))
+    return float(ndtr(-argument * (np.sqrt(1 - ratio) if lda else 1)))
+
+
+def candes_sur_boundary(distance: float) -> float:
+    """Return min over t of E(Z − t(Z′ + Δ/2))₊², the p/N past which the classes can be separated."""
+    # The bracket is normal, with variance 1 + t² and its mean this many standard deviations from zero.
+    mean = -_TILTS * distance / (2 * np.sqrt(1 + _TILTS**2))
+    return float(((1 + _TILTS**2) * ((1 + mean**2) * ndtr(mean) + mean * _density(mean))).min())
+
+
 def _normal(analysis: Analysis, *models: str) -> Iterator[tuple[Scenario, float]]:
-    """The scenarios with equally likely classes of these built-in models, each with its Mahalanobis distance."""
+    """Yield the scenarios of these built-in models that have equally likely classes, each with its Δ."""
     # More classes, or test rows from another population, leave a study without a theory.
     if analysis.results.model in models and analysis.traits.theory and not analysis.config.get("refit"):
-        for index in balanced(analysis):
-            yield analysis.scenarios[index], round(-2 * float(ndtri(analysis.bayes_errors.get(index, nan))), 9)
+        for scenario in balanced(analysis).values():
+            yield scenario, round(-2 * float(ndtri(analysis.bayes_errors.get(scenario.index, nan))), 9)
 
 
 def _plain(analysis: Analysis, method: str) -> list[str]:
-    """The labels of this method's linear, unpenalised fits."""
-
-    def is_plain(info: EstimatorInfo) -> bool:
-        return is_unpenalised(info) and info.options.get("features", "linear") == "linear"
-
-    return [info.label for info in analysis.results.estimators if info.method == method and is_plain(info)]
+    """Return the labels of this method's linear, unpenalised fits."""
+    linear = (info for info in analysis.results.estimators if info.options.get("features", "linear") == "linear")
+    return [info.label for info in linear if info.method == method and info.unpenalised]
 
 
 def _curves(scenario: Scenario, label: str, metric: str = "error", *, log: bool = False) -> Floats:
-    return resampled_curves(scenario, scenario.values[metric][scenario.estimators.index(label)], log=log)
+    return resampled_curves(scenario, scenario.of(metric, label), log=log)
 
 
 def _traced(points: list[Point], formula: Callable[[float], float], start: float, end: float) -> Iterator[Point]:
+    """Yield the points, and then further ones that trace the formula for each of their series."""
     yield from points
     for scenario, series in dict.fromkeys((point.scenario, point.series) for point in points):
         yield from (Point(scenario, series, x, formula(x)) for x in np.linspace(start, end, 41).tolist())
@@ -98,8 +162,10 @@ def _raudys(analysis: Analysis) -> Iterator[Point]:
     nearest = [info.label for info in analysis.results.estimators if is_raw(info)]
     for scenario, distance in _normal(analysis, "isotropic", "correlated"):
         # Only LDA is indifferent to the covariance.
-        labels = _plain(analysis, "lda") + nearest * (analysis.results.model == "isotropic")
-        for label in labels if scenario.settings["p"] >= 50 and distance > 0 else ():
+        labels = _plain(analysis, "lda") + (nearest if analysis.results.model == "isotropic" else [])
+        if scenario.settings["p"] < 50 or not distance > 0:
+            continue
+        for label in labels:
             formula = partial(raudys_error, distance, lda=label not in nearest)
             ratios, where = scenario.settings["p"] / (2 * scenario.sizes), analysis.describe(scenario.index)
             points = [
@@ -111,11 +177,12 @@ def _raudys(analysis: Analysis) -> Iterator[Point]:
 
 
 def _candes_sur(analysis: Analysis) -> Iterator[Point]:
-    points, metrics = [], analysis.metrics
+    points = []
     for scenario, distance in _normal(analysis, "isotropic", "correlated"):
-        inside = scenario.settings["p"] >= 50 and distance <= 4 and len(scenario.sizes) > 1
-        for label in _plain(analysis, "logistic") if inside else ():
-            fits = metrics[(metrics["scenario"] == scenario.index) & (metrics["estimator"] == label)]
+        if not (scenario.settings["p"] >= 50 and distance <= 4 and len(scenario.sizes) > 1):
+            continue
+        for label in _plain(analysis, "logistic"):
+            fits = having(analysis.metrics, scenario=scenario.index, estimator=label)
             fits = fits.assign(separated=fits["status"].astype(str).map({"separated": 1.0, "ok": 0.0}))
             separated = fits.pivot(index="n", columns="seed", values="separated").to_numpy(float)
             half = settling(scenario.sizes, resampled_curves(scenario, separated) - 0.5, "error", label)
@@ -129,7 +196,7 @@ def _candes_sur(analysis: Analysis) -> Iterator[Point]:
 
 
 def _ng_jordan(analysis: Analysis) -> Iterator[Point]:
-    """The bound for naive Bayes needs log-odds that grow with p, as they do where every feature repeats one signal."""
+    """Check only where every feature repeats one signal, since the bound needs log-odds that grow with p."""
     scenarios = [
         scenario
         for scenario, _ in _normal(analysis, "correlated")
@@ -145,7 +212,9 @@ def _ng_jordan(analysis: Analysis) -> Iterator[Point]:
     for group in grouped_apart_from(scenarios, "p", "s"):
         group.sort(key=lambda scenario: scenario.settings["p"])
         sizes = np.array([scenario.settings["p"] for scenario in group], float)
-        for label in bayes + _plain(analysis, "logistic") if sizes[-1] >= 16 * sizes[0] else ():
+        if sizes[-1] < 16 * sizes[0]:
+            continue
+        for label in bayes + _plain(analysis, "logistic"):
             found = analysis.found("burn_in", estimator=label).set_index("scenario")
             rows = found.reindex([s.index for s in group])[["estimate", "low", "high"]].to_numpy(float)
             law, where = np.log(sizes) if label in bayes else sizes, analysis.describe(group[0].index, ("p", "s"))
@@ -167,7 +236,7 @@ def _is_design(analysis: Analysis, scenario: Scenario, **settings: Any) -> bool:
 
 
 def _sparse_design(designs: list[tuple[float, dict[str, Any]]], n: int, analysis: Analysis) -> Iterator[Point]:
-    """``designs`` are each a Bayes error and its settings, and ``n`` is the published rows per class."""
+    """Check the ``designs``, each a Bayes error and its settings, at the published ``n`` rows per class."""
     tuned = [i.label for i in analysis.results.estimators if i.method == "sparse_lda" and i.form == "cv"]
     for scenario, _ in _normal(analysis, "correlated"):
         for bayes, settings in designs:

@@ -1,1 +1,0 @@
-"""What learning curves show: crossings, burn-in and rates."""

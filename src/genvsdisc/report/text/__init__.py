@@ -1,1 +1,0 @@
-"""Results as sentences and as tables for a page or a paper."""

@@ -11,9 +11,7 @@ import pandas as pd
 from scipy.special import expit, ndtr
 from scipy.stats import binom
 
-from genvsdisc.analysis import evidence as burn_in
-from genvsdisc.analysis import evidence as duels
-from genvsdisc.analysis import evidence as networks
+from genvsdisc.analysis import evidence
 from genvsdisc.analysis.classics import efron_efficiency, known_answer
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
@@ -40,47 +38,50 @@ def study(estimators, values, scenarios, sizes, model="isotropic", **fields):
     return Analysis(results)
 
 
-def noise(rng, freedom=10):
+def noise(rng, df=10):
     """Skewed like an excess error, with mean 1."""
-    return rng.chisquare(freedom, SEEDS) / freedom
+    return rng.chisquare(df, SEEDS) / df
 
 
 def always_better(rng):
     def values(label, n):
         return {"error": 0.16 + 0.02 * noise(rng) + 0.1 * (label == "b" and n != 50), "excess_error": 0.02}
 
-    return next(duels.always_better(study([MEANS, LASSO], values, [{}], [25, 50, 100])))[1]
+    return next(evidence.always_better(study([MEANS, LASSO], values, [{}], [25, 50, 100])))["verdict"]
 
 
 def plateau(rng):
     # A seed that has left the plateau stays off it, since its samples are nested.
-    ends = {s: 100 * (s / 4) ** burn_in.GROWTH * np.exp(0.2 * rng.logistic(size=SEEDS)) for s in (4, 64)}
+    ends = {s: 100 * (s / 4) ** evidence.GROWTH * np.exp(0.2 * rng.logistic(size=SEEDS)) for s in (4, 64)}
 
     def values(label, n, s):
         return {"error": np.where(n < ends[s], 0.5, 0.2 + 0.2 * expit(1 - n / ends[s]))}
 
-    return next(burn_in.plateaus(study([LASSO], values, [{"s": 4}, {"s": 64}], range(25, 401, 25))))[1]
+    return next(evidence.plateaus(study([LASSO], values, [{"s": 4}, {"s": 64}], range(25, 401, 25))))["verdict"]
 
 
 def onset(rng):
     def values(label, n, s, distance):
-        start = 200 * s**burn_in.GROWTH
+        start = 200 * s**evidence.GROWTH
         return {"error": 0.2, "precision": 1.0, "l2_error": noise(rng, 100) / np.sqrt(n + start)}
 
     scenarios = [{"s": 1, "distance": 0.5}, {"s": 16, "distance": 2.0}]
-    return next(burn_in.onsets(study([LASSO], values, scenarios, 12 * 2 ** np.arange(12))))[1]
+    return next(evidence.onsets(study([LASSO], values, scenarios, 12 * 2 ** np.arange(12))))["verdict"]
 
 
 def degree(rng):
     def values(label, n, hub_size):
-        return {"error": 0.2, "l2_error": noise(rng, 50) * (networks.SAME if (label, hub_size) == ("a", 10) else 1)}
+        return {
+            "error": 0.2,
+            "l2_error": noise(rng, 50) * (evidence.SAME_RATIO if (label, hub_size) == ("a", 10) else 1),
+        }
 
     pair = [
         EstimatorInfo("a", "thresholded_precisions", "generative", "cv", "cv", {}),
         EstimatorInfo("b", "logistic", "discriminative", "cv", "cv", {}),
     ]
     scenarios, params = [{"hub_size": 2}, {"hub_size": 10}], {"graph": "hub", "rho": 0.1}
-    return next(networks.degrees(study(pair, values, scenarios, [100], "gmrf", params=params)))[1]
+    return next(evidence.degrees(study(pair, values, scenarios, [100], "gmrf", params=params)))["verdict"]
 
 
 def efron(rng):

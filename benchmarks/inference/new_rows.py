@@ -1,4 +1,4 @@
-"""The coverage of the intervals on rows kept apart, and how often new rows are said to lie far from the old."""
+"""The coverage of the intervals on a test set, and how often new rows are said to lie far from the old."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -76,10 +76,10 @@ def stopping(runs: int) -> Iterator[Row]:
 
 def ratio_coverage(runs: int) -> Iterator[Row]:
     """Excess errors are close to scaled chi-squares, with a degree of freedom for each feature."""
-    for freedom in (1, 10):
-        rng, cells, worst = np.random.default_rng([1, freedom]), {"Values": f"Chi-square, {freedom} degrees"}, 1.0
+    for df in (1, 10):
+        rng, cells, worst = np.random.default_rng([1, df]), {"Values": f"Chi-square, {df} degrees"}, 1.0
         for seeds in (10, 20, 200):
-            shared, own = rng.standard_normal((2, runs, seeds, freedom))
+            shared, own = rng.standard_normal((2, runs, seeds, df))
             values = np.array([(shared**2).sum(axis=-1), ((shared + own) ** 2).sum(axis=-1)])
             table = ratios([Scenario(0, {}, ["a", "b"], np.arange(runs), {"excess_error": values})])
             worst = min(worst, covered := ((table["low"] <= 0.5) & (table["high"] >= 0.5)).mean())

@@ -21,7 +21,6 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("checks", nargs="*", help="all by default")
 parser.add_argument("--runs", type=int, help="for each simulation, in place of its own number")
 parser.add_argument("--data", type=Path, default=os.environ.get("GENVSDISC_DATA"))
-parser.add_argument("--earlier", type=Path, help="the genvsdisc program of another installation, for scale")
 parser.add_argument("--cores", type=int, default=2, help="for pilots and scale")
 arguments = parser.parse_args()
 runs = {"runs": arguments.runs} if arguments.runs else {}
@@ -33,7 +32,7 @@ checks = {
     "settling": lambda: levels.settling(**runs),
     "pilots": lambda: pilots.promises(arguments.data, arguments.cores, **runs),
     "blanks": lambda: pilots.blanks(arguments.data, **runs),
-    "scale": lambda: scale(arguments.earlier, arguments.cores),
+    "scale": lambda: scale(arguments.cores),
 }
 if unknown := set(arguments.checks) - set(checks):
     parser.error(f"there is no check {unknown.pop()!r}. Choose from: {', '.join(checks)}.")

@@ -36,17 +36,16 @@ def _wide(rng: designs.Rng) -> Table:
     return table
 
 
-def scale(earlier: Path | None, cores: int = 2) -> bool:
-    """``earlier`` is the ``genvsdisc`` program of another installation, to measure against."""
+def scale(cores: int = 2) -> bool:
+    """Run ``compare`` on a wide and a tall table. Each must fit in 2 GB."""
     rng, passed = np.random.default_rng(0), True
-    programs = [Path(sys.executable).with_name("genvsdisc"), *([earlier] if earlier else [])]
+    program = str(Path(sys.executable).with_name("genvsdisc"))
     for name, table in {"80 × 12,000": _wide(rng), "850 × 18, four classes": designs.four_classes(rng)}.items():
         with tempfile.TemporaryDirectory() as folder:
             frame = pd.DataFrame(table.X.round(4), columns=table.feature_names).assign(label=table.y)
             frame.to_csv(path := f"{folder}/table.csv", index=False)
-            flags = ["compare", path, "--label", "label", "--cores", str(cores), "--out"]
-            costs = [_measure([str(program), *flags, f"{folder}/{i}"]) for i, program in enumerate(programs)]
-        for program, (seconds, memory) in zip(programs, costs, strict=True):
-            print(f"{name}: {seconds:.0f} s of CPU and {memory:.2f} GB, by {program}.", flush=True)
-        passed &= costs[0][1] < 2 and costs[0][0] <= 2 * costs[-1][0]
+            flags = ["--label", "label", "--cores", str(cores), "--out", f"{folder}/out"]
+            seconds, memory = _measure([program, "compare", path, *flags])
+        print(f"{name}: {seconds:.0f} s of CPU and {memory:.2f} GB.", flush=True)
+        passed &= memory < 2
     return passed

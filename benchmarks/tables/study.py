@@ -8,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from genvsdisc.analysis.curves import RowNoise, Scenario, split_scenarios
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.analysis.verdict.calibration import HeldOut, row_noise
 from genvsdisc.analysis.verdict.classes import positive_class
@@ -20,6 +22,7 @@ from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.study.compare.defaults import Written
 from genvsdisc.study.compare.final_fits import FinalFit, FinalModel, describe_models, why_not_stored
 from genvsdisc.study.compare.plain_data import rebuild
+from genvsdisc.study.publishing.table_results import on_table
 from genvsdisc.study.stages.fit_final import final_record
 from genvsdisc.study.stages.fit_table import fit_rows, judged
 from genvsdisc.tables.design.correction import corrected
@@ -61,12 +64,15 @@ class Study:
         return final_models(self.table, point, self.held_out, moments, why_not)
 
     def verdict(self, metric: str = "error", models: FinalModels | None = None) -> Verdict:
-        entries = {label: METHODS[written["method"]] for label, written in self.estimators.items()}
-        approaches = {label: entry.approach for label, entry in entries.items()}
-        traits = {label: entry.traits(self.estimators[label].get("options", {})) for label, entry in entries.items()}
-        return verdict(
-            self.metrics, approaches, self.table, metric=metric, traits=traits, row_noise=self.noise, models=models
-        )
+        infos = [
+            on_table(
+                EstimatorInfo(label, own["method"], METHODS[own["method"]].approach, "", None, own.get("options", {})),
+                self.table,
+            )
+            for label, own in self.estimators.items()
+        ]
+        results = StudyResults("", "", "table", {}, [], infos, self.metrics, metric=metric, row_noise=self.noise)
+        return verdict(results, self.table, models)
 
     def handed_over(self, metric: str, prevalence: float | None = None) -> tuple[Verdict, dict[str, FinalModel], str]:
         """The verdict, each model that ``predict`` could apply, and the label of the one that it applies unasked."""
@@ -77,8 +83,8 @@ class Study:
 
     def scenario(self, *, plain: bool = False) -> Scenario:
         """With ``plain``, its tests use Nadeau and Bengio's variance alone."""
-        noise = None if plain else self.noise
-        return split_scenarios(self.metrics, [], list(self.estimators), deciding_metrics("table"), noise)[0]
+        noises = [] if plain else [self.noise]
+        return split_scenarios(self.metrics, [], list(self.estimators), deciding_metrics("table"), noises)[0]
 
 
 def run_study(table: Table, estimators: Mapping[str, Written], sizes: Sequence[int], splits: int, run: int) -> Study:

@@ -172,8 +172,7 @@ def test_a_wrong_model_that_costs_little_may_lead_at_every_size_studied(made_up)
 def test_a_loss_outside_the_premises_is_listed_and_not_counted(made_up):
     lost = world(made_up, "generative_always_better", False)
     for results in (with_estimator(lost, DISC, penalty={"rate": 0.25}), replace(lost, params={"prior": 0.1})):
-        ((verdict, text),) = pieces(results, "generative_always_better")
-        assert verdict == "outside" and "in 0 of 5 points" in text and "Not counted" in text
+        assert [verdict for verdict, _ in pieces(results, "generative_always_better")] == ["outside"]
         assert verdicts(results)["generative_always_better"] == "unresolved"
 
 
@@ -224,11 +223,3 @@ def test_only_a_fit_that_minimises_nothing_gets_that_status(made_up):
     assert marked.loc[marked["status"] != "ok", ["status", "message"]].to_dict("index") == {
         5: {"status": "not_a_minimiser", "message": "lower tol"}
     }
-
-
-def test_the_plain_words_on_dense_networks_say_how_the_fused_fit_does(made_up):
-    design = NETWORKS | {"estimators": NETWORKS["estimators"] | {"tied": "precisions"}}
-    results = made_up(curves=lambda label, n, p, s, dense_rank: ahead(label != GEN), **design)
-    found = evidence(Analysis(with_estimator(results, "tied", method="fused_precisions")))
-    (plain,) = (piece["plain"] for piece in found if piece["claim"] == "dense_networks" and "plain" in piece)
-    assert "separately does worse than" in plain and "together is about level with" in plain

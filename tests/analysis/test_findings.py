@@ -10,7 +10,6 @@ from scipy import stats
 from genvsdisc.analysis.comparisons import compare, summarise
 from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
 from genvsdisc.analysis.findings import (
-    Levels,
     burn_ins,
     collapses,
     crossings,
@@ -72,6 +71,7 @@ def test_rows_are_paired_by_seed_whatever_their_order():
     assert widened[0] == pytest.approx(0, abs=1e-12) and widened[1] > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [4, 10, 30])
 def test_equal_estimators_get_a_winner_anywhere_in_one_study_of_twenty(seeds):
     rng = np.random.default_rng(seeds)
@@ -81,6 +81,7 @@ def test_equal_estimators_get_a_winner_anywhere_in_one_study_of_twenty(seeds):
     assert np.mean(uncorrected) > 0.3
 
 
+@pytest.mark.slow
 def test_skewed_differences_name_no_more_false_winners():
     rng = np.random.default_rng(0)
     draws = rng.gamma(4, size=(300, 48, 20)) - 4
@@ -133,6 +134,7 @@ def test_the_default_target_lies_between_the_best_and_the_worst():
     assert 0.495 < default_target(0.495, 0.5) < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seeds", [5, 20])
 def test_intervals_cover_a_known_burn_in_crossing_and_exponent(seeds):
     rng = np.random.default_rng(seeds)
@@ -156,6 +158,7 @@ CURVES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", CURVES)
 @pytest.mark.parametrize(("factor", "widest"), [(4, 2.5), (2**0.5, 1.1)])
 def test_intervals_cover_on_a_coarse_grid_and_are_narrow_on_a_fine_one(shape, factor, widest):
@@ -182,7 +185,7 @@ def test_findings_by_auc_mirror_those_by_error():
     tables = []
     for metric, values in (("error", errors), ("auc", 1 - errors)):
         pair = [scenario(*values, metric=metric)]
-        tables.append(find(pair, compare(pair), shared_target(pair, metric, [Levels([0.5, 0.5])]), [metric]))
+        tables.append(find(pair, compare(pair), shared_target(pair, metric, [([0.5, 0.5], np.nan)]), [metric]))
     by_error, by_auc = (table[table["finding"] != "winner"] for table in tables)
     assert set(tables[1]["metric"]) == {"auc"} and tables[0]["outcome"].equals(tables[1]["outcome"])
     assert by_auc["outcome"].tolist() == ["measured", "above_range", "measured"]
@@ -191,7 +194,7 @@ def test_findings_by_auc_mirror_those_by_error():
 
 
 def test_the_target_beats_naming_the_majority():
-    rare = [Levels([0.9, 0.1])]
+    rare = [([0.9, 0.1], np.nan)]
     assert 0.08 < shared_target([scenario(exact([0.45, 0.2, 0.08]))], "error", rare).value < 0.1
     assert np.isnan(shared_target([scenario(exact([0.45, 0.2, 0.11]))], "error", rare).value)
     assert shared_target([scenario(exact([0.6, 0.8]), metric="auc")], "auc", rare, 0.3) == ("error", 0.3)
@@ -199,7 +202,7 @@ def test_the_target_beats_naming_the_majority():
 
 
 def test_the_hardest_scenario_that_can_learn_sets_the_one_target():
-    levels = [Levels([0.5, 0.5], bayes_error) for bayes_error in (0.05, 0.3, 0.5)]
+    levels = [([0.5, 0.5], bayes_error) for bayes_error in (0.05, 0.3, 0.5)]
     assert shared_target([scenario(exact([0.5, 0.5]))] * 3, "error", levels).value == pytest.approx(0.35)
 
 

@@ -13,7 +13,7 @@ from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.models.correlated import Correlated
-from genvsdisc.report.figures.curves import figures
+from genvsdisc.report.figures.curves import of_known_answer
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.schema import SimulationConfig
 
@@ -136,7 +136,7 @@ def test_a_look_alike_is_not_judged(made_up, name, changes):
     results = study(made_up, name, off=1.5, **changes)
     answer = known_answer(Analysis(results))
     assert answer.verdict == "outside" and CLASSICS[name].premises in answer.sentence
-    assert not list(figures(Analysis(results)))
+    assert not list(of_known_answer(answer))
 
 
 def test_a_penalised_fit_is_not_efrons_and_an_unnamed_study_has_no_answer(made_up):
@@ -146,8 +146,7 @@ def test_a_penalised_fit_is_not_efrons_and_an_unnamed_study_has_no_answer(made_u
 
 
 def test_the_figure_draws_the_formula_and_the_measurement(made_up):
-    (plate,) = figures(Analysis(study(made_up, "efron", off=1.5)))
+    (plate,) = of_known_answer(known_answer(Analysis(study(made_up, "efron", off=1.5))))
     lines = {len(line.get_xdata()) > 1: line.get_xydata() for line in plate.figure.axes[0].lines}
     assert np.interp(3, *lines[True].T) == pytest.approx(0.641, abs=0.002)
     assert lines[False][0] == pytest.approx([2, 1.5 * 0.899], rel=0.02)
-    assert "not reproduced" in plate.caption

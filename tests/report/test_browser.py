@@ -16,6 +16,8 @@ from genvsdisc.tables.table import Table
 playwright = pytest.importorskip("playwright.sync_api")
 axe = pytest.importorskip("axe_playwright_python.sync_playwright")
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "<img src=x onerror=console.error(1)>"
 FIELD = {"means with a rather long label": "thresholded", SCRIPT: "lasso", "肿瘤": "lasso_cv", "raw": "raw"}
 PAGES = ("index.html", "study #1/report.html", "clinic/report.html")
@@ -42,7 +44,7 @@ def site(made_up, tmp_path_factory):
     table = made_up(FIELD, errors, model="table", s=(None,), n=(100, 400))
     rows = table.metrics.drop(columns="bayes_error").eval("train_size = n\ntrain_rows = n\ntest_rows = 500 - n")
     data = Table(np.zeros((500, 3)), np.arange(500) % 2, list("abc"), ["well", SCRIPT], warnings=["A doubt."])
-    found = verdict(rows, {info.label: info.approach for info in table.estimators}, data)
+    found = verdict(replace(table, metrics=rows), data)
     folder = tmp_path_factory.mktemp("results")
     studies = {"study #1": simulation, "clinic": replace(table, metrics=rows, verdict=found)}
     for name, results in studies.items():

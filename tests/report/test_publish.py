@@ -1,7 +1,6 @@
 """A study's folder and the index, from made-up results whose labels are awkward."""
 
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -10,18 +9,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager
+from matplotlib.image import imread
 
 from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.verdict.sentences import details
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.traits import traits_of
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves as curve_figures
-from genvsdisc.report.figures import sweeps as network_figures
 from genvsdisc.report.figures import sweeps as sweep_figures
-from genvsdisc.report.figures.style import estimator_styles, styled
+from genvsdisc.report.figures.chart import Grid
+from genvsdisc.report.figures.style import estimator_styles, save, styled
 from genvsdisc.report.index import write_index
 from genvsdisc.report.latex import summary_table
 from genvsdisc.report.methods import methods
@@ -146,45 +146,6 @@ def test_a_users_method_takes_no_built_in_ones_colour(made_up):
     assert estimator_styles([own, means])["means"] == estimator_styles([means])["means"]
 
 
-def test_naive_bayes_is_compared_even_where_others_are_tuned_alike(made_up):
-    results = made_up({"nb": "bayes", "means": "thresholded", "lasso": "lasso", "tuned": "lasso_cv"}, errors, seeds=1)
-    assert Analysis(results).pairs == [("nb", "lasso"), ("nb", "tuned"), ("means", "lasso")]
-
-
-def test_the_headline_names_a_reversal_and_a_crossing(made_up):
-    def curves(label, n, p, s):
-        return {"error": 0.2 if (label == GEN) == {1: True, 2: n <= 100, 3: False}[s] else 0.3}
-
-    (text,) = answer(Analysis(made_up(DUEL, curves, s=(1, 2, 3))))
-    assert text.startswith(f"Neither is always better: {GEN} wins at 8 of the 15 points studied, and {DISC} at 7.")
-    assert f"{DISC} overtakes {GEN} near n = 140 when s = 2." in text
-    (text,) = answer(Analysis(made_up(DUEL, curves, s=(1, 3))))
-    assert f"Where s is 1 the wins are all for {GEN}, and where it is 3 all for {DISC}." in text
-
-
-def test_the_widest_gap_says_that_it_leaves_out_the_points_with_no_winner(made_up):
-    results = made_up(DUEL, lambda label, *_: {"error": 0.2 if label == GEN else 0.25}, n=(25, 50))
-    noisy = (results.metrics["n"] == 25) & (results.metrics["estimator"] == DISC)
-    results.metrics.loc[noisy, "error"] = [0.0, 0.7] * 6
-    (text,) = answer(Analysis(results))
-    assert "at 1 of the 2 points studied; the other is too close to call. At n = 50, the error is 20." in text
-    assert "widest" not in text
-    results = made_up(
-        DUEL, lambda label, n, *_: {"error": 0.2 + (label == DISC) * (n > 25) * n / 1000}, n=(25, 50, 100)
-    )
-    assert "Among the points with a winner, the gap is widest at n = 100" in answer(Analysis(results))[0]
-
-
-def test_an_approach_wins_only_against_the_best_of_the_other(made_up):
-    field, level = (
-        {"means": "thresholded", "weak": "lasso", "strong": "lasso_cv"},
-        {"means": 0.3, "weak": 0.4, "strong": 0.2},
-    )
-    text = answer(Analysis(made_up(field, lambda label, *_: {"error": level[label]})))[0]
-    assert text.startswith("The discriminative approach classifies better than the generative approach, at all 5")
-    assert re.search(r"(19.9|20.\d)% for strong and (29.\d|30.\d)% for means", text)
-
-
 def test_a_method_that_predicts_one_class_is_pointed_out(made_up):
     def curves(label, n, p, s):
         return {"error": 0.3, "true_positives": int(label == GEN or n > 50), "false_positives": 0}
@@ -202,7 +163,7 @@ def test_a_method_that_predicts_one_class_is_pointed_out(made_up):
 def test_a_simulation_names_the_family_of_its_naive_bayes(made_up, model, options, family):
     results = made_up({"nb": "bayes"}, errors, model=model, seeds=1)
     results = replace(results, estimators=[replace(results.estimators[0], options=options)])
-    assert f"naive Bayes with {family} features" in methods(Analysis(results)).text
+    assert f"naive Bayes with {family} features" in methods(Analysis(results))
 
 
 def test_a_subclass_of_gmrf_gets_the_figures_and_claims_of_gmrf(made_up):
@@ -222,7 +183,7 @@ def test_curves_that_stay_apart_are_not_said_to_collapse(made_up):
 
     results = made_up({"sparse": "thresholded", "raw": "raw"}, curves, p=(64, 1024), s=(4, 8))
     text = " ".join(answer(Analysis(results)))
-    assert "mainly through n / (s log p) for sparse, and follows no single curve for raw" in text
+    assert "n / (s log p) for sparse" in text and "no single curve for raw" in text
 
 
 def test_the_map_colours_each_point_by_its_winner(made_up):
@@ -241,7 +202,7 @@ def test_a_lone_edge_of_a_large_network_stays_visible(results):
     truth = np.zeros((1001, 1001))
     truth[3, 999] = truth[999, 3] = -1
     with_network = replace(results, networks=[Network({"n": 400}, truth, {GEN: truth / 2})])
-    axes = plates(with_network, network_figures)["difference_maps"].figure.axes
+    axes = plates(with_network, sweep_figures)["difference_maps"].figure.axes
     assert [ax.images[0].get_array().min() for ax in axes[:2]] == [-1, -0.5]
 
 
@@ -253,7 +214,7 @@ def nothing(label, n, p, s):
 @pytest.mark.parametrize(
     ("changes", "headline"),
     [
-        ({"seeds": 1, "n": (50,)}, "too close to call, at the one point"),
+        ({"seeds": 1, "n": (50,)}, "at the one point"),
         ({"estimators": {GEN: "raw"}, "p": (1, 8), "s": (0, 1), "n": (5, 9)}, "At n = 9, the error is"),
         ({"curves": nothing, "p": (8, 16), "s": (1, 2)}, "No fit gave a value"),
         ({"curves": lambda *_: {"error": 0.5, "bayes_error": np.nan}}, "too close to call, at all 5 points"),
@@ -277,7 +238,7 @@ def test_a_violated_bound_is_in_the_headline(results):
     )
     last = answer(Analysis(replace(results, bounds=bounds)))[-1]
     assert "the 2 of 3 checks whose premises are met, Theorem 2 as printed fails in 1." in last
-    assert "checks" not in answer(Analysis(replace(results, bounds=bounds.iloc[:1])))[-1]
+    assert "check" not in answer(Analysis(replace(results, bounds=bounds.iloc[:1])))[-1]
 
 
 def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
@@ -289,14 +250,14 @@ def test_the_index_lists_every_claim_and_loads_no_matplotlib(folder):
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
-def test_a_ratio_of_excess_errors_is_given_only_for_the_largest_n(made_up):
-    def said(ends_at):
-        def curves(label, n, p, s):
-            return {"error": 0.2 if label == GEN else 0.3, "excess_error": 0.1 if label == GEN else 0.2}
-
-        results = made_up(DUEL, curves, n=(25, 50))
-        results.metrics.loc[results.metrics["n"] > ends_at, "excess_error"] = 0.0
-        return " ".join(details(Analysis(results), []))
-
-    assert "At the largest n" in said(50)
-    assert "At the largest n" not in said(25)
+def test_chinese_and_japanese_labels_are_drawn_with_an_installed_font(tmp_path):
+    if not any("CJK" in font.name for font in font_manager.fontManager.ttflist):
+        pytest.skip("Matplotlib lists no Noto CJK font")
+    images = []
+    # Boxes would be the same for any two labels of one script and length.
+    for label in ("肿瘤がん", "正常ひと"):
+        with styled():
+            save(Grid().figure([""], {label: {"color": "k"}})[0], tmp_path / "x.png", tmp_path / "x.pdf")
+        images.append(imread(tmp_path / "x.png"))
+    assert (images[0] != images[1]).any()
+    assert b"CJK" in (tmp_path / "x.pdf").read_bytes()

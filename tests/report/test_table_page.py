@@ -13,8 +13,7 @@ from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.analysis.verdict.calibration import HeldOut
 from genvsdisc.analysis.verdict.recommendation import final_models, operating_point
-from genvsdisc.analysis.wording import percent
-from genvsdisc.methods.registry import Traits
+from genvsdisc.analysis.wording import number, percent
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves
 from genvsdisc.report.figures.style import styled
@@ -41,16 +40,9 @@ def judged(made_up, metric, balanced_error=0.2, signal=2.0):
     decision = signal * y + np.random.default_rng(2).normal(size=500)
     held_out = dict.fromkeys(FIELD, [HeldOut(400, np.arange(500), decision, True, 0.0, 1.0)])  # noqa: RUF024
     point, moments = operating_point(table, 1, metric), dict.fromkeys(FIELD, (0.0, 1.0))
-    found = verdict(
-        results.metrics,
-        {info.label: info.approach for info in results.estimators},
-        table,
-        metric=metric,
-        traits={label: Traits(rule) for label, rule in RULES.items()},
-        models=final_models(table, point, held_out, moments, dict.fromkeys(FIELD)),
-    )
-    infos = [replace(info, rule=RULES[info.label], family="multinomial") for info in results.estimators]
-    return replace(results, verdict=found, estimators=infos)
+    results = replace(results, estimators=[replace(info, rule=RULES[info.label]) for info in results.estimators])
+    models = final_models(table, point, held_out, moments, dict.fromkeys(FIELD))
+    return replace(results, verdict=verdict(results, table, models))
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +50,7 @@ def folder(made_up, tmp_path_factory):
     results, folder = judged(made_up, "auc"), tmp_path_factory.mktemp("results") / "clinic"
     results.verdict["differences"] = ["One feature differs."]
     feature = {"feature": ["a"], "estimator": "lasso", "difference": 1.0, "p_value": 0.00123, "q_value": 0.0456}
-    edge = {"feature_a": ["a"], "feature_b": "b", "p_adjusted": 0.0321, "p_permutation": 0.777}
+    edge = {"feature_a": ["a"], "feature_b": "b", "p_adjusted": 0.0321}
     tables = {"features": pd.DataFrame(feature), "edges": pd.DataFrame(feature | edge).drop(columns="feature")}
     signature = {"feature": ["a", "b"], "higher_in": "ill", "mean_difference": 1.0, "p_value": 0.01, "stability": 0.5}
     tables["signature"] = pd.DataFrame(signature | {"q_value": [0.02, 0.06]})
@@ -83,7 +75,7 @@ def test_the_page_opens_with_the_warnings_and_plain_advice_and_folds_the_statist
     parts = [
         "A <b>doubt</b>",
         f"Use {chosen['estimator']}.",
-        f"{chosen['auc']['estimate']:.3f}",
+        number(chosen["auc"]["estimate"]),
         *(percent(chosen["error"][end]) for end in ("estimate", "low", "high")),
         *(percent(chosen[rate]["estimate"], 0) for rate in ("sensitivity", "specificity")),
         "5.0% (95% interval 0.1% to 25.0%)",
@@ -125,10 +117,10 @@ def test_estimators_are_ranked_by_the_chosen_metric_with_their_rates_and_thresho
     assert "difference in AUC" in rows(folder, "Paired winners")[0]
 
 
-def test_features_and_edges_show_their_tests_but_not_the_permutation_p_value(folder):
-    (feature,), (edge,) = rows(folder, "Leading features: lasso"), rows(folder, "Leading edges: lasso")
-    assert [feature["p value"], feature["q value"], edge["p adjusted"]] == ["0.00123", "0.0456", "0.0321"]
-    assert "0.777" not in edge.values() and "One feature differs." in (folder / "report.html").read_text("utf-8")
+def test_features_and_edges_show_their_tests(folder):
+    (feature,), (edge,) = rows(folder, "Each method&#39;s leading features"), rows(folder, "Leading edges")
+    assert [feature["q value"], edge["p value"], edge["p adjusted"]] == ["0.0456", "0.00123", "0.0321"]
+    assert "One feature differs." in (folder / "report.html").read_text("utf-8")
 
 
 def test_figures_lead_with_the_chosen_metric_and_draw_the_verdicts_own_gaps(made_up):
@@ -137,17 +129,13 @@ def test_figures_lead_with_the_chosen_metric_and_draw_the_verdicts_own_gaps(made
         plates = {plate.name: plate for plate in curves.figures(Analysis(results))}
     assert list(plates) == ["auc", "paired_auc", "error", "paired_error", "other_metrics"]
     axes = plates["paired_auc"].figure.axes
-    assert [" ".join(ax.get_title().split()) for ax in axes] == [
-        "Generative − discriminative; at 400 rows, zqda − products"
-    ]
     assert list(axes[0].lines[0].get_ydata()) == [lead["difference"] for lead in results.verdict["leads"]]
-    assert [ax.get_title() for ax in plates["paired_error"].figure.axes][:2] == ["zqda − products", "bayes − lasso"]
-    assert "above zero, the first-named is better" in plates["paired_auc"].caption
+    assert plates["paired_error"].figure.axes[0].get_title() == "bayes − lasso"
 
 
 @pytest.mark.parametrize(("balanced_error", "winner"), [(0.2, "bayes"), (0.5, None)])
 def test_the_comparisons_never_contradict_the_verdict(made_up, balanced_error, winner):
     results = judged(made_up, "error", balanced_error)
-    row = Analysis(results).contest("bayes", "lasso").iloc[-1]
+    row = Analysis(results).duel("bayes", "lasso").iloc[-1]
     assert row["winner"] == winner
     assert [row["low"], row["high"]] == pytest.approx(results.verdict["leads"][-1]["interval"])

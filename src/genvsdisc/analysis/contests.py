@@ -1,7 +1,7 @@
 """Who wins at each point of a study. The page's answer, the map of winners and the paired figures all go by ``leads``.
 
-A *side* is an approach, or each estimator by itself where all have one approach. An estimator wins at a point if it is
-significantly better than every estimator of the other sides, by the intervals of comparisons.csv.
+A *side* is an approach, or each estimator by itself where there are only two or all have one approach. An estimator
+wins at a point if it is significantly better than every estimator of the other sides, as in comparisons.csv.
 """
 
 from collections.abc import Sequence
@@ -37,8 +37,9 @@ class Contest:
 
 
 def sides_of(analysis: Analysis) -> dict[str, str]:
-    """Return the name of each estimator's side, by label. A side that has one estimator goes by its label."""
-    approaches = {info.label: info.approach for info in analysis.results.estimators}
+    """Return the name of each estimator's side, by label and with the generative ones first."""
+    infos = sorted(analysis.results.estimators, key=lambda info: info.approach != "generative")
+    approaches = {info.label: info.approach for info in infos}
     if len(approaches) <= 2 or len(set(approaches.values())) == 1:
         return {label: label for label in approaches}
     return {label: f"the {approach} approach" if approach else label for label, approach in approaches.items()}
@@ -110,8 +111,7 @@ def ranking(analysis: Analysis, metric: str) -> list[str]:
 def leading_pairs(analysis: Analysis, metric: str, most: int) -> list[tuple[str, str]]:
     """Return the ``most`` pairs of rivals with the best estimators, or more where that would leave out a winner."""
     sides, order = sides_of(analysis), ranking(analysis, metric)
-    infos = sorted(analysis.results.estimators, key=lambda info: info.approach != "generative")
-    pairs = [(a.label, b.label) for a, b in combinations(infos, 2) if sides[a.label] != sides[b.label]]
+    pairs = [(a, b) for a, b in combinations(sides, 2) if sides[a] != sides[b]]
     pairs.sort(key=lambda pair: sorted(map(order.index, pair)))
     winners = leads(analysis, metric)["winner"].dropna()
     needed = {next(pair for pair in pairs if label in pair) for label in winners}

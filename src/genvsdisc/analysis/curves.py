@@ -115,7 +115,7 @@ def split_scenarios(
 ) -> list[Scenario]:
     """Return the metrics ``names`` of each numbered scenario. A seed has the same slot in all of them.
 
-    In a table study each scenario is a table, and ``noises`` has an entry for each.
+    In a table study each scenario is a table, and ``noises`` has an entry for each where that is known.
     """
     seeds = np.unique(metrics["seed"])
     scenarios: list[Scenario] = []
@@ -130,7 +130,7 @@ def split_scenarios(
         splits = None
         if "test_rows" in rows and rows["test_rows"].notna().any():
             train, test = rows.groupby("n")[["train_rows", "test_rows"]].mean().to_numpy(float, na_value=np.nan).T
-            noise = noises[index] if noises else RowNoise()
+            noise = noises[index] if index < len(noises) else RowNoise()
             # A user's metric may have the name of one of ours.
             ours = {name: c for name, c in noise.covariance.items() if name in names and not definitions[name].path}
             splits = Splits(train, test, RowNoise(noise.subjects, ours))

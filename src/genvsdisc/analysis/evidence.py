@@ -294,8 +294,11 @@ def predicted_rates(analysis: Analysis) -> Iterator[Evidence]:
             text = (
                 f"The {analysis.name(corollary.metric)} of {info.label} has exponent {extent(rows['estimate'])} and "
                 f"constant {extent(constants)}, at the {counted(settings, 'setting')} of p and s where it finds the "
-                f"true entries. Its relative error starts at {extent(distance)}; the theory is for {NEAR} or less."
+                "true entries."
             )
+            if (far := (rows["low"] > limit) & (distance > NEAR)).any():
+                text += f" That is slower than predicted, but its relative error starts at {extent(distance[far])}, too"
+                text += " far from the truth for the theory to apply."
             claim = f"{_side(info)}_{corollary.metric.replace('error', 'rate')}"
             holds = [*(rows["high"] <= limit), steady, settings > 1]
             yield weigh(claim, text, holds, (rows["low"] > limit) & (distance <= NEAR))
@@ -331,13 +334,15 @@ def density(analysis: Analysis) -> Iterator[Evidence]:
     degree = {index: _degree(analysis, s) for index, s in balanced(analysis).items() if s.settings["s"] > 0}
     dense = [index for index, d in degree.items() if d >= DENSE_SHARE * analysis.settings["p"][index]]
     sparse = [index for index, d in degree.items() if d <= SPARSE_DEGREE and index not in dense]
+    by_oracle = [info.label for info in analysis.results.estimators if info.form == "oracle"]
     for a, b, objection in _network_pairs(analysis):
         for kind, scenarios, favoured, other in (("dense", dense, b, a), ("sparse", sparse, a, b)):
             rows = pd.concat([analysis.duel(a, b), analysis.duel(a, b, "l2_error")])
             if len(rows := rows[rows["scenario"].isin(scenarios)]):
                 winners = set(rows["winner"].dropna())
-                text = " ".join(
-                    f"On {kind} networks and in {analysis.name(metric)}, {tally(own, [a, b])}."
+                tuning = "at the best penalties, which only a simulation knows" if a in by_oracle else "cross-validated"
+                text = f"The networks are {kind}, and both fits are {tuning}." + "".join(
+                    f" In {analysis.name(metric)}, {tally(own, [a, b])}."
                     for metric, own in rows.groupby("metric")["winner"]
                 )
                 yield weigh(f"{kind}_networks", text, [winners == {favoured}], [winners == {other}], objection)

@@ -44,13 +44,6 @@ class Target(NamedTuple):
     value: float
 
 
-class Levels(NamedTuple):
-    """The class shares and the Bayes error of a scenario, which are known before any fit."""
-
-    shares: Sequence[float]
-    bayes_error: float = np.nan
-
-
 def grouped_apart_from(scenarios: Iterable[Scenario], *free: str) -> list[list[Scenario]]:
     """Group the scenarios that agree on every setting but those named."""
     groups: dict[str, list[Scenario]] = {}
@@ -91,9 +84,14 @@ def guessing(metric: str, shares: Sequence[float]) -> float:
 
 
 def shared_target(
-    scenarios: Sequence[Scenario], metric: str, levels: Sequence[Levels], target_error: float | None = None
+    scenarios: Sequence[Scenario],
+    metric: str,
+    levels: Sequence[tuple[list[float], float]],
+    target_error: float | None = None,
 ) -> Target:
     """Return the user's ``target_error``, or else a level that beats guessing in every scenario.
+
+    ``levels`` has each scenario's class shares, and its Bayes error or NaN.
 
     The hardest scenario sets it, among those that can reach such a level. A scenario's best is its Bayes error, or
     without one the best mean of any estimator at any size; the worst mean then stands in for guessing, if it is better.

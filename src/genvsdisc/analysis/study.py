@@ -11,7 +11,7 @@ import pandas as pd
 from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise
 from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
 from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
-from genvsdisc.analysis.findings import FINDING_COLUMNS, Levels, Target, find, shared_target
+from genvsdisc.analysis.findings import FINDING_COLUMNS, Target, find, shared_target
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import rounded, written
@@ -140,7 +140,7 @@ class Analysis:
     @cached_property
     def scenarios(self) -> list[Scenario]:
         names = measured(self.metrics, self.definitions)
-        noises = [part.row_noise for part in self.results.parts.values() or [self.results]] if self.is_table else []
+        noises = [part.row_noise for part in self.results.parts.values() or [self.results]]
         return split_scenarios(self.metrics, self.keys, self.labels, names, noises, self.definitions)
 
     @cached_property
@@ -214,7 +214,7 @@ class Analysis:
 
     @cached_property
     def target(self) -> Target:
-        levels = [Levels(self._shares(s), self.bayes_errors.get(s.index, np.nan)) for s in self.scenarios]
+        levels = [(self._shares(s), self.bayes_errors.get(s.index, np.nan)) for s in self.scenarios]
         return shared_target(self.scenarios, self.metric, levels, self.results.target_error)
 
     def _shares(self, scenario: Scenario) -> list[float]:

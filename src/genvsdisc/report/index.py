@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from genvsdisc.analysis.claims import CONTRADICTED, SUPPORTED, UNRESOLVED, Evidence, judged
 from genvsdisc.core.provenance import Provenance
-from genvsdisc.report.methods import Methods, run_command, software, with_references
+from genvsdisc.report.methods import REFERENCES, run_command, software
 from genvsdisc.report.table_files import write_table
 
 # The claims that bear most on a choice of method, as questions to which the claim answers yes.
@@ -27,7 +27,7 @@ def render(template: str, **values: object) -> str:
     """Fill one of the page templates, escaping every value."""
     loader = PackageLoader("genvsdisc.report")
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    return pages.get_template(template).render(values)
+    return pages.get_template(template).render(values, references=REFERENCES)
 
 
 def write_index(studies: dict[str, Path], target: Path) -> None:
@@ -76,7 +76,7 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     target.write_text(page, "utf-8")
 
 
-def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:
+def _methods(kinds: set[str], claims: bool, made: Provenance) -> str:
     said = {
         "In each simulation, all methods were fitted to the same samples, and compared by paired intervals that hold "
         "for all of the study's comparisons at once (Hall 1992).": "simulation" in kinds,
@@ -84,4 +84,4 @@ def _methods(kinds: set[str], claims: bool, made: Provenance) -> Methods:
         "splits' overlap (Nadeau and Bengio 2003).": "table" in kinds,
         "The claims of Prasad et al. 2017 were judged from the simulations by fixed rules.": claims,
     }
-    return with_references(" ".join([*(text for text, applies in said.items() if applies), software(made)]))
+    return " ".join([*(text for text, applies in said.items() if applies), software(made)])

@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
@@ -85,15 +85,10 @@ REFERENCES = {
 _LIBRARIES = ("Python", "NumPy", "SciPy", "Numba", "scikit-learn")
 
 
-class Methods(NamedTuple):
-    text: str
-    references: list[str]
-
-
-def methods(analysis: Analysis) -> Methods:
+def methods(analysis: Analysis) -> str:
     """Write the paragraph of one study."""
     parts = _of_table(analysis) if analysis.is_table else _of_simulation(analysis)
-    return with_references(" ".join([*parts, software(analysis.results.provenance)]))
+    return " ".join([*parts, software(analysis.results.provenance)])
 
 
 def design_settings(analysis: Analysis) -> list[str]:
@@ -251,10 +246,6 @@ def _tuning(info: EstimatorInfo) -> list[str]:
         "per_row": f"{written(value)} over the number of rows",
     }
     return [f"with {noun} {how.get(info.form, written(value))}"]
-
-
-def with_references(text: str) -> Methods:
-    return Methods(text, [reference for words, reference in REFERENCES.items() if words in text])
 
 
 def software(record: Provenance) -> str:

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import sys
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypedDict
@@ -15,7 +16,6 @@ from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.sentences import details, with_evidence
 from genvsdisc.core.metrics import Kind
 from genvsdisc.report import page_tables, sentences
-from genvsdisc.report.figures import bounds, curves, sweeps, tables
 from genvsdisc.report.figures.style import save, styled
 from genvsdisc.report.index import render
 from genvsdisc.report.latex import summary_table
@@ -101,6 +101,9 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
 
 def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) -> list[Image]:
     """Draw every figure that the study has something to show in. The first one leads the page."""
+    _import_seaborn()
+    from genvsdisc.report.figures import bounds, curves, sweeps, tables
+
     modules = [bounds, curves, sweeps, tables] if analysis.is_about_bounds else [curves, bounds, sweeps, tables]
     images = []
     with styled():
@@ -110,6 +113,17 @@ def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) 
             size = [round(_PIXELS_PER_INCH * inches) for inches in figure.get_size_inches()]
             images.append(Image(name, caption, base64.b64encode(png.read_bytes()).decode(), size))
     return images
+
+
+def _import_seaborn() -> None:
+    """Import seaborn without SciPy's densities and dendrograms, which would add a tenth to a small study's time."""
+    hidden: dict[str, Any] = dict.fromkeys({"scipy.stats", "scipy.cluster"} - sys.modules.keys())
+    sys.modules.update(hidden)
+    try:
+        import seaborn  # noqa: F401
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: list[str]) -> str:
@@ -136,7 +150,7 @@ def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: l
         return render("simulation.html", claims=claims, parts=parts, **shared)
     return render(
         "table.html",
-        details=[with_evidence(verdict), *details(verdict)],
+        details=[" ".join(with_evidence(verdict)), *details(verdict)],
         verdict=page_tables.verdict_tables(analysis, verdict),
         differences=list(page_tables.differences(results)),
         formula=page_tables.formula(results.tables["model"]) if "model" in results.tables else None,

@@ -19,7 +19,6 @@ from genvsdisc.analysis.wording import capitalised, extent, levels, listed, numb
 from genvsdisc.report.methods import design_settings, population
 from genvsdisc.tables.words import counted
 
-_TOP_FEATURES = 5
 # Curves whose log errors spread more than this, about a factor 1.25, are not one curve.
 _COLLAPSED = 0.22
 _TROUBLE = {
@@ -61,7 +60,8 @@ def question(analysis: Analysis, known: KnownAnswer | None) -> str:
     elif analysis.is_about_bounds:
         asked = "Do the error bounds hold, and from what sample size are their premises met"
     else:
-        sides = dict.fromkeys(sides_of(analysis).values())
+        named = {info.label: f"{info.label} ({info.approach})" for info in results.estimators if info.approach}
+        sides = [named.get(side, side) for side in dict.fromkeys(sides_of(analysis).values())]
         varied = [*analysis.chosen, "the sample size n"] if analysis.has_curves else analysis.chosen
         asked = f"Which has the better {name}, " if len(sides) > 1 else f"What is the {name} of "
         asked += listed(sides, 4, "or") + (f", and how does that depend on {listed(varied)}" if varied else "")
@@ -72,7 +72,8 @@ def answer(analysis: Analysis) -> list[str]:
     """Write a paragraph for each finding, the main one first."""
     results = analysis.results
     if verdict := results.verdict:
-        return [*recommendation(verdict), *_top_features(results), headline(verdict)]
+        features = [_top_features(results.tables["signature"])] if "signature" in results.tables else []
+        return [*recommendation(verdict), *features, headline(verdict)]
     if results.parts:
         winners = Counter(part.verdict["winner"] for part in results.parts.values() if part.verdict)
         counts = [
@@ -84,7 +85,7 @@ def answer(analysis: Analysis) -> list[str]:
         return [*_separability(results), *theory]
     contests = [contest(analysis, metric) for metric in analysis.leading_metrics]
     paragraphs = [" ".join(_outcome(own)) for own in contests if len(own.winners)]
-    if not contests[0].widest:
+    if not any(own.widest for own in contests):
         paragraphs.append(_final_means(analysis))
     return [*paragraphs, *_empty_fits(analysis), *_collapse(analysis), *_bounds(analysis)]
 
@@ -108,18 +109,10 @@ def warnings(analysis: Analysis) -> list[str]:
     return [text]
 
 
-def _top_features(results: StudyResults) -> Iterator[str]:
-    if (signature := results.tables.get("signature")) is None:
-        return
-    if (found := signature[signature["q_value"] < LEVEL]).empty:
-        yield "No single feature clearly differs between the classes."
-        return
-    groups = found.head(_TOP_FEATURES).groupby("higher_in", sort=False)["feature"]
-    named = [listed(names) + (f" (higher in “{name}”)" if name else "") for name, names in groups]
-    yield (
-        f"The classes differ in {len(found):,} of the {counted(len(signature), 'feature')}"
-        f"{', most clearly in' if len(found) > _TOP_FEATURES else ':'} {'; '.join(named)}."
-    )
+def _top_features(signature: pd.DataFrame) -> str:
+    if (found := signature.loc[signature["q_value"] < LEVEL, "feature"]).empty:
+        return "No single feature clearly differs between the classes."
+    return f"The classes differ in {len(found):,} of the {counted(len(signature), 'feature')}: {listed(found, 5)}."
 
 
 def _values(metric: str, *means: float) -> list[str]:
@@ -170,7 +163,7 @@ def _empty_fits(analysis: Analysis) -> Iterator[str]:
         if own.any():
             yield (
                 f"At {own.sum():,} of the {counted(len(own), 'point')}, {label} selects nothing in any seed and "
-                "predicts one class for every row. Those points say more of its penalty than of its approach."
+                "predicts one class for every row. A win against it says little there."
             )
 
 

@@ -40,10 +40,10 @@ def test_the_difference_is_unbiased_and_its_error_is_not_understated(rng):
     assert 1 < np.mean([run.se**2 for run in runs]) / np.mean(spread**2) < 1.4
 
 
-@pytest.mark.parametrize(("second", "freedom"), [(chain(True), 1e9), (chain(True), 5), (chain(diagonal=1.5), 1e9)])
-def test_other_differences_mark_no_unchanged_edge(rng, second, freedom):
+@pytest.mark.parametrize(("second", "df"), [(chain(True), 1e9), (chain(True), 5), (chain(diagonal=1.5), 1e9)])
+def test_other_differences_mark_no_unchanged_edge(rng, second, df):
     y, changed = np.repeat([0, 1], 200), (second != chain())[UPPER]
-    draws = stats.multivariate_t(np.zeros(6), df=freedom, seed=rng).rvs((200, 400))
+    draws = stats.multivariate_t(np.zeros(6), df=df, seed=rng).rvs((200, 400))
     marked = np.array([edge_tests(sample(z, y, second)).p_adjusted < 0.05 for z in draws])
     assert_rare(marked[:, ~changed].any(axis=1))
     assert marked[:, changed].all(axis=1).mean() >= 0.9

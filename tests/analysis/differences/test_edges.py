@@ -53,10 +53,10 @@ def test_without_standardizing_differences_are_in_the_tables_units(planted):
     assert_allclose(small, 100 * large)
 
 
-def test_the_adjustment_is_exact_over_edges_and_estimators(rng):
-    """Were each labelling in turn the real one, at most 5% of them would show an edge at 0.05."""
+def test_the_whole_networks_p_value_is_exact_over_the_estimators(rng):
+    """Were each labelling in turn the real one, at most 5% of them would be significant at 0.05."""
     largest = rng.exponential(size=(200, 2)).round(1)
-    least = [network._adjusted(row[:, None], largest).min() for row in largest]
+    least = [network._least_p(np.roll(largest, -row, axis=0)) for row in range(200)]
     assert 0.03 <= np.mean(np.array(least) <= 0.05) <= 0.05
 
 

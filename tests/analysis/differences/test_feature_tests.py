@@ -43,24 +43,24 @@ PAIRED = [4.32853988383e-3, 0.335432682871, 3.86151146666e-3, 0.726800849785, 5.
 
 def test_pairs_get_limmas_p_values(genes):
     tests = run(genes, classes(4, 4), np.arange(8) % 4)
-    assert tests.prior_freedom == pytest.approx(3.28017171027)
+    assert tests.prior_df == pytest.approx(3.28017171027)
     assert_allclose(tests.p_value[PICKED], PAIRED, rtol=1e-7)
 
 
-def test_two_classes_get_limmas_statistic_with_welchs_freedom(genes):
+def test_two_classes_get_limmas_statistic_with_welchs_degrees_of_freedom(genes):
     tests = run(genes, classes(4, 4))
-    assert tests.prior_freedom == pytest.approx(6.15011315387)
+    assert tests.prior_df == pytest.approx(6.15011315387)
     welch = stats.ttest_ind(genes[:4], genes[4:], equal_var=False).df
-    freedom = np.minimum(welch, np.median(welch))[PICKED] + tests.prior_freedom
-    limmas_t = stats.t.isf(np.divide(UNPAIRED, 2), 6 + tests.prior_freedom)
-    assert_allclose(tests.p_value[PICKED], 2 * stats.t.sf(limmas_t, freedom), rtol=1e-6)
+    df = np.minimum(welch, np.median(welch))[PICKED] + tests.prior_df
+    limmas_t = stats.t.isf(np.divide(UNPAIRED, 2), 6 + tests.prior_df)
+    assert_allclose(tests.p_value[PICKED], 2 * stats.t.sf(limmas_t, df), rtol=1e-6)
 
 
 def test_a_feature_on_another_scale_keeps_its_own_variance(rng):
     X = rng.normal(size=(8, 2000))
     X[:, 0] = 30 * (X[:, 0] - X[:, 0].mean())
     tests = run(X, classes(4, 4))
-    assert tests.prior_freedom > 10
+    assert tests.prior_df > 10
     assert tests.p_value[0] >= stats.ttest_ind(X[:4, 0], X[4:, 0], equal_var=False).pvalue * (1 - 1e-9)
 
 

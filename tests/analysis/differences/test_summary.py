@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -36,7 +37,6 @@ def test_values_missing_in_one_class_make_no_edge(linked, summarise):
     assert found.tables["edges"]["p_adjusted"].min() > 0.05 < found.networks_differ
     assert "200 of 200 in control and 128 of 200 in treated" in found.warnings[0]
     assert found.tables["features"].query("q_value < 0.05")["feature"].tolist() == ["c"]
-    assert "1 of 6 features differs" in found.notes[0] and "0 of 15 edges differ" in found.notes[-1]
 
 
 def test_a_changed_edge_makes_the_networks_differ(linked, summarise):
@@ -44,7 +44,11 @@ def test_a_changed_edge_makes_the_networks_differ(linked, summarise):
     X[200:, 1] *= -1
     found = summarise(X, y)
     assert (found.networks_differ, found.warnings) == (1 / 40, [])
-    assert "networks differ" in found.notes[1] and "1 of 15 edges differs" in found.notes[2]
+    assert "p_permutation" not in found.tables["edges"]
+    graph = nx.parse_graphml(found.files["network.graphml"])
+    (edge,) = found.tables["edges"].query("p_adjusted < 0.05 and estimator == 'D-trace'").itertuples()
+    assert len(graph) == 6 and graph.graph["second_class"] == "treated"
+    assert graph.edges["a", "b"]["difference_D_trace"] == edge.difference and graph.nodes["a"]["name"] == "a"
 
 
 def test_few_rows_keep_the_test_of_the_whole_network(linked, summarise):

@@ -5,24 +5,39 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.methods.registry import METHODS
+from genvsdisc.study.publishing.table_results import on_table
 from genvsdisc.tables.table import Table
 
 TABLE = Table(np.zeros((1000, 2)), np.arange(1000) % 2, ["u", "v"], ["a", "b"])
 NOISE = np.tile([-1.0, 1.0], 10)
+BUILT_IN = {
+    "g naive": ("naive_bayes", {}),
+    "g lda": ("lda", {}),
+    "g qda": ("qda", {}),
+    "d ridge": ("logistic", {"l1_ratio": 0}),
+    "d lasso": ("logistic", {}),
+    "d products": ("logistic", {"features": "polynomial"}),
+}
 
 
 def judge(errors, balanced=None, table=TABLE, **question):
     """``errors`` maps (label, train size) to one error per split. Labels that start with g are generative."""
     rows = [
-        {"estimator": label, "train_size": size, "train_rows": size, "test_rows": 1000 - size, "seed": seed}
+        {"estimator": label, "n": size, "train_rows": size, "test_rows": 1000 - size, "seed": seed, "status": "ok"}
         | {"error": error, "balanced_error": balanced or error, "log_loss": np.nan, "auc": 1 - error}
         for (label, size), values in errors.items()
         for seed, error in enumerate(values)
     ]
-    approaches = {label: "generative" if label[0] == "g" else "discriminative" for label, _ in errors}
-    return json.loads(json.dumps(verdict(pd.DataFrame(rows), approaches, table, **question), allow_nan=False))
+    infos = []
+    for label in dict.fromkeys(label for label, _ in errors):
+        method, options = BUILT_IN.get(label, ("mine.fit", {}))
+        approach = "generative" if label[0] == "g" else "discriminative"
+        infos.append(on_table(EstimatorInfo(label, method, approach, "cv", "cv", options), table))
+    results = StudyResults("s", "s", "table", {}, [], infos, pd.DataFrame(rows), **question)
+    return json.loads(json.dumps(verdict(results, table), allow_nan=False))
 
 
 def with_p(p_value):
@@ -59,7 +74,7 @@ def test_beating_the_weaker_rival_is_not_enough():
 
 def test_no_winner_is_named_among_guessers():
     result = judge({("g", 800): STEADY + 0.15, ("d", 800): STEADY}, balanced=0.5)
-    assert result["winner"] is None and "guessing" in result["sentence"]
+    assert result["winner"] is None and not any(result["beats_guessing"].values())
 
 
 def test_splits_that_agree_on_one_row_prove_nothing():
@@ -69,7 +84,7 @@ def test_splits_that_agree_on_one_row_prove_nothing():
 def test_the_crossing_is_interpolated_in_log_size():
     curves = {("g", 50): STEADY - 0.1, ("g", 800): STEADY + 0.1, ("d", 50): STEADY, ("d", 800): STEADY}
     expected = {"train_size": 200, "between": [50, 800], "below": "generative", "above": "discriminative"}
-    assert "wins. With fewer training rows (50), the generative approach leads." in judge(curves)["sentence"]
+    assert [lead["winner"] for lead in judge(curves)["leads"]] == ["generative", "discriminative"]
     assert judge(curves)["crossing"] == expected | {"clear": True}
     assert judge(curves | {("g", 50): STEADY + 0.1})["crossing"] is None
 
@@ -106,7 +121,6 @@ def test_equivalence_is_the_90_percent_interval_inside_the_margin(stretch, equiv
     reach = 0.002 + stats.t.ppf(0.95, 19) * np.std(0.02 * NOISE, ddof=1) * np.sqrt(1 / 20 + 200 / 800)
     result = judge({("g", 800): STEADY + 0.002 + 0.02 * NOISE, ("d", 800): STEADY}, margin=stretch * reach)
     assert (result["winner"], result["equivalent"]) == (None, equivalent)
-    assert ("are equivalent" in result["sentence"]) == equivalent
 
 
 def test_the_error_is_warned_of_where_a_class_is_rare():
@@ -115,16 +129,6 @@ def test_the_error_is_warned_of_where_a_class_is_rare():
     by_error, by_auc = (judge(curves, 0.5, rare, metric=metric) for metric in ("error", "auc"))
     assert "'yes' is rare (10.0%" in by_error["warnings"][0]
     assert not by_auc["warnings"] and all(by_auc["beats_guessing"].values())
-
-
-TRAITS = {
-    "g naive": METHODS["naive_bayes"].traits({}),
-    "g lda": METHODS["lda"].traits({}),
-    "g qda": METHODS["qda"].traits({}),
-    "d ridge": METHODS["logistic"].traits({"l1_ratio": 0}),
-    "d lasso": METHODS["logistic"].traits({}),
-    "d products": METHODS["logistic"].traits({"features": "polynomial"}),
-}
 
 
 @pytest.mark.parametrize(
@@ -139,7 +143,7 @@ TRAITS = {
     ],
 )
 def test_each_pair_has_its_winner_and_the_cause_is_named(better, causes, linear, quadratic):
-    result = judge({(label, 800): STEADY - 0.1 * (label in better) for label in TRAITS}, traits=TRAITS)
+    result = judge({(label, 800): STEADY - 0.1 * (label in better) for label in BUILT_IN})
     assert [reason["cause"] for reason in result["reasons"] if reason["matters"]] == causes
     assert {pair["rule"]: pair["winner"] for pair in result["pairs"]} == {"linear": linear, "quadratic": quadratic}
     assert not result["warnings"]
@@ -147,8 +151,7 @@ def test_each_pair_has_its_winner_and_the_cause_is_named(better, causes, linear,
 
 @pytest.mark.parametrize(("other", "remedy"), [("g naive", "lda"), ("g qda", "polynomial")])
 def test_an_unmatched_pair_is_warned_of(other, remedy):
-    traits = {label: TRAITS[label] for label in (other, "d ridge")}
-    (warning,) = judge({(label, 800): STEADY for label in traits}, traits=traits)["warnings"]
+    (warning,) = judge({(label, 800): STEADY for label in (other, "d ridge")})["warnings"]
     assert remedy in warning
 
 
@@ -157,4 +160,4 @@ def test_the_rows_that_would_settle_it_follow_the_power_formula():
     needed = 1000 * ((stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) / stats.t.isf(0.1, 19)) ** 2
     assert judge(curves)["rows_to_settle"] == pytest.approx(needed, rel=0.03)
     two_sizes = judge({key: errors for key, errors in curves.items() if key[1] > 200})
-    assert two_sizes["rows_to_settle"] is None and "cannot tell" in two_sizes["sentence"]
+    assert two_sizes["rows_to_settle"] is None

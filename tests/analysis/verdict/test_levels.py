@@ -8,6 +8,8 @@ import pytest
 from genvsdisc.analysis.comparisons import summarise
 from genvsdisc.study.compare import defaults
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def levels(monkeypatch, request):

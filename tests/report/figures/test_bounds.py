@@ -6,6 +6,7 @@ import pandas as pd
 
 from genvsdisc.analysis.claims import premises_begin
 from genvsdisc.analysis.results import StudyResults
+from genvsdisc.analysis.study import Analysis
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.report.figures.bounds import figures
@@ -16,7 +17,7 @@ from genvsdisc.theory.survey import survey
 def plates(bounds=None, **tables):
     found = {
         plate.name: plate
-        for plate in figures(StudyResults("x", "x", "m", {}, [], [], pd.DataFrame(), bounds, tables=tables))
+        for plate in figures(Analysis(StudyResults("x", "x", "m", {}, [], [], pd.DataFrame(), bounds, tables=tables)))
     }
     for plate in found.values():
         plate.figure.savefig(io.BytesIO(), format="png", dpi=30)
@@ -45,8 +46,8 @@ def test_nothing_is_drawn_where_no_premise_is_at_stake():
 
 def test_a_violation_is_always_shown():
     plate = plates(checks({10: "violated", 100: "premise_unmet"}, "lemma4", np.nan))["bounds"]
-    assert "1 were violated" in plate.caption
-    assert [text.get_text() for text in plate.figure.axes[0].texts] == ["× 1 violated"]
+    (crosses,) = (line for line in plate.figure.axes[0].lines if line.get_marker() == "x")
+    assert crosses.get_xydata().tolist() == [[10, 0.1]]
 
 
 def test_the_survey_is_drawn_against_the_size_that_varies():
@@ -59,6 +60,6 @@ def test_the_survey_is_drawn_against_the_size_that_varies():
     assert list(found) == ["separability", "fixed_point"]
     (ax,) = found["separability"].figure.axes
     assert ax.get_title() == "against s, at p = 8"
-    (logistic,) = (line for line in ax.lines if line.get_marker() == "^")
+    (logistic,) = (line for line in ax.lines if line.get_marker() == "s")
     assert list(logistic.get_xdata()) == [1, 4]
     assert np.diff(logistic.get_ydata()) > 0

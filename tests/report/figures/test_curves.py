@@ -1,6 +1,5 @@
 """Any metric against any setting, drawn from made-up results whose means are known."""
 
-import re
 from dataclasses import replace
 from itertools import combinations
 
@@ -13,9 +12,9 @@ from matplotlib.colors import Normalize, to_rgb
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.core.metrics import Metric
-from genvsdisc.report import page_tables, sentences
+from genvsdisc.report import page_tables
 from genvsdisc.report.figures.chart import Chart, Grid, draw
-from genvsdisc.report.figures.curves import figures, plot
+from genvsdisc.report.figures.curves import figures, means_chart
 from genvsdisc.report.figures.style import PALETTE, Style, estimator_styles, styled
 from genvsdisc.settings.errors import InputError
 
@@ -30,6 +29,10 @@ def curves(label, n, p, s):
 def style():
     with styled():
         yield
+
+
+def plot(*arguments, **axes):
+    return draw(means_chart(*arguments, **axes))
 
 
 def legend(figure):
@@ -117,26 +120,6 @@ def test_a_new_row_of_the_table_of_metrics_gets_a_figure_and_a_table(made_up):
     assert plate.figure.axes[0].get_ylabel() == "Sheer skill" and "It is made up." in plate.caption
     table = {table.title: table for table in page_tables.numbers(analysis)}["Sheer skill"]
     assert table.rows[0] == ["25", "25", "25"] and "higher is better" in table.note
-
-
-@pytest.mark.parametrize("kind", ["lasso", "lasso_cv"])
-def test_the_winner_is_never_left_out_whatever_its_label_or_tuning(made_up, kind):
-    field = dict.fromkeys(["a1", "a2", "a3", "a4"], "thresholded") | dict.fromkeys(["b1", "b2", "b3"], "lasso")
-    errors = {"zebra": 0.2, "a4": 0.3}
-    analysis = Analysis(made_up(field | {"zebra": kind}, lambda label, *_: {"error": errors.get(label, 0.4)}))
-    assert re.search("% for zebra and .*% for a4", sentences.answer(analysis)[0])
-    drawn = {plate.name: plate.figure for plate in figures(analysis)}
-    assert legend(drawn["error"])[:8] == [*field, "zebra"]
-    assert {"zebra", "a4"} == set(legend(drawn["paired_error"])[0].split(" − "))
-
-
-def test_an_estimator_that_wins_only_at_small_sizes_is_in_the_headlines(made_up):
-    field = dict.fromkeys(["a1", "a2", "a3", "early"], "thresholded") | dict.fromkeys(["b1", "b2", "b3"], "lasso")
-
-    def errors(label, n, p, s):
-        return {"error": (0.2 if n == 25 else 0.45) if label == "early" else 0.3}
-
-    assert any("early" in text for text in sentences.answer(Analysis(made_up(field, errors))))
 
 
 def test_a_field_of_eight_differs_in_marker_and_in_colour_or_dashes():

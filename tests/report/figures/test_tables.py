@@ -15,7 +15,8 @@ from genvsdisc.report.figures.tables import figures
 NAMES = ["quiet", r"$\bad{$", "_under"]
 
 
-def plates(verdict=None, **tables):
+def plates(**tables):
+    verdict = {"classes": {"a": 5, "b": 5}, "threshold": None, "recommended": {"estimator": "m"}}
     infos = [EstimatorInfo(label, "logistic", "discriminative", "cv", "cv", {}) for label in ("m", "scores only")]
     with styled():
         drawn = list(
@@ -48,27 +49,27 @@ def edges():
         [NAMES[0], NAMES[1], "two", np.nan, np.nan, np.nan, "unbounded"],
     ]
     table = pd.DataFrame(rows, columns=columns)
-    return table.assign(p_value=table["p_adjusted"] / 3, p_permutation=0.001, unpenalised_difference=0.5, untested="")
+    return table.assign(p_value=table["p_adjusted"] / 3, unpenalised_difference=0.5, untested="")
 
 
-def test_only_sure_or_steady_edges_are_drawn_and_a_sure_one_survives_the_penalty(edges):
+def test_only_significant_or_steady_edges_are_drawn_and_a_significant_one_survives_the_penalty(edges):
     (plate,) = plates(edges=edges)
     one, two = plate.figure.axes
-    assert [to_hex(edge.get_edgecolor()) for edge in one.patches] == [BLUE.lower(), VERMILLION.lower()]
-    assert not two.patches and "No fit: unbounded" in [text.get_text() for text in two.texts]
+    assert [to_hex(edge.get_color()) for edge in one.lines[:-1]] == [BLUE.lower(), VERMILLION.lower()]
+    assert not two.lines[:-1] and "unbounded" in two.get_title()
 
 
 def test_untested_edges_are_dotted_and_the_caption_says_why(edges):
     (plate,) = plates(edges=edges.assign(p_value=np.nan, p_adjusted=np.nan, untested="too few rows"))
-    assert [edge.get_linestyle() for edge in plate.figure.axes[0].patches] == [":"]
-    assert "too few rows" in plate.caption and "beyond chance" not in plate.caption
+    assert [edge.get_linestyle() for edge in plate.figure.axes[0].lines[:-1]] == [":"]
+    assert "too few rows" in plate.caption
 
 
 def test_roc_and_calibration_show_each_class():
     x, both = [0.0, 0.25, 1.0], {"estimator": "m", "class": np.repeat(["a", "b"], 3)}
     roc = pd.DataFrame(both | {"false_positive_rate": x * 2, "sensitivity": [0, 0.5, 1, 0, 0.9, 1]})
     bins = pd.DataFrame(both | {"predicted": x * 2, "observed": 0.4, "low": 0.3, "high": 0.6, "rows": 9})
-    curves, calibration = plates({"recommended": {"estimator": "m"}}, roc=roc, calibration=bins)
+    curves, calibration = plates(roc=roc, calibration=bins)
     assert [ax.get_title() for ax in curves.figure.axes] == ["a against the rest", "b against the rest"]
     assert curves.figure.axes[1].lines[0].get_xydata().tolist() == [[0, 0], [0.25, 0.9], [1, 1]]
     assert expit(calibration.figure.axes[0].collections[0].get_segments()[1]).ravel() == pytest.approx(

@@ -19,7 +19,7 @@ from genvsdisc.core.rules import log_probabilities
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.table_options import TableOptions
-from genvsdisc.study.compare import final_fits as prediction
+from genvsdisc.study.compare import final_fits
 from genvsdisc.study.compare.final_fits import FILE, About, load_model, pack, why_not_stored
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.execution.run import run_here
@@ -54,7 +54,7 @@ def final_fit(folder, path, method="naive_bayes", penalty=None, options=None, **
 
 
 def predict(folder, table, estimator=None, **keywords):
-    return prediction.predict(load_model(Path(folder), estimator), table, **keywords)
+    return final_fits.predict(load_model(Path(folder), estimator), table, **keywords)
 
 
 def clinic(rows=80, classes=2, seed=0):
@@ -203,7 +203,8 @@ def test_the_first_format_still_predicts_what_it_did():
         assert_allclose(found["probability_yes"], rows["probability_yes"], rtol=1e-9)
 
 
-def test_a_whole_study_of_counts_learns_nothing_from_the_rows_kept_apart(tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_a_whole_study_of_counts_learns_nothing_from_the_test_set(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rng, y, batch = np.random.default_rng(0), np.arange(48) % 2, np.arange(48) // 2 % 3
     means = np.outer(1.6**y, np.geomspace(3, 900, 60)) * 2.0 ** np.outer(batch, np.arange(60) % 2)

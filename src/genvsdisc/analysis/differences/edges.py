@@ -10,7 +10,7 @@ differs? Penalised estimates have no usable distribution, so that test rests on 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtr
@@ -42,15 +42,6 @@ FEWEST_SUBJECTS = 3
 # The jackknife leaves out batches of subjects where one kind has more than this.
 _MOST_BATCHES = 100
 _COLLINEAR = 1e-10
-
-
-class _Estimates(NamedTuple):
-    """Arrays of (estimators, edges), the p-value of the whole network, and each estimator's status."""
-
-    differences: Floats
-    frequency: Floats
-    p_permutation: float
-    statuses: list[str]
 
 
 def network_columns(table: Table, network: int, network_features: Sequence[str] = ()) -> Ints:
@@ -103,29 +94,30 @@ def differing_edges(
     rows = np.bincount(complete.y, minlength=2)
     if rows.min() < FEWEST_ROWS:
         nothing = np.full((2, len(a)), np.nan)
-        found, correlations = _Estimates(nothing, nothing, np.nan, ["too_few_rows"] * 2), nothing
+        differences = frequency = correlations = nothing
+        p_permutation, statuses = np.nan, ["too_few_rows"] * 2
         reason = f"only {rows.min()} rows of one class have all {network} features. Lower --network"
         tests, units = no_tests(network, reason), np.ones(len(a))
     else:
         X, scale = _residuals(complete.X, complete.y)
-        found = _penalised(replace(complete, X=X), stream, permutations)
+        differences, frequency, p_permutation, statuses = _penalised(replace(complete, X=X), stream, permutations)
         correlations = np.array([_correlations(X[complete.y == label])[a, b] for label in (0, 1)])
         tests = edge_tests(replace(complete, X=complete.X / scale))
         units = np.ones(len(a)) if standardize else scale[a] * scale[b]
-    differences, names = found.differences / units, np.array(table.feature_names)[columns]
+    differences, names = differences / units, np.array(table.feature_names)[columns]
     values: dict[str, Any] = {
         "feature_a": names[a],
         "feature_b": names[b],
         "estimator": np.c_[list(ESTIMATORS)],
         "difference": differences,
-        "selection_frequency": found.frequency,
+        "selection_frequency": frequency,
         "p_adjusted": tests.p_adjusted,
         "correlation_first": correlations[0],
         "correlation_second": correlations[1],
-        "status": np.c_[found.statuses],
+        "status": np.c_[statuses],
         "p_value": tests.p_value,
         "q_value": tests.q_value,
-        "p_permutation": found.p_permutation,
+        "p_permutation": p_permutation,
         "unpenalised_difference": tests.difference / units,
         "unpenalised_se": tests.se / units,
         "rows_first": rows[0],
@@ -133,11 +125,12 @@ def differing_edges(
         "untested": tests.untested,
     }
     records = np.rec.fromarrays(np.broadcast_arrays(*values.values()))
-    ordered = np.take_along_axis(records, np.lexsort((-found.frequency, -np.abs(differences))), axis=1)
+    ordered = np.take_along_axis(records, np.lexsort((-frequency, -np.abs(differences))), axis=1)
     return [dict(zip(values, record, strict=True)) for record in ordered.ravel().tolist()]
 
 
-def _penalised(sample: Sample, stream: list[int], permutations: int) -> _Estimates:
+def _penalised(sample: Sample, stream: list[int], permutations: int) -> tuple[Floats, Floats, float, list[str]]:
+    """Return the differences and their selection frequencies, the whole network's p-value, and each fit's status."""
     observed, statuses = _estimate(sample)
     shuffling, halving = (np.random.default_rng([*stream, part]) for part in (0, 1))
     noise = _edge_scales(sample.X)
@@ -148,7 +141,7 @@ def _penalised(sample: Sample, stream: list[int], permutations: int) -> _Estimat
     fitted = np.isfinite(halves).sum(axis=0)
     frequency = (np.abs(halves) > 0).sum(axis=0) / np.where(fitted > 0, fitted, np.nan)
     differences = _relaxed(sample, observed, seed=int(halving.integers(2**31)))
-    return _Estimates(differences, frequency, p_permutation, statuses)
+    return differences, frequency, p_permutation, statuses
 
 
 def _residuals(X: Floats, y: Ints) -> tuple[Floats, Floats]:

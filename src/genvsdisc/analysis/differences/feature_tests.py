@@ -208,13 +208,15 @@ def _moderated(squares: _MeanSquares) -> tuple[_MeanSquares, float]:
     df, means = squares.planned_df[alike], squares.mean[alike]
     if alike.sum() < FEWEST_FEATURES or np.median(df).round(6) > FEW_DF:
         return squares, 0.0
-    prior = fit_prior(squares.within[alike], df, means)
+    own = squares.within[alike]
+    prior, prior_df = _fit_prior(own, df, means)
     # The floor makes variances look more alike than they are.
-    prior = prior._replace(df=min(prior.df, fit_prior(squares.unfloored[alike], df, means).df))
-    if prior.df < _WEAKEST_PRIOR:
+    if (prior_df := min(prior_df, _fit_prior(squares.unfloored[alike], df, means)[1])) < _WEAKEST_PRIOR:
         return squares, 0.0
     within, gained = squares.within.copy(), np.zeros(len(alike))
-    within[alike], gained[alike] = moderate(within[alike], df, prior)
+    # A variance too large to have come from the prior is left alone, since shrinking it would make a false finding.
+    gained[alike] = np.where(fdtrc(df, prior_df, own / prior) > 1 / len(own), min(prior_df, df.sum()), 0)
+    within[alike] = (df * own + gained[alike] * prior) / (df + gained[alike])
     # A variance that is low by chance hides how unequal the classes are, which the typical feature shows.
     between_df, within_df = (
         np.where(alike, np.minimum(own, np.median(own[alike])), own) for own in (squares.between_df, squares.within_df)
@@ -223,15 +225,11 @@ def _moderated(squares: _MeanSquares) -> tuple[_MeanSquares, float]:
     return moderated, float(gained.max())
 
 
-class Prior(NamedTuple):
-    """limma's prior: the true variances are ``variance`` times ``df`` over a χ² variable on ``df``."""
+def _fit_prior(variances: Floats, df: Floats, means: Floats) -> tuple[Floats, float]:
+    """Return each feature's prior variance and the prior's degrees of freedom, by limma's method with a trend.
 
-    variance: Floats
-    df: float
-
-
-def fit_prior(variances: Floats, df: Floats, means: Floats) -> Prior:
-    """Match the mean and the variance of the logarithms, about a natural spline with four knots."""
+    That matches the mean and the variance of the logarithms, about a natural spline with four knots.
+    """
     logs = np.log(variances) - digamma(df / 2) + np.log(df / 2)
     # The variance of counts and intensities goes with a power of their mean.
     level = np.log(means) if (means > 0).all() else means
@@ -245,17 +243,7 @@ def fit_prior(variances: Floats, df: Floats, means: Floats) -> Prior:
     half = _MOST_DF / 2
     if excess > polygamma(1, half):
         half = brentq(lambda x: polygamma(1, x) - excess, 1e-6, half)
-    return Prior(np.exp(trend + digamma(half) - np.log(half)), 2 * half)
-
-
-def moderate(variances: Floats, df: Floats, prior: Prior) -> tuple[Floats, Floats]:
-    """Return each variance averaged with the prior's, and the degrees of freedom that it gains.
-
-    A variance too large to have come from the prior is left alone, since shrinking it would make a false finding.
-    """
-    belongs = fdtrc(df, prior.df, variances / prior.variance) > 1 / len(variances)
-    gained = np.where(belongs, min(prior.df, df.sum()), 0.0)
-    return (df * variances + gained * prior.variance) / (df + gained), gained
+    return np.exp(trend + digamma(half) - np.log(half)), 2 * half
 
 
 def satterthwaite(parts: Floats, holds: Bools, observed: Bools) -> Floats:

@@ -25,12 +25,11 @@ _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 class Differences:
     """The ``tables`` features, signature and heat_map, and edges if there is a network, with what they show.
 
-    Of two ``class_names``, the first is the reference. ``networks_differ`` is the permutation p-value; None without a
-    network, or if neither estimator has a fit.
+    ``networks_differ`` is the permutation p-value; None without a network, or if neither estimator has a fit.
     """
 
     tables: dict[str, pd.DataFrame]
-    class_names: list[str]
+    files: dict[str, bytes]
     networks_differ: float | None
     notes: list[str]
     warnings: list[str]
@@ -65,11 +64,12 @@ def what_differs(
     tables["heat_map"] = heat_map(tested, leading)
     notes = [*_design_notes(table, len(kept)), *_feature_notes(tested, tests)]
     if not edge_records:
-        return Differences(tables, table.class_names, None, notes, [])
+        return Differences(tables, {}, None, notes, [])
     networks_differ = known(edges.pop("p_permutation").min())
     notes += _edge_notes(edges, networks_differ)
     warnings = list(_edge_warnings(table, edges.iloc[0]))
-    return Differences(tables | {"edges": edges}, table.class_names, networks_differ, notes, warnings)
+    files = {"network.graphml": graphml(edges, table.class_names)}
+    return Differences(tables | {"edges": edges}, files, networks_differ, notes, warnings)
 
 
 def _reversed(edges: pd.DataFrame) -> pd.DataFrame:

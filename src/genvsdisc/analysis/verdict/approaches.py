@@ -16,7 +16,6 @@ from genvsdisc.analysis.verdict.record import (
     APPROACHES,
     LEVEL,
     Crossing,
-    Difference,
     Lead,
     Pair,
     Reference,
@@ -157,19 +156,18 @@ def _summary(scenario: Scenario, info: EstimatorInfo, models: FinalModels | None
     }
 
 
-def _difference(scenario: Scenario, metric: str, generative: str, discriminative: str) -> Difference:
+def _difference(scenario: Scenario, metric: str, generative: str, discriminative: str) -> dict[str, Any]:
     test = mean_test(scenario, metric, generative, discriminative)
     values = np.array([scenario.of(metric, generative), scenario.of(metric, discriminative)])[:, -1]
     means, ends = moments(values + 0 * values[::-1])[0], np.transpose(test.interval(LEVEL))[-1]
-    return Difference(
-        generative=known(means[0]),
-        discriminative=known(means[1]),
-        difference=known(test.mean[-1]),
-        se=known(test.se[-1]),
-        interval=ends.tolist() if np.isfinite(ends).all() else None,
-        p_value=known(test.p_value()[-1]),
-        splits=int(test.count[-1]),
-    )
+    return {
+        **dict(zip(APPROACHES, map(known, means), strict=True)),
+        "difference": known(test.mean[-1]),
+        "se": known(test.se[-1]),
+        "interval": ends.tolist() if np.isfinite(ends).all() else None,
+        "p_value": known(test.p_value()[-1]),
+        "splits": int(test.count[-1]),
+    }
 
 
 def _crossing(contests: Contests, generative: str, discriminative: str) -> Crossing | None:

@@ -246,13 +246,12 @@ def _mean_loss(losses: Floats, shares: Floats, counts: _Counts) -> Estimate:
     return Estimate(estimate=mean, low=low, high=high)
 
 
-def diagnostic_curves(table: Table, models: FinalModels) -> dict[str, pd.DataFrame]:
+def diagnostic_curves(table: Table, positive: int, held_out: Mapping[str, Predictions]) -> dict[str, pd.DataFrame]:
     """Return the tables ``roc`` and ``calibration``. Beyond two classes, each class has curves against the rest."""
     roc, calibration = [], []
-    for label, candidate in models.candidates.items():
-        logits, rows, weights = candidate.held_out
+    for label, (logits, rows, weights) in held_out.items():
         per_row = len(np.unique(rows if table.groups is None else table.groups[rows])) / weights.sum()
-        for code in [models.point.positive] if len(table.class_names) == 2 else range(len(table.class_names)):
+        for code in [positive] if len(table.class_names) == 2 else range(len(table.class_names)):
             names, odds, member = (label, table.class_names[code]), log_odds(logits, code), table.y[rows] == code
             false, true, _ = roc_curve(member, odds, sample_weight=weights)
             roc += [(*names, rate, np.interp(rate, false, true)) for rate in _RATES]

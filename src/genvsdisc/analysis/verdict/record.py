@@ -62,18 +62,6 @@ class Crossing(TypedDict):
     clear: bool
 
 
-class Difference(TypedDict):
-    """One metric of two estimators: their means, and the test of their difference, not adjusted for any other."""
-
-    generative: float | None
-    discriminative: float | None
-    difference: float | None
-    se: float | None
-    interval: list[float] | None
-    p_value: float | None
-    splits: int
-
-
 class Threshold(TypedDict):
     """A row is called ``positive`` from this ``probability``. It is None where several classes simply compete."""
 
@@ -137,7 +125,7 @@ class Verdict(TypedDict):
     """The content of verdict.json, whose keys docs/your-table.md describes.
 
     ``sentence`` has a line for each finding, the verdict itself first. ``deciding`` has the ``train_size``, the two
-    labels under their approaches, and a ``Difference`` under each metric's name.
+    labels under their approaches, and under each metric's name their means and their unadjusted test.
     """
 
     winner: Approach | None

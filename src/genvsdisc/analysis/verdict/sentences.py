@@ -4,9 +4,10 @@ Each sentence is written from the record alone, so that it says nothing which ve
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 from genvsdisc.analysis.verdict.classes import why_not_error
-from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Lead, Recommended, Verdict
+from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
 from genvsdisc.analysis.wording import capitalised, listed, number, percent
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.tables.words import counted
@@ -24,7 +25,7 @@ _CAUSES: dict[Cause, str] = {
 
 def sentence(found: Verdict) -> str:
     """Write every finding on a line of its own: the verdict on the approaches, the model to use, the details."""
-    return "\n".join([with_evidence(found), *recommendation(found), *details(found)])
+    return "\n".join([" ".join(with_evidence(found)), *recommendation(found), *details(found)])
 
 
 def headline(found: Verdict) -> str:
@@ -50,25 +51,38 @@ def headline(found: Verdict) -> str:
     return f"Too close to call between {both}."
 
 
-def with_evidence(found: Verdict) -> str:
-    """Write the headline with the evidence for it."""
-    if not found["deciding"]:
-        return headline(found)
-    final = found["leads"][-1]
-    parts = [headline(found), *_with_fewer_rows(found), _scores(found, final), _reach(final), *_caveats(found)]
-    return " ".join(parts)
+def with_evidence(found: Verdict) -> Iterator[str]:
+    """Write the headline, and then the evidence for it and what qualifies it."""
+    yield headline(found)
+    if not (deciding := found["deciding"]):
+        return
+    for side in APPROACHES:
+        sizes = [f"{lead['train_size']:,}" for lead in found["leads"] if lead["winner"] == side]
+        if sizes and side != found["winner"]:
+            yield f"With fewer training rows ({listed(sizes)}), the {side} approach leads."
+    scores = listed(f"{_score(found, deciding[side])} for {deciding[side]} ({side})" for side in APPROACHES)
+    yield f"With {found['train_size']:,} training rows and before calibration, the {_name(found)} is {scores}."
+    if ends := found["leads"][-1]["interval"]:
+        low, high = (number(round(end, 4) + 0, 2) for end in ends)
+        yield f"The gap, generative minus discriminative, lies between {low} and {high} ({_INTERVAL})."
+    else:
+        yield "There is no interval: one split gives no standard error."
+    splits, own, balanced = found["splits"], deciding[found["metric"]], deciding["balanced_error"]
+    if lost := splits - own["splits"]:
+        yield f"A failed fit leaves out {lost} of the {splits} splits."
+    if 1 < splits < _FEW_SPLITS and not found["winner"] and not found["equivalent"]:
+        yield f"With only {splits} splits, the intervals are wider than this table needs: 30 would do."
+    clear = balanced["p_value"] is not None and balanced["p_value"] < LEVEL
+    if found["metric"] == "error" and clear and balanced["difference"] * own["difference"] < 0:
+        favoured = deciding[APPROACHES[balanced["difference"] > 0]]
+        yield f"Balanced error, which weighs the classes equally, favours {favoured}."
 
 
 def recommendation(found: Verdict) -> list[str]:
     """Write a paragraph for each thing that a user of the model must know. The first names the model."""
-    if (chosen := found["recommended"]) is None:
-        return [_none_recommended(found), *_on_the_test_set(found, found["best"]), *_reference(found)]
-    return [
-        " ".join(_use(found, chosen)),
-        " ".join(_performance(found, chosen)),
-        *_on_the_test_set(found, chosen["estimator"]),
-        *_reference(found),
-    ]
+    chosen = found["recommended"]
+    advice = [" ".join(part(found, chosen)) for part in (_use, _performance)] if chosen else [_none_recommended(found)]
+    return [*advice, *_on_the_test_set(found, chosen["estimator"] if chosen else found["best"]), *_reference(found)]
 
 
 def details(found: Verdict) -> Iterator[str]:
@@ -82,8 +96,6 @@ def details(found: Verdict) -> Iterator[str]:
             f"If the learning curves go on as they do, a table of about {found['rows_to_settle']:,} rows would name a "
             "winner or show equivalence. That is a rough guide: the gap behind it is itself uncertain."
         )
-    elif not found["winner"] and not found["equivalent"]:
-        yield "The learning curves cannot tell how many rows would settle it."
     if found["metric"] != "error" and (reason := why_not_error(found["classes"])):
         yield f"All this goes by {_name(found)}. The error could mislead: {reason}."
 
@@ -180,55 +192,18 @@ def _on_the_test_set(found: Verdict, label: str | None) -> Iterator[str]:
 
 
 def _reference(found: Verdict) -> Iterator[str]:
-    if not (trees := found["reference"]) or not (gap := trees["comparison"]):
+    trees: Any = found["reference"]
+    if not (gap := trees and trees["comparison"]) or not (found["recommended"] or gap["winner"] == "reference"):
         return
-    if not found["recommended"] and gap["winner"] != "reference":
-        return
-    name = METRICS[gap["metric"]].label.removeprefix("0-1 ")
-    outcome = {"reference": "do better", "estimator": "do worse", None: "are not clearly better or worse"}[
-        gap["winner"]
-    ]
+    outcomes = {"reference": "do better", "estimator": "do worse", None: "are not clearly better or worse"}
     among = (
         f", given the {trees['features']:,} features that differ most," if trees["features"] < found["features"] else ""
     )
     yield (
-        f"For reference, boosted trees{among} {outcome}: on {counted(trees['splits'], 'of the same split')}, their "
-        f"{name} is {number(trees[gap['metric']])}, against {number(gap['mean'])} for {gap['estimator']} as fitted."  # type: ignore[literal-required]
-        + (" They are outside the verdict, and predict cannot apply them." if gap["winner"] == "reference" else "")
+        f"For reference, boosted trees{among} {outcomes[gap['winner']]}: on {trees['splits']} of the same splits, "
+        f"their {METRICS[gap['metric']].label} is {number(trees[gap['metric']])}, against {number(gap['mean'])} for "
+        f"{gap['estimator']} as fitted. They are outside the verdict, and predict cannot apply them."
     )
-
-
-def _with_fewer_rows(found: Verdict) -> Iterator[str]:
-    """Tell of a lead at smaller sizes that the headline leaves out."""
-    for side in APPROACHES:
-        sizes = [f"{lead['train_size']:,}" for lead in found["leads"] if lead["winner"] == side]
-        if sizes and side != found["winner"]:
-            yield f"With fewer training rows ({listed(sizes)}), the {side} approach leads."
-
-
-def _scores(found: Verdict, final: Lead) -> str:
-    scores = listed(f"{_score(found, final[side])} for {final[side]} ({side})" for side in APPROACHES)
-    return f"With {final['train_size']:,} training rows and before calibration, the {_name(found)} is {scores}."
-
-
-def _reach(final: Lead) -> str:
-    if not final["interval"]:
-        return "There is no interval: one split gives no standard error."
-    low, high = (number(end, 2) for end in final["interval"])
-    return f"The gap, generative minus discriminative, lies between {low} and {high} ({_INTERVAL})."
-
-
-def _caveats(found: Verdict) -> Iterator[str]:
-    deciding = found["deciding"] or {}
-    splits, own, balanced = found["splits"], deciding[found["metric"]], deciding["balanced_error"]
-    if lost := splits - own["splits"]:
-        yield f"A failed fit leaves out {lost} of the {splits} splits."
-    if 1 < splits < _FEW_SPLITS and not found["winner"] and not found["equivalent"]:
-        yield f"With only {splits} splits, the intervals are wider than this table needs: 30 would do."
-    clear = balanced["p_value"] is not None and balanced["p_value"] < LEVEL
-    if found["metric"] == "error" and clear and balanced["difference"] * own["difference"] < 0:
-        favoured = deciding[APPROACHES[balanced["difference"] > 0]]
-        yield f"Balanced error, which weighs the classes equally, favours {favoured}."
 
 
 def _reasons(found: Verdict) -> Iterator[str]:

@@ -132,7 +132,7 @@ def _fixed_point(table: pd.DataFrame) -> Iterator[Plate]:
     curves: dict[str, tuple[str, Style]] = {
         "boundary": ("square of radius 2κg", {"color": GREY}),
         "image": ("its image under F", {"color": BLUE, "linewidth": 0.6}),
-        "iterate": ("iterates from the truth", {"color": VERMILLION, "marker": "o", "linewidth": 0.7}),
+        "iterate": ("iterates", {"color": VERMILLION, "marker": "o", "linewidth": 0.7}),
         "solution": ("the estimate", {"color": INK, "marker": "*", "markersize": 7, "linestyle": "none"}),
     }
     grid = Grid("Δ₁", "Δ₂", sharex=False, sharey=False, height=2.8)
@@ -140,9 +140,9 @@ def _fixed_point(table: pd.DataFrame) -> Iterator[Plate]:
     for ax in axes:
         for (curve, _), points in rows.groupby(["curve", "ring"], dropna=False):
             if curve == "image":
-                ax.fill("x", "y", data=points, facecolor=(BLUE, 0.12), edgecolor=BLUE, linewidth=0.6)
+                ax.fill(points["x"], points["y"], facecolor=(BLUE, 0.12), edgecolor=BLUE, linewidth=0.6)
             else:
-                ax.plot("x", "y", data=points, **curves[curve][1])
+                ax.plot(points["x"], points["y"], **curves[curve][1])
         ax.locator_params(nbins=4)
     image = having(rows, curve="image")[["x", "y"]]
     middle, reach = (image.min() + image.max()) / 2, 0.6 * (image.max() - image.min()).max()

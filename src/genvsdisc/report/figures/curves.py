@@ -242,7 +242,8 @@ def _burn_in(analysis: Analysis) -> Iterator[Plate]:
         "lies beyond it."
     )
     grid = replace(grid, ylabel=f"Rows per class to reach {target}")
-    yield from plates(Chart(rows, estimator_styles(analysis.results.estimators), grid, log_y=True), "burn_in", caption)
+    chart = Chart(rows, estimator_styles(analysis.results.estimators), grid, log_y=True, dots=True)
+    yield from plates(chart, "burn_in", caption)
 
 
 def of_known_answer(answer: KnownAnswer) -> Iterator[Plate]:

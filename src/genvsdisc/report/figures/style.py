@@ -14,7 +14,7 @@ import matplotlib
 import matplotlib.style
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.font_manager import fontManager, get_font
+from matplotlib.font_manager import FontEntry, fontManager, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
@@ -36,7 +36,12 @@ _PREFERRED = {
     "generative": (BLUE, SKY, INDIGO, GREEN, TEAL),
     "discriminative": (VERMILLION, ORANGE, PURPLE, WINE, OLIVE),
 }
+# Most text comes from a small part of DejaVu Sans, since cutting the whole font down for each PDF is slow.
+fontManager.ttflist.append(
+    FontEntry(str(Path(__file__).with_name("font") / "common.ttf"), name="genvsdisc", size="scalable")
+)
 _RC: Any = {
+    "font.family": ["genvsdisc", "DejaVu Sans"],
     "font.size": 8.5,
     "axes.titlesize": 8.5,
     "axes.titley": 1.0,
@@ -87,7 +92,7 @@ def borrow_fonts(figure: Figure) -> bool:
     borrowed = False
     for text in figure.findobj(Text):
         if families := [family for sign in text.get_text() if not sign.isascii() and (family := _other_font(sign))]:
-            text.set_fontfamily(["DejaVu Sans", *families])
+            text.set_fontfamily([*text.get_fontfamily(), *families])
             borrowed = True
     return borrowed
 
@@ -95,15 +100,15 @@ def borrow_fonts(figure: Figure) -> bool:
 @cache
 def _other_font(character: str) -> str | None:
     """Name a font that has this character, sans-serif if possible. None means that DejaVu Sans has it, or none does."""
-    fonts = sorted(
-        fontManager.ttflist, key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name)
-    )
-    names = (
-        font.name
-        for font in fonts
-        if "Last Resort" not in font.name and get_font(font.fname).get_char_index(ord(character))
-    )
-    return None if (name := next(names, "DejaVu Sans")) == "DejaVu Sans" else name
+    for font in sorted(fontManager.ttflist, key=lambda f: (f.name != "DejaVu Sans", "Sans" not in f.name, f.name)):
+        # Matplotlib's list may be older than the machine's fonts, and its Last Resort font has a box for everything.
+        if (
+            Path(font.fname).is_file()
+            and "Last Resort" not in font.name
+            and get_font(font.fname).get_char_index(ord(character))
+        ):
+            return None if font.name == "DejaVu Sans" else font.name
+    return None
 
 
 def save(figure: Figure, png: Path, pdf: Path) -> None:

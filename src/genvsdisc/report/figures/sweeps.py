@@ -49,15 +49,15 @@ def _collapse(analysis: Analysis, group: list[Scenario], metric: str, name: str)
     panels = [
         having(rows, estimator=panel.estimator).assign(
             x=rows["n"] / AXES[panel.axis](rows["p"], rows["s"]),
-            panel=f"{panel.estimator} on {panel.axis}: spread {number(panel.estimate, 2)}",
+            panel=panel.Index,
         )
         for panel in found.itertuples()
     ]
     measure, log = capitalised(analysis.name(metric)), metric in PREDICTED_AXIS
     grid = Grid("", measure, len(AXES), sharex=False, height=1.6)
     figure = draw(Chart(pd.concat(panels), level_styles(rows["hue"].unique()), grid, log_x=True, log_y=log))
-    for ax, axis in zip(figure.axes, found["axis"], strict=True):
-        ax.set_xlabel(axis)
+    for ax, panel in zip(figure.axes, found.itertuples(), strict=True):
+        ax.set(xlabel=panel.axis, title=f"{literal(panel.estimator, 20)}: spread {number(panel.estimate, 2)}")
     where = analysis.describe(group[0].index, without=("p", "s"))
     caption = (
         f"{measure} on three axes{where and f' at {where}'}. The spread is the standard deviation between the "

@@ -125,6 +125,7 @@ def _signature(results: StudyResults, verdict: Verdict, signature: pd.DataFrame)
         ax.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
         ax.locator_params("x", nbins=4)
         ax.grid(axis="y", visible=False)
+    axes[-1].set_xlim(right=1 if "Stability" in panels else None)
     axes[1].axvline(-np.log10(LEVEL), color=INK, linewidth=0.7, linestyle="--")
     caption = (
         f"The {len(rows)} features with the smallest p-values, each taken alone on the whole table. "

@@ -1,6 +1,6 @@
 """The study that suits a table, chosen from its shape and kinds of column, and never from its results."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -22,12 +22,8 @@ _MOST_COEFFICIENTS = 2_000
 _MOST_PRODUCTS = 30_000_000
 
 
-class Written(TypedDict):
-    """An estimator as a config has it."""
-
-    method: str
-    penalty: NotRequired[Any]
-    options: NotRequired[dict[str, Any]]
+# An estimator as a config has it.
+Written = dict[str, Any]
 
 
 def train_sizes(table: Table) -> list[int]:
@@ -52,7 +48,11 @@ def seeds_per_job(table: Table, splits: int) -> int | None:
 
 def estimators(table: Table) -> dict[str, Written]:
     """Return matched pairs: sparse and dense linear rules, quadratic rules if they fit, and models of counts."""
-    return _linear(table) | ({} if why_not_quadratic(table) else _quadratic()) | _of_counts(table)
+    quadratic: dict[str, Written] = {
+        "QDA": {"method": "qda", "penalty": "cv"},
+        "polynomial logistic": {"method": "logistic", "penalty": "cv", "options": {"features": "polynomial"}},
+    }
+    return _linear(table) | ({} if why_not_quadratic(table) else quadratic) | _of_counts(table)
 
 
 def why_not_quadratic(table: Table) -> str | None:
@@ -87,13 +87,6 @@ def _linear(table: Table) -> dict[str, Written]:
         **({} if table.sparse and rows * _columns(table) > MOST_DENSE_ENTRIES else lda),
         "lasso logistic": {"method": "logistic", "penalty": "cv"},
         "ridge logistic": {"method": "logistic", "penalty": ridge, "options": {"l1_ratio": 0.0}},
-    }
-
-
-def _quadratic() -> dict[str, Written]:
-    return {
-        "QDA": {"method": "qda", "penalty": "cv"},
-        "polynomial logistic": {"method": "logistic", "penalty": "cv", "options": {"features": "polynomial"}},
     }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.analysis.comparisons import USABLE
-from genvsdisc.analysis.differences.summary import graphml, what_differs
+from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
@@ -73,10 +73,9 @@ def with_table(
         _score_test_set(found, table, test, models, fits.finals)
         far = about.extent.warnings(correction.apply(test.X, test.covariates), test.row_names or [])
         found["warnings"] += [f"Test rows: {warning}" for warning in far]
-    files = {FILE: pack(about, fits.finals)}
-    if edges:
-        files["network.graphml"] = graphml(differences.tables["edges"], differences.class_names)
-    tables = differences.tables | diagnostic_curves(table, models)
+    files = {FILE: pack(about, fits.finals), **differences.files}
+    held_out = {label: own.held_out for label, own in models.candidates.items()}
+    tables = differences.tables | diagnostic_curves(table, positive, held_out)
     if found["recommended"]:
         label = found["recommended"]["estimator"]
         tables["model"] = model_table(FinalModel(label, about, FinalFit(*rebuild(fits.finals[label])), point))

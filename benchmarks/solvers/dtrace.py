@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.solvers.measure import RESIDUAL, Figure, Row, best_of, milliseconds, time_ours, timed
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.solvers.dtrace.solver import dtrace_path, largest_penalty
+from genvsdisc.solvers.dtrace import dtrace_path, largest_penalty
 
 
 def residual(S0: np.ndarray, S1: np.ndarray, D: np.ndarray, penalty: float) -> float:

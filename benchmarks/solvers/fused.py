@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.solvers.measure import Row, attempt, time_ours, time_peer
 from benchmarks.solvers.peers import Peers
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.solvers.fused.solver import FusedLasso
+from genvsdisc.solvers.fused import FusedLasso
 
 
 def residual(S: np.ndarray, precisions: np.ndarray, class_penalty: float, penalty: float) -> float:

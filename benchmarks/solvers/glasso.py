@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.solvers.measure import Row, attempt, time_ours, time_peer
 from benchmarks.solvers.peers import Peers
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.solvers.glasso.solver import graphical_lasso
+from genvsdisc.solvers.glasso import graphical_lasso
 
 
 def residual(S: np.ndarray, precision: np.ndarray, penalties: np.ndarray) -> float:

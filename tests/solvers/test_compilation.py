@@ -6,11 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from genvsdisc.core import scratch
-from genvsdisc.solvers import kernel_files
+from genvsdisc.solvers import compilation
 
 CALLEE = """
 from genvsdisc.solvers.compilation import kernel
@@ -82,8 +83,8 @@ def test_an_edit_after_import_does_not_poison_the_cache(project):
 
 def test_waiting_jobs_compile_once_after_the_first_is_killed(project):
     stuck = project.start(
-        "from genvsdisc.solvers import cached_kernel\n"
-        "cached_kernel.announce = lambda _: (print('holding the lock', flush=True), input())\n" + CALL
+        "from genvsdisc.solvers import compilation\n"
+        "compilation.announce = lambda _: (print('holding the lock', flush=True), input())\n" + CALL
     )
     assert stuck.stdout.readline() == "holding the lock\n"
     jobs = [project.start() for _ in range(3)]
@@ -134,12 +135,13 @@ def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path,
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    monkeypatch.setattr(kernel_files, "_PATIENCE", 5)
-    with kernel_files.locked(tmp_path / "kernel"):
+    monkeypatch.setattr(compilation, "PATIENCE", 5)
+    with ExitStack() as held:
+        compilation.lock(tmp_path / "kernel", held)
         # A job that is killed now leaves nothing for the next to wait for.
         start = time.monotonic()
-        with kernel_files.locked(tmp_path / "kernel"):
-            assert time.monotonic() - start < kernel_files._PATIENCE
+        compilation.lock(tmp_path / "kernel", held)
+        assert time.monotonic() - start < compilation.PATIENCE
         scratch.write(tmp_path / "kernel", b"machine code")
     assert refusals
     assert scratch.read(tmp_path / "kernel") == b"machine code"

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.settings.errors import InputError
-from genvsdisc.solvers.dtrace import solver as dtrace
-from genvsdisc.solvers.dtrace.solver import dtrace_path, largest_penalty
+from genvsdisc.solvers import dtrace
+from genvsdisc.solvers.dtrace import dtrace_path, largest_penalty
 
 
 def covariances(p, counts, seed=0, **settings):

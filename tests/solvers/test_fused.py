@@ -7,7 +7,7 @@ from sklearn.covariance import graphical_lasso
 
 from genvsdisc import FusedPrecisions, InputError
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.solvers.fused.solver import FusedLasso
+from genvsdisc.solvers.fused import FusedLasso
 
 
 def draw(p, counts, seed=0):

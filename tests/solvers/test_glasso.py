@@ -6,8 +6,7 @@ from sklearn.covariance import graphical_lasso as reference
 
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.settings.errors import InputError
-from genvsdisc.solvers.glasso.certificate import inverse_error_bound
-from genvsdisc.solvers.glasso.solver import graphical_lasso, graphical_lasso_path, largest_penalty
+from genvsdisc.solvers.glasso import graphical_lasso, graphical_lasso_path, largest_penalty
 
 
 def residual(S, precision, penalty):
@@ -70,17 +69,6 @@ def test_a_large_sparse_fit_never_understates_its_residual(graph, rho, tol):
     fit = graphical_lasso(S, 0.17, tol)
     assert_solves(S, fit, 0.17, tol)
     assert residual(S, fit.precision, 0.17) <= fit.kkt * (1 + 1e-6)
-
-
-def test_the_bound_on_the_inverse_holds_and_refuses_an_indefinite_matrix():
-    rng, scales = np.random.default_rng(0), np.geomspace(0.1, 10, 30)
-    neighbours = np.eye(30, k=1) + np.eye(30, k=-1)
-    precision = (np.eye(30) + 0.4 * neighbours) * np.outer(scales, scales)
-    noise = 1e-5 * rng.normal(size=(30, 30))
-    W = np.linalg.inv(precision) + (noise + noise.T) / np.outer(scales, scales)
-    assert np.abs(noise + noise.T).max() <= inverse_error_bound(precision, W, scales, 90) < 1e-3
-    indefinite = np.eye(30) + 0.6 * neighbours
-    assert inverse_error_bound(indefinite, np.linalg.inv(indefinite), np.ones(30), 90) == np.inf
 
 
 def test_degree_has_no_cap():

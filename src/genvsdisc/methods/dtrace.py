@@ -20,7 +20,7 @@ from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.dtrace.solver import Descent, largest_penalty
+from genvsdisc.solvers.dtrace import Descent, largest_penalty
 
 # In the folds, the residual allowed as a share of the smallest penalty.
 _FOLD_TOLERANCE = 1e-3

@@ -18,8 +18,7 @@ from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, Decisions, tune, wi
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.logistic.fold_paths import FoldPaths
-from genvsdisc.solvers.logistic.solver import largest_penalty, logistic_path
+from genvsdisc.solvers.logistic.solver import FoldPaths, largest_penalty, logistic_path
 
 Features = Literal["linear", "quadratic", "polynomial"]
 

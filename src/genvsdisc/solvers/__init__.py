@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from genvsdisc.solvers.dtrace.solver import dtrace_path
-    from genvsdisc.solvers.glasso.solver import graphical_lasso, graphical_lasso_path
+    from genvsdisc.solvers.dtrace import dtrace_path
+    from genvsdisc.solvers.glasso import graphical_lasso, graphical_lasso_path
     from genvsdisc.solvers.logistic.solver import logistic_path
 
 __all__ = ["dtrace_path", "graphical_lasso", "graphical_lasso_path", "logistic_path"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.linalg.working_lasso import residuals, solve_on, working_set
+from genvsdisc.solvers.lasso import kkt_violations, solve_on, working_set
 
 MOST_STEPS = 300
 
@@ -40,7 +40,7 @@ class Ratio:
 def ratio_path(
     reference: Products, target: Floats, penalties: Floats, tol: float, max_iter: int = MOST_STEPS
 ) -> tuple[list[Ratio], float]:
-    """The solutions at falling penalties, down to one under which there is provably no minimum; and that one.
+    """Return the solutions at falling penalties, and the penalty under which there is provably no minimum, or 0.
 
     ``reference`` holds class 0, and ``target`` is mean₁[φ].
     """
@@ -50,7 +50,7 @@ def ratio_path(
     for penalty in penalties:
         for steps in range(max_iter + 1):
             gradient = reference.means(tilted) - target
-            violations = residuals(gradient, coef, penalty)
+            violations = kkt_violations(gradient, coef, penalty)
             if violations.max() <= tol or steps == max_iter:
                 break
             chosen = working_set(coef, np.where(violations > tol, violations, 0.0))

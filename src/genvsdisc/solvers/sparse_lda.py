@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.solvers.linalg.working_lasso import DAMPING, allowed_residuals, residuals, solve_on, working_set
+from genvsdisc.solvers.lasso import DAMPING, allowed_residuals, kkt_violations, solve_on, working_set
 
 MOST_ROUNDS = 200
 
@@ -25,14 +25,14 @@ class Direction:
 def direction_path(
     Z: Floats, gap: Floats, weights: Floats, penalties: Floats, tol: float, max_iter: int = MOST_ROUNDS
 ) -> tuple[list[Direction], float]:
-    """The solutions at falling penalties, down to one under which there is provably no minimum; and that one."""
+    """Return the solutions at falling penalties, and the penalty under which there is provably no minimum, or 0."""
     if len(Z) > Z.shape[1]:
         Z = np.asarray(np.linalg.qr(Z, mode="r"))
     allowed, coef, gradient = allowed_residuals(weights, tol), np.zeros(len(gap)), -gap
     path: list[Direction] = []
     for penalty in penalties:
         bounds = penalty * weights
-        violations = residuals(gradient, coef, bounds)
+        violations = kkt_violations(gradient, coef, bounds)
         for _ in range(max_iter):
             if (violations <= allowed).all():
                 break
@@ -46,7 +46,7 @@ def direction_path(
                 if penalty < limit:
                     return path, limit
             gradient = (columns @ coef[chosen]) @ Z - gap
-            violations = residuals(gradient, coef, bounds)
+            violations = kkt_violations(gradient, coef, bounds)
         status = "ok" if (violations <= allowed).all() else "not_converged"
         path.append(Direction(coef.copy(), float((violations / weights).max(initial=0.0)), status))
     return path, 0.0

@@ -12,11 +12,9 @@ from sklearn.linear_model import LogisticRegression
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers import logistic_path
-from genvsdisc.solvers.linalg.thin_products import thin_product
-from genvsdisc.solvers.logistic.features import LinearFeatures
-from genvsdisc.solvers.logistic.fold_paths import FoldPaths
+from genvsdisc.solvers.logistic.features import Features, Products
 from genvsdisc.solvers.logistic.loss import Labels, point_at
-from genvsdisc.solvers.logistic.solver import largest_penalty
+from genvsdisc.solvers.logistic.solver import FoldPaths, largest_penalty
 
 
 def table(rows, p, classes=2, seed=0, shared=0.5):
@@ -179,7 +177,7 @@ def test_thousands_of_nonzero_coefficients(l1_ratio):
 
 @pytest.fixture
 def never_written_out(monkeypatch):
-    monkeypatch.setattr("genvsdisc.solvers.logistic.checks.SMALL", 0)
+    monkeypatch.setattr("genvsdisc.solvers.logistic.solver.SMALL", 0)
     monkeypatch.setattr("genvsdisc.core.sparse_rows.MOST_DENSE_ENTRIES", 0)
 
 
@@ -216,7 +214,7 @@ def test_a_sparse_value_that_is_not_finite_is_located(penalty, never_written_out
 
 @pytest.mark.parametrize(("l1_ratio", "patience"), [(1.0, 25), (0.5, 25), (0.0, 25), (1.0, 1)])
 def test_many_classes_with_correlated_columns(l1_ratio, patience, monkeypatch):
-    monkeypatch.setattr("genvsdisc.solvers.logistic.restricted.DESCENT_STEPS", patience)
+    monkeypatch.setattr("genvsdisc.solvers.logistic.descent.DESCENT_STEPS", patience)
     X, y = table(200, 60, 12, shared=2.0)
     path = solve_and_check(X, y, largest_penalty(X, y) * np.geomspace(1, 3e-3, 8), 1e-9, l1_ratio=l1_ratio)
     assert np.count_nonzero(path.coefs[-1]) > 300
@@ -243,19 +241,16 @@ def test_folds_as_weights_score_as_separate_fits_do(rows, p, classes, kind, l1_r
         np.testing.assert_allclose(found[..., compared], expected[..., compared], atol=1e-5)
 
 
-@pytest.mark.parametrize(("order", "offset", "l1_ratio"), [("C", 30, 1.0), ("F", 0, 0.5), ("F", 300, 1.0)])
-def test_a_long_path_over_a_large_table_is_screened_by_a_bound(order, offset, l1_ratio, monkeypatch):
-    X, y = table(500, 8000, shared=0.1)
-    X = np.asarray(X * np.geomspace(2, 0.5, 8000) + offset, order=order)
-    X[:, 10], X[:, 11] = 0.0, 7.0
-    penalties, vectors = largest_penalty(X, y, l1_ratio=l1_ratio) * np.geomspace(1, 0.08, 40), []
-    correlate = LinearFeatures.correlate
-    monkeypatch.setattr(LinearFeatures, "correlate", lambda *given: (vectors.extend(given[1]), correlate(*given))[1])
-    assert len(solve_and_check(X, y, penalties, l1_ratio=l1_ratio).support) > 100
-    assert len(vectors) < len(penalties) / 2
-    X[499, 7999] = np.nan
-    with pytest.raises(InputError, match="nan in column 7999"):
-        logistic_path(X, y, penalties)
+@pytest.mark.parametrize(("classes", "l1_ratio"), [(2, 1.0), (3, 0.5)])
+def test_a_path_over_many_products_is_screened_by_a_bound(classes, l1_ratio, monkeypatch):
+    X, y = table(400, 80, classes, shared=0.1)
+    X = (X - 1) * np.geomspace(2, 0.5, 80)
+    X[:, 10], X[:, 11] = 0.0, 1.0
+    penalties = largest_penalty(X, y, l1_ratio=l1_ratio, features="quadratic") * np.geomspace(1, 0.1, 40)
+    correlate, vectors = Products.correlate, []
+    monkeypatch.setattr(Products, "correlate", lambda *given: (vectors.extend(given[1]), correlate(*given))[1])
+    assert len(solve_and_check(X, y, penalties, features="quadratic", l1_ratio=l1_ratio).support) > 10
+    assert len(vectors) < len(penalties) * (classes - 1) / 2
 
 
 def test_penalties_at_uneven_distances():
@@ -273,18 +268,6 @@ def test_many_rows():
 def test_a_wide_path_in_either_memory_order(order):
     X, y = table(203, 4501)
     solve_and_check(np.asarray(X, order=order), y, largest_penalty(X, y) * np.geomspace(1, 0.05, 20))
-
-
-@pytest.mark.parametrize("order", ["C", "F"])
-def test_threads_do_not_change_a_product(order, monkeypatch):
-    rng = np.random.default_rng(0)
-    vectors, X = rng.normal(size=(5, 403)), np.asarray(rng.normal(size=(403, 10_001)), order=order)
-    results = []
-    for threads in (1, 2):
-        monkeypatch.setattr("genvsdisc.solvers.linalg.thin_products.allowed_threads", lambda threads=threads: threads)
-        results.append(thin_product(vectors, X))
-    np.testing.assert_array_equal(*results)
-    np.testing.assert_allclose(results[0], vectors @ X, atol=1e-11)
 
 
 def test_running_out_of_steps_is_a_status():
@@ -408,6 +391,6 @@ def test_the_rows_span_is_found_where_the_quick_svd_fails(monkeypatch):
 
     X = np.random.default_rng(0).normal(size=(4, 9))[[0, 1, 2, 3, 3]]
     monkeypatch.setattr(np.linalg, "svd", fail)
-    rows, _ = LinearFeatures(X).row_space(about_first=False)
+    rows, _ = Features(X).row_space(about_first=False)
     assert rows.shape == (5, 4)
     np.testing.assert_allclose(rows @ rows.T, X @ X.T, atol=1e-12)

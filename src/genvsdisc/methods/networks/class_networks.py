@@ -13,7 +13,7 @@ from genvsdisc.methods.tuning.folds import split_folds
 from genvsdisc.methods.tuning.penalty_forms import parse_penalty
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.glasso.solver import Ascent, GraphicalLassoFit, graphical_lasso
+from genvsdisc.solvers.glasso import Ascent, GraphicalLassoFit, graphical_lasso
 
 # In the folds, the residual allowed as a share of the penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.01

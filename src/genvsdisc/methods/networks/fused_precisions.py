@@ -23,7 +23,7 @@ from genvsdisc.methods.tuning.search import tune
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.method_options import check_options
 from genvsdisc.settings.penalty import Penalty
-from genvsdisc.solvers.fused.solver import FusedLasso
+from genvsdisc.solvers.fused import FusedLasso
 
 # While tuning, the residual allowed as a share of the penalty.
 _TUNING_TOLERANCE = 0.02

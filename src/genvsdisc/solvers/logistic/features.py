@@ -1,7 +1,12 @@
-"""The kinds of design: the columns of X, dense or sparse, and their products, which are never all formed."""
+"""The logistic solver's features, and the pool of those that are candidates for a non-zero coefficient.
+
+The features are the columns of X, dense or sparse, or their products, which are formed only as candidates.
+"""
 
 from collections.abc import Callable
+from ctypes import addressof, c_char
 from functools import cached_property
+from math import sqrt
 from typing import Any
 
 import numpy as np
@@ -9,73 +14,57 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse, stored, with_stored
 from genvsdisc.settings.errors import InputError
-from genvsdisc.solvers.compilation import bare_kernel
-from genvsdisc.solvers.linalg.row_products import four_after
-from genvsdisc.solvers.linalg.thin_products import thin_product
+from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.lasso import four_after
 
 RANK_TOLERANCE = 1e-14
+# The share of the tolerance given to centred columns. The rest covers mean·(the intercept's gradient).
+MARGIN = 0.75
+# Columns padded to a multiple of this length leave nothing to a loop's scalar remainder.
+LANES = 16
+# The products of so few columns are quicker to check in full than by a bound.
+FEW_FACTORS = 64
+# The rows in an orthonormal basis of their span, and the map from coefficients in that basis to the features'.
 Span = tuple[Floats, Callable[[Floats], Floats]]
-"""The rows in an orthonormal basis of their span, and the map from coefficients in that basis to the features'."""
 
 
-@bare_kernel
-def gather_columns(X: Floats, chosen: Ints, out: Floats) -> None:
-    """out = X[:, chosen].T for a C-ordered X, four rows at a time."""
-    for start in range(0, len(X), 4):
-        a, b, c, d = four_after(start, len(X))
-        for k in range(len(chosen)):
-            j = np.uint64(chosen[k])
-            out[k, a], out[k, b], out[k, c], out[k, d] = X[a, j], X[b, j], X[c, j], X[d, j]
+class Features:
+    """The columns of X, which may be a SciPy sparse matrix."""
 
-
-@bare_kernel
-def multiply_pairs(columns: Floats, first: Ints, second: Ints, out: Floats) -> None:
-    for a in range(len(first)):
-        j, k = first[a], second[a]
-        for i in range(columns.shape[1]):
-            out[a, i] = columns[j, i] * columns[k, i]
-
-
-def read_only(array: Floats) -> Floats:
-    """A view that Numba sees as one type, whether or not the caller's array can be written."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
-
-
-class LinearFeatures:
-    def __init__(self, X: Floats) -> None:
-        self.X = read_only(X if X.flags.forc and X.flags.aligned else X.copy())
+    def __init__(self, X: Any) -> None:
+        self.X, self.sparse = X, is_sparse(X)
         self.rows, self.count = X.shape
 
-    def form(self, chosen: Ints, out: Floats) -> None:
-        """Write the chosen features into the rows of ``out``, which may be longer."""
-        if self.X.flags.f_contiguous:
-            self.X.T.take(chosen, axis=0, out=out[:, : self.rows], mode="clip")
-        else:
-            gather_columns(self.X, chosen, out)
+    def form(self, chosen: Ints) -> Any:
+        """Return the chosen features as rows."""
+        if self.sparse or not self.X.flags.c_contiguous:
+            return self.X[:, chosen].T
+        columns = np.empty((len(chosen), self.rows))
+        _gather(self.X, chosen.view(np.uint64), columns)
+        return columns
 
     def correlate(self, residuals: Floats) -> Floats:
-        """The inner product of each row of ``residuals`` with each feature."""
-        return thin_product(residuals, self.X)
+        """Return the inner product of each row of ``residuals`` with each feature."""
+        return residuals @ self.X
+
+    def screen(self, residuals: Floats, l1: Floats) -> Floats:
+        """Do as ``correlate``, except that a product which is proved to be under its row's l1 may be an estimate."""
+        return self.correlate(residuals)
 
     def combine(self, coefs: Floats) -> Floats:
-        """The scores of each row of ``coefs``."""
+        """Return the scores of each row of ``coefs``."""
         return coefs @ self.X.T
 
     def inner_products(self, about_first: bool) -> Floats:
-        inner = np.zeros((self.rows, self.rows))
-        for start in range(0, self.count, 2048):
-            part = self.X[:, start : start + 2048] - about_first * self.X[0, start : start + 2048]
-            inner += part @ part.T
-        return inner
+        parts = (self.X[:, start : start + 2048] for start in range(0, self.count, 2048))
+        return sum((shifted := part - about_first * part[0]) @ shifted.T for part in parts)
 
     def row_space(self, about_first: bool) -> Span:
-        """Of the rows, or their differences from the first.
+        """Return the span of the rows, or of their differences from the first.
 
         Directions that are only rounding are left out, or an unpenalised fit would use them.
         """
-        basis, triangle = np.linalg.qr((self.X - self.X[0] if about_first else self.X).T)
+        basis, triangle = np.linalg.qr((self.X - about_first * self.X[0]).T)
         try:
             left, values, right = np.linalg.svd(triangle, full_matrices=False)
         except np.linalg.LinAlgError:
@@ -86,108 +75,239 @@ class LinearFeatures:
         kept = values > RANK_TOLERANCE * values[0]
         return right[kept].T * values[kept], lambda coefs: (coefs @ left[:, kept].T) @ basis.T
 
+    def rough_row_space(self, about_first: bool) -> Span:
+        """Return ``row_space`` from the rows' inner products: quicker, with no copy of X, and with half the digits."""
+        inner = self.inner_products(about_first)
+        floor = RANK_TOLERANCE * np.trace(inner)
+        if about_first:
+            inner -= inner.mean(axis=0)
+            inner -= inner.mean(axis=1, keepdims=True)
+        values, vectors = np.linalg.eigh(inner)
+        roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
 
-class SparseFeatures:
-    """The columns of a SciPy sparse matrix, which are never written out."""
+        def expand(coefs: Floats) -> Floats:
+            amounts = (coefs / roots) @ vectors.T
+            return self.correlate(amounts - about_first * amounts.mean(axis=1, keepdims=True))
 
-    def __init__(self, X: Any) -> None:
-        self.X = X
-        self.rows, self.count = X.shape
+        return (vectors - about_first * vectors[0]) * roots, expand
 
-    def correlate(self, residuals: Floats) -> Floats:
-        return np.ascontiguousarray(residuals @ self.X)
+    def largest_gradients(self, residuals: Floats) -> Floats:
+        """Return each feature's largest absolute gradient. This first pass also checks that X is finite."""
+        with np.errstate(all="ignore"):
+            sizes = np.abs(self.screen(residuals, np.zeros(len(residuals)))).max(axis=0)
+        self.check_magnitude(sizes.max())
+        return sizes
+
+    def check_magnitude(self, magnitude: float) -> None:
+        """Refuse X if a sum over it is not finite, which saves a pass that would only look for such values."""
+        if not magnitude < 1e140:
+            wrong = ~np.isfinite(stored(self.X))
+            if not wrong.any():
+                raise InputError("X has values too large to square. Rescale its columns.")
+            row, column = np.transpose((with_stored(self.X, wrong) if self.sparse else wrong).nonzero())[0]
+            raise InputError(f"X has {self.X[row, column]} in column {column}. Impute or remove such values.")
 
 
-class QuadraticFeatures:
-    """x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
+class Products(Features):
+    """The products x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
 
     def __init__(self, X: Floats) -> None:
-        self.columns = read_only(np.require(X.T, requirements=["C", "A"]))
-        self.X = self.columns.T
-        self.rows, self.p = X.shape
-        self.count = self.p * (self.p + 1) // 2
+        super().__init__(np.ascontiguousarray(X))
+        self.columns, self.p = np.ascontiguousarray(X.T), self.count
+        self.upper = np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
+        self.count = len(self.upper)
+        self.directions, self.gradients = np.empty((0, self.rows)), np.empty((0, self.count))
 
     @cached_property
-    def upper(self) -> Ints:
-        return np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
+    def norms(self) -> Floats:
+        """A bound on each product's norm: ‖x_j·x_k‖ ≤ ‖x_j‖₄‖x_k‖₄."""
+        squares = self.columns**2
+        fourth = np.einsum("ij,ij->i", squares, squares) ** 0.25
+        return np.outer(fourth, fourth).take(self.upper)
 
-    def form(self, chosen: Ints, out: Floats) -> None:
-        multiply_pairs(self.columns, *pairs_of(chosen, self.p), out)
+    def form(self, chosen: Ints) -> Floats:
+        first, second = np.divmod(self.upper[chosen], self.p)
+        return self.columns[first] * self.columns[second]
 
     def correlate(self, residuals: Floats) -> Floats:
-        rows = np.ascontiguousarray(self.X)
-        return np.array([weighted_scatter(rows, residual).take(self.upper) for residual in residuals])
-
-    def combine(self, coefs: Floats) -> Floats:
-        out, triangle = np.empty((len(coefs), len(self.X))), np.zeros((self.p, self.p))
-        for coef, row in zip(coefs, out, strict=True):
-            triangle.put(self.upper, coef)
-            np.einsum("ij,ij->i", self.X @ triangle, self.X, out=row)
+        """Xᵀdiag(r)X is the difference of two symmetric products, split by the sign of r, which halves the work."""
+        out = np.empty((len(residuals), self.count))
+        for residual, row in zip(residuals, out, strict=True):
+            order, negatives = np.argsort(residual >= 0, kind="stable"), np.count_nonzero(residual < 0)
+            scaled = self.X.take(order, axis=0)
+            scaled *= np.sqrt(np.abs(residual[order, None]))
+            minus, plus = scaled[:negatives], scaled[negatives:]
+            (plus.T @ plus - minus.T @ minus).take(self.upper, out=row)
         return out
 
+    def screen(self, residuals: Floats, l1: Floats) -> Floats:
+        """The residuals of a path lie close to a few orthonormal directions q, whose gradients are kept.
+
+        If r = Σ c·q + e, a feature f has |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are
+        formed and checked. While they are too many, the main direction of e is added.
+        """
+        if self.p <= FEW_FACTORS:
+            return self.correlate(residuals)
+        if not l1.all():
+            self.directions = np.linalg.qr(residuals.T)[0].T
+            self.gradients = self.correlate(self.directions)
+            return residuals @ self.directions.T @ self.gradients
+        while True:
+            shares = residuals @ self.directions.T
+            missed, estimates = (
+                (residuals - shares @ self.directions) / l1[:, None],
+                shares / l1[:, None] @ self.gradients,
+            )
+            sizes = np.maximum(estimates.max(axis=0), -estimates.min(axis=0))
+            suspects = np.flatnonzero(sizes + np.linalg.norm(missed, axis=1).max() * self.norms > 1)
+            # Features that pass the penalty by their estimate stay suspects whatever is added.
+            if np.count_nonzero(sizes[suspects] < 1) * (len(l1) + 12) <= self.count or len(self.directions) >= 32:
+                break
+            direction = np.linalg.eigh(missed @ missed.T)[1][:, -1:].T @ missed
+            direction /= np.linalg.norm(direction)
+            self.directions = np.vstack((self.directions, direction))
+            self.gradients = np.vstack((self.gradients, self.correlate(direction)))
+        estimates *= l1[:, None]
+        for part in np.array_split(suspects, 1 + len(suspects) * self.rows // 100_000):
+            estimates[:, part] = residuals @ self.form(part).T
+        return estimates
+
+    def combine(self, coefs: Floats) -> Floats:
+        triangle, scores = np.zeros((self.p, self.p)), []
+        for coef in coefs:
+            triangle.put(self.upper, coef)
+            scores.append(np.einsum("ij,ij->i", self.X @ triangle, self.X))
+        return np.array(scores)
+
     def inner_products(self, about_first: bool) -> Floats:
-        """Of the rows as they are: the products cannot be shifted without forming them."""
+        """These are of the rows as they are, since the products cannot be shifted without forming them."""
         squares = self.X**2
         return ((self.X @ self.X.T) ** 2 + squares @ squares.T) / 2
 
     def row_space(self, about_first: bool) -> Span:
-        """As for linear features, and as accurately if the products are few enough to form."""
+        """The span is as accurate as for linear features if the products are few enough to form."""
         if self.count * self.rows <= 5_000_000:
-            return LinearFeatures(all_features(self)).row_space(about_first)
-        return rough_row_space(self, about_first)
+            return Features(self.form(np.arange(self.count)).T).row_space(about_first)
+        return self.rough_row_space(about_first)
 
 
-DenseFeatures = LinearFeatures | QuadraticFeatures
-Features = DenseFeatures | SparseFeatures
+class Pool:
+    """A growing set of candidate features, which the folds of a cross-validation share. Candidate 0 is the constant.
 
+    Dense columns are centred by ``means``, and kept in float64 and in float32. Sparse ones stay as they are, since
+    centring would fill them in. Columns are padded to ``length`` with observations that have no weight.
+    A column in small units has a small gradient wherever it stands, so its ``unit`` tightens its tolerance.
+    """
 
-def rough_row_space(features: DenseFeatures, about_first: bool) -> Span:
-    """``row_space`` from the rows' inner products: quicker, with no copy of X, and with half the digits."""
-    inner = features.inner_products(about_first)
-    floor = RANK_TOLERANCE * np.trace(inner)
-    for axis in (0, 1) if about_first else ():
-        inner -= inner.mean(axis=axis, keepdims=True)
-    values, vectors = np.linalg.eigh(inner)
-    roots, vectors = np.sqrt(values[values > floor]), vectors[:, values > floor]
+    def __init__(self, features: Features, weights: Floats, intercept: bool, certified: bool) -> None:
+        self.features, self.weights, self.intercept, self.certified = features, weights, intercept, certified
+        self.length = features.rows + -features.rows % LANES
+        self.chosen, self.means, self.unit = np.empty(0, np.int64), np.zeros(1), np.ones(1)
+        self.smallest = self.largest = 1.0
+        self.constant = intercept * (np.arange(self.length) < features.rows)[None] * 1.0
+        self.stores: dict[type, Any] = {np.float32: self.constant.astype(np.float32)}
+        if certified or features.sparse:
+            self.stores[np.float64] = self.constant
 
-    def expand(coefs: Floats) -> Floats:
-        amounts = (coefs / roots) @ vectors.T
-        return features.correlate(amounts - about_first * amounts.mean(axis=1, keepdims=True))
+    def add(self, chosen: Ints) -> None:
+        if not len(chosen):
+            return
+        with np.errstate(all="ignore"):
+            means, spreads = (
+                self._add_sparse(chosen) if self.features.sparse else self._add_dense(chosen, len(self.unit))
+            )
+        farthest = np.abs(means).max()
+        self.features.check_magnitude(largest := spreads.max(initial=farthest))
+        unit = np.minimum(spreads, 1.0) + (spreads == 0)
+        self.chosen = np.concatenate((self.chosen, chosen))
+        self.means, self.unit = np.concatenate((self.means, means)), np.concatenate((self.unit, unit))
+        if self.certified and farthest:
+            self.unit[0] = min(self.unit[0], (1 - MARGIN) / farthest)
+        self.smallest, self.largest = min(self.smallest, unit.min()), max(self.largest, largest)
 
-    return (vectors - about_first * vectors[0]) * roots, expand
+    def _add_dense(self, chosen: Ints, first: int) -> Any:
+        """Store the columns from place ``first`` on, a cacheful at a time. Return their means and spreads."""
+        total, step, moments = first + len(chosen), 8 + 50_000 // self.length, np.empty((len(chosen), 2))
+        for kind, store in self.stores.items():
+            if total > len(store):
+                self.stores[kind] = aligned(min(4 * total + 256, self.features.count + 1), self.length, kind)
+                self.stores[kind][:first] = store[:first]
+        for start in range(0, len(chosen), step):
+            formed = np.ascontiguousarray(self.features.form(chosen[start : start + step]))
+            for store in self.stores.values():
+                _centre(formed, self.weights, self.intercept, store[first + start :], moments[start:])
+        return moments.T
 
+    def _add_sparse(self, chosen: Ints) -> Any:
+        from scipy.sparse import csr_array, vstack
 
-def all_features(features: DenseFeatures) -> Floats:
-    columns = np.empty((features.count, len(features.X)))
-    features.form(np.arange(features.count), columns)
-    return columns.T
+        part = self.features.form(chosen).tocsr()
+        squares = with_stored(part, part.data**2) @ self.weights
+        variances = squares - self.intercept * (part @ self.weights) ** 2
+        part.resize(len(squares), self.length)
+        self.stores[np.float64] = vstack([csr_array(self.stores[np.float64]), part], format="csr")
+        return np.zeros(len(squares)), np.sqrt(np.where(variances <= 1e-12 * squares, 0 * squares, variances))
 
+    def columns(self, precision: type = np.float64) -> Any:
+        """Return the matrix [candidate, observation]."""
+        if precision not in self.stores:
+            self.stores[precision] = self.constant
+            self._add_dense(self.chosen, 1)
+        store = self.stores[precision]
+        return store if is_sparse(store) else store[: len(self.unit)]
 
-def weighted_scatter(rows: np.ndarray, weights: Floats) -> np.ndarray:
-    """X'diag(weights)X in the precision of X, as the difference of two symmetric products, which halves the work."""
-    order, negatives = np.argsort(weights >= 0, kind="stable"), np.count_nonzero(weights < 0)
-    scaled = rows.take(order, axis=0)
-    scaled *= np.sqrt(np.abs(weights[order])).astype(rows.dtype)[:, None]
-    minus, plus = scaled[:negatives], scaled[negatives:]
-    scatter = plus.T @ plus
-    scatter -= minus.T @ minus
-    return scatter
+    def scores(self, coefs: Floats) -> Floats:
+        return _times(coefs, self.columns())
 
+    def gradients(self, residuals: Floats) -> Floats:
+        return _times(residuals, self.columns().T)
 
-def check_magnitude(features: Features, magnitude: float) -> None:
-    """Refuse X if a sum over it is not finite, which saves a pass that would only look for such values."""
-    if not magnitude < 1e140:
-        X: Any = features.X
-        if np.isfinite(stored(X)).all():
-            raise InputError("X has values too large to square. Rescale its columns.")
-        wrong = ~np.isfinite(stored(X))
-        row, column = np.transpose((with_stored(X, wrong) if is_sparse(X) else wrong).nonzero())[0]
-        raise InputError(f"X has {X[row, column]} in column {column}. Impute or remove such values.")
+    def suits_float32(self, tol: float, penalty: float) -> bool:
+        """Return whether float32 can resolve the tolerance on these columns. Longer sums lose more."""
+        return penalty > 10 * tol and self.largest * max(1.0, self.length / 2e4) < 1e7 * tol and self.smallest > 1e-6
 
 
 def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:
-    """The j and k of the given positions in ``np.triu_indices(p)``."""
-    rows = np.arange(p)
-    starts = rows * p - rows * (rows - 1) // 2
-    first = np.searchsorted(starts, products, side="right") - 1
-    return first, products - starts[first] + first
+    """Return the j and k of the given positions in ``np.triu_indices(p)``, without listing them all."""
+    ends = np.arange(p, 0, -1).cumsum()
+    first = ends.searchsorted(products, side="right")
+    return first, products - ends[first] + p
+
+
+def _times(vectors: Floats, matrix: Any) -> Floats:
+    return np.ascontiguousarray(vectors.reshape(-1, vectors.shape[-1]) @ matrix).reshape(*vectors.shape[:-1], -1)
+
+
+def aligned(rows: int, length: int, precision: type) -> np.ndarray:
+    """Return an empty matrix that starts on a cache line, so that no vector's load straddles two."""
+    flat: np.ndarray = np.empty(rows * length + LANES, precision)
+    start = -addressof(c_char.from_buffer(flat.data)) % 64 // flat.itemsize
+    return flat[start : start + rows * length].reshape(rows, length)
+
+
+@kernel
+def _gather(X: Floats, chosen: np.ndarray, out: Floats) -> None:
+    """Set out = X[:, chosen].T for a C-ordered X, on which NumPy takes three times as long."""
+    for start in range(0, len(X), 4):
+        a, b, c, d = four_after(start, len(X))
+        for k, j in enumerate(chosen):
+            out[k, a], out[k, b], out[k, c], out[k, d] = X[a, j], X[b, j], X[c, j], X[d, j]
+
+
+@kernel
+def _centre(columns: Floats, weights: Floats, intercept: bool, out: np.ndarray, moments: Floats) -> None:
+    """Write out each column less its mean, if an intercept can absorb that. ``moments`` gets the mean and the spread.
+
+    Going by way of the first entry makes a constant column exactly zero.
+    """
+    for j in range(len(columns)):
+        first, offset, square = columns[j, 0] if intercept else 0.0, 0.0, 0.0
+        for i in range(len(weights) if intercept else 0):
+            offset += weights[i] * (columns[j, i] - first)
+        mean = first + offset
+        for i in range(len(weights)):
+            out[j, i] = value = columns[j, i] - mean
+            square += weights[i] * value * value
+        for i in range(len(weights), out.shape[1]):
+            out[j, i] = 0.0
+        moments[j, 0], moments[j, 1] = mean, sqrt(square)

@@ -8,27 +8,17 @@ one way or the other; a linear program settles the rest.
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.solvers.logistic.features import Features
 from genvsdisc.solvers.logistic.loss import Labels
 
 
 def margins(scores: Floats, codes: Ints) -> Floats:
-    """Each observation's own score less each rival's, from scores[class, observation]."""
-    if len(scores) == 2:
-        return (scores[1] - scores[0]) * (2 * codes - 1)
+    """Return each observation's own score less each rival's, from scores[class, observation]."""
     return (scores[codes, np.arange(len(codes))] - scores)[np.arange(len(scores))[:, None] != codes]
 
 
-def with_reference(scores: Floats) -> Floats:
-    """scores[class, observation] from the solver's, which has one row for two classes."""
-    return np.vstack((np.zeros_like(scores), scores)) if len(scores) == 1 else scores
-
-
-def classifies_all(scores: Floats, codes: Ints) -> bool:
-    return bool(margins(with_reference(scores), codes).min() > 1e-6)
-
-
 def orthonormal_span(columns: Floats, intercept: bool) -> Floats:
-    """A basis of the scores that the columns can produce, whatever their units, as [vector, observation]."""
+    """Return a basis of the scores that the columns can produce, whatever their units, as [vector, observation]."""
     rows = np.vstack((np.ones(len(columns)), columns.T - columns[0, :, None])) if intercept else columns.T
     inner = rows @ rows.T
     norms = np.sqrt(inner.diagonal())
@@ -42,7 +32,7 @@ def orthonormal_span(columns: Floats, intercept: bool) -> Floats:
 
 
 def newton_move(basis: Floats, chance: Floats, labels: Labels) -> Floats | None:
-    """The change of scores in a Newton step, with class 0 held still. None if the Hessian is too near singular."""
+    """Return the change of scores in a Newton step with class 0 held still, or None for a nearly singular Hessian."""
     free, size = len(chance) - 1, len(basis)
     hessian = np.empty((free, size, free, size))
     for k in range(free):
@@ -68,9 +58,15 @@ def separable_by_linear_program(basis: Floats, codes: Ints, classes: int) -> boo
     return not result.success or bool(result.fun < -0.5)
 
 
-def is_separated(columns: Floats, scores: Floats, labels: Labels, intercept: bool) -> bool:
-    """Decide from columns[observation, feature] and the scores of a nearly stationary fit that misclassifies a row."""
-    basis, scores = orthonormal_span(columns, intercept), with_reference(scores)
+def is_separated(features: Features, scores: Floats, labels: Labels, intercept: bool) -> bool:
+    """Return whether the loss has no minimum, given the scores of a nearly stationary fit."""
+    if len(scores) == 1:
+        scores = np.vstack((np.zeros_like(scores), scores))
+    if margins(scores, labels.codes).min() > 1e-6:
+        return True
+    wide = features.count > features.rows
+    columns = features.row_space(intercept)[0] if wide else features.form(np.arange(features.count)).T
+    basis = orthonormal_span(columns, intercept)
     if not len(basis):
         return False
     for _ in range(3):

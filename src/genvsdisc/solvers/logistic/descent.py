@@ -16,13 +16,55 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse
-from genvsdisc.solvers.compilation import bare_kernel
-from genvsdisc.solvers.linalg.gram_lasso import violation
-from genvsdisc.solvers.logistic.candidates import Candidates
-from genvsdisc.solvers.logistic.loss import Labels, Point
-from genvsdisc.solvers.logistic.proximal_newton import NEAR
+from genvsdisc.solvers.compilation import kernel
+from genvsdisc.solvers.lasso import kkt_violations, soft_threshold, violation
+from genvsdisc.solvers.logistic.features import Pool
+from genvsdisc.solvers.logistic.loss import Labels, Point, mean_move, point_at, search_line
+from genvsdisc.solvers.logistic.newton import NEAR
 
 ROUNDS, SWEEPS, CONJUGATE_STEPS = 3, 5, 40
+# The steps at one penalty after which descent on dense columns gives way to a Gram matrix.
+DESCENT_STEPS = 25
+
+
+def descend(
+    pool: Pool,
+    labels: Labels,
+    coefs: Floats,
+    settings: Floats,
+    steps: Ints,
+    solutions: Floats,
+    scores: Floats,
+    patient: bool,
+) -> int:
+    """Do as ``Newton.solve``, from ``coefs`` and in them, on all the candidates and in float64.
+
+    Return how many penalties were solved: all, unless descent proved slow and was not told to be ``patient``.
+    """
+    point = point_at(pool.scores(coefs), labels)
+    gradient, penalised = pool.gradients(point.residual), np.arange(len(pool.unit)) > 0
+    for t, (l1, l2, tol) in enumerate(settings.tolist()):
+        best, stalls, forcing, first = np.inf, 0, 0.2, steps[t]
+        while (
+            residual := (kkt_violations(gradient + l2 * penalised * coefs, coefs, l1 * penalised) / pool.unit).max()
+        ) > tol:
+            if not patient and (first - steps[t] >= DESCENT_STEPS or stalls >= 8):
+                return t
+            if steps[t] <= 0 or stalls >= 8:
+                break
+            # Among correlated columns, violations that each look small add up.
+            forcing = max(forcing / 4, 1e-3) if residual > 0.5 * best else forcing
+            step, move = direction(pool, point, coefs, gradient, l1, l2, forcing * max(residual, 5 * tol))
+            w, d, slope = coefs[:, 1:], step[:, 1:], float(np.vdot(gradient, step))
+            descent = slope + l2 * (w * d).sum() + l1 * (np.abs(w + d) - np.abs(w)).sum()
+            length, _, reach = search_line(point, move, slope, descent, l2 * (d * d).sum())
+            coefs += length * step
+            gradient = pool.gradients(point.residual)
+            stalls = stalls + 1 if residual >= best and length * reach < 1e-4 else 0
+            best = min(best, residual)
+            steps[t] -= 1
+        solutions[t], scores[t] = coefs, point.scores
+    return len(settings)
 
 
 class Model(NamedTuple):
@@ -41,7 +83,7 @@ class Model(NamedTuple):
     move: Floats
 
 
-@bare_kernel
+@kernel
 def row_of(rows: Any, start: int, entry: int) -> int:
     """``rows`` is None for dense columns, which is settled when the kernel is compiled."""
     if rows is None:
@@ -49,7 +91,7 @@ def row_of(rows: Any, start: int, entry: int) -> int:
     return rows[np.uint64(start + entry)]
 
 
-@bare_kernel
+@kernel
 def measure(values: Floats, starts: Ints, rows: Any, model: Model, curvature: Floats, inverse: Floats) -> None:
     for k in range(len(curvature)):
         for a in range(model.bounds[k], model.bounds[k + 1]):
@@ -64,14 +106,13 @@ def measure(values: Floats, starts: Ints, rows: Any, model: Model, curvature: Fl
             model.mass[a], model.bend[a] = mass, bend if bend > 1e-12 * square else 0.0
 
 
-@bare_kernel
+@kernel
 def sweep(
     values: Floats,
     starts: Ints,
     rows: Any,
     unit: Floats,
     model: Model,
-    weights: Floats,
     point: Point,
     inverse: Floats,
     l1: float,
@@ -83,16 +124,13 @@ def sweep(
     Returns whether none was above tol when its turn came.
     """
     bounds, candidate, mass, bend, z, shifts, moves = model
-    others, slack, solved = point.spare[-1], point.spare[-2], True
-    for i in range(len(weights)):
-        others[i] = 0.0
-    for k in range(len(moves)):
-        for i in range(len(weights)):
-            others[i] += point.chance[k, i] * moves[k, i]
+    weights, others, slack, solved = point.weights, point.spare[-1], point.spare[-2], True
+    mean_move(point, moves, others)
+    coupled = len(moves) > 1
     for k in range(len(moves)):
         move, chance, curvature, total = moves[k], point.chance[k], point.curvature[k], 0.0
         for i in range(len(weights)):
-            others[i] -= chance[i] * move[i]
+            others[i] -= coupled * chance[i] * move[i]
             slack[i] = point.residual[k, i] + curvature[i] * move[i] - weights[i] * chance[i] * others[i]
             total += slack[i]
         shift = -total * inverse[k]
@@ -105,8 +143,7 @@ def sweep(
             off = violation(slope + l2 * z[a], z[a], l1) / unit[candidate[a]]
             if off > 0.2 * tol and (bend[a] > 0 or z[a] != 0):
                 solved &= off <= tol
-                pull = bend[a] * z[a] - slope
-                new = (pull - l1 if pull > l1 else pull + l1) / (bend[a] + l2) if abs(pull) > l1 and bend[a] else 0.0
+                new = soft_threshold(bend[a] * z[a] - slope, l1) / (bend[a] + l2) if bend[a] else 0.0
                 change, z[a] = new - z[a], new
                 shift -= change * mass[a] * inverse[k]
                 for entry in range(len(x)):
@@ -120,11 +157,11 @@ def sweep(
     return solved
 
 
-def descent_direction(
-    pool: Candidates, labels: Labels, point: Point, coefs: Floats, gradient: Floats, l1: float, l2: float, tol: float
+def direction(
+    pool: Pool, point: Point, coefs: Floats, gradient: Floats, l1: float, l2: float, tol: float
 ) -> tuple[Floats, Floats]:
     """A step that solves the subproblem to ``tol``, with the intercepts' step in column 0, and the scores' move."""
-    stored = flattened(pool.columns(np.float64))
+    stored = flattened(pool.columns())
     free = (coefs != 0) | (np.abs(gradient) > NEAR * l1)
     free[:, 0] = False
     (score, candidate), scores, w = np.divmod(np.flatnonzero(free), free.shape[1]), len(coefs), coefs[free]
@@ -133,14 +170,14 @@ def descent_direction(
     inverse = pool.intercept / np.maximum(point.curvature.sum(axis=1), 1e-200)
     measure(*stored, model, point.curvature, inverse)
     for rounds_left in reversed(range(ROUNDS)):
-        sweeps = (sweep(*stored, pool.unit, model, labels.weights, point, inverse, l1, l2, tol) for _ in range(SWEEPS))
+        sweeps = (sweep(*stored, pool.unit, model, point, inverse, l1, l2, tol) for _ in range(SWEEPS))
         if any(sweeps) or not rounds_left:
             break
-        solve_on_support(pool, labels, point, model, score, inverse, l1, l2, tol)
+        solve_on_support(pool, point, model, score, inverse, l1, l2, tol)
     return spread_out(pool, score, candidate, model.z - w, model.shifts), model.move
 
 
-def spread_out(pool: Candidates, score: Ints, candidate: Ints, values: Floats, shifts: Floats) -> Floats:
+def spread_out(pool: Pool, score: Ints, candidate: Ints, values: Floats, shifts: Floats) -> Floats:
     """[score, candidate], from the variables' values and the intercepts'."""
     array = np.zeros((len(shifts), len(pool.unit)))
     array[score, candidate], array[:, 0] = values, shifts
@@ -148,8 +185,7 @@ def spread_out(pool: Candidates, score: Ints, candidate: Ints, values: Floats, s
 
 
 def solve_on_support(
-    pool: Candidates,
-    labels: Labels,
+    pool: Pool,
     point: Point,
     model: Model,
     score: Ints,
@@ -171,7 +207,7 @@ def solve_on_support(
         """The loss's Hessian times a change of the scores."""
         if len(change) == 1:
             return point.curvature * change
-        return labels.weights * point.chance * (change - (point.chance * change).sum(axis=0))
+        return point.weights * point.chance * (change - (point.chance * change).sum(axis=0))
 
     def effect(step: Floats) -> tuple[Floats, Floats]:
         """On the intercepts and on the scores. A step lists the variables, then the intercepts."""

@@ -1,1 +1,0 @@
-"""The D-trace estimate of a difference between networks."""

@@ -1,1 +1,0 @@
-"""Small lassos and matrix products, which the solvers share."""

@@ -1,4 +1,4 @@
-"""The coverage of the intervals on rows kept apart, and how often new rows are said to lie far from the old."""
+"""The coverage of the intervals on a test set, and how often new rows are said to lie far from the old."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from genvsdisc.analysis.verdict.calibration import OperatingPoint, Predictions
-from genvsdisc.analysis.verdict.scores import score
-from genvsdisc.core.rules import class_scores
-from genvsdisc.tables.extent import extent_of
+from genvsdisc.analysis.verdict.recommendation import score
+from genvsdisc.rules import class_scores
+from genvsdisc.tables.distribution import extent_of
 from genvsdisc.tables.table import Table
 
 Rows = Iterator[tuple[dict[str, str], bool]]

@@ -10,12 +10,12 @@ import pandas as pd
 
 from benchmarks.tables import designs
 from benchmarks.tables.study import Study, run_study
-from genvsdisc.analysis.paired import mean_test
+from genvsdisc.analysis.curves import mean_test
 from genvsdisc.analysis.verdict.record import LEVEL
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.settings.table_options import TableOptions
 from genvsdisc.study.compare import defaults
 from genvsdisc.study.compare.defaults import Written
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 

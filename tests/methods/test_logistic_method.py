@@ -7,15 +7,15 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 from genvsdisc import Logistic
-from genvsdisc.core.rules import log_probabilities
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.methods import logistic
-from genvsdisc.methods.tuning.search import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
+from genvsdisc.rules import log_probabilities
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 
 @pytest.mark.parametrize("sizes", [(30, 50), (20, 30, 25)])
@@ -48,9 +48,10 @@ def test_quadratic_features_are_the_linear_fit_on_the_products(standardize):
     assert fit.difference[0, 1] == fit.difference[1, 0] < 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("l1_ratio", [0.0, 0.3, 1.0])
 @pytest.mark.parametrize(("sizes", "p", "unit"), [((60, 40), 8, 1e3), ((15, 20), 150, 1.0), ((20, 15, 20), 30, 0.01)])
-def test_the_lean_search_finds_what_an_exhaustive_one_does(shifted, sizes, p, unit, l1_ratio):
+def test_the_short_search_finds_what_an_exhaustive_one_does(shifted, sizes, p, unit, l1_ratio):
     sample = shifted(sizes, p)
     sample = replace(sample, X=unit * sample.X)
 

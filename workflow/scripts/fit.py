@@ -64,7 +64,7 @@ def network(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
     """Estimate and test the edges that differ between a table's classes, from all of its rows."""
     from genvsdisc.analysis.differences.edges import differing_edges
     from genvsdisc.study.stages.splits import stream_of, table_of
-    from genvsdisc.tables.design.correction import corrected
+    from genvsdisc.tables.correction import corrected
 
     _, rows = corrected(table_of(recipe, reader))
     yield sizes[0], list(map(dict, differing_edges(rows, stream=stream_of(recipe, seed), **recipe.settings["network"])))

@@ -30,7 +30,7 @@ def kept_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellRea
 
 def table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     """Read a table once, for every later job."""
-    from genvsdisc.settings.table_options import TableOptions
+    from genvsdisc.tables.options import TableOptions
     from genvsdisc.tables.reading import read_table
 
     yield sizes[0], [read_table(TableOptions.model_validate(recipe.table_options)).to_record()]
@@ -38,9 +38,9 @@ def table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -
 
 def test_set(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     """Read the test set as its table was read."""
-    from genvsdisc.settings.table_options import TableOptions
     from genvsdisc.study.stages.splits import table_of
     from genvsdisc.tables.new_rows import read_test_rows
+    from genvsdisc.tables.options import TableOptions
 
     options = TableOptions.model_validate(recipe.table_options)
     yield sizes[0], [read_test_rows(options, table_of(recipe, reader).template).to_record()]

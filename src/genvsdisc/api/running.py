@@ -15,12 +15,11 @@ from genvsdisc.api.inputs import as_file
 from genvsdisc.api.results import Answer, Results, load
 from genvsdisc.cli.workflow import run_quietly
 from genvsdisc.core.own_code import passing_imports
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import PATHS, TableOptions
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say, suggest
 from genvsdisc.study.compare.setup import Choices, prepare
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.publishing.folder import write_config
+from genvsdisc.tables.options import PATHS, TableOptions
 
 
 def run(

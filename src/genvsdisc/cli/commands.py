@@ -13,8 +13,7 @@ import typer
 from typer.core import TyperCommand
 
 from genvsdisc.core.source_code import WORKFLOW
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 if TYPE_CHECKING:
     from genvsdisc.study.config.project import Project
@@ -38,8 +37,8 @@ Params = Annotated[list[str] | None, typer.Option(help="NAME=VALUE of a swept se
 
 def open_project(configfile: list[Path] | None, directory: Path, config: list[str] | None) -> "Project":
     """Move into the project's folder, and load its config."""
+    from genvsdisc.study.config.document import parse_overrides
     from genvsdisc.study.config.loading import load_project
-    from genvsdisc.study.config.overrides import parse_overrides
 
     files = [file.absolute() for file in configfile or [directory / CONFIG]]
     os.chdir(directory)
@@ -105,7 +104,7 @@ class RunCommand(TyperCommand):
 def run(context: typer.Context) -> None:
     """Run ./config.yaml, and any rules in ./Snakefile. It takes study names and snakemake's options, such as -n."""
     from genvsdisc.cli.workflow import run_snakemake
-    from genvsdisc.study.config.yaml_file import read_yaml
+    from genvsdisc.study.config.document import read_yaml
 
     end = context.args.index("--") if "--" in context.args else len(context.args)
     parser = argparse.ArgumentParser(prog="genvsdisc run", usage=argparse.SUPPRESS, add_help=False, allow_abbrev=False)
@@ -133,7 +132,7 @@ def plan(
     as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False,
 ) -> None:
     """Show, per study and estimator, the fits cached, the fits to compute, and why."""
-    from genvsdisc.study.config.overrides import parse_overrides
+    from genvsdisc.study.config.document import parse_overrides
     from genvsdisc.study.planning.plan import make_plan
     from genvsdisc.study.planning.reasons import plan_rows, plan_text
 

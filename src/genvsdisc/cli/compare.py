@@ -10,8 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from genvsdisc.core.metrics import deciding_metrics
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 
 _LISTS = ("classes", "drop", "categorical", "numeric", "network_features", "adjust", "feature_type", "train_size")
 _OF_THE_RUN = ("out", "cores", "profile")
@@ -134,7 +133,7 @@ def compare(
 
 def _as_options(flags: dict[str, Any]) -> dict[str, Any]:
     """Return the flags that describe the study, with lists split and paths made absolute."""
-    from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS
+    from genvsdisc.tables.options import BUNDLED_PREFIX, PATHS
 
     given = {name: value for name, value in flags.items() if value is not None and name not in _OF_THE_RUN}
     given["path"] = given.pop("table")

@@ -5,8 +5,10 @@ from importlib import import_module
 import numpy as np
 import pytest
 
-from genvsdisc.analysis.summary import summarise
+from genvsdisc.analysis.comparisons import summarise
 from genvsdisc.study.compare import defaults
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from snakemake.workflow import Workflow
 from genvsdisc.core.source_code import WORKFLOW
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import ALL_STAGES, STAGES
+from genvsdisc.study.config.document import parse_overrides
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.overrides import parse_overrides
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.jobs import MANIFESTS
 

@@ -13,9 +13,8 @@ from threading import Event, Thread
 from typing import NoReturn
 
 from genvsdisc.cli.snakefile.request import Request
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.errors import InputError, say
 from genvsdisc.settings.folders import LOGS, RESULTS
-from genvsdisc.settings.terminal import say
 from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.config.project import Project

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.source_code import load_function
-from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say, suggest
 from genvsdisc.study.audit.export import find_cell
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, CellReader, Record

@@ -11,25 +11,25 @@ from genvsdisc.core.lazy import load
 
 # The keys and the classes' fields are part of the stored format. Only the paths may change.
 _KINDS = {
-    "linear rule": "core.rules.LinearRule",
-    "quadratic rule": "core.rules.QuadraticRule",
-    "centred quadratic rule": "methods.quadratic_rules.CentredQuadraticRule",
-    "class quadratic rule": "methods.quadratic_rules.ClassQuadraticRule",
+    "linear rule": "rules.LinearRule",
+    "quadratic rule": "rules.QuadraticRule",
+    "centred quadratic rule": "rules.CentredQuadraticRule",
+    "class quadratic rule": "rules.ClassQuadraticRule",
     "neutral linear rule": "methods.naive_bayes.NeutralLinearRule",
     "naive Bayes rule": "methods.naive_bayes.NaiveBayesRule",
     "presence rule": "methods.naive_bayes.PresenceRule",
-    "rescaled rule": "methods.tuning.refit.RescaledRule",
-    "evidence": "methods.moments.marginals.Evidence",
+    "rescaled rule": "methods.refit.RescaledRule",
+    "evidence": "methods.naive_bayes.Evidence",
     "coding": "tables.preparation.Coding",
-    "correction": "tables.design.correction.Correction",
-    "size factors": "tables.design.counts.SizeFactors",
-    "depth trend": "tables.design.counts.DepthTrend",
-    "adjustment": "tables.design.adjustment.Adjustment",
-    "covariate coding": "tables.design.adjustment.CovariateCoding",
-    "design": "tables.design.design.Design",
+    "correction": "tables.correction.Correction",
+    "size factors": "tables.correction.SizeFactors",
+    "depth trend": "tables.correction.DepthTrend",
+    "adjustment": "tables.adjustment.Adjustment",
+    "covariate coding": "tables.adjustment.CovariateCoding",
+    "design": "tables.table.Design",
     "template": "tables.table.Template",
-    "extent": "tables.extent.Extent",
-    "imputer": "tables.imputation.Imputer",
+    "extent": "tables.distribution.Extent",
+    "imputer": "tables.distribution.Imputer",
     "calibration": "analysis.verdict.calibration.Calibration",
     "operating point": "analysis.verdict.calibration.OperatingPoint",
 }
@@ -38,11 +38,11 @@ LAYOUT = "layout"
 
 
 class NotPlainError(TypeError):
-    """The argument is the import path of the class that is in the way."""
+    """A value is not plain data. The argument is the import path of its class."""
 
 
 def flatten(whole: object) -> dict[str, Any]:
-    """``LAYOUT``, which is text, and the arrays that it names, ``layout_0`` and so on."""
+    """Return ``LAYOUT``, which is text, and the arrays that it names, ``layout_0`` and so on."""
     arrays: dict[str, Any] = {}
 
     def lay_out(value: Any) -> Any:
@@ -63,6 +63,8 @@ def flatten(whole: object) -> dict[str, Any]:
 
 
 def rebuild(flat: Mapping[str, Any]) -> Any:
+    """Undo ``flatten``."""
+
     def build(layout: Any) -> Any:
         if isinstance(layout, list):
             return [build(item) for item in layout]

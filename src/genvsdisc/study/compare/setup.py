@@ -9,27 +9,26 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field
 
 from genvsdisc.analysis.differences.edges import network_columns
+from genvsdisc.analysis.verdict.cautions import confounding
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
-from genvsdisc.analysis.verdict.confounding import confounding
 from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.settings.table_options import BUNDLED_PREFIX, PATHS, TEST_PATHS, Name, TableOptions
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import Store, machine
 from genvsdisc.study.compare import defaults
+from genvsdisc.study.config.document import MisplacedError, validate
 from genvsdisc.study.config.importing import path_from
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.config.schema import Margin, Share
-from genvsdisc.study.config.validation import MisplacedError, validate
 from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
-from genvsdisc.tables.announcement import announcement
-from genvsdisc.tables.design.correction import corrected
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.options import BUNDLED_PREFIX, PATHS, TEST_PATHS, Name, TableOptions
+from genvsdisc.tables.preparation import check_train_sizes
 from genvsdisc.tables.reading import read_table
-from genvsdisc.tables.splits import check_train_sizes
-from genvsdisc.tables.table import WARNING, Table
+from genvsdisc.tables.table import WARNING, Table, announcement
 from genvsdisc.tables.words import listing
 
 _TABLES = {"metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration", "model"}

@@ -18,8 +18,7 @@ from pathlib import Path
 from uuid import uuid4
 
 from genvsdisc.core.source_code import load_function
-from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.terminal import say
+from genvsdisc.settings.errors import InputError, say
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.execution.guard import Guard

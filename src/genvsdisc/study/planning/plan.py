@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
-from genvsdisc.study.config.loading import located
+from genvsdisc.study.config.document import local_name, located
 from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.config.schema import SeedsConfig
-from genvsdisc.study.config.yaml_file import local_name
 from genvsdisc.study.planning.preflight import preflight
 from genvsdisc.study.planning.tasks import Planner, Task
 from genvsdisc.study.publishing.folder import Index, Publication, is_published, pieces_key

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from genvsdisc.settings.terminal import printable
+from genvsdisc.settings.errors import printable
 from genvsdisc.study.cache.store import count
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan, StudyPlan, TaskPlan

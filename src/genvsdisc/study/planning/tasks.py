@@ -6,14 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.source_code import IN_SCRIPTS, PACKAGE, Closure, closure, visit
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.settings.penalty import Penalty
-from genvsdisc.settings.table_options import TEST_PATHS, TableOptions
 from genvsdisc.study.cache.key import Recipe, digest, file_checksum, library_versions
 from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
+from genvsdisc.tables.options import TEST_PATHS, TableOptions
 
 PENALTY = asdict(Penalty())
 TABLE = {name: field.default for name, field in TableOptions.model_fields.items() if not field.is_required()}

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.results import EstimatorInfo, swept_options
+from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
+from genvsdisc.core import metrics as columns
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import Cells, Piece, Store
-from genvsdisc.study.config import columns
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.stages.fitting import DETAIL
 

@@ -6,17 +6,17 @@ from typing import Any
 
 import pandas as pd
 
-from genvsdisc.analysis.claims.premises import with_non_minimisers
+from genvsdisc.analysis.claims import with_non_minimisers
 from genvsdisc.analysis.results import Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
+from genvsdisc.core.metrics import SCENARIO
 from genvsdisc.core.provenance import Provenance
 from genvsdisc.models.traits import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CellReader
-from genvsdisc.study.config.columns import SCENARIO
 from genvsdisc.study.config.project import Study, written_out
 from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, gather, metrics_table
 from genvsdisc.study.stages.draws import model_of

@@ -18,10 +18,10 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.source_code import load_function
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.command_files import Command, Request, write_request, write_rows
 
 if TYPE_CHECKING:

@@ -19,10 +19,10 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.processes import end_with_parent, how_it_ended
 from genvsdisc.core.sample import Sample
 from genvsdisc.settings.errors import InputError
-from genvsdisc.settings.penalty import Penalty
 
 _ANSWERS = ("coefficients.csv", "decisions.csv", "details.csv", "error.txt")
 _LAST_BYTES = 4000

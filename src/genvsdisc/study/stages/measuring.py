@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from genvsdisc.core.fit import Fit
-from genvsdisc.core.rules import LinearRule
+from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.estimation import estimation_errors
 from genvsdisc.evaluation.risk.exact_error import exact_error
 from genvsdisc.evaluation.risk.limit_error import limit_error
@@ -15,7 +15,7 @@ from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import GaussianModel, Model
-from genvsdisc.settings.penalty import Penalty
+from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.draws import fresh_rows, model_of
 from genvsdisc.study.stages.fitting import fit_from_record, outcome
 

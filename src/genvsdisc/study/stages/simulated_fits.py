@@ -7,12 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.core.fit import Fit
-from genvsdisc.core.fit_check import plain_rule
-from genvsdisc.core.rules import predicted_classes
+from genvsdisc.core.fit import Fit, plain_rule
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.tuning.refit import RescaledRule, refit
+from genvsdisc.methods.refit import RescaledRule, refit
 from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.rules import predicted_classes
 from genvsdisc.study.stages.fitting import fit_to_record
 
 

@@ -11,7 +11,7 @@ import pytest
 ROOT = Path(__file__).parent.parent
 PUBLIC = {
     "genvsdisc": (
-        "Answer Replay Study compare load run "
+        "Answer Replay Study WORKFLOW compare load run "
         "DTrace Fit FusedPrecisions InputError LinearDiscriminant LinearRule Logistic Model NaiveBayes Penalty "
         "QuadraticDiscriminant QuadraticRule Sample ShrunkenCentroids SparseDiscriminant "
         "ThresholdedMeans ThresholdedPrecisions"

@@ -12,10 +12,13 @@ rule aggregate:
     resources:
         mem_mb=planner.mem_mb("aggregate"),
         runtime=planner.runtime("aggregate"),
+    params:
+        python=planner.python,
+        script=planner.scripts / "aggregate.py",
     message:
         "aggregate {wildcards.study}"
     shell:
-        "{planner.python} {planner.scripts:q}/aggregate.py {log:q} {output:q}"
+        "{params.python} {params.script:q} {log:q} {output:q}"
 
 
 # These are no outputs of `aggregate`, since Snakemake would delete the last results when that job fails on a cluster.
@@ -41,7 +44,10 @@ rule index:
     log:
         planner.logs / "index/index.log",
     localrule: True
+    params:
+        python=planner.python,
+        script=planner.scripts / "aggregate.py",
     message:
         "index"
     shell:
-        "{planner.python} {planner.scripts:q}/aggregate.py {log:q} {output.manifest:q}"
+        "{params.python} {params.script:q} {log:q} {output.manifest:q}"

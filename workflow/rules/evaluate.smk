@@ -13,10 +13,13 @@ rule evaluate:
     resources:
         mem_mb=planner.mem_mb("evaluate"),
         runtime=planner.runtime("evaluate"),
+    params:
+        python=planner.python,
+        script=planner.scripts / "evaluate.py",
     message:
         "evaluate {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/evaluate.py {log:q} {output:q}"
+        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"
 
 
 checkpoint settle_round:

@@ -13,7 +13,10 @@ rule fit:
     resources:
         mem_mb=planner.mem_mb("fit"),
         runtime=planner.runtime("fit"),
+    params:
+        python=planner.python,
+        script=planner.scripts / "fit.py",
     message:
         "fit {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/fit.py {log:q} {output:q}"
+        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"

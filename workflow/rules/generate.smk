@@ -13,7 +13,10 @@ rule generate:
     resources:
         mem_mb=planner.mem_mb("generate"),
         runtime=planner.runtime("generate"),
+    params:
+        python=planner.python,
+        script=planner.scripts / "generate.py",
     message:
         "generate {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {planner.python} {planner.scripts:q}/generate.py {log:q} {output:q}"
+        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"

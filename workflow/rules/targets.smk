@@ -18,8 +18,11 @@ rule export_coefficients:
         planner.logs / "coefficients/{study}.log",
     wildcard_constraints:
         study=planner.study_names,
+    params:
+        python=planner.python,
+        script=planner.scripts / "export.py",
     shell:
-        "{planner.python} {planner.scripts:q}/export.py {log:q} {output:q}"
+        "{params.python} {params.script:q} {log:q} {output:q}"
 
 
 rule export_sample:
@@ -33,5 +36,8 @@ rule export_sample:
     wildcard_constraints:
         study=planner.study_names,
         cell=r"[^/]*=[^/]*",
+    params:
+        python=planner.python,
+        script=planner.scripts / "export.py",
     shell:
-        "{planner.python} {planner.scripts:q}/export.py {log:q} {output:q}"
+        "{params.python} {params.script:q} {log:q} {output:q}"

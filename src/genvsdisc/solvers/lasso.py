@@ -36,8 +36,8 @@ class Lasso(NamedTuple):
 def empty_lasso(room: int, precision: type = np.float64) -> Lasso:
     """Return buffers for so many variables. ``precision`` is that of G and the slack."""
     penalties, x, allowed = np.empty((3, room))
-    gram, slack = np.empty((room, room), precision), np.empty(room, precision)
-    return Lasso(gram, slack, penalties, x, allowed, np.empty(room, np.int64), np.empty(room * (room + 3)))
+    support, spare = np.empty(room, np.int64), np.empty(room * (room + 3))
+    return Lasso(np.empty((room, room), precision), np.empty(room, precision), penalties, x, allowed, support, spare)
 
 
 def solve_on(hessian: Floats, gradient: Floats, penalties: Floats, start: Floats, tol: float) -> Floats:

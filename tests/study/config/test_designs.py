@@ -107,7 +107,7 @@ def test_a_swept_range_and_a_derived_cell_can_be_named(bench):
     means = {"method": "thresholded_means", "sweep": {"penalty": {"from": 0.01, "to": 1, "points": 3}}}
     project = bench.plan(BASE | {"p": [16, 36], "s": "round(sqrt(p))", "n": "p", "estimators": {"m": means}}).project
     _, cell, fits = find_cell(project, "a", {"n": "36"}, 0)
-    assert cell == {"model": "isotropic", "p": 36, "s": 6, "n": 36}
+    assert cell == {"model": "isotropic", "p": 36, "s": 6, "n": 36, "seed": 0}
     assert [task.estimator.label for task in fits] == ["m (penalty=0.01)", "m (penalty=0.1)", "m (penalty=1)"]
 
 

@@ -55,7 +55,7 @@ class Planner:
 
     request: Request
     session: Session | None
-    scripts = str(SCRIPTS)
+    scripts = SCRIPTS
 
     @classmethod
     def of(cls, workflow: Workflow, config: Mapping[str, Any]) -> "Planner":

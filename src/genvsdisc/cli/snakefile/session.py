@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 import traceback
 from collections import defaultdict
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event, Thread, current_thread, main_thread
 from typing import NoReturn
 
 from genvsdisc.cli.snakefile.request import Request
@@ -41,6 +42,8 @@ def refuse(message: object) -> NoReturn:
 
 @contextmanager
 def refusing() -> Iterator[None]:
+    """Turn an error into one message. Ctrl-C acts at once, where asyncio would wait for the planning to end."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler) if current_thread() is main_thread() else None
     try:
         yield
     except KeyboardInterrupt:
@@ -49,6 +52,9 @@ def refusing() -> Iterator[None]:
         refuse(error)
     except Exception:
         refuse(traceback.format_exc())
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGINT, handler)
 
 
 @dataclass

@@ -223,7 +223,7 @@ def solve_path(
         (blocks, _, kkt), pool = zip(*follower.follow(l1, l2, tol, max_iter), strict=True), follower.pool
         joined = np.concatenate([widened(block[0], len(pool.unit)) for block in blocks])
         # Keep the features that were used, and undo the centring.
-        used = joined[:, :, 1:].any(axis=(0, 1)).nonzero()[0]
+        used = np.flatnonzero(joined[:, :, 1:].any(axis=(0, 1)))
         used = used[pool.chosen[used].argsort()]
         intercepts = joined[:, :, 0] - joined @ pool.means
         return Solutions(pool.chosen[used], joined.take(used + 1, axis=2), intercepts, np.concatenate(kkt))

@@ -24,6 +24,8 @@ MARGIN = 0.75
 LANES = 16
 # The products of so few columns are quicker to check in full than by a bound.
 FEW_FACTORS = 64
+# From this many entries, reading X is slow enough for a bound to pay on a long path.
+BEYOND_CACHE = 4_000_000
 # The rows in an orthonormal basis of their span, and the map from coefficients in that basis to the features'.
 Span = tuple[Floats, Callable[[Floats], Floats]]
 
@@ -34,6 +36,7 @@ class Features:
     def __init__(self, X: Any) -> None:
         self.X, self.sparse = X, is_sparse(X)
         self.rows, self.count = X.shape
+        self.bounded, self.constant = False, np.ones((1, self.rows))
 
     def form(self, chosen: Ints) -> Any:
         """Return the chosen features as rows."""
@@ -47,9 +50,43 @@ class Features:
         """Return the inner product of each row of ``residuals`` with each feature."""
         return residuals @ self.X
 
+    @cached_property
+    def norms(self) -> Floats:
+        """Each column's norm about its mean, which will do since e is orthogonal to the constant."""
+        return np.sqrt(np.einsum("ij,ij->j", self.X, self.X) - (1 - 1e-6) * self.gradients[0] ** 2)
+
     def screen(self, residuals: Floats, l1: Floats) -> Floats:
-        """Do as ``correlate``, except that a product which is proved to be under its row's l1 may be an estimate."""
-        return self.correlate(residuals)
+        """Do as ``correlate``, except that a product which is proved to be under its row's l1 may be an estimate.
+
+        The residuals of a path lie close to a few orthonormal directions q, whose gradients are kept. If r = Σ c·q + e,
+        a feature f has |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are formed and checked.
+        While they are too many, the main direction of e is added.
+        """
+        if not self.bounded:
+            return self.correlate(residuals)
+        if not l1.all():
+            self.directions = np.linalg.qr(np.vstack([self.constant, residuals]).T)[0].T
+            self.gradients = self.correlate(self.directions)
+            return residuals @ self.directions.T @ self.gradients
+        while True:
+            shares = residuals @ self.directions.T
+            missed, estimates = (
+                (residuals - shares @ self.directions) / l1[:, None],
+                shares / l1[:, None] @ self.gradients,
+            )
+            sizes = np.maximum(estimates.max(axis=0), -estimates.min(axis=0))
+            suspects = np.flatnonzero(sizes + np.linalg.norm(missed, axis=1).max() * self.norms > 1)
+            # Features that pass the penalty by their estimate stay suspects whatever is added.
+            if np.count_nonzero(sizes[suspects] < 1) * (len(l1) + 12) <= self.count or len(self.directions) >= 32:
+                break
+            direction = np.linalg.eigh(missed @ missed.T)[1][:, -1:].T @ missed
+            direction /= np.linalg.norm(direction)
+            self.directions = np.vstack((self.directions, direction))
+            self.gradients = np.vstack((self.gradients, self.correlate(direction)))
+        estimates *= l1[:, None]
+        for part in np.array_split(suspects, 1 + len(suspects) * self.rows // 100_000):
+            estimates[:, part] = residuals @ self.form(part).T
+        return estimates
 
     def combine(self, coefs: Floats) -> Floats:
         """Return the scores of each row of ``coefs``."""
@@ -116,7 +153,7 @@ class Products(Features):
         self.columns, self.p = np.ascontiguousarray(X.T), self.count
         self.upper = np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
         self.count = len(self.upper)
-        self.directions, self.gradients = np.empty((0, self.rows)), np.empty((0, self.count))
+        self.bounded, self.constant = self.p > FEW_FACTORS, self.constant[:0]
 
     @cached_property
     def norms(self) -> Floats:
@@ -139,38 +176,6 @@ class Products(Features):
             minus, plus = scaled[:negatives], scaled[negatives:]
             (plus.T @ plus - minus.T @ minus).take(self.upper, out=row)
         return out
-
-    def screen(self, residuals: Floats, l1: Floats) -> Floats:
-        """The residuals of a path lie close to a few orthonormal directions q, whose gradients are kept.
-
-        If r = Σ c·q + e, a feature f has |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are
-        formed and checked. While they are too many, the main direction of e is added.
-        """
-        if self.p <= FEW_FACTORS:
-            return self.correlate(residuals)
-        if not l1.all():
-            self.directions = np.linalg.qr(residuals.T)[0].T
-            self.gradients = self.correlate(self.directions)
-            return residuals @ self.directions.T @ self.gradients
-        while True:
-            shares = residuals @ self.directions.T
-            missed, estimates = (
-                (residuals - shares @ self.directions) / l1[:, None],
-                shares / l1[:, None] @ self.gradients,
-            )
-            sizes = np.maximum(estimates.max(axis=0), -estimates.min(axis=0))
-            suspects = np.flatnonzero(sizes + np.linalg.norm(missed, axis=1).max() * self.norms > 1)
-            # Features that pass the penalty by their estimate stay suspects whatever is added.
-            if np.count_nonzero(sizes[suspects] < 1) * (len(l1) + 12) <= self.count or len(self.directions) >= 32:
-                break
-            direction = np.linalg.eigh(missed @ missed.T)[1][:, -1:].T @ missed
-            direction /= np.linalg.norm(direction)
-            self.directions = np.vstack((self.directions, direction))
-            self.gradients = np.vstack((self.gradients, self.correlate(direction)))
-        estimates *= l1[:, None]
-        for part in np.array_split(suspects, 1 + len(suspects) * self.rows // 100_000):
-            estimates[:, part] = residuals @ self.form(part).T
-        return estimates
 
     def combine(self, coefs: Floats) -> Floats:
         triangle, scores = np.zeros((self.p, self.p)), []

@@ -15,7 +15,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.lasso import kkt_violations
 from genvsdisc.solvers.logistic.descent import descend
-from genvsdisc.solvers.logistic.features import MARGIN, Features, Pool, Span
+from genvsdisc.solvers.logistic.features import BEYOND_CACHE, MARGIN, Features, Pool, Span
 from genvsdisc.solvers.logistic.loss import Labels, null_intercepts, residuals_of
 from genvsdisc.solvers.logistic.newton import Newton
 
@@ -136,6 +136,8 @@ class PathFollower:
         if self.screened:
             start = np.array([problem.coefs for problem in self.problems])
             residuals = residuals_of(start, Labels(codes, weights[:, None]))
+            if penalties > BLOCK and residuals.size == features.rows >= 500 and not features.sparse:
+                features.bounded |= features.X.size >= BEYOND_CACHE
             self.sizes = features.largest_gradients(residuals.reshape(-1, features.rows))
             self.penalty = self.sizes.max()
         else:

@@ -1,4 +1,5 @@
-# `make` runs every study, `make test` the tests, `make lint` the static checks, `make bench` the benchmarks.
+# `make` runs every study, `make lint` the static checks, and `make bench` the benchmarks.
+# `make test` runs the quick tests, and `make test-all` also those that are marked slow.
 # `make docs` builds the manual into site/.
 # `make classics` sets the tool against published results, and runs the longer studies of classics/config.yaml.
 # `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows, and `make newest`
@@ -9,7 +10,7 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEWEST := 3.14
 
-.PHONY: all classics install test lint docs lowest newest bench
+.PHONY: all classics install test test-all lint docs lowest newest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
@@ -27,8 +28,9 @@ $(READY): requirements.txt pyproject.toml
 	touch $@
 
 # One process more than there are cores, since the tests on Slurm mostly wait.
-test: $(READY)
-	$(BIN)/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
+test: ONLY := -m "not slow"
+test test-all: $(READY)
+	$(BIN)/python -m pytest --numprocesses $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal $(ONLY)
 
 docs: $(READY)
 	$(BIN)/mkdocs build

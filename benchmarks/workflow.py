@@ -235,17 +235,17 @@ def million(scratch: Path) -> None:
     import numpy as np
 
     from genvsdisc.study.cache.records import _npy
-    from genvsdisc.study.cache.store import HEADER, Piece, write_piece
+    from genvsdisc.study.cache.store import HEADER, CacheFile, write_cache_file
 
     study = {"p": 64, "estimators": PAPER | QUARTER | {"raw": {"method": "thresholded_means", "penalty": 0}}}
     snakemake(folder := project(scratch, seeds=100, **study))
-    for piece in [Piece(path) for path in folder.glob("results/store/*/*/*/*.npz")]:
+    for piece in [CacheFile(path) for path in folder.glob("results/store/*/*/*/*.npz")]:
         with np.load(piece.path) as arrays:
             members = {f"{name}.npy": _npy(arrays[name]) for name in arrays.files if name != HEADER}
             for first in range(100, 5300, 100):
                 cells = {seed + first: sizes for seed, sizes in piece.cells.items()}
                 members["seed.npy"] = _npy(arrays["seed"] + first)
-                write_piece(piece.path.parents[1] / f"{first}-{first + 99}", piece.header, cells, members)
+                write_cache_file(piece.path.parents[1] / f"{first}-{first + 99}", piece.header, cells, members)
     (folder / "config.yaml").write_text(json.dumps({"studies": {"bench": GRID | study | {"seeds": 5300}}}))
     cost = snakemake(folder)
     peak(f"publishing 1,017,600 fits and their bounds in {cost.cpu:.0f} CPU s", cost, "4 GB")

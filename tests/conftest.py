@@ -15,8 +15,12 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """The tests on Slurm mostly wait, so they start first, while the others can fill the cores."""
+    """Tests that start the whole workflow are slow. Those on Slurm mostly wait, so they go first."""
+    for item in items:
+        if item.path.parent.name in ("workflow", "cli", "api") and item.path.name != "test_figure2.py":
+            item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name != "test_cluster.py")
 
 
@@ -47,7 +51,7 @@ def made_up():
 
     from genvsdisc.analysis.estimator_info import EstimatorInfo
     from genvsdisc.analysis.results import StudyResults
-    from genvsdisc.models.traits import traits_of
+    from genvsdisc.models.registry import traits_of
 
     def build(estimators, curves, *, n=(25, 50, 100, 200, 400), p=(512,), s=(4,), seeds=12, sweep=None, **fields):
         rng, rows, sweep = np.random.default_rng(0), [], sweep or {}

@@ -16,7 +16,7 @@ from genvsdisc.analysis.classics import efron_efficiency, known_answer
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.models.traits import traits_of
+from genvsdisc.models.registry import traits_of
 
 RUNS, SEEDS, LEVEL = 400, 20, 0.05
 MEANS = EstimatorInfo("a", "thresholded_means", "generative", "rate", {"rate": 1}, {})

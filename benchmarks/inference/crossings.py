@@ -11,7 +11,7 @@ from genvsdisc.analysis.comparisons import compare
 from genvsdisc.analysis.curves import Scenario
 from genvsdisc.analysis.findings import burn_ins, crossings
 from genvsdisc.core.penalty import Penalty
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods import logistic, naive_bayes
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.sampling import draw_samples

@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from genvsdisc.analysis.classics import CLASSICS, candes_sur_boundary, efron_efficiency, known_answer, raudys_error
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.report.figures.curves import of_known_answer
 from genvsdisc.settings.errors import InputError

@@ -13,12 +13,11 @@ from sklearn.datasets import load_iris
 from genvsdisc.core.fit import Fit, checked
 from genvsdisc.core.penalty import Penalty, parse_penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods import thresholded_means
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.models.registry import MODELS
+from genvsdisc.models.registry import MODELS, traits_of
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.models.traits import traits_of
 from genvsdisc.rules import LinearRule, log_probabilities, predicted_classes
 from genvsdisc.settings.errors import InputError
 

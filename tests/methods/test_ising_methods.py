@@ -7,7 +7,7 @@ from scipy.optimize import linprog
 from sklearn.linear_model import LogisticRegression
 
 from genvsdisc import InputError, Penalty, Sample
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods import kliep, logistic, pseudolikelihood
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.sampling import draw_samples

@@ -9,7 +9,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from genvsdisc import Logistic
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods import logistic
 from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
 from genvsdisc.models.isotropic import Isotropic

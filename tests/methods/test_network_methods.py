@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.evaluation.risk.quadratic_error import quadratic_rule_error
+from genvsdisc.evaluation.quadratic_error import quadratic_rule_error
 from genvsdisc.methods import dtrace, thresholded_precisions
 from genvsdisc.methods.networks import _half_log_det_ratio
 from genvsdisc.methods.tuning import deal_folds, held_out_losses, part_of

@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods.moments import class_means
 from genvsdisc.methods.thresholded_means import _noise_level, fit
 from genvsdisc.models.isotropic import Isotropic

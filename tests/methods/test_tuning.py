@@ -11,12 +11,11 @@ from sklearn.metrics import log_loss, zero_one_loss
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.evaluation.oracle import judge as true_loss
+from genvsdisc.evaluation.error import judge as true_loss
 from genvsdisc.methods import logistic
 from genvsdisc.methods.tuning import deal_folds, held_out_losses, part_of, tune
-from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.isotropic import Isotropic
-from genvsdisc.models.sampling import draw_samples
+from genvsdisc.models.sampling import FreshRows, draw_samples
 from genvsdisc.rules import LinearRule, QuadraticRule, log_probabilities
 from genvsdisc.settings.errors import InputError
 

@@ -5,10 +5,9 @@ import pytest
 from scipy.special import expit, logsumexp
 from scipy.stats import binom, chisquare
 
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.models import ising
-from genvsdisc.models.ising import Ising
-from genvsdisc.models.spins import ForestSpins, GibbsSpins, ListedSpins
+from genvsdisc.models.ising import ForestSpins, GibbsSpins, Ising, ListedSpins
 from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.settings.errors import InputError
 

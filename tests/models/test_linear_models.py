@@ -5,8 +5,7 @@ import pytest
 from scipy import stats
 
 from genvsdisc.core.penalty import Penalty
-from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.evaluation.risk.limit_error import limit_error
+from genvsdisc.evaluation.error import exact_error, limit_error
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.isotropic import Isotropic

@@ -4,17 +4,16 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from genvsdisc.evaluation.risk.rule_error import rule_error
+from genvsdisc.evaluation.error import rule_error
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.correlated import Correlated
-from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import GaussianModel, Model, as_declared
 from genvsdisc.models.product import Bernoulli, Poisson
-from genvsdisc.models.sampling import draw_samples
-from genvsdisc.models.traits import traits_of
+from genvsdisc.models.registry import traits_of
+from genvsdisc.models.sampling import FreshRows, draw_samples
 from genvsdisc.rules import LinearRule
 
 

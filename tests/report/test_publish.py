@@ -16,7 +16,7 @@ from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.results import Network
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.models.gmrf import GMRF
-from genvsdisc.models.traits import traits_of
+from genvsdisc.models.registry import traits_of
 from genvsdisc.report import publish
 from genvsdisc.report.figures import curves as curve_figures
 from genvsdisc.report.figures import sweeps as sweep_figures

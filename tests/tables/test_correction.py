@@ -75,7 +75,7 @@ def test_the_regression_is_least_squares_on_each_features_own_rows(rng):
                 [*np.diff(fitted.effects[:, j]), *(fitted.slopes - fitted.borrowed)[:, j]], coefficients[:3]
             )
             assert fitted.squares[:, j].sum() == pytest.approx(((X[rows, j] - design @ coefficients) ** 2).sum())
-            assert fitted.freedom[:, j].sum() == pytest.approx(rows.sum() - rank)
+            assert fitted.df[:, j].sum() == pytest.approx(rows.sum() - rank)
 
 
 @pytest.mark.parametrize(("size", "low", "high"), [(0, 0.42, 0.58), (1, 0.93, 1)])

@@ -184,12 +184,12 @@ def table_recipe(folder):
 
 def test_the_key_is_the_content_of_the_files_that_are_read(tmp_path):
     ten_x(tmp_path / "run")
-    first = table_recipe(tmp_path).lineage
+    first = table_recipe(tmp_path).key
     (tmp_path / "run/notes.txt").write_text("not read")
-    assert table_recipe(tmp_path).lineage == first
+    assert table_recipe(tmp_path).key == first
     for change in ({"X": 2 * COUNTS.T}, {"features": GENES[::-1]}, {"barcodes": CELLS[::-1]}):
         ten_x(tmp_path / "run", **change)
-        assert table_recipe(tmp_path).lineage != first
+        assert table_recipe(tmp_path).key != first
 
 
 def test_a_sparse_table_comes_back_from_the_store(tmp_path):

@@ -211,19 +211,3 @@ def test_corollaries_need_a_penalty_at_the_rate():
         assert len(names("gmrf", "thresholded_precisions", "rate", None, {"class_penalty": class_penalty})) == count
     linf, l2 = corollaries("isotropic", "logistic", "rate")
     assert (linf.predicted(100, np.e, 4), l2.predicted(100, np.e, 4)) == pytest.approx((0.1, 0.2))
-
-
-def test_sharing_work_among_estimators_changes_no_row():
-    sample, shared = draw(WEAK_CHAIN, 300), {}
-    for method, penalty, options in [
-        ("dtrace", 0.1, {}),
-        ("dtrace", 0.2, CENTRED),
-        ("logistic", 0.05, {"features": "quadratic"}),
-        ("logistic", 0, {"features": "quadratic"}),
-    ]:
-        fit, options = fitted(sample, method, penalty, options)
-        alone, together = (
-            check_fit(WEAK_CHAIN, sample, fit, method=method, options=options, shared=kept) for kept in (None, shared)
-        )
-        assert alone
-        np.testing.assert_equal(together, alone)

@@ -100,14 +100,14 @@ class Project:
         return code, text
 
     def call(self, module, *arguments, ok=True, **options):
-        before = self.pieces()
+        before = self.cache_files()
         if options or module not in ("snakemake", "genvsdisc"):
             process = self.start(module, *arguments, **options)
             text, code = process.communicate(timeout=600)[0], process.returncode
         else:
             code, text = self.forked(module, *arguments)
         assert (code == 0) == ok, text
-        new = self.pieces() - before
+        new = self.cache_files() - before
         return Outcome(code, text, self.cells("fit", new), self.cells("evaluate", new))
 
     def run(self, *arguments, cores=1, **options):
@@ -127,12 +127,12 @@ class Project:
         assert not forecast or f"\n{forecast} fits to compute" in outcome.text
         return outcome
 
-    def pieces(self, stage="*"):
+    def cache_files(self, stage="*"):
         return set(self.store.glob(f"{stage}/*/*/*.npz"))
 
     def cells(self, stage, pieces=None):
         total = 0
-        for path in self.pieces(stage) if pieces is None else pieces & self.pieces(stage):
+        for path in self.cache_files(stage) if pieces is None else pieces & self.cache_files(stage):
             with zipfile.ZipFile(path) as archive:
                 total += sum(len(g["n"]) * len(g["seeds"]) for g in json.loads(archive.read("header.json"))["cells"])
         return total

@@ -27,7 +27,7 @@ def test_a_study_publishes_every_file_with_its_provenance(finished):
     assert all(hashlib.sha256(path.read_bytes()).hexdigest() == sha for path, sha in listed.items())
     assert record["libraries"]["numpy"] == np.__version__
     assert record["config"]["studies"]["tiny"]["n"] == [10, 20]
-    for path in finished.pieces():
+    for path in finished.cache_files():
         with np.load(path, allow_pickle=False) as archive:
             assert json.loads(dict(archive)["header.json"])["format"] == 1
 
@@ -92,9 +92,9 @@ def test_verify_finds_a_method_that_no_longer_gives_its_cached_numbers(finished)
 
 def test_clean_removes_only_what_the_config_no_longer_reaches(finished):
     del finished.study["estimators"]["disc"]
-    before = finished.pieces()
+    before = finished.cache_files()
     assert "Would remove 3 files" in finished.command("clean", "--dry-run").text
-    assert finished.pieces() == before
+    assert finished.cache_files() == before
     finished.command("clean")
     assert finished.cells("fit") == 6
     assert [row["to_compute"] + row["to_evaluate"] for row in finished.plan()] == [0]

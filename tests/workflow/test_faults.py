@@ -149,8 +149,8 @@ def alter_a_number(path):
 def test_damaged_cache_files_are_replaced(finished, damage):
     expected = finished.numbers()
     damaged = [
-        min(finished.pieces("fit")),
-        *(p for p in finished.pieces("evaluate") if b"fit_seconds.npy" in p.read_bytes()),
+        min(finished.cache_files("fit")),
+        *(p for p in finished.cache_files("evaluate") if b"fit_seconds.npy" in p.read_bytes()),
     ]
     for path in damaged:
         damage(path)

@@ -71,7 +71,7 @@ def test_graphs_and_summary_show_every_stage_and_file_before_and_after_a_run(fin
 
     manifests = [finished.folder / file for file, (rule, _) in after.items() if rule == "fit"]
     listed = {finished.folder / file for path in manifests for file in json.loads(path.read_text())["files"]}
-    assert listed == finished.pieces("fit")
+    assert listed == finished.cache_files("fit")
 
 
 def test_a_study_a_file_and_a_rule_of_ones_own_are_targets(new_project):
@@ -80,7 +80,7 @@ def test_a_study_a_file_and_a_rule_of_ones_own_are_targets(new_project):
     project.config["studies"]["other"] = project.study | {"seeds": 9}
     project.run("hello", "results/tiny/figures/sketch.png")
     assert (project.folder / "hello.txt").read_text() == "hello\n"
-    assert not project.pieces()
+    assert not project.cache_files()
     figure = project.folder / "results/tiny/figures/paired_error.pdf"
     assert "\n36 fits to compute" in project.run("-n", "results").text
     for target in ("tiny", "results/tiny/", "results/tiny/metrics.csv", figure):
@@ -107,7 +107,7 @@ def test_a_rule_that_reads_published_files_follows_them(finished):
     assert "Nothing to be done" in run_and_compare().text
 
     # The manifests stay, and are not believed, whatever else Snakemake goes by.
-    min(finished.pieces("fit")).unlink()
+    min(finished.cache_files("fit")).unlink()
     due = jobs(finished.run("-n", "copies/summary.csv", "--rerun-triggers", "mtime"))
     assert due == {"fit": 1, "evaluate": 1, "aggregate": 1, "study_file": 1, "copy": 1}
     shutil.rmtree(finished.folder / ".snakemake")
@@ -136,7 +136,9 @@ def test_coefficients_and_samples_are_files_that_a_rule_can_ask_for(finished):
 
 def test_groups_are_refused(new_project):
     project = new_project()
-    assert "Error: --groups" in project.run("--groups", "fit=g", "evaluate=g", ok=False).text and not project.pieces()
+    assert (
+        "Error: --groups" in project.run("--groups", "fit=g", "evaluate=g", ok=False).text and not project.cache_files()
+    )
 
 
 def test_a_dry_run_of_another_config_costs_nothing(finished):
@@ -212,13 +214,13 @@ def test_forcing_works_from_a_profile_and_from_the_api(finished):
 
 
 def test_delete_all_output_removes_the_published_files_and_keeps_the_cells(finished):
-    results, pieces = finished.folder / "results", finished.pieces()
+    results, pieces = finished.folder / "results", finished.cache_files()
     (results / "tiny/notes.csv").write_text("mine")
     finished.run("--delete-all-output")
     left = {path.name for folder in ("tiny", "manifests") for path in (results / folder).rglob("*") if path.is_file()}
     assert left == {"notes.csv", ".published.json"}
     assert not (results / "index.html").exists()
-    assert finished.pieces() == pieces
+    assert finished.cache_files() == pieces
     outcome = finished.run("-n")
     assert "\n0 fits to compute" in outcome.text
     assert "aggregate" in jobs(outcome)

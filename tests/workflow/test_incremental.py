@@ -196,9 +196,9 @@ def test_forcing_one_study_also_replaces_what_others_made_from_its_cells(finishe
 
 @pytest.mark.parametrize("flags", ["--touch --forceall", "--forceall --until generate", "--forcerun fit tiny"])
 def test_flags_that_would_only_discard_cells_are_refused(finished, flags):
-    before = finished.pieces()
+    before = finished.cache_files()
     assert "Error: " in finished.run(*flags.split(), ok=False).text
-    assert finished.pieces() == before
+    assert finished.cache_files() == before
 
 
 def test_kept_samples_are_the_redrawn_ones(finished):

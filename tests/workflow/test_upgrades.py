@@ -14,7 +14,7 @@ import yaml
 from pandas.testing import assert_frame_equal
 
 from genvsdisc.study.cache.records import RecordReader
-from genvsdisc.study.cache.store import Piece
+from genvsdisc.study.cache.store import CacheFile
 
 # A project that commit 425f3c6 ran, less its figures and pages. It has a study of each model.
 RELEASED = Path(__file__).parents[1] / "released/format-1.tar.xz"
@@ -34,7 +34,7 @@ def due(project):
 
 
 def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
-    pieces = [Piece(path) for path in released.pieces()]
+    pieces = [CacheFile(path) for path in released.cache_files()]
     assert len(pieces) == 44
     for piece in pieces:
         assert piece.intact
@@ -49,9 +49,9 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
     before = released.numbers()
     assert all("genvsdisc adopt" in row["why"] for row in released.plan())
 
-    stored, cells = released.pieces("fit"), released.cells("fit")
+    stored, cells = released.cache_files("fit"), released.cells("fit")
     released.command("clean")
-    assert released.pieces("fit") == stored, "clean spares what adopt can use"
+    assert released.cache_files("fit") == stored, "clean spares what adopt can use"
 
     # A sample as large as the store compares every cell of every model.
     said = released.command("adopt", "--cells", 100, ok=False).text
@@ -113,7 +113,7 @@ def test_an_archive_reruns_elsewhere_and_notices_other_numbers(new_project, tmp_
     assert "--tables" in project.command("archive", "--out", "no.zip", "--pieces", ok=False).text
     project.command("archive", "--out", tmp_path / "paper.zip")
     project.command("archive", "--out", tmp_path / "whole.tar.gz", "--tables", "--pieces")
-    stored = {piece.name for piece in project.pieces()}
+    stored = {piece.name for piece in project.cache_files()}
     for gone in (project.folder, tmp_path / "lib"):
         shutil.rmtree(gone)
     for name in ("paper.zip", "whole.tar.gz"):

@@ -16,16 +16,18 @@ def study(worker: "Worker", publication: "Publication") -> list[Path]:
     """Gather the cells, analyse them, and put the new files in place of the last ones."""
     from genvsdisc.report.publish import write_study
     from genvsdisc.study.cache.records import CellReader
-    from genvsdisc.study.publishing.folder import pieces_key, publishing, read_published
+    from genvsdisc.study.publishing.folder import files_key, publishing, read_published
     from genvsdisc.study.publishing.gather import find_sources
     from genvsdisc.study.publishing.index import refresh_index
-    from genvsdisc.study.publishing.provenance import provenance, write_provenance
-    from genvsdisc.study.publishing.results import study_results
+    from genvsdisc.study.publishing.results import provenance, study_results, write_provenance
 
     sources, folder = find_sources(publication.tasks, worker.store), publication.study.folder
     record = provenance(worker, publication, sources)
     results = study_results(publication.study, sources, CellReader(worker.store), record)
-    cached, ours = pieces_key(file for source in sources for file in source.pieces), not publication.study.config.output
+    cached, ours = (
+        files_key(file for source in sources for file in source.cache_files),
+        not publication.study.config.output,
+    )
     with publishing(
         folder, publication.key, cached, worker.notes.append, inputs=record["inputs"], ours=ours
     ) as staging:

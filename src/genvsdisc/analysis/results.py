@@ -11,7 +11,7 @@ from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.metrics import Metric, metrics_of
 from genvsdisc.core.provenance import Provenance
-from genvsdisc.models.traits import ModelTraits
+from genvsdisc.models.registry import ModelTraits
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.record import Verdict
 from genvsdisc.analysis.wording import rounded, written
 from genvsdisc.core.metrics import METRICS, Metric
-from genvsdisc.models.traits import ModelTraits
+from genvsdisc.models.registry import ModelTraits
 from genvsdisc.tables.words import counted
 from genvsdisc.theory.rates import Corollary, corollaries
 

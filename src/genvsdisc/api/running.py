@@ -93,7 +93,7 @@ def run(
 
 
 def _saved(config: Mapping[str, Any], home: Path) -> Path:
-    """In a file, so that provenance can name it. Other studies get another file, and these stay explained."""
+    """Save the config in a file named by its content, so that provenance can always name it."""
     try:
         plain = json.loads(json.dumps(config, default=_plain))
     except TypeError as error:
@@ -105,7 +105,7 @@ def _saved(config: Mapping[str, Any], home: Path) -> Path:
 
 
 def _plain(value: Any) -> Any:
-    """A function or class stands for its import path."""
+    """Return the value, with a function or class replaced by its import path."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if callable(value) and hasattr(value, "__qualname__"):
@@ -136,7 +136,7 @@ def compare(
     progress: bool = True,
     **options: Any,
 ) -> Answer:
-    """Which approach suits a table, and what differs between its classes. It is ``genvsdisc compare``.
+    """Return which approach suits a table, and what differs between its classes. It is ``genvsdisc compare``.
 
     Parameters
     ----------

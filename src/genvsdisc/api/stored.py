@@ -15,7 +15,7 @@ from genvsdisc.analysis.wording import require
 from genvsdisc.core.metrics import Metric
 from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.models.traits import ModelTraits, traits_of
+from genvsdisc.models.registry import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.words import listing
 

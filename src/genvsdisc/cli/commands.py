@@ -252,7 +252,7 @@ def verify(
     plan = make_plan(open_project(configfile, directory, config), studies or ())
     checked, problems = verify_cells(plan, cells, seed)
     problems += compare_published(plan, others) if others else []
-    say(*problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'s' * (len(problems) != 1)}.")
+    say(*problems, f"Recomputed {checked} cells: {len(problems) or 'no'} problem{'' if len(problems) == 1 else 's'}.")
     raise typer.Exit(1 if problems else 0)
 
 
@@ -287,7 +287,7 @@ def adopt(
     elif not refused:
         say("Nothing to adopt: no cell is due to an upgrade alone. An edit to your code or table is never crossed.")
     due = sum(row.to_compute for row in plan_rows(make_plan(project, studies or ())))
-    say(f"{due:,} fits are left to compute." + " Run the workflow to publish." * bool(kept or due))
+    say(f"{due:,} fits are left to compute.{' Run the workflow to publish.' if kept or due else ''}")
     raise typer.Exit(1 if refused and due else 0)
 
 
@@ -305,7 +305,7 @@ def archive(
     config: Overrides = None,
 ) -> None:
     """Write one file from which a stranger reruns and verifies the studies."""
-    from genvsdisc.study.archive.packing import write_archive
+    from genvsdisc.study.audit.archive import write_archive
     from genvsdisc.study.planning.plan import make_plan
 
     out = out.absolute()

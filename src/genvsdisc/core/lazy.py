@@ -10,14 +10,14 @@ from typing import Any
 
 
 def load(path: str) -> Any:
-    """The object at an import path such as ``sklearn.svm.LinearSVC``."""
+    """Return the object at an import path such as ``sklearn.svm.LinearSVC``."""
     module, _, name = path.rpartition(".")
     return getattr(import_module(module), name)
 
 
 @cache
 def exports(package: str, init_file: str) -> dict[str, str]:
-    """The import path behind each name that a package's ``__init__`` imports, for type checkers or for real."""
+    """Return the import path behind each name that a package's ``__init__`` imports, for type checkers or for real."""
     imports = (node for node in ast.walk(ast.parse(Path(init_file).read_bytes())) if isinstance(node, ast.ImportFrom))
     return {
         alias.asname or alias.name: f"{resolve_name('.' * node.level + (node.module or ''), package)}.{alias.name}"
@@ -27,7 +27,7 @@ def exports(package: str, init_file: str) -> dict[str, str]:
 
 
 def export_lazily(package: str, init_file: str) -> Callable[[str], Any]:
-    """A module ``__getattr__`` that serves the names imported under ``if TYPE_CHECKING``."""
+    """Return a module ``__getattr__`` that serves the names imported under ``if TYPE_CHECKING``."""
 
     def get(name: str) -> Any:
         if name not in exports(package, init_file):

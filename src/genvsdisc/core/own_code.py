@@ -131,7 +131,7 @@ def _is_for_user(frame: FrameType | None) -> bool:
 
 
 def locate(module: str, folders: Sequence[str]) -> Path | None:
-    """The file that an import from these folders would load, found without running anything."""
+    """Return the file that an import from these folders would load, found without running anything."""
     spec = None
     for part in module.split("."):
         if (spec := PathFinder.find_spec(part, folders)) is None:

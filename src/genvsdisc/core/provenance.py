@@ -1,10 +1,10 @@
-"""The records of where numbers came from: a recipe, the header of a piece, and provenance.json."""
+"""The records of where numbers came from: a recipe, the header of a cache file, and provenance.json."""
 
 from typing import Any, TypedDict
 
 
 class RecipeRecord(TypedDict):
-    """What a lineage hashes. ``upstream`` holds lineages, by role."""
+    """What a cache key hashes. ``upstream`` holds cache keys, by role."""
 
     stage: str
     function: str
@@ -16,7 +16,7 @@ class RecipeRecord(TypedDict):
 
 
 class Adopted(TypedDict):
-    """The evidence for carrying cells over from the lineage ``source``, which may have adopted them ``before``."""
+    """The evidence for carrying cells over from the cache key ``source``, which may have adopted them ``before``."""
 
     source: str
     on: str
@@ -28,7 +28,7 @@ class Adopted(TypedDict):
 
 
 class Origin(TypedDict, total=False):
-    """When and where a piece was computed, and the further files that its job ``loaded``. Early pieces lack some."""
+    """When and where a cache file was computed, and the further files that its job ``loaded``. Early ones lack some."""
 
     created: str
     host: str
@@ -41,7 +41,7 @@ class Origin(TypedDict, total=False):
 
 
 class Header(Origin, total=False):
-    """A piece's header.json. It is empty for a piece that cannot be read."""
+    """A cache file's header.json. It is empty for a cache file that cannot be read."""
 
     format: int
     lineage: str
@@ -52,7 +52,7 @@ class Header(Origin, total=False):
     timeout: float | None
 
 
-class PieceUsed(Origin):
+class FileUsed(Origin):
     file: str
     stage: str
     kind: str
@@ -86,6 +86,6 @@ class Provenance(TypedDict, total=False):
     libraries: dict[str, str]
     code: dict[str, str]
     inputs: dict[str, str]
-    pieces: list[PieceUsed]
+    pieces: list[FileUsed]
     described: dict[str, Any]
     published: dict[str, str]

@@ -17,7 +17,7 @@ from platformdirs import user_cache_dir
 
 @cache
 def cache_folder(kind: str) -> Path | None:
-    """The first that can be written of the chosen folder, the user's cache, and a private temporary folder."""
+    """Return the first that can be written of the chosen folder, the user's cache, and a private temporary folder."""
     # A job points NUMBA_CACHE_DIR elsewhere for users' own functions, after copying it to our variable, empty or not.
     chosen = os.environ.get("GENVSDISC_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR"))
     for base in (chosen, user_cache_dir()):
@@ -38,7 +38,7 @@ def cache_folder(kind: str) -> Path | None:
 
 
 def read(file: Path) -> bytes | None:
-    """What ``write`` stored, or None if the file is absent or damaged."""
+    """Return what ``write`` stored, or None if the file is absent or damaged."""
     try:
         content = file.read_bytes()
     except OSError:

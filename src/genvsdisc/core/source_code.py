@@ -41,7 +41,7 @@ class Closure:
 
     @property
     def names(self) -> frozenset[str]:
-        """Every attribute and piece of text in the files: a setting that is not among them is never read."""
+        """Every attribute and cache file of text in the files: a setting that is not among them is never read."""
         return frozenset().union(*(_analyse(source_of(name, path)).names for name, path in self.files.items()))
 
 
@@ -52,12 +52,12 @@ class _Source(NamedTuple):
 
 
 def code_fingerprint(module: str) -> str:
-    """One hash of a module and of the source that it imports."""
+    """Return one hash of a module and of the source that it imports."""
     return hashlib.sha256(repr(closure([module]).fingerprints).encode()).hexdigest()[:20]
 
 
 def fingerprint(source: bytes) -> str:
-    """A hash of source code that comments, docstrings and layout do not change."""
+    """Return a hash of source code that comments, docstrings and layout do not change."""
     return _analyse(source).fingerprint
 
 
@@ -155,7 +155,7 @@ def _only_exports(path: Path) -> bool:
 
 
 def _exported(name: str) -> list[str]:
-    """The modules behind a name that one of our packages exports; ``*`` stands for all of them."""
+    """Return the modules behind a name that one of our packages exports; ``*`` stands for all of them."""
     parent, _, attribute = name.rpartition(".")
     path = source_file(parent) if parent else None
     if path is None or not _only_exports(path):

@@ -15,12 +15,12 @@ from genvsdisc.rules import log_probabilities, predicted_classes
 
 
 def held_out_metrics(decision: Floats, y: Ints, calibrated: bool) -> dict[str, float]:
-    """Every metric of held-out rows. Those of probabilities need ``calibrated`` decisions, that is, log-odds."""
+    """Return every metric of held-out rows. Those of probabilities need ``calibrated`` decisions: log-odds."""
     return {name: float(values.mean()) for name, values in row_values(decision, y, calibrated).items()}
 
 
 def row_values(decision: Floats, y: Ints, calibrated: bool) -> dict[str, Floats]:
-    """Every metric's value for each row; NaN where the decisions cannot give that metric."""
+    """Return every metric's value for each row; NaN where the decisions cannot give that metric."""
     decision, values = np.clip(decision, -1e300, 1e300), {}
     for metric in METRICS.values():
         if metric.function:
@@ -42,7 +42,7 @@ def log_loss(decision: Floats, y: Ints, calibrated: bool) -> Floats:
 
 
 def brier(decision: Floats, y: Ints, calibrated: bool) -> Floats:
-    """Summed over the classes, and for two classes halved, as is the custom."""
+    """Return each row's squared error, summed over the classes, and halved for two classes as is the custom."""
     gaps = np.exp(log_probabilities(decision))
     gaps[np.arange(len(y)), y] -= 1
     return np.asarray((gaps**2).sum(axis=1) / (2 if gaps.shape[1] == 2 else 1))
@@ -60,7 +60,7 @@ def auc(decision: Floats, y: Ints, calibrated: bool) -> Floats:
 
 
 def _auc(scores: Floats, positive: Bools) -> Floats:
-    """From each row's placement: the share of the other class that it is rightly ordered with (DeLong's components)."""
+    """Return DeLong's components, from the share of the other class that each row is rightly ordered with."""
     placement = np.empty(len(scores))
     placement[positive] = _share_below(scores[positive], scores[~positive])
     placement[~positive] = 1 - _share_below(scores[~positive], scores[positive])

@@ -38,7 +38,7 @@ def _rows(X: Any) -> list[bytes]:
 def own_value(
     path: str, fit: Fit, decisions: Floats | None, test: Sample, model: object, where: str
 ) -> dict[str, float]:
-    """Nothing for a fit that has nothing to measure. An error stops the job, since a gap would bias the mean."""
+    """Return a user's metric of a fit, if it can have one. An error stops the job, since a gap biases the mean."""
     if decisions is not None:
         fit = replace(fit, rule=StoredDecisions(test.X, decisions))
     if fit.rule is None and fit.difference is None:

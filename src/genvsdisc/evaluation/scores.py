@@ -1,4 +1,7 @@
-"""Balanced error, AUC, log-loss and Brier score under a model: exact where there is a formula, else on fresh rows."""
+"""A fit's further metrics under a model: the errors of its estimate, and its AUC, log-loss and the like.
+
+A score is exact where there is a formula, and is otherwise taken on fresh rows.
+"""
 
 from copy import copy
 from math import erfc, nan, sqrt
@@ -6,10 +9,10 @@ from math import erfc, nan, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.evaluation.held_out import brier, log_loss, row_values
-from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.models.sampling import FreshRows
 from genvsdisc.rules import LinearRule, Rule
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
@@ -17,8 +20,34 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _SCORES, _LOG_ODDS = np.arange(-9.0, 10, 3), np.array([-36.0, -12, -4, 0, 4, 12, 36])
 
 
+def estimation_errors(estimate: Floats, truth: Floats, classes: int = 2) -> dict[str, float]:
+    """Norms run over every entry, so a matrix's ℓ2 error is Frobenius. A matrix's support is its edges.
+
+    Beyond two classes only the differences between them mean anything, and the support is the features that have any.
+    """
+    by_class = classes > 2 and len(truth) == classes
+    gap, centred = estimate - truth, truth
+    if by_class:
+        gap, centred = gap - gap.mean(axis=0), truth - truth.mean(axis=0)
+        estimate, truth = np.ptp(estimate, axis=0), np.ptp(truth, axis=0)
+    l2_error, size = sqrt(np.vdot(gap, gap)), sqrt(np.vdot(centred, centred))
+    entries = np.triu_indices(len(truth), 1) if truth.ndim == 2 else slice(None)
+    chosen, real = estimate[entries] != 0, truth[entries] != 0
+    hits, picks, targets = (int(np.count_nonzero(each)) for each in (chosen & real, chosen, real))
+    return {
+        "linf_error": float(np.abs(gap).max()),
+        "l2_error": l2_error,
+        "relative_l2_error": l2_error / size if size else nan,
+        "true_positives": hits,
+        "false_positives": picks - hits,
+        "precision": hits / picks if picks else nan,
+        "recall": hits / targets if targets else nan,
+        "exact_support": int(hits == picks == targets),
+    }
+
+
 def scores(rule: Rule | None, decisions: Floats | None, calibrated: bool, fresh: FreshRows) -> dict[str, float]:
-    """Of a rule, or of one that is known only by its ``decisions`` on the fresh rows."""
+    """Return the scores of a rule, or of one that is known only by its ``decisions`` on the test rows."""
     model = fresh.model
     if isinstance(rule, LinearRule) and isinstance(model, GaussianModel) and len(fresh.shares) == 2:
         found = _normal_scores(rule, model)
@@ -34,7 +63,7 @@ def scores(rule: Rule | None, decisions: Floats | None, calibrated: bool, fresh:
 
 
 def _balanced_error(rule: Rule, model: Model) -> float | None:
-    """The error where the classes are equally likely. A model's own formula may have the prior built in."""
+    """Return the error where the classes are equally likely. A model's own formula may have the prior built in."""
     if model.prior != 0.5:
         if hasattr(model, "error") and not isinstance(model, GaussianModel):
             return None

@@ -7,7 +7,7 @@ from genvsdisc.settings.errors import InputError
 
 
 def directions(p: int, s: int, classes: int, distance: float, covariance: Floats | None, seed: int | None) -> Floats:
-    """Weights w on s features, such that any two of the means Σw lie ``distance`` apart in Mahalanobis distance.
+    """Return weights w on s features, such that any two of the means Σw lie ``distance`` apart in Mahalanobis distance.
 
     For two classes this is w₁ − w₀, (p,), and constant on the first s features. For more it is each class's w about
     their mean, (classes, p), and those features are dealt out to the classes in turn. With a ``seed``, the features
@@ -40,5 +40,5 @@ def directions(p: int, s: int, classes: int, distance: float, covariance: Floats
 
 
 def about_mean(difference: Floats) -> Floats:
-    """Each class's weights about their mean, (classes, p)."""
+    """Return each class's weights about their mean, (classes, p)."""
     return np.outer([-0.5, 0.5], difference) if difference.ndim == 1 else difference

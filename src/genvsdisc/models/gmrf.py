@@ -107,7 +107,7 @@ def _default_rho(graph: str, adjacency: Floats) -> float:
 
 
 def _admissible_rho(shared: Floats, adjacencies: Floats) -> tuple[float, float]:
-    """The range that keeps shared + rho·A positive definite in both classes, rounded inwards to four digits."""
+    """Return the range that keeps shared + rho·A positive definite in both classes, rounded inwards to four digits."""
     whitening = np.linalg.inv(np.linalg.cholesky(shared))
     eigenvalues = np.linalg.eigvalsh(whitening @ adjacencies @ whitening.T)
 

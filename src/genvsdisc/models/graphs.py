@@ -13,7 +13,7 @@ GRAPHS = ("chain", "grid", "hub", "random")
 def class_adjacencies(
     graph: str, p: int, s: int, edge_factor: float, hub_size: int, mean_degree: float, graph_seed: int
 ) -> tuple[Floats, Ints]:
-    """Both classes' adjacency matrices, of which the second has ``edge_factor`` on s edges; and those edges."""
+    """Return both classes' adjacency matrices, of which the second has ``edge_factor`` on s edges; and those edges."""
     if graph_seed < 0:
         raise InputError(f"graph_seed is {graph_seed}. Choose a whole number, 0 or more.")
     if not isfinite(edge_factor) or edge_factor == 1:
@@ -36,7 +36,7 @@ def _adjacency(edges: Ints, p: int) -> Floats:
 
 
 def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: int) -> Ints:
-    """The edges (j, k) with j < k, in lexicographic order, as an (edges, 2) array."""
+    """Return the edges (j, k) with j < k, in lexicographic order, as an (edges, 2) array."""
     if graph == "chain":
         pairs = [(j, j + 1) for j in range(p - 1)]
     elif graph == "grid":

@@ -12,7 +12,7 @@ from genvsdisc.rules import Rule
 from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
-    from genvsdisc.models.traits import Theory
+    from genvsdisc.models.registry import Theory
 
 # What a model may say of its distribution, here or in a built-in subclass.
 _OF_DISTRIBUTION = frozenset(
@@ -116,11 +116,11 @@ class Model:
         return float(np.log(self.prior / (1 - self.prior)))
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
-        """A sample of one class, (rows, p), using no randomness but ``rng``."""
+        """Return a sample of one class, (rows, p), using no randomness but ``rng``."""
         raise NotImplementedError(f"{type(self).__name__} needs a method draw(label, rows, rng).")
 
     def draw_statistics(self, label: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        """A few rows, and weights that sum to ``rows``, with the sufficient statistics of such a draw."""
+        """Return a few rows, and weights that sum to ``rows``, with the sufficient statistics of such a draw."""
         raise NotImplementedError(f"{type(self).__name__} cannot draw sufficient statistics. Use draw: rows.")
 
 

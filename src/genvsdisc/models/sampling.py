@@ -1,22 +1,28 @@
-"""Samples, each drawn from the start of one random stream per class.
+"""Training samples and test rows, each drawn from the start of one random stream per class.
 
 A built-in model's rows are independent, so its sample of size n is the first rows of a larger one. A user's ``draw``
 may treat rows by their place or their number, so it is called once for each size.
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
+from genvsdisc.rules import Rule, checked_decision, predicted_classes
 from genvsdisc.settings.errors import InputError
 
 # Built-in rows are drawn in chunks of one size, since BLAS may round differently for another shape.
 CHUNK_ROWS = 64
 # The streams 0 and 1 are the first two classes' training rows, 2 and 3 their test rows, and 4 is the fit's.
 _FURTHER_TRAINING, _FURTHER_TEST = 5, 6
+_BLOCK_ROWS = 1024
+# Many classes share about 40 blocks, so that the cost does not grow with their number.
+_BLOCKS_PER_CLASS, _BLOCKS = 10, 40
+_MOST_KEPT = 2**25
 
 
 def class_stream(stream: list[int], label: int, test: bool = False) -> list[int]:
@@ -49,7 +55,7 @@ def draw_rows(model: Model, label: int, rows: int, rng: np.random.Generator) -> 
 
 
 def draw_samples(model: Model, sizes: Iterable[int], stream: list[int], statistics: bool = False) -> Iterator[Sample]:
-    """One sample for each n, class 0 first. Each depends on the model, its own n and the stream alone."""
+    """Return one sample for each n, class 0 first. Each depends on the model, its own n and the stream alone."""
     sizes, draws = list(sizes), Draws(model, stream, statistics)
     return (draws.sample(n, max(sizes)) for n in sizes)
 
@@ -69,7 +75,7 @@ class Draws:
         return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
 
     def pools(self, largest: int) -> list[Floats]:
-        """Each class's rows, which if nested are drawn once, for the ``largest`` size that will be asked for."""
+        """Return each class's rows, which if nested are drawn once, for the ``largest`` size that will be asked for."""
         if largest > self._largest or not self.nested:
             counts = self._counts(largest)
             rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
@@ -78,7 +84,7 @@ class Draws:
         return self._pools
 
     def first_rows(self, pools: list[Floats], n: int) -> Floats:
-        """The part that belongs to the sample of size n: of the pools, or of anything with a row for each of theirs."""
+        """Return the rows of each class's pool that belong to the sample of size n."""
         return np.concatenate([pool[:rows] for pool, rows in zip(pools, self._counts(n), strict=True)])
 
     def _counts(self, n: int) -> tuple[int, ...]:
@@ -94,3 +100,48 @@ def _statistics(model: Model, counts: tuple[int, ...], stream: list[int]) -> Sam
     X, weights = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
     y = np.repeat(np.arange(len(counts)), [len(part[1]) for part in parts])
     return Sample(X, y, weights, model.family, carries=model.statistics or "rows")
+
+
+class FreshRows:
+    """The same rows for every rule of one seed, so that comparisons stay paired. They come class by class."""
+
+    def __init__(self, model: Model, stream: list[int]) -> None:
+        self.model, self.stream, self.shares = model, stream, model.class_shares
+        self.rows_per_class = _BLOCK_ROWS * min(_BLOCKS_PER_CLASS, -(-_BLOCKS // len(self.shares)))
+        self.y = np.repeat(np.arange(len(self.shares)), self.rows_per_class)
+
+    def decisions(self, rule: Rule) -> Floats:
+        blocks = self._kept if len(self.y) * self.model.p <= _MOST_KEPT else self._blocks()
+        return np.concatenate([checked_decision(rule, X.copy(), len(self.shares)) for X in blocks])
+
+    def mistakes(self, decisions: Floats) -> Bools:
+        """Return which rows they get wrong: (classes, rows_per_class)."""
+        return np.asarray(predicted_classes(decisions) != self.y).reshape(-1, self.rows_per_class)
+
+    @cached_property
+    def sample(self) -> tuple[Sample, Ints]:
+        """As many of the rows as hold the classes in their true shares and fit in memory, and their places."""
+        rows = min(self.rows_per_class / self.shares.max(), _MOST_KEPT / self.model.p)
+        counts = np.maximum(np.round(rows * self.shares), 1).astype(np.int64)
+        parts, places = [], []
+        for label, count in enumerate(counts):
+            # A user's rows may differ by their place in a block, so a part of one is taken at random.
+            among = count if is_nested(self.model) else count + -count % _BLOCK_ROWS
+            chosen = np.sort(np.random.default_rng(label).permutation(among)[:count])
+            parts.append(np.concatenate([*self._class_blocks(label, among)])[chosen])
+            places.append(label * self.rows_per_class + chosen)
+        place = np.concatenate(places)
+        return Sample(np.concatenate(parts), self.y[place], families=self.model.family), place
+
+    @cached_property
+    def _kept(self) -> list[Floats]:
+        return list(self._blocks())
+
+    def _blocks(self) -> Iterator[Floats]:
+        for label in range(len(self.shares)):
+            yield from self._class_blocks(label, self.rows_per_class)
+
+    def _class_blocks(self, label: int, rows: int) -> Iterator[Floats]:
+        rng = np.random.default_rng(class_stream(self.stream, label, test=True))
+        for start in range(0, rows, _BLOCK_ROWS):
+            yield draw_rows(self.model, label, min(_BLOCK_ROWS, rows - start), rng)

@@ -45,7 +45,7 @@ class Regression(NamedTuple):
     between: Floats
     contrasts: Floats
     squares: Floats
-    freedom: Floats
+    df: Floats
     leverage: Floats
 
 
@@ -98,7 +98,7 @@ def _fit(X: Floats, members: Floats, Z: Floats, blocks: Ints) -> Regression:
         between=by_feature(explained**2).sum(axis=0),
         contrasts=by_feature(leverage.sum(axis=1, keepdims=True))[0].round(),
         squares=by_feature(members.T @ residuals**2),
-        freedom=by_feature(members.T @ free).round(9),
+        df=by_feature(members.T @ free).round(9),
         leverage=by_feature(members.T @ leverage),
     )
 
@@ -177,7 +177,7 @@ def _credibility(fitted: Regression) -> Floats:
     """Return each class coefficient's posterior mean over its estimate, under the likeliest spike-and-slab prior."""
     from scipy.special import chdtri, fdtrc
 
-    squares, df = fitted.squares.sum(axis=0), fitted.freedom.sum(axis=0)
+    squares, df = fitted.squares.sum(axis=0), fitted.df.sum(axis=0)
     tested = (df > 0.5) & (fitted.contrasts > 0) & (fitted.between > 0)
     contrasts, between = fitted.contrasts[tested], fitted.between[tested]
     ratio = between / contrasts * df[tested] / np.maximum(squares[tested], 1e-20 * between)

@@ -266,7 +266,7 @@ def check_depth(table: Table, notes: list[str]) -> None:
     logs = np.log(size_factors(counts, np.ones(counts.shape[1], bool), normalize).of(counts))
     Z = covariate_columns(table.covariates, design, len(logs))
     fitted = regress_subjects(logs[:, None], table.y, Z, table.groups, paired=design.paired)
-    means, df, contrasts = fitted.effects[:, 0], fitted.freedom.sum(), fitted.contrasts[0]
+    means, df, contrasts = fitted.effects[:, 0], fitted.df.sum(), fitted.contrasts[0]
     if (ratio := np.exp(np.ptp(means))) <= _LEAST_DEPTH_RATIO or df < 0.5:
         return
     # At a stricter level than that of the features' tests, depth could pass unseen and make them all differ.

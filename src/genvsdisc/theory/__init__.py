@@ -5,9 +5,14 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from genvsdisc.theory.checks import Check, check_estimate, unique_on_support
-    from genvsdisc.theory.excess_risk import check_excess_risk, excess_risk_constant
-    from genvsdisc.theory.fixed_point import fixed_point_map
+    from genvsdisc.theory.checks import (
+        Check,
+        check_estimate,
+        check_excess_risk,
+        check_thresholding,
+        excess_risk_constant,
+        unique_on_support,
+    )
     from genvsdisc.theory.losses.exponential_family import (
         BernoulliLoss,
         ExponentialFamilyLoss,
@@ -17,9 +22,8 @@ if TYPE_CHECKING:
     from genvsdisc.theory.losses.logistic import LogisticLoss, QuadraticLogisticLoss
     from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability
     from genvsdisc.theory.losses.networks import DTraceLoss, GMRFLoss
+    from genvsdisc.theory.numerical import attained_constant, fixed_point_map, minimise
     from genvsdisc.theory.rates import corollaries
-    from genvsdisc.theory.reference_solver import minimise
-    from genvsdisc.theory.search import attained_constant
     from genvsdisc.theory.statements import STATEMENTS, check_fit
     from genvsdisc.theory.theorems import (
         cap,
@@ -29,7 +33,6 @@ if TYPE_CHECKING:
         theorem2,
         theorem2_repaired,
     )
-    from genvsdisc.theory.thresholding import check_thresholding
 
 __all__ = [
     "STATEMENTS",

@@ -1,18 +1,19 @@
-"""Setting an estimate against what Theorems 1 and 2 promise for it."""
+"""Setting an estimate against what Theorems 1 and 2, Lemma 4 and the bound on excess risk promise for it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import inf, nan
+from math import erf, inf, nan, sqrt
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability, parameter, sup_norm
 from genvsdisc.theory.losses.problems import Problem
-from genvsdisc.theory.reference_solver import minimise
+from genvsdisc.theory.numerical import minimise
 from genvsdisc.theory.theorems import Guarantee, certificate, theorem1, theorem2, theorem2_repaired
 
 Theorem = Callable[[Curvature, Separability, float, float], Guarantee]
@@ -84,7 +85,7 @@ class Check:
 
 
 def within(observed: float, bound: float, scale: float = 1.0) -> bool:
-    """Whether a bound holds up to the rounding of numbers of size ``scale``. Some bounds are attained exactly."""
+    """Return whether a bound holds up to rounding at this ``scale``. Some bounds are attained exactly."""
     return observed <= bound + _ROUNDING * (bound + scale)
 
 
@@ -181,9 +182,10 @@ def check_estimate(
 def check_solution(
     problem: Problem, fitted: Floats, penalty: float, separability: Separability | None, costly: bool
 ) -> list[Check]:
-    """``check_estimate``, for a problem that other estimates may share."""
-    loss, centre, gradient = problem.loss, problem.truth, problem.noise
-    theorems, support = (PENALISED, problem.support) if penalty else (PLAIN, loss.support(centre, 0.0))
+    """Do as ``check_estimate``, for arguments that are known to be valid."""
+    loss, centre = problem.loss, problem.truth
+    gradient = sup_norm(loss.gradient(centre))
+    theorems, support = (PENALISED, loss.support(centre)) if penalty else (PLAIN, loss.support(centre, 0.0))
     observed = sup_norm(fitted - centre)
     strays = np.count_nonzero(fitted) - np.count_nonzero(fitted[support])
 
@@ -218,7 +220,7 @@ def check_solution(
 
     affordable = loss.cost(support) <= (COSTLY_BUDGET if costly else CHEAP_BUDGET)
     if not (costly and affordable):
-        best_curvature, best_constants = problem.optimistic if penalty else loss.optimistic(centre, support)
+        best_curvature, best_constants = loss.optimistic(centre, support)
         at_best = {
             name: theorem(best_curvature, separability or best_constants, gradient, penalty).unmet or unsolved
             for name, theorem in theorems.items()
@@ -256,3 +258,110 @@ def check_solution(
         )
         for name, theorem in theorems.items()
     ]
+
+
+def soft_threshold(values: Floats, threshold: float) -> Floats:
+    """Written apart from the methods' own, since the theory shares no code with what it checks."""
+    return np.sign(values) * np.maximum(np.abs(values) - threshold, 0)
+
+
+def check_thresholding(truth: ArrayLike, raw: ArrayLike, threshold: float) -> Check:
+    """Check Lemma 4: if e = ‖raw − truth‖∞ ≤ λ, there is no false support, and no error exceeds λ + e.
+
+    The row reports the ℓ2 error and √s (λ + e); the ℓ∞ and ℓ1 claims have to hold as well.
+
+    Parameters
+    ----------
+    truth : array_like
+        The true parameter, θ*.
+    raw : array_like
+        The estimate before thresholding.
+    threshold : float
+        λ.
+
+    Returns
+    -------
+    Check
+        For the statement ``lemma4``.
+
+    Examples
+    --------
+    >>> round(check_thresholding([1.0, 0.0], [1.1, 0.05], 0.2).bound, 3)
+    0.3
+    """
+    centre = parameter(truth, "the truth")
+    noisy = parameter(raw, "the raw estimate", len(centre))
+    if not 0 <= threshold < inf:
+        raise InputError(f"the threshold is {threshold}. Give a finite number, 0 or more.")
+    noise, size = sup_norm(noisy - centre), np.count_nonzero(centre)
+    errors = np.abs(soft_threshold(noisy, threshold) - centre)
+    strays = np.count_nonzero(errors[centre == 0])
+    reach, scale, length = threshold + noise, sup_norm(centre), float(np.linalg.norm(errors))
+    norms = ((sup_norm(errors), 1.0), (length, sqrt(size)), (float(errors.sum()), float(size)))
+    holds = not strays and all(within(error, factor * reach, factor * scale) for error, factor in norms)
+    unmet = "" if threshold >= noise else "the threshold is below the noise"
+    return Check(
+        "lemma4",
+        state_of(unmet, holds),
+        length,
+        sqrt(size) * reach,
+        reason=unmet,
+        support_claim=state_of(unmet, not strays),
+        off_support=float(strays),
+        loss_penalty=threshold,
+        noise=noise,
+    )
+
+
+def excess_risk_constant(distance: float) -> float:
+    """Return the conjectured C = (2Φ(δ) − 1)/(4δ²), for means 2δ apart. A vanishing backward rule attains it.
+
+    Parameters
+    ----------
+    distance : float
+        2δ, the distance between the means.
+
+    Returns
+    -------
+    float
+        C.
+
+    Examples
+    --------
+    >>> round(excess_risk_constant(2.0), 4)
+    0.1707
+    """
+    if not distance > 0:
+        raise InputError(f"the means lie {distance} apart. The excess-risk bound needs them to differ.")
+    return erf(distance / (2 * sqrt(2))) / distance**2
+
+
+def check_excess_risk(means: Floats, rule: LinearRule, excess_error: float) -> Check:
+    """excess ≤ C (‖w − w*‖² + (w·m + b)²). Taking the offset at the midpoint m keeps C free of p.
+
+    Parameters
+    ----------
+    means : ndarray
+        The true means of the two isotropic classes, (2, p).
+    rule : LinearRule
+        The fitted rule.
+    excess_error : float
+        The rule's 0-1 error less the Bayes error.
+
+    Returns
+    -------
+    Check
+        For the statement ``excess_risk``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> check_excess_risk(np.array([[-1.0], [1.0]]), LinearRule(np.array([1.0]), 0.0), 0.0).state
+    'held'
+    """
+    best = means[1] - means[0]
+    constant, gap = excess_risk_constant(sqrt(best @ best)), rule.weights - best
+    offset = float(rule.weights @ (means[0] + means[1]) / 2 + rule.intercept)
+    bound = constant * (float(gap @ gap) + offset**2)
+    state = state_of("", within(excess_error, bound))
+    return Check("excess_risk", state, excess_error, bound, proved=0, excess_constant=constant, source="conjectured")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.models.traits import ModelTraits, traits_of
+from genvsdisc.models.registry import ModelTraits, traits_of
 
 _LOGISTIC = "κ² s² γₙ² νₙ⁴ log p"
 _ISOTROPIC = "log p"
@@ -35,7 +35,7 @@ class Corollary:
         return "√(s log p / n)" if self.metric == "l2_error" else "√(log p / n)"
 
     def predicted(self, n: ArrayLike, p: ArrayLike, s: ArrayLike) -> Floats:
-        """The value of ``rate``; the metric divided by it is the measured constant."""
+        """Return the value of ``rate``; the metric divided by it is the measured constant."""
         coordinates = np.asarray(s, dtype=float) if self.metric == "l2_error" else 1.0
         return np.sqrt(coordinates * np.log(np.asarray(p, dtype=float)) / np.asarray(n, dtype=float))
 
@@ -47,7 +47,7 @@ def corollaries(
     penalty: object = None,
     options: Mapping[str, object] | None = None,
 ) -> list[Corollary]:
-    """The results that speak of this method on a built-in model, or one with these traits, at this form of penalty.
+    """Return the results that speak of this method and form of penalty, on a model with this name or these traits.
 
     They need a penalty of order √(log p / n). Corollaries 4 and 5 are about the difference before thresholding, so
     they also cover a ``penalty`` of 0; such a threshold keeps their ℓ∞ rate, by Lemma 4. None covers an elastic

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +13,20 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.theory.checks import PENALISED, PLAIN, Check, check_solution, within
-from genvsdisc.theory.excess_risk import check_excess_risk
+from genvsdisc.theory.checks import (
+    PENALISED,
+    PLAIN,
+    Check,
+    check_excess_risk,
+    check_solution,
+    check_thresholding,
+    soft_threshold,
+    within,
+)
 from genvsdisc.theory.losses import problems
 from genvsdisc.theory.losses.logistic import QuadraticLogisticLoss
 from genvsdisc.theory.losses.loss import sup_norm
 from genvsdisc.theory.losses.problems import Problem
-from genvsdisc.theory.thresholding import check_thresholding, soft_threshold
-
-T = TypeVar("T")
 
 STATEMENTS = ("theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk")
 
@@ -37,13 +42,6 @@ class _Case:
     options: dict[str, Any]
     costly: bool
     wanted: Sequence[str]
-    shared: dict[object, object]
-
-    def built(self, build: Callable[..., T], *arguments: object) -> T:
-        """A problem of this model and sample, which is made once for all their fits."""
-        if (key := (build, *arguments)) not in self.shared:
-            self.shared[key] = build(self.model, self.sample, *arguments)
-        return cast(T, self.shared[key])
 
     def wants_theorems(self, penalty: float) -> bool:
         return isfinite(penalty) and any(name in self.wanted for name in (PENALISED if penalty else PLAIN))
@@ -54,7 +52,7 @@ class _Case:
         return check_solution(problem, np.ravel(estimate), penalty, None, self.costly)
 
     def is_difference(self, candidate: Floats) -> bool:
-        """Whether the fit is this closed-form estimator, and not a variant of it."""
+        """Return whether the fit is this closed-form estimator, and not a variant of it."""
         return within(sup_norm(candidate - self.difference), 0.0, 1 + sup_norm(candidate))
 
     def lemma4(self, truth: Floats, raw: Floats) -> list[Check]:
@@ -65,7 +63,7 @@ class _Case:
 
 
 def _worse_class(per_class: list[list[Check]]) -> Iterator[Check]:
-    """One row for each statement, which holds only if it does for both classes."""
+    """Yield one row for each statement, which holds only if it does for both classes."""
 
     def severity(check: Check) -> tuple[int, float]:
         share = check.observed / check.bound if check.bound > 0 else check.observed
@@ -78,18 +76,20 @@ def _worse_class(per_class: list[list[Check]]) -> Iterator[Check]:
 
 
 def _thresholded_means(case: _Case) -> Iterator[Check]:
-    if (problem := case.built(problems.mean_difference_problem)) is not None:
+    if (problem := problems.mean_difference_problem(case.model, case.sample)) is not None:
         yield from case.theorems(problem, case.difference, case.fit.penalty)
         yield from case.lemma4(problem.truth, problem.loss.statistic)
 
 
 def _naive_bayes(case: _Case) -> Iterator[Check]:
-    if per_class := case.built(problems.product_problems, case.fit.penalty):
+    if per_class := problems.product_problems(case.model, case.sample, case.fit.penalty):
         # A fit keeps only the difference of its two closed-form estimates.
         estimates = [problem.loss.minimiser() for problem in per_class]
         if np.isfinite(estimates).all() and case.is_difference(estimates[1] - estimates[0]):
             yield from _worse_class([case.theorems(*pair, 0.0) for pair in zip(per_class, estimates, strict=True)])
-    elif case.options.get("variances") == "unit" and (means := case.built(problems.mean_difference_problem)):
+    elif case.options.get("variances") == "unit" and (
+        means := problems.mean_difference_problem(case.model, case.sample)
+    ):
         yield from case.theorems(means, case.difference, 0.0)
 
 
@@ -101,7 +101,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
         return
     if "refit_slope" in fit.details and "unrefitted_intercept" not in fit.details:
         return
-    if (problem := case.built(problems.logistic_problem)) is None:
+    if (problem := problems.logistic_problem(case.model, case.sample)) is None:
         return
     loss = problem.loss
     if isinstance(loss, QuadraticLogisticLoss) != isinstance(fit.rule, QuadraticRule):
@@ -111,7 +111,7 @@ def _logistic(case: _Case) -> Iterator[Check]:
 
 
 def _thresholded_precisions(case: _Case) -> Iterator[Check]:
-    per_class = case.built(problems.gmrf_problems, case.options.get("assume_centered", False))
+    per_class = problems.gmrf_problems(case.model, case.sample, case.options.get("assume_centered", False))
     details = case.fit.details
     if not per_class or "precisions" not in details:
         return
@@ -126,7 +126,7 @@ def _thresholded_precisions(case: _Case) -> Iterator[Check]:
 
 
 def _dtrace(case: _Case) -> Iterator[Check]:
-    problem = case.built(problems.dtrace_problem, case.options.get("assume_centered", False))
+    problem = problems.dtrace_problem(case.model, case.sample, case.options.get("assume_centered", False))
     if problem is not None:
         yield from case.theorems(problem, case.difference, case.fit.penalty)
 
@@ -158,11 +158,8 @@ def check_fit(
     costly: bool = False,
     statements: Sequence[str] | None = None,
     excess_error: float | None = None,
-    shared: dict[object, object] | None = None,
 ) -> list[dict[str, float | str]]:
     """A row for each of ``statements`` (None is all) that is about this estimator, in the order of ``STATEMENTS``.
-
-    Calls with the same model and sample may pass one ``shared``, at first empty, to save their common work.
 
     Parameters
     ----------
@@ -182,8 +179,6 @@ def check_fit(
         Some of ``STATEMENTS``.
     excess_error : float or None
         The rule's 0-1 error less the Bayes error.
-    shared : dict or None
-        Work that calls on one sample have in common.
 
     Returns
     -------
@@ -208,7 +203,7 @@ def check_fit(
     checks: list[Check] = []
     # Standardising weights each coordinate's penalty by the data, which is not the estimator of the theorems.
     if method in _CHECKERS and fit.difference is not None and not options.get("standardize"):
-        case = _Case(model, sample, fit, fit.difference, options, costly, wanted, {} if shared is None else shared)
+        case = _Case(model, sample, fit, fit.difference, options, costly, wanted)
         checks += _CHECKERS[method](case)
     checks += _excess_risk(model, fit, excess_error)
     return [dict(vars(check)) for check in checks if check.statement in wanted]

@@ -13,14 +13,12 @@ from genvsdisc.models.model import Model
 from genvsdisc.models.sampling import draw_samples
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.checks import COSTLY_BUDGET
-from genvsdisc.theory.fixed_point import fixed_point_map, square_boundary
 from genvsdisc.theory.losses import problems
 from genvsdisc.theory.losses.logistic import LogisticLoss
 from genvsdisc.theory.losses.loss import Curvature, RestrictedLoss, sup_norm
 from genvsdisc.theory.losses.networks import GMRFLoss
 from genvsdisc.theory.losses.problems import Problem
-from genvsdisc.theory.reference_solver import minimise
-from genvsdisc.theory.search import attained_constant
+from genvsdisc.theory.numerical import attained_constant, fixed_point_map, minimise, square_boundary
 from genvsdisc.theory.theorems import theorem1
 
 Row = dict[str, float | str]
@@ -81,7 +79,7 @@ def _own_problems(model: Model, sample: Sample) -> list[Problem]:
 
 @lru_cache(maxsize=32)
 def _standard_graph(p: int) -> tuple[Row, ...]:
-    """A chain. Flipping the signs of s edges changes none of its constants, so p alone decides them."""
+    """Return the rows of a chain network. Flipping edges' signs changes no constant, so p alone decides them."""
     if not 2 <= p <= LARGEST_STANDARD_GRAPH:
         return ()
     precision = np.eye(p) + STANDARD_RHO * (np.eye(p, k=1) + np.eye(p, k=-1))
@@ -98,7 +96,7 @@ def _standard_rows(p: int, s: int) -> Iterator[Row]:
 
 
 def _fixed_point_rows(problem: Problem, n: float) -> list[Row]:
-    """The map of the loss in two coordinates, the unpenalised ones first, with the rest held at the truth."""
+    """Tabulate the loss's map in two coordinates, the unpenalised ones first, with the rest held at the truth."""
     whole, order = problem.loss, (*problem.loss.unpenalised, *problem.loss.support(problem.truth).tolist())
     pair = np.array(sorted(list(dict.fromkeys(order))[:2]), dtype=np.int64)
     if len(pair) < 2 or whole.name == "isotropic":
@@ -140,7 +138,7 @@ def _fixed_point_rows(problem: Problem, n: float) -> list[Row]:
 
 
 def survey(model: Model, sample: Sample) -> dict[str, list[Row]]:
-    """The rows of separability.csv and fixed_point.csv for one scenario.
+    """Return the rows of separability.csv and fixed_point.csv for one scenario.
 
     Beside the study's own losses, every loss is measured on a standard design with the scenario's p and s, so that
     one study compares them all: Figure 2's model for the isotropic and logistic losses, and a chain for the GMRF.

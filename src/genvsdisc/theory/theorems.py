@@ -55,7 +55,7 @@ def cap(kappa: float, separability: Separability) -> float:
 
 
 def theorem1(curvature: Curvature, separability: Separability, gradient: float) -> Guarantee:
-    """For the unpenalised estimator, with constants over all coordinates.
+    """Apply Theorem 1, for the unpenalised estimator, with constants over all coordinates.
 
     Parameters
     ----------
@@ -84,7 +84,7 @@ def theorem1(curvature: Curvature, separability: Separability, gradient: float) 
 
 
 def theorem2(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """As printed. Its premises do not secure its claim about the support; see ``theorem2_repaired``.
+    """Apply Theorem 2 as printed. Its premises do not secure its claim on the support; see ``theorem2_repaired``.
 
     Parameters
     ----------
@@ -119,7 +119,7 @@ def theorem2(curvature: Curvature, separability: Separability, gradient: float, 
 
 
 def theorem2_repaired(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """With condition (iii): the remainder at the bound is at most 3ψλ/8.
+    """Apply Theorem 2 with condition (iii): the remainder at the bound is at most 3ψλ/8.
 
     Parameters
     ----------
@@ -150,7 +150,7 @@ def theorem2_repaired(curvature: Curvature, separability: Separability, gradient
 
 
 def certificate(curvature: Curvature, separability: Separability, gradient: float, penalty: float) -> Guarantee:
-    """The same argument with no slack: the smallest cube that maps into itself, and strict dual feasibility.
+    """Apply the theorem's argument with no slack: the smallest cube that maps into itself, and dual feasibility.
 
     Parameters
     ----------
@@ -191,7 +191,7 @@ def certificate(curvature: Curvature, separability: Separability, gradient: floa
 
 
 def smallest_certified_penalty(curvature: Curvature, separability: Separability, gradient: float) -> float | None:
-    """The first certified penalty on a grid that rises by 1% from g to 10⁶ g; None if there is none.
+    """Return the first certified penalty on a grid that rises by 1% from g to 10⁶ g; None if there is none.
 
     Parameters
     ----------

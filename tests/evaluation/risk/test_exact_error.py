@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genvsdisc.evaluation.risk.exact_error import exact_error
+from genvsdisc.evaluation.error import exact_error
 from genvsdisc.models.correlated import Correlated
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.model import Model

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from genvsdisc.evaluation.risk.quadratic_error import chi_square_sum_tail, quadratic_rule_error
+from genvsdisc.evaluation.quadratic_error import chi_square_sum_tail, quadratic_rule_error
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.rules import QuadraticRule

@@ -13,7 +13,7 @@ from scipy.io import mmwrite
 from scipy.sparse import coo_array
 
 import genvsdisc
-from genvsdisc.study.archive.packing import copy_libraries, write_archive
+from genvsdisc.study.audit.archive import copy_libraries, write_archive
 from genvsdisc.study.audit.verification import compare_published
 
 VALUES = (77123.4567, 4242.42421)

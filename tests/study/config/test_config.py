@@ -42,8 +42,8 @@ def planned(tmp_path, monkeypatch):
     return plan
 
 
-def lineages(plan):
-    return [part.task.recipe.lineage for study in plan.studies.values() for part in study.tasks]
+def cache_keys(plan):
+    return [part.task.recipe.key for study in plan.studies.values() for part in study.tasks]
 
 
 @pytest.mark.parametrize(
@@ -125,9 +125,9 @@ def test_a_huge_value_gets_a_short_refusal(planned, old, long):
 
 
 def test_spellings_of_one_setting_share_a_lineage(planned):
-    assert lineages(planned()) == lineages(planned("rate: 1}", "rate: 1.0}, options: {standardize: no}"))
+    assert cache_keys(planned()) == cache_keys(planned("rate: 1}", "rate: 1.0}, options: {standardize: no}"))
     distances = [planned("p: 8", f"p: 8\n    params: {{distance: {d}}}") for d in ("3", "3.0", "[3e0]", "3.5")]
-    assert lineages(distances[0]) == lineages(distances[1]) == lineages(distances[2]) != lineages(distances[3])
+    assert cache_keys(distances[0]) == cache_keys(distances[1]) == cache_keys(distances[2]) != cache_keys(distances[3])
 
 
 OWN = """
@@ -185,7 +185,7 @@ def test_a_subclass_inherits_its_parents_traits(planned):
 def test_the_order_of_options_is_free_and_the_order_within_one_is_not(planned):
     Path("own_method.py").write_text("def fit(sample, penalty, a, b): pass")
     first, swapped, within = (
-        lineages(planned("thresholded_means, penalty: {rate: 1}", f"own_method.fit, options: {options}"))
+        cache_keys(planned("thresholded_means, penalty: {rate: 1}", f"own_method.fit, options: {options}"))
         for options in ("{a: {x: 1, y: 2}, b: 3}", "{b: 3, a: {x: 1, y: 2}}", "{a: {y: 2, x: 1}, b: 3}")
     )
     assert first == swapped != within
@@ -214,7 +214,7 @@ def test_a_users_module_that_cannot_be_imported_is_named(planned, name, source, 
 def test_anchors_and_json_are_read(planned):
     anchored = GOOD.replace("studies:", "x-base: &base {p: 9, seeds: 2}\nstudies:").replace("seeds: 2\n", "<<: *base\n")
     as_json = json.dumps(yaml.safe_load(GOOD), indent="\t")
-    assert lineages(planned(GOOD, anchored)) == lineages(planned(GOOD, as_json)) == lineages(planned())
+    assert cache_keys(planned(GOOD, anchored)) == cache_keys(planned(GOOD, as_json)) == cache_keys(planned())
 
 
 def test_labels_stay_text(planned):

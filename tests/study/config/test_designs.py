@@ -16,7 +16,7 @@ BASE = {"model": "isotropic", "p": 16, "s": 4, "n": 20, "seeds": 3, "bounds": {"
 
 def cells(plan):
     tasks = (part.task for part in plan.studies["a"].tasks)
-    return {(task.recipe.lineage, n) for task in tasks for n in task.cells[0]}
+    return {(task.recipe.key, n) for task in tasks for n in task.cells[0]}
 
 
 def points(plan):

@@ -28,7 +28,7 @@ def plan_of(study, **estimators):
 
 
 def cells_of(tasks):
-    return [(task.recipe.lineage, seed, n) for task, cells in tasks for seed, sizes in cells.items() for n in sizes]
+    return [(task.recipe.key, seed, n) for task, cells in tasks for seed, sizes in cells.items() for n in sizes]
 
 
 def before(job):
@@ -47,8 +47,8 @@ def test_each_cell_has_one_job_which_comes_after_all_that_it_reads(study):
         ready = {cell for other in before(job) for cell in cells_of(other.tasks.items())}
         for task, cells in job.tasks.items():
             for source in task.recipe.sources.values():
-                needed = {(source.lineage, seed, n) for seed, sizes in cells.items() for n in sizes}
-                assert needed <= ready or (source.lineage, 0, 0) in ready
+                needed = {(source.key, seed, n) for seed, sizes in cells.items() for n in sizes}
+                assert needed <= ready or (source.key, 0, 0) in ready
 
 
 def test_names_do_not_depend_on_the_cache_and_only_the_jobs_with_new_cells_are_due():

@@ -148,7 +148,7 @@ def test_what_says_nothing_of_the_method_is_not_stored_as_its_failure(fits):
 
 def test_the_key_holds_the_command_its_script_and_what_it_depends_on(fits):
     def key(**written):
-        return tasks(SIMULATION, a={"command": COMMAND, "depends": ["helper"]} | written)[0].recipe.lineage
+        return tasks(SIMULATION, a={"command": COMMAND, "depends": ["helper"]} | written)[0].recipe.key
 
     Path("helper").write_text("1")
     keys = [key(), key(command=[*COMMAND, "-v"]), key(returns="decisions"), key(penalty=0.1)]

@@ -9,9 +9,8 @@ from scipy.stats import multivariate_normal, norm
 from genvsdisc import LinearRule
 from genvsdisc.evaluation.scores import scores
 from genvsdisc.models.correlated import Correlated
-from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.isotropic import Isotropic
-from genvsdisc.models.sampling import class_stream, draw_samples
+from genvsdisc.models.sampling import FreshRows, class_stream, draw_samples
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.stages.simulated_fits import _single_precision
 

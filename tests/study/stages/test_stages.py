@@ -7,11 +7,10 @@ import pytest
 from scipy.stats import norm
 
 from genvsdisc import Fit, InputError, LinearRule
-from genvsdisc.evaluation.estimation import estimation_errors
-from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
-from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.evaluation.error import rule_error, sampled_error
+from genvsdisc.evaluation.scores import estimation_errors
 from genvsdisc.models.isotropic import Isotropic
-from genvsdisc.models.sampling import draw_samples
+from genvsdisc.models.sampling import FreshRows, draw_samples
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.planning.jobs import make_jobs
 from genvsdisc.study.planning.plan import make_plan

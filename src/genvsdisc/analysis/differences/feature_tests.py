@@ -168,10 +168,10 @@ def _model_squares(columns: Floats, covariates: Floats, table: Table) -> _MeanSq
     """Return a linear model's mean squares. As in Welch's test, each class's variance has its own weight."""
     lowest, highest = np.fmin.reduce(columns, axis=0), np.fmax.reduce(columns, axis=0)
     fitted = regress_subjects(columns - lowest, table.y, covariates, table.groups, paired=table.design.paired)
-    squares, df = fitted.squares.sum(axis=0), fitted.freedom.sum(axis=0)
+    squares, df = fitted.squares.sum(axis=0), fitted.df.sum(axis=0)
     # A feature that the covariates explain wholly leaves only rounding.
     tested = (df > 0.5) & (fitted.contrasts > 0) & (fitted.between + squares > 1e-20 * (highest - lowest) ** 2)
-    contrasts, own = np.where(tested, fitted.contrasts, np.nan), np.where(fitted.freedom > 0, fitted.freedom, np.inf)
+    contrasts, own = np.where(tested, fitted.contrasts, np.nan), np.where(fitted.df > 0, fitted.df, np.inf)
     discrete = ~((columns > lowest) & (columns < highest)).any(axis=0) | (squares <= 1e-20 * fitted.between)
     say = fitted.leverage / contrasts
     parts = say * fitted.squares / own

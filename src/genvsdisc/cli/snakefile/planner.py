@@ -110,7 +110,7 @@ class Planner:
     # Input functions. Where jobs will run, each also writes its job's description.
 
     def before(self, stage: str) -> Inputs:
-        """The manifests of the jobs that a job waits for."""
+        """Return an input function that gives the manifests of the jobs that a job waits for."""
 
         def inputs(wildcards: Wildcards) -> list[str]:
             if not self.session:
@@ -148,7 +148,7 @@ class Planner:
         return [*(files if due else ancient(files)), _now(due)]
 
     def publisher(self, wildcards: Wildcards) -> list[str]:
-        """The manifest behind a published file. To decline a file, a rule asks for an input that nothing makes."""
+        """Return the manifest behind a published file, or decline it by asking for an input that nothing makes."""
         assert self.session
         file, declined = wildcards.file, [f"{wildcards.file} (not to be published)"]
         others = self.request.makers(file) - self.session.rule_names["study_file"]
@@ -202,7 +202,7 @@ class Planner:
         return studies if self.request.included else dict.fromkeys((f"{RESULTS}", f"{RESULTS}/"), self.all) | studies
 
     def all(self, wildcards: Wildcards) -> list[str]:
-        """Every study, and the page that links them."""
+        """Return the files of every study, and the page that links them."""
         if self.session:
             self.session.plan(*self.studies)
         files = [file for study in self.studies.values() for file in self._files_of(study)(wildcards)]
@@ -210,7 +210,7 @@ class Planner:
         return [*files, str(RESULTS / INDEX_FILES[0])] if indexed else files
 
     def _finished_study(self, name: str) -> list[str]:
-        """The one input that stands for a study's publication."""
+        """Return the one input that stands for a study's publication."""
         if not self.session:
             return []
         job, prefix = self.session.job("aggregate", name), _declared_folder(self.studies[name].folder)
@@ -227,7 +227,7 @@ class Planner:
         return files
 
     def _for_the_report(self, study: Study) -> list[str]:
-        """The study's page and its captioned figures, marked for ``snakemake --report``."""
+        """Return the study's page and its captioned figures, marked for ``snakemake --report``."""
 
         def category(wildcards: Wildcards) -> str:
             if self.session and not self.session.plan(study.name).studies[study.name].up_to_date:
@@ -294,7 +294,7 @@ def _declared_folder(folder: Path) -> str | None:
 
 
 def _target_names(study: Study) -> list[str]:
-    """A folder that is one word needs its slash, which leaves the word free for a user's rule."""
+    """Return a study's targets. A folder of one word needs its slash, which leaves the word to a user's rule."""
     return [study.name, f"{study.folder}/", *([str(study.folder)] if len(study.folder.parts) > 1 else [])]
 
 

@@ -160,7 +160,7 @@ def sweep(
 def direction(
     pool: Pool, point: Point, coefs: Floats, gradient: Floats, l1: float, l2: float, tol: float
 ) -> tuple[Floats, Floats]:
-    """A step that solves the subproblem to ``tol``, with the intercepts' step in column 0, and the scores' move."""
+    """Return a step that solves the subproblem to ``tol``, with the intercepts' in column 0, and the scores' move."""
     stored = flattened(pool.columns())
     free = (coefs != 0) | (np.abs(gradient) > NEAR * l1)
     free[:, 0] = False

@@ -1,1 +1,1 @@
-"""The commands that inspect or tidy what has been computed."""
+"""The commands that inspect, tidy or archive what has been computed."""

@@ -12,7 +12,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.audit.verification import TOLERANCE, RecomputingReader, differing
 from genvsdisc.study.cache.key import Conditions, Recipe
 from genvsdisc.study.cache.records import RecordReader
-from genvsdisc.study.cache.store import Cells, Piece, count, machine, now, union, without
+from genvsdisc.study.cache.store import CacheFile, Cells, count, machine, now, union, without
 from genvsdisc.study.execution.compute import Runner
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.planning.history import History
@@ -31,7 +31,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Adoption:
-    """What became of one task's cells under an earlier lineage. They were kept if there is no ``refusal``."""
+    """What became of one task's cells under an earlier cache key. They were kept if there is no ``refusal``."""
 
     study: str
     task: Task
@@ -60,95 +60,95 @@ class _Adopter:
         self.same_data = cache(self._same_data)
 
     def adopt(self, study: str, task: Task) -> Iterator[Adoption]:
-        """From the newest lineage back. Tasks must come in the order in which they are computed."""
+        """Adopt a task's cells, from the newest cache key back. Tasks must come in the order of their computation."""
         recipe = task.recipe
-        self.tasks[recipe.lineage] = task
+        self.tasks[recipe.key] = task
         for before, _ in self.history.adoptable(recipe, task.cells):
-            wanted = self._with_its_fits(recipe, before.lineage, self.store.cover(recipe, task.cells).missing)
-            if not (pieces := self._sound(before, wanted)):
+            wanted = self._with_its_fits(recipe, before.key, self.store.cover(recipe, task.cells).missing)
+            if not (files := self._sound(before, wanted)):
                 continue
-            cells = sum(map(count, pieces.values()))
-            if not self._upstream_agrees(recipe, before.lineage):
+            cells = sum(map(count, files.values()))
+            if not self._upstream_agrees(recipe, before.key):
                 yield Adoption(study, task, cells, 0, "the data that they came from would differ")
                 continue
-            trial = self._try(task, pieces)
+            trial = self._try(task, files)
             if not trial.trouble:
-                self._carry(task, before.lineage, pieces, trial)
+                self._carry(task, before.key, files, trial)
             refusal = f"the recomputed {', '.join(trial.trouble)} did not match" if trial.trouble else ""
             yield Adoption(study, task, cells, len(trial.cells), refusal)
 
-    def _with_its_fits(self, recipe: Recipe, lineage: str, cells: Cells) -> Cells:
+    def _with_its_fits(self, recipe: Recipe, cache_key: str, cells: Cells) -> Cells:
         """An evaluation may only stay with the very fits that it was made from."""
-        fits, old_fits = recipe.upstream.get("fits"), self.history.upstream(lineage).get("fits")
+        fits, old_fits = recipe.upstream.get("fits"), self.history.upstream(cache_key).get("fits")
         if fits is None:
             return cells
         return union(
             given
-            for piece, given in self.store.cover(fits, cells).found.items()
-            if old_fits == fits.lineage or ("adopted" in piece.header and piece.header["adopted"]["source"] == old_fits)
+            for file, given in self.store.cover(fits, cells).found.items()
+            if old_fits == fits.key or ("adopted" in file.header and file.header["adopted"]["source"] == old_fits)
         )
 
-    def _sound(self, before: Recipe, cells: Cells) -> dict[Piece, Cells]:
-        """The stored cells, less failed fits, which the new code may well manage."""
+    def _sound(self, before: Recipe, cells: Cells) -> dict[CacheFile, Cells]:
+        """Return the stored cells, less failed fits, which the new code may well manage."""
         sound = {}
-        for piece, given in self.store.cover(before, cells).found.items():
-            reader = RecordReader(piece)
+        for file, given in self.store.cover(before, cells).found.items():
+            reader = RecordReader(file)
             if before.stage == "fit" and "status" in reader.scalar_names:
                 failed = reader.column("status") == "failed"
                 pairs = zip(reader.n[failed].tolist(), reader.seed[failed].tolist(), strict=True)
                 given = without(given, union({seed: frozenset([n])} for n, seed in pairs))
             if given:
-                sound[piece] = given
+                sound[file] = given
         return sound
 
-    def _upstream_agrees(self, recipe: Recipe, lineage: str) -> bool:
-        old = self.history.upstream(lineage)
+    def _upstream_agrees(self, recipe: Recipe, cache_key: str) -> bool:
+        old = self.history.upstream(cache_key)
         return all(
-            self.same_data(source.lineage, old[role])
+            self.same_data(source.key, old[role])
             for role, source in recipe.upstream.items()
             if source.stage == "generate"
         )
 
-    def _same_data(self, lineage: str, old_lineage: str) -> bool:
+    def _same_data(self, cache_key: str, old_key: str) -> bool:
         """Fits that select nothing would agree on any data, so the data are compared too."""
-        if lineage == old_lineage:
+        if cache_key == old_key:
             return True
-        task = self.tasks[lineage]
-        pieces = self._sound(replace(task.recipe, stored_as=old_lineage), task.cells)
+        task = self.tasks[cache_key]
+        files = self._sound(replace(task.recipe, stored_as=old_key), task.cells)
         # These are a table's names and what was said of it, which no fit sees.
-        agrees = bool(pieces) and not set(self._try(task, pieces).trouble) - {"text", "rows"}
-        return agrees and self._upstream_agrees(task.recipe, old_lineage)
+        agrees = bool(files) and not set(self._try(task, files).trouble) - {"text", "rows"}
+        return agrees and self._upstream_agrees(task.recipe, old_key)
 
-    def _try(self, task: Task, pieces: dict[Piece, Cells]) -> Trial:
-        """One cell of the smallest size, one of the largest, and others at random."""
-        held = [(n, seed, piece) for piece, cells in pieces.items() for seed in cells for n in sorted(cells[seed])]
-        random.Random(task.recipe.lineage).shuffle(held)
+    def _try(self, task: Task, files: dict[CacheFile, Cells]) -> Trial:
+        """Return one cell of the smallest size, one of the largest, and others at random."""
+        held = [(n, seed, file) for file, cells in files.items() for seed in cells for n in sorted(cells[seed])]
+        random.Random(task.recipe.key).shuffle(held)
         ends = [choose(held, key=lambda cell: cell[0]) for choose in (max, min)]
         sample = list(dict.fromkeys(ends + held[: self.sample_size]))[: self.sample_size]
         runner, tried, conditions = self.runners(task.recipe.settings.get("path")), [], []
-        for n, seed, piece in sample:
+        for n, seed, file in sample:
             tried.append((n, seed))
             try:
                 (cell,) = runner.cells(task.recipe, seed, [n])
             except InputError as error:
                 return Trial(tried, [f"cell ({error})"], Conditions())
-            if trouble := differing(cell.records, RecordReader(piece).records(n, seed), task.recipe.stage):
+            if trouble := differing(cell.records, RecordReader(file).records(n, seed), task.recipe.stage):
                 return Trial(tried, trouble, Conditions())
             conditions.append(cell.conditions)
         return Trial(tried, [], reduce(or_, conditions))
 
-    def _carry(self, task: Task, lineage: str, pieces: dict[Piece, Cells], trial: Trial) -> None:
+    def _carry(self, task: Task, cache_key: str, files: dict[CacheFile, Cells], trial: Trial) -> None:
         evidence: Adopted = {
-            "source": lineage,
+            "source": cache_key,
             "on": now(),
             "release": machine()["release"],
-            "across": list(dict.fromkeys(change.text for change in self.history.changes(task.recipe, lineage))),
+            "across": list(dict.fromkeys(change.text for change in self.history.changes(task.recipe, cache_key))),
             "recomputed": [{"n": n, "seed": seed} for n, seed in trial.cells],
             "tolerance": TOLERANCE,
             "before": None,
         }
-        for piece, cells in pieces.items():
-            about: Header = {**piece.origin, **(piece.conditions | trial.conditions).to_header()}
-            about["adopted"] = {**evidence, "before": piece.header.get("adopted")}
+        for file, cells in files.items():
+            about: Header = {**file.origin, **(file.conditions | trial.conditions).to_header()}
+            about["adopted"] = {**evidence, "before": file.header.get("adopted")}
             self.runners(None).guard.check()
-            self.store.write(task.recipe, cells, RecordReader(piece).members(cells), about)
+            self.store.write(task.recipe, cells, RecordReader(file).members(cells), about)

@@ -9,7 +9,7 @@ from time import time
 
 from genvsdisc.study.cache.key import FORMAT, STAGES, Recipe, digest
 from genvsdisc.study.cache.records import RecordReader
-from genvsdisc.study.cache.store import Cells, Piece, Store, without, write_piece
+from genvsdisc.study.cache.store import CacheFile, Cells, Store, without, write_cache_file
 from genvsdisc.study.config.project import Project
 from genvsdisc.study.planning.history import History
 from genvsdisc.study.planning.plan import Plan
@@ -19,40 +19,40 @@ _ABANDONED_SECONDS = 3600
 
 
 def discard(store: Store, requests: list[tuple[Recipe, Cells]]) -> None:
-    """Remove these cells, and those computed from them in any lineage, whichever study or project made it."""
-    pieces: dict[str, list[Piece]] = {}
-    for piece in (Piece(path) for stage in STAGES for path in (store.root / stage).glob("*/*/*.npz")):
-        if piece.header.get("format") == FORMAT:
-            pieces.setdefault(piece.header["lineage"], []).append(piece)
+    """Remove these cells, and those computed from them in any cache key, whichever study or project made it."""
+    files: dict[str, list[CacheFile]] = {}
+    for file in (CacheFile(path) for stage in STAGES for path in (store.root / stage).glob("*/*/*.npz")):
+        if file.header.get("format") == FORMAT:
+            files.setdefault(file.header["lineage"], []).append(file)
     children: dict[str, list[str]] = {}
-    for lineage, (piece, *_) in pieces.items():
-        for parent in piece.header["recipe"]["upstream"].values():
-            children.setdefault(parent, []).append(lineage)
+    for cache_key, (file, *_) in files.items():
+        for parent in file.header["recipe"]["upstream"].values():
+            children.setdefault(parent, []).append(cache_key)
 
-    def remove_from(lineage: str, cells: Cells) -> None:
+    def remove_from(cache_key: str, cells: Cells) -> None:
         # Downstream first, so that no interruption leaves a result without the cell that it came from.
-        for child in children.get(lineage, []):
+        for child in children.get(cache_key, []):
             remove_from(child, cells)
-        pieces[lineage] = [kept for piece in pieces.get(lineage, []) if (kept := _without(piece, cells))]
+        files[cache_key] = [kept for file in files.get(cache_key, []) if (kept := _without(file, cells))]
 
     for recipe, cells in requests:
-        remove_from(recipe.lineage, cells)
+        remove_from(recipe.key, cells)
 
 
-def _without(piece: Piece, cells: Cells) -> Piece | None:
-    """Replace a piece by one that holds only its other cells."""
-    kept = without(piece.cells, cells)
-    if kept == piece.cells:
-        return piece
+def _without(file: CacheFile, cells: Cells) -> CacheFile | None:
+    """Replace a cache file by one that holds only its other cells."""
+    kept = without(file.cells, cells)
+    if kept == file.cells:
+        return file
     rest = None
-    if kept and piece.intact:
-        rest = Piece(write_piece(piece.path.parent, piece.header, kept, RecordReader(piece).members(kept)))
-    piece.path.unlink(missing_ok=True)
+    if kept and file.intact:
+        rest = CacheFile(write_cache_file(file.path.parent, file.header, kept, RecordReader(file).members(kept)))
+    file.path.unlink(missing_ok=True)
     return rest
 
 
 def _from_store(project: Project, paths: list[Path]) -> list[str]:
-    """Relative to the store, so that a project which is moved along with it stays the same project."""
+    """Return paths relative to the store, so that a project which moves along with it stays the same project."""
     return [os.path.relpath(path.resolve(), project.store.resolve()) for path in paths]
 
 
@@ -62,11 +62,11 @@ def _claim_file(project: Project) -> Path:
 
 
 def claim(plan: Plan) -> None:
-    """Note the lineages that this project uses, so that another project's ``clean`` spares them."""
+    """Note the cache keys that this project uses, so that another project's ``clean`` spares them."""
     project, path = plan.project, _claim_file(plan.project)
     tasks = (task for study in project.studies.values() for task in plan.planner.tasks(study))
     claimed = {"format": FORMAT, "configs": _from_store(project, project.config_files), "overrides": project.overrides}
-    claimed["lineages"] = sorted({task.recipe.lineage for task in tasks})
+    claimed["lineages"] = sorted({task.recipe.key for task in tasks})
     # A store that cannot be written to can still be published from.
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -74,7 +74,7 @@ def claim(plan: Plan) -> None:
 
 
 def other_claims(project: Project) -> dict[str, set[str]]:
-    """The lineages of each other config that has used this store. One that is gone may only have moved."""
+    """Return the cache keys of each other config that has used this store. One that is gone may only have moved."""
     claims: dict[str, set[str]] = {}
     for path in set(project.store.glob("projects/*.json")) - {_claim_file(project)}:
         # A damaged claim is written again at its project's next run.
@@ -87,40 +87,41 @@ def other_claims(project: Project) -> dict[str, set[str]]:
 
 
 def adoptable(project: Project) -> set[str]:
-    """Return the lineages from before an upgrade that ``adopt`` could still use, with the data that they came from."""
+    """Return the cache keys from before an upgrade that ``adopt`` could still use, and those of their data."""
     history, planner = History(store := Store(project.store)), Planner(project.seed)
     tasks = (task for study in project.studies.values() for task in planner.tasks(study))
-    lineages = [
-        before.lineage
+    cache_keys = [
+        before.key
         for task in tasks
         for before, _ in history.adoptable(task.recipe, store.cover(task.recipe, task.cells).missing)
     ]
-    for lineage in lineages:
-        lineages += history.upstream(lineage).values()
-    return set(lineages)
+    for cache_key in cache_keys:
+        cache_keys += history.upstream(cache_key).values()
+    return set(cache_keys)
 
 
 def unreached(project: Project, spared: set[str]) -> Iterator[Path]:
-    """The store's files that give no cell of the config, outside the ``spared`` lineages."""
+    """Yield the store's files that give no cell of the config, outside the ``spared`` cache keys."""
     store, planner = Store(project.store), Planner(project.seed)
     tasks = (task for study in project.studies.values() for task in planner.tasks(study))
-    reached = {piece.path for task in tasks for piece in store.cover(task.recipe, task.cells).found}
+    reached = {file.path for task in tasks for file in store.cover(task.recipe, task.cells).found}
     for stage in STAGES:
         for path in sorted((store.root / stage).glob("*-*/*-*/*")):
             if path.suffix == ".partial" and time() - path.stat().st_mtime > _ABANDONED_SECONDS:
                 yield path
-            elif path.suffix == ".npz" and path not in reached and path.parent.parent.name not in spared:
-                # What a later release stored is not ours to judge.
-                yield from [path] if Piece(path).header.get("format", FORMAT) <= FORMAT else []
+            # What a later release stored is not ours to judge.
+            unused = path.suffix == ".npz" and path not in reached and path.parent.parent.name not in spared
+            if unused and CacheFile(path).header.get("format", FORMAT) <= FORMAT:
+                yield path
 
 
 def remove(paths: list[Path]) -> None:
     """Delete files of the store, and the folders that they leave empty."""
     for path in paths:
         path.unlink(missing_ok=True)
-        block, lineage = path.parent, path.parent.parent
+        block, cache_key = path.parent, path.parent.parent
         if not any(block.iterdir()):
             block.rmdir()
-        if [entry.name for entry in lineage.iterdir()] in ([], [".lock"]):
-            (lineage / ".lock").unlink(missing_ok=True)
-            lineage.rmdir()
+        if [entry.name for entry in cache_key.iterdir()] in ([], [".lock"]):
+            (cache_key / ".lock").unlink(missing_ok=True)
+            cache_key.rmdir()

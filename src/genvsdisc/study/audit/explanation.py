@@ -7,7 +7,7 @@ from contextlib import chdir, suppress
 from pathlib import Path
 from typing import Any
 
-from genvsdisc.core.provenance import PieceUsed, Provenance
+from genvsdisc.core.provenance import FileUsed, Provenance
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.config.document import read_document
@@ -104,33 +104,33 @@ def _origins(record: Provenance) -> list[str]:
     ]
     for title, git in (("Commit:", record["git"]), ("Package:", record["package_git"])):
         if git["commit"]:
-            lines.append(f"{title:12}{git['commit']}{', with uncommitted changes' * bool(git['dirty'])}")
+            lines.append(f"{title:12}{git['commit']}{', with uncommitted changes' if git['dirty'] else ''}")
     libraries = ", ".join(f"{name} {version}" for name, version in record["libraries"].items())
     lines.append(f"Libraries:  {libraries}; BLAS {record['blas']}")
     lines.append(f"Code:       {len(record['code'])} modules, with their fingerprints in provenance.json")
     lines += [f"Input:      {path} (sha256 {checksum})" for path, checksum in record["inputs"].items()]
     cells: Counter[tuple[str, ...]] = Counter()
-    for piece in record["pieces"]:
-        what = " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
-        cells[piece["stage"], what, piece["created"][:10], piece["host"]] += piece["cells"]
+    for file in record["pieces"]:
+        what = " of ".join(filter(None, [file["kind"], file["estimator"]]))
+        cells[file["stage"], what, file["created"][:10], file["host"]] += file["cells"]
     lines += [
         f"{stage.capitalize() + ':':12}{count:,} cells ({what}), computed {day} on {host}"
         for (stage, what, day, host), count in cells.items()
     ]
-    loaded = {name for piece in record["pieces"] for name, _ in piece.get("loaded", [])}
+    loaded = {name for file in record["pieces"] for name, _ in file.get("loaded", [])}
     if own := sorted(name for name in loaded if not name.startswith("genvsdisc.")):
         lines.append(f"Also used:  {', '.join(own)}")
     return lines + _adoptions(record["pieces"])
 
 
-def _adoptions(pieces: list[PieceUsed]) -> list[str]:
+def _adoptions(files: list[FileUsed]) -> list[str]:
     cells: Counter[tuple[str, str]] = Counter()
-    for piece in (piece for piece in pieces if "adopted" in piece):
-        adopted, what = piece["adopted"], " of ".join(filter(None, [piece["kind"], piece["estimator"]]))
-        scenario = "".join(f", {key} = {value}" for key, value in piece["scenario"].items())
+    for file in (file for file in files if "adopted" in file):
+        adopted, what = file["adopted"], " of ".join(filter(None, [file["kind"], file["estimator"]]))
+        scenario = "".join(f", {key} = {value}" for key, value in file["scenario"].items())
         evidence = (
             f"adopted {adopted['on'][:10]} from {adopted['source']}, after {len(adopted['recomputed'])} recomputed "
             f"cells agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
         )
-        cells[what + scenario, evidence] += piece["cells"]
+        cells[what + scenario, evidence] += file["cells"]
     return [f"Adopted:    {count:,} cells ({what}), {evidence}" for (what, evidence), count in cells.items()]

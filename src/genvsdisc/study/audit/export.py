@@ -162,7 +162,7 @@ def _terms(difference: Floats, names: list[str], classes: list[str]) -> pd.DataF
 
 
 def _plain(value: Any) -> Any:
-    """As strict JSON, where a number that is not finite is null."""
+    """Return the value as strict JSON, where a number that is not finite is null."""
     if isinstance(value, dict):
         return {key: _plain(entry) for key, entry in value.items()}
     if isinstance(value, float | tuple | np.ndarray):

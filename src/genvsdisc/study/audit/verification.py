@@ -39,7 +39,7 @@ class RecomputingReader(CellReader):
         self._made: dict[tuple[str, int, int], list[Record]] = {}
 
     def records(self, recipe: Recipe, n: int, seed: int) -> list[Record]:
-        key = recipe.lineage, n, seed
+        key = recipe.key, n, seed
         if key not in self._made:
             try:
                 return super().records(recipe, n, seed)
@@ -49,7 +49,7 @@ class RecomputingReader(CellReader):
 
 
 def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str]:
-    """The fields that do not match."""
+    """Return the fields that do not match."""
     if len(fresh) != len(stored):
         return ["number of rows"]
     return sorted(
@@ -75,11 +75,11 @@ def _same(fresh: Any, stored: Any) -> bool:
 
 
 def verify_cells(plan: Plan, per_group: int, seed: int | None) -> tuple[int, list[str]]:
-    """The number of cells recomputed, and a line for each problem."""
+    """Return the number of cells recomputed, and a line for each problem."""
     parts = [(name, part) for name, study in plan.studies.items() for part in study.tasks]
     guard = Guard(part.task.recipe for _, part in parts)
     guard.begin()
-    damaged = dict.fromkeys(piece.path for _, part in parts for piece in part.coverage.damaged)
+    damaged = dict.fromkeys(file.path for _, part in parts for file in part.coverage.damaged)
     problems = [f"{path} is damaged. The next run replaces it." for path in damaged]
     for folder in (planned.study.folder for planned in plan.studies.values()):
         altered = (name for name in read_published(folder)["files"] if not is_unaltered(folder, name))
@@ -114,7 +114,7 @@ def _recompute(task: Task, seed: int, n: int, runner: Runner) -> str:
 
 
 def compare_published(plan: Plan, others: Path) -> Iterator[str]:
-    """A line for each table or verdict that differs from its namesake in ``others/<study>``, as in an archive."""
+    """Yield a line for each table or verdict that differs from its namesake in ``others/<study>``, as in an archive."""
     for name, planned in plan.studies.items():
         if not planned.up_to_date:
             raise InputError(f"{name} is not up to date, so there is nothing to compare. Run it first.")

@@ -50,10 +50,10 @@ class Recipe:
     code, libraries, inputs : module fingerprints, versions, and checksums of files by their role.
     upstream : the recipes whose cells it reads, by role.
     paths, shortcuts : where the input files lie, and recipes that only save time.
-    home, timeout : the config's folder, and the seconds that a fit may take. A piece's conditions are held to these.
-    stored_as : an earlier lineage, whose pieces are to be read in place of this one's.
+    home, timeout : the config's folder, and the seconds that a fit may take. A cache file's conditions use these.
+    stored_as : an earlier cache key, whose cache files are to be read in place of this one's.
 
-    From ``paths`` on, none is part of the lineage.
+    From ``paths`` on, none is part of the cache key.
     """
 
     stage: str
@@ -77,8 +77,8 @@ class Recipe:
         return digest([self.function, settings, {role: other.request for role, other in self.upstream.items()}])
 
     @cached_property
-    def lineage(self) -> str:
-        upstream = {role: other.lineage for role, other in self.upstream.items()}
+    def key(self) -> str:
+        upstream = {role: other.key for role, other in self.upstream.items()}
         return self.stored_as or f"{self.request}-{digest([FORMAT, self.code, self.libraries, self.inputs, upstream])}"
 
     @property
@@ -91,7 +91,7 @@ class Recipe:
         return {"path" if name == "bundled" else name: value for name, value in self.settings.items()} | self.paths
 
     def ancestry(self) -> Iterator["Recipe"]:
-        """Every recipe that it reads from, and then itself."""
+        """Yield every recipe that it reads from, and then itself."""
         for other in self.sources.values():
             yield from other.ancestry()
         yield self
@@ -104,7 +104,7 @@ class Recipe:
             "code": self.code,
             "libraries": self.libraries,
             "inputs": self.inputs,
-            "upstream": {role: other.lineage for role, other in self.upstream.items()},
+            "upstream": {role: other.key for role, other in self.upstream.items()},
         }
 
 
@@ -115,7 +115,7 @@ def library_versions(packages: Iterable[str]) -> dict[str, str]:
 
 
 def current_version(name: str) -> str:
-    """The version here and now of one entry of ``library_versions``."""
+    """Return the version here and now of one entry of ``library_versions``."""
     return _PYTHON if name == "python" else _versions(name)[0][1]
 
 
@@ -150,7 +150,7 @@ class Conditions:
     """
     Attributes
     ----------
-    loaded : each file that ran or was read and that the lineage does not name, with its fingerprint. Code goes by its
+    loaded : each file that ran or was read and that the cache key does not name, with its fingerprint. Code goes by its
         module's name if a plain import finds it, and otherwise by its path from the config's folder, with a slash.
         A file that was opened goes by its path, after ``cwd:`` or ``config:`` for the folder that this starts from.
     timeout : the time limit that stopped a fit, which might finish within a longer one.
@@ -174,7 +174,7 @@ class Conditions:
 
 @cache
 def conditions_of_failure() -> Conditions:
-    """The one thing in a fit that ``settings/`` can decide is that it fails, and in what words."""
+    """Return the fingerprints of ``settings/``, which can decide only that a fit fails, and in what words."""
     files = (path for path in SETTINGS.glob("*.py") if path.stem != "__init__")
     return Conditions(frozenset((f"{PACKAGE.name}.settings.{path.stem}", file_fingerprint(path)) for path in files))
 
@@ -192,7 +192,7 @@ class Files:
         return Conditions(frozenset((self._name(file, home), file.fingerprint) for file in files))
 
     def broken(self, conditions: Conditions, recipe: Recipe) -> list[str]:
-        """Each condition that has ceased to hold, in words."""
+        """Return each condition that has ceased to hold, in words."""
         paths = ((name, self.path(name, recipe.home), mark) for name, mark in sorted(conditions.loaded))
         broken = [f"{path or name} changed" for name, path, mark in paths if self._fingerprint(path) != mark]
         if conditions.timeout is not None and (recipe.timeout is None or recipe.timeout > conditions.timeout):

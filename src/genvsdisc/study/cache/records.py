@@ -1,4 +1,4 @@
-"""Records as the columns of a piece: plain arrays, no pickles, and mostly-zero arrays kept sparse.
+"""Records as the columns of a cache file: plain arrays, no pickles, and mostly-zero arrays kept sparse.
 
 A scalar field ``f`` is the array ``f``, with ``f:present`` where some record lacks it. An array field is
 ``f:shapes`` (JSON), ``f:values`` and ``f:indices``, with ``f:counts`` saying how many of each belong to each record.
@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import Recipe
-from genvsdisc.study.cache.store import HEADER, Cells, Piece, Store
+from genvsdisc.study.cache.store import HEADER, CacheFile, Cells, Store
 
 Record = dict[str, Any]
 Computed = Iterator[tuple[int, list[Record]]]
@@ -121,15 +121,15 @@ def _decoded(member: str) -> tuple[str, str]:
 
 
 class RecordReader:
-    """The records of one piece, checked against its checksum as they are read."""
+    """The records of one cache file, checked against its checksum as they are read."""
 
-    def __init__(self, piece: Piece) -> None:
+    def __init__(self, file: CacheFile) -> None:
         try:
-            content = piece.path.read_bytes()
+            content = file.path.read_bytes()
         except FileNotFoundError:
-            raise CacheChangedError(piece.path) from None
-        if not hashlib.sha256(content).hexdigest().startswith(piece.path.stem):
-            raise CacheChangedError(piece.path)
+            raise CacheChangedError(file.path) from None
+        if not hashlib.sha256(content).hexdigest().startswith(file.path.stem):
+            raise CacheChangedError(file.path)
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             self._arrays = {_decoded(name): archive[name] for name in archive.files if name != HEADER}
         self.n, self.seed = self._arrays["n", ""], self._arrays["seed", ""]
@@ -137,7 +137,7 @@ class RecordReader:
         self._shaped = {name for name, part in self._arrays if part == "shapes"}
 
     def column(self, name: str) -> NDArray[Any]:
-        """A scalar field of every record; NaN or None where one lacks it."""
+        """Return a scalar field of every record; NaN or None where one lacks it."""
         values = self._arrays[name, ""]
         if (name, "levels") in self._arrays:
             values = np.array(json.loads(self._arrays[name, "levels"].tobytes()), dtype=object)[values]
@@ -152,7 +152,7 @@ class RecordReader:
         return [name for name in self._names if (name, "") in self._arrays]
 
     def rows_of(self, cells: Cells) -> NDArray[np.bool_]:
-        """Which records belong to these cells."""
+        """Return which records belong to these cells."""
         return np.array(
             [n in cells.get(seed, ()) for n, seed in zip(self.n.tolist(), self.seed.tolist(), strict=True)], bool
         )
@@ -211,24 +211,24 @@ class RecordReader:
 
 
 class CellReader:
-    """Keeps the last few pieces open, since jobs go through cells in order.
+    """Keeps the last few cache files open, since jobs go through cells in order.
 
-    ``pieces_read`` is for the caller to clear: what is made from a piece inherits its conditions.
+    ``files_read`` is for the caller to clear: what is made from a cache file inherits its conditions.
     """
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._open: list[tuple[Recipe, Piece, RecordReader]] = []
-        self.pieces_read: set[Piece] = set()
+        self._open: list[tuple[Recipe, CacheFile, RecordReader]] = []
+        self.files_read: set[CacheFile] = set()
 
     def records(self, recipe: Recipe, n: int, seed: int) -> list[Record]:
-        for index, (owner, piece, reader) in enumerate(self._open):
-            if owner is recipe and n in piece.cells.get(seed, ()):
-                self.pieces_read.add(piece)
+        for index, (owner, file, reader) in enumerate(self._open):
+            if owner is recipe and n in file.cells.get(seed, ()):
+                self.files_read.add(file)
                 self._open.insert(0, self._open.pop(index))
                 return reader.records(n, seed)
-        for piece in self.store.cover(recipe, {seed: frozenset([n])}).found:
-            self._open = [(recipe, piece, RecordReader(piece)), *self._open[: _MOST_OPEN - 1]]
+        for file in self.store.cover(recipe, {seed: frozenset([n])}).found:
+            self._open = [(recipe, file, RecordReader(file)), *self._open[: _MOST_OPEN - 1]]
             return self.records(recipe, n, seed)
         raise CacheChangedError(f"A file in {self.store.block_folder(recipe, seed)}")
 

@@ -52,7 +52,7 @@ def without(cells: Cells, others: Cells) -> Cells:
 
 
 def blocks(cells: Cells) -> Iterator[Cells]:
-    """Cut into the parts that one piece may hold."""
+    """Cut into the parts that one cache file may hold."""
     for _, seeds in groupby(sorted(cells), key=lambda seed: seed // BLOCK_SEEDS):
         yield {seed: cells[seed] for seed in seeds}
 
@@ -75,19 +75,19 @@ def now() -> str:
 
 
 @dataclass(eq=False)
-class Piece:
+class CacheFile:
     path: Path
 
     @cached_property
     def header(self) -> Header:
-        """Empty when it cannot be read, or when the piece was moved here from another lineage."""
+        """Empty when it cannot be read, or when the cache file was moved here from another cache key."""
         try:
             with zipfile.ZipFile(self.path) as archive:
                 header: Header = json.loads(archive.read(HEADER))
             return header if header["lineage"] == self.path.parent.parent.name else {}
         except Exception as error:  # a damaged archive can raise nearly anything
             if getattr(error, "errno", None) not in (None, errno.EINVAL, errno.ENOENT):
-                raise  # the file system's trouble, which is no reason to delete a piece
+                raise  # the file system's trouble, which is no reason to delete a cache file
             return {}
 
     @cached_property
@@ -104,7 +104,7 @@ class Piece:
 
     @property
     def failed(self) -> bool:
-        """Failed fits have pieces of their own."""
+        """Failed fits have cache files of their own."""
         return bool(self.header.get("failed"))
 
     @cached_property
@@ -121,11 +121,11 @@ class Piece:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Which piece gives which of the cells that were asked for. ``outdated`` says why others would not do."""
+    """Which cache file gives which of the cells that were asked for. ``outdated`` says why others would not do."""
 
-    found: dict[Piece, Cells]
+    found: dict[CacheFile, Cells]
     missing: Cells
-    damaged: list[Piece]
+    damaged: list[CacheFile]
     outdated: list[str] = field(default_factory=list)
 
 
@@ -133,44 +133,44 @@ class Store:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.files = Files()
-        self._opened: dict[Path, Piece] = {}
+        self._opened: dict[Path, CacheFile] = {}
 
     def folder(self, recipe: Recipe) -> Path:
-        return self.root / recipe.stage / recipe.lineage
+        return self.root / recipe.stage / recipe.key
 
     def block_folder(self, recipe: Recipe, seed: int) -> Path:
         first = seed - seed % BLOCK_SEEDS
         return self.folder(recipe) / f"{first}-{first + BLOCK_SEEDS - 1}"
 
-    def pieces(self, recipe: Recipe, seeds: Iterable[int]) -> list[Piece]:
-        """The pieces in these seeds' blocks, oldest first, so that a cell computed twice keeps one value."""
+    def cache_files(self, recipe: Recipe, seeds: Iterable[int]) -> list[CacheFile]:
+        """Return the files in these seeds' blocks, oldest first, so that a cell computed twice keeps one value."""
         blocks = {seed - seed % BLOCK_SEEDS for seed in seeds}
         paths = [path for first in blocks for path in self.block_folder(recipe, first).glob("*.npz")]
-        pieces = [self._opened.setdefault(path, Piece(path)) for path in paths]
-        return sorted(pieces, key=lambda piece: (piece.header.get("created", ""), piece.path))
+        files = [self._opened.setdefault(path, CacheFile(path)) for path in paths]
+        return sorted(files, key=lambda file: (file.header.get("created", ""), file.path))
 
     def cover(self, recipe: Recipe, wanted: Cells) -> Coverage:
         missing, found, damaged = dict(wanted), {}, []
         outdated: list[str] = []
-        for piece in self.pieces(recipe, wanted):
-            given = {seed: part for seed, sizes in piece.cells.items() if (part := sizes & missing.get(seed, set()))}
-            if not piece.header or (given and not piece.intact):
-                damaged.append(piece)
-            elif given and (broken := self.files.broken(piece.conditions, recipe)):
+        for file in self.cache_files(recipe, wanted):
+            given = {seed: part for seed, sizes in file.cells.items() if (part := sizes & missing.get(seed, set()))}
+            if not file.header or (given and not file.intact):
+                damaged.append(file)
+            elif given and (broken := self.files.broken(file.conditions, recipe)):
                 outdated = broken
             elif given:
-                found[piece] = given
+                found[file] = given
                 missing |= {seed: missing[seed] - sizes for seed, sizes in given.items()}
         return Coverage(found, {seed: sizes for seed, sizes in missing.items() if sizes}, damaged, outdated)
 
     def write(self, recipe: Recipe, cells: Cells, members: Mapping[str, bytes], about: Header) -> None:
-        """Add a piece, whole or not at all. Its cells lie in one block."""
+        """Add a cache file, whole or not at all. Its cells lie in one block."""
         header: Header = {"format": FORMAT, "created": now(), "host": socket.gethostname(), **about}
-        header |= {"lineage": recipe.lineage, "recipe": recipe.describe()}
-        self._opened.pop(write_piece(self.block_folder(recipe, min(cells)), header, cells, members), None)
+        header |= {"lineage": recipe.key, "recipe": recipe.describe()}
+        self._opened.pop(write_cache_file(self.block_folder(recipe, min(cells)), header, cells, members), None)
 
 
-def write_piece(folder: Path, header: Header, cells: Cells, members: Mapping[str, bytes]) -> Path:
+def write_cache_file(folder: Path, header: Header, cells: Cells, members: Mapping[str, bytes]) -> Path:
     described = json.dumps(header | {"cells": cells_to_json(cells)}).encode()
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / f".{uuid4().hex}.partial"

@@ -13,7 +13,7 @@ from typing import Any
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods.registry import METHODS
-from genvsdisc.models.traits import ModelTraits
+from genvsdisc.models.registry import ModelTraits
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.importing import Signature, depends, import_path, read_signature

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.core.source_code import closure, source_file
-from genvsdisc.models.traits import ModelTraits, traits_of
+from genvsdisc.models.registry import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.config.document import at, describe
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.core.penalty import Penalty
-from genvsdisc.models.traits import ModelTraits
+from genvsdisc.models.registry import ModelTraits
 from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.config.document import Document
 from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig

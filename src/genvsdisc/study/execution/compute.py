@@ -15,12 +15,12 @@ from genvsdisc.core.lazy import load
 from genvsdisc.core.source_code import PACKAGE, load_function
 from genvsdisc.study.cache.key import Conditions, Recipe, conditions_of_failure
 from genvsdisc.study.cache.records import CellReader, Record, RecordWriter
-from genvsdisc.study.cache.store import Cells, Piece, blocks, count, locked, machine, union
+from genvsdisc.study.cache.store import CacheFile, Cells, blocks, count, locked, machine, union
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 from genvsdisc.study.execution.job import Worker
 
-_LARGEST_PIECE_BYTES = 32e6
+_LARGEST_FILE_BYTES = 32e6
 _PROGRESS_SECONDS = 1.0
 _MOST_SIDE_BY_SIDE = 8
 # Each is an open file, of which some systems allow 256.
@@ -71,16 +71,16 @@ class Runner(AbstractContextManager["Runner"]):
         )
         for cell in make(recipe, seed, sizes):
             conditions = cell.conditions | conditions_of_failure() if cell.failed else cell.conditions
-            if files := self.guard.beyond_lineage(recipe, self.guard.loaded | self._child.loaded):
+            if files := self.guard.beyond_key(recipe, self.guard.loaded | self._child.loaded):
                 conditions |= self.reader.store.files.conditions(files, recipe.home)
             yield Cell(cell.n, cell.records, conditions)
 
     def _cells_here(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         # Other recipes' cells are computed between these, with the same reader.
-        self.reader.pieces_read = read = set[Piece]()
+        self.reader.files_read = read = set[CacheFile]()
         for n, records in load_function(recipe.function)(recipe, seed, sizes, self.reader):
-            yield Cell(n, records, reduce(or_, (piece.conditions for piece in read), Conditions()))
-            self.reader.pieces_read = read
+            yield Cell(n, records, reduce(or_, (file.conditions for file in read), Conditions()))
+            self.reader.files_read = read
 
     def _cells_by_command(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         for cell in self._cells_here(recipe, seed, sizes):
@@ -91,7 +91,7 @@ class Runner(AbstractContextManager["Runner"]):
         # Imports are not timed, and the stages remember a table by its recipe, of which each message has a copy.
         for module in (recipe.settings["path"].rpartition(".")[0], *_ours(recipe)):
             import_module(module)
-        return self._cells_here(self._recipes.setdefault(recipe.lineage, recipe), seed, sizes)
+        return self._cells_here(self._recipes.setdefault(recipe.key, recipe), seed, sizes)
 
     def _cells_apart(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         remaining, name = list(sizes), f"{recipe.settings['path']}, at seed {seed},"
@@ -112,9 +112,9 @@ def fill_store(worker: Worker, tasks: list[tuple[Recipe, Cells]], checkpoint_sec
     wanted: dict[Recipe, Cells] = {}
     for recipe, cells in tasks:
         coverage = worker.store.cover(recipe, cells)
-        for piece in coverage.damaged:
-            worker.notes.append(f"Replaced the damaged cache file {piece.path}")
-            piece.path.unlink(missing_ok=True)
+        for file in coverage.damaged:
+            worker.notes.append(f"Replaced the damaged cache file {file.path}")
+            file.path.unlink(missing_ok=True)
         if coverage.missing:
             wanted[recipe] = coverage.missing
     total = sum(map(count, wanted.values()))
@@ -126,11 +126,11 @@ def fill_store(worker: Worker, tasks: list[tuple[Recipe, Cells]], checkpoint_sec
                 for some in (seeds[first : first + most] for first in range(0, len(seeds), most)):
                     shares = {recipe: {s: wanted[recipe][s] for s in some if s in wanted[recipe]} for recipe in group}
                     filler.compute({recipe: cells for recipe, cells in shares.items() if cells})
-    return [piece.path for recipe, cells in tasks for piece in worker.store.cover(recipe, cells).found]
+    return [file.path for recipe, cells in tasks for file in worker.store.cover(recipe, cells).found]
 
 
 def _side_by_side(recipes: list[Recipe]) -> list[list[Recipe]]:
-    """Those that go through one scenario's cells together, so that each sample is drawn once for all of them."""
+    """Return those that go through one scenario's cells together, so that each sample is drawn once for all of them."""
     groups: dict[object, list[Recipe]] = {}
     counted: dict[Recipe, dict[Recipe, int]] = {}
     for recipe in recipes:
@@ -147,7 +147,7 @@ def _side_by_side(recipes: list[Recipe]) -> list[list[Recipe]]:
 
 @dataclass
 class _Batch:
-    """The cells of the next piece."""
+    """The cells of the next cache file."""
 
     writer: RecordWriter = field(default_factory=RecordWriter)
     conditions: Conditions = field(default_factory=Conditions)
@@ -162,7 +162,7 @@ class _Filler:
         self.saved_at = self.reported_at = monotonic()
 
     def compute(self, wanted: dict[Recipe, Cells]) -> None:
-        """The cells lie in one block."""
+        """Compute and store some cells, which lie in one block of seeds."""
         # Another job may be at work on the same cells: wait for it, and take what it made.
         # Only fits are worth a lock for each seed.
         locks = [
@@ -200,7 +200,7 @@ class _Filler:
         if monotonic() - self.reported_at > _PROGRESS_SECONDS:
             self.progress(self.done)
             self.reported_at = monotonic()
-        if monotonic() - self.saved_at >= self.checkpoint_seconds or batch.writer.array_bytes > _LARGEST_PIECE_BYTES:
+        if monotonic() - self.saved_at >= self.checkpoint_seconds or batch.writer.array_bytes > _LARGEST_FILE_BYTES:
             self._save()
 
     def _save(self) -> None:

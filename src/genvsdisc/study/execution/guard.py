@@ -73,7 +73,7 @@ class Guard:
                 raise InputError(f"{name} changed during the run, {_REMEDY}")
             self._checked[name] = seen
 
-    def beyond_lineage(self, recipe: Recipe, files: set[LoadedFile]) -> list[LoadedFile]:
+    def beyond_key(self, recipe: Recipe, files: set[LoadedFile]) -> list[LoadedFile]:
         named = {pair for source in recipe.ancestry() for pair in source.code.items()} if files else set()
         return [
             file

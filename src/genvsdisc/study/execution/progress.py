@@ -43,7 +43,7 @@ def _share_done(job: Path) -> float:
 
 
 def _number(path: Path) -> float:
-    """A file that is absent, or is just being written, counts as zero."""
+    """Read a file's number. A file that is absent, or is just being written, counts as zero."""
     with suppress(OSError, ValueError):
         return float(path.read_text())
     return 0.0

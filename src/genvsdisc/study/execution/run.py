@@ -29,7 +29,7 @@ def describe(job: Job, plan: Plan) -> Description:
     # Scenarios that share a cache key share their work.
     shared: dict[str, list[Task]] = {}
     for task in job.tasks:
-        shared.setdefault(task.recipe.lineage, []).append(task)
+        shared.setdefault(task.recipe.key, []).append(task)
     cells = [(tasks[0].recipe, union(map(job.tasks.__getitem__, tasks))) for tasks in shared.values()]
     return description(plan, _COMPUTE, recipes, cells, plan.project.checkpoint_seconds)
 

@@ -39,7 +39,7 @@ _THREADED_BYTES = 1e8
 
 
 def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
-    """For one seed, whose largest sample is drawn once and serves every size."""
+    """Estimate the time for one seed, whose largest sample is drawn once and serves every size."""
     kind = task.kind
     if kind in ("fits", "final") and (estimator := task.estimator):
         tuned = estimator.penalty.form in ("cv", "oracle")
@@ -89,7 +89,7 @@ def _largest_bytes(study: Study, task: Task, cells: Cells) -> float:
 
 
 def _packing(study: Study) -> float:
-    """How many times larger a table is than its files suggest."""
+    """Return how many times larger a table is than its files suggest."""
     tables = [] if study.simulated else study.populations
     sizes = {path: path.stat().st_size for table in tables for path in table.files.values()}
     return max(1.0, sum(_text_bytes(*file) for file in sizes.items()) / max(sum(sizes.values()), 1))
@@ -97,7 +97,7 @@ def _packing(study: Study) -> float:
 
 @cache
 def _text_bytes(path: Path, size: int) -> float:
-    """The size of a table as plain text. ``size`` only tells the cache that the file has changed."""
+    """Return the size of a table as plain text. ``size`` only tells the cache that the file has changed."""
     from genvsdisc.tables.grid import unpacked
 
     content = unpacked(path)

@@ -1,4 +1,4 @@
-"""The lineages in the store that answered the same request with other code, libraries or files."""
+"""The cache keys in the store that answered the same request with other code, libraries or files."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from genvsdisc.core.provenance import Header, RecipeRecord
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.study.cache.key import ABSENT, FORMAT, STAGES, UNKNOWN, Recipe, digest
-from genvsdisc.study.cache.store import Cells, Piece, Store
+from genvsdisc.study.cache.store import CacheFile, Cells, Store
 from genvsdisc.study.planning.tasks import PENALTY, TABLE, in_play
 
 _MOST_NAMED = 3
@@ -28,26 +28,26 @@ class Change(NamedTuple):
 class History:
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._stored_request = cache(self._request_of_lineage)
+        self._stored_request = cache(self._request_of_key)
 
     def earlier(self, recipe: Recipe) -> list[str]:
-        """Newest first."""
-        return [lineage for lineage in self._by_request.get(_request_of(recipe), []) if lineage != recipe.lineage]
+        """Return the other cache keys that answered the same request, newest first."""
+        return [cache_key for cache_key in self._by_request.get(_request_of(recipe), []) if cache_key != recipe.key]
 
-    def adoptable(self, recipe: Recipe, cells: Cells) -> Iterator[tuple[Recipe, dict[Piece, Cells]]]:
-        """The recipe as it was stored before each upgrade, with the pieces that hold some of these cells."""
-        for lineage in self.earlier(recipe):
-            if all(change.upgrade for change in self.changes(recipe, lineage)):
-                before = replace(recipe, stored_as=lineage)
+    def adoptable(self, recipe: Recipe, cells: Cells) -> Iterator[tuple[Recipe, dict[CacheFile, Cells]]]:
+        """Yield the recipe as it was stored before each upgrade, with the cache files that hold some of these cells."""
+        for cache_key in self.earlier(recipe):
+            if all(change.upgrade for change in self.changes(recipe, cache_key)):
+                before = replace(recipe, stored_as=cache_key)
                 found = self.store.cover(before, cells).found
-                if kept := {piece: given for piece, given in found.items() if not piece.failed}:
+                if kept := {file: given for file, given in found.items() if not file.failed}:
                     yield before, kept
 
-    def upstream(self, lineage: str) -> dict[str, str]:
-        return dict(self._headers[lineage]["recipe"]["upstream"])
+    def upstream(self, cache_key: str) -> dict[str, str]:
+        return dict(self._headers[cache_key]["recipe"]["upstream"])
 
-    def changes(self, recipe: Recipe, lineage: str) -> list[Change]:
-        old = self._headers[lineage]["recipe"]
+    def changes(self, recipe: Recipe, cache_key: str) -> list[Change]:
+        old = self._headers[cache_key]["recipe"]
 
         def differing(part: Literal["inputs", "code", "libraries"]) -> list[str]:
             new = recipe.describe()[part]
@@ -56,43 +56,43 @@ class History:
         changes = [Change(f"{recipe.paths.get(role, role)} changed", False) for role in differing("inputs")]
         for ours in (False, True):
             if modules := [name for name in differing("code") if name.startswith(f"{PACKAGE.name}.") == ours]:
-                others = f" and {len(modules) - _MOST_NAMED} more" * (len(modules) > _MOST_NAMED)
+                others = f" and {len(modules) - _MOST_NAMED} more" if len(modules) > _MOST_NAMED else ""
                 changes.append(Change(f"code of {', '.join(modules[:_MOST_NAMED])}{others} changed", ours))
         for name in differing("libraries"):
             versions = [libraries.get(name, "unused") for libraries in (old["libraries"], recipe.libraries)]
             changes.append(Change(f"{name} {' -> '.join(versions)}", all(map(_is_release, versions))))
         for role, source in recipe.upstream.items():
-            if old["upstream"][role] != source.lineage:
+            if old["upstream"][role] != source.key:
                 changes += self.changes(source, old["upstream"][role])
         return changes
 
     @cached_property
     def _headers(self) -> dict[str, Header]:
-        """That of one piece in each lineage."""
+        """That of one cache file in each cache key."""
         headers = {}
         for folder in (folder for stage in STAGES for folder in (self.store.root / stage).glob("*")):
-            readable = (Piece(path).header for path in folder.glob("*/*.npz"))
+            readable = (CacheFile(path).header for path in folder.glob("*/*.npz"))
             if header := next((header for header in readable if header.get("format") == FORMAT), None):
                 headers[folder.name] = header
         return headers
 
     @cached_property
     def _by_request(self) -> dict[str | None, list[str]]:
-        lineages: dict[str | None, list[str]] = {}
-        for lineage in sorted(self._headers, key=lambda name: self._headers[name]["created"], reverse=True):
-            lineages.setdefault(self._stored_request(lineage), []).append(lineage)
-        return lineages
+        cache_keys: dict[str | None, list[str]] = {}
+        for cache_key in sorted(self._headers, key=lambda name: self._headers[name]["created"], reverse=True):
+            cache_keys.setdefault(self._stored_request(cache_key), []).append(cache_key)
+        return cache_keys
 
-    def _request_of_lineage(self, lineage: str) -> str | None:
-        if lineage not in self._headers:
+    def _request_of_key(self, cache_key: str) -> str | None:
+        if cache_key not in self._headers:
             return None
-        old = self._headers[lineage]["recipe"]
+        old = self._headers[cache_key]["recipe"]
         upstream = {role: self._stored_request(source) for role, source in old["upstream"].items()}
         return _request(old, upstream)
 
 
 def _is_release(version: str) -> bool:
-    """A package that was installed from a folder or from git is the user's own code."""
+    """Return whether a version is a release. A package from a folder or from git is the user's own code."""
     return not re.search(r"\+[0-9a-f]{8}$", version) and version not in (ABSENT, UNKNOWN)
 
 

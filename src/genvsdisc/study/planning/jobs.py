@@ -51,7 +51,7 @@ class Job:
 
 
 def make_jobs(plan: StudyPlan) -> list[Job]:
-    """In an order in which they can run. The last one publishes the study, or waits for a round to ``settle``."""
+    """Return the jobs in an order in which they can run. The last publishes the study, or ends a round of seeds."""
     rounds = [[job for stage in STAGES for job in _pack_stage(plan.study, stage, cells)] for cells in plan.rounds]
     jobs = [job for each in rounds for job in each]
     _link(jobs)
@@ -82,7 +82,7 @@ def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator
     for group, tasks in groups.items():
         jobs = _pack(study, stage, tasks)
         for job in jobs:
-            content = [group, [(task.recipe.lineage, cells_to_json(cells)) for task, cells in job.tasks.items()]]
+            content = [group, [(task.recipe.key, cells_to_json(cells)) for task, cells in job.tasks.items()]]
             label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
             job.name, job.parts = ".".join(filter(None, [study.name, label, digest(content)])), len(jobs)
             yield job
@@ -132,16 +132,16 @@ def _parts(seconds: float) -> int:
 
 
 def _link(jobs: list[Job]) -> None:
-    # Two scenarios may share a lineage, and each want other sizes of it.
+    # Two scenarios may share a cache key, and each want other sizes of it.
     makers: dict[tuple[str, int], dict[Job, None]] = {}
     for job in jobs:
         read: dict[Job, None] = {}
         for task, cells in job.tasks.items():
             for source, seed in product(task.recipe.sources.values(), cells):
                 # A table is one cell, with the seed 0, that serves every seed.
-                read |= makers.get((source.lineage, seed)) or makers[source.lineage, 0]
+                read |= makers.get((source.key, seed)) or makers[source.key, 0]
             for seed in cells:
-                makers.setdefault((task.recipe.lineage, seed), {})[job] = None
+                makers.setdefault((task.recipe.key, seed), {})[job] = None
         read.pop(job, None)
         implied = {earlier for other in read for earlier in other.after}
         job.after = [other for other in read if other not in implied]

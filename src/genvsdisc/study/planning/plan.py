@@ -11,10 +11,10 @@ from genvsdisc.study.config.project import Project, Study
 from genvsdisc.study.config.schema import SeedsConfig
 from genvsdisc.study.planning.preflight import preflight
 from genvsdisc.study.planning.tasks import Planner, Task
-from genvsdisc.study.publishing.folder import Index, Publication, is_published, pieces_key
+from genvsdisc.study.publishing.folder import Index, Publication, files_key, is_published
 
 RECOMPUTE = (*ALL_STAGES, "failed")
-# By stage, lineage and time limit, since what times out under one limit is no use under a longer one.
+# By stage, cache key and time limit, since what times out under one limit is no use under a longer one.
 _Promised = dict[tuple[str, str, float | None], Cells]
 
 
@@ -36,7 +36,7 @@ class StudyPlan:
     """
     Attributes
     ----------
-    key : hashes all that decides the published files, but for the pieces that they were made from.
+    key : hashes all that decides the published files, but for the cache files that they were made from.
     rounds : the tasks' cells, in one round unless seeds are added as needed.
     settled : whether no round can follow these. Otherwise the study is planned again once they are computed.
     """
@@ -52,7 +52,7 @@ class StudyPlan:
 
 @dataclass(frozen=True)
 class Plan:
-    """``promised`` are the cells that it computes, by lineage."""
+    """``promised`` are the cells that it computes, by cache key."""
 
     project: Project
     store: Store
@@ -69,7 +69,7 @@ class Plan:
             for name, study in self.project.studies.items()
             if study.config.output is None
         }
-        return Index(self.planner.page("index").lineage, keys)
+        return Index(self.planner.page("index").key, keys)
 
     def publication(self, name: str) -> Publication:
         planned, project = self.studies[name], self.project
@@ -101,7 +101,7 @@ def make_plan(
 
 
 def next_round(plan: Plan, name: str) -> Plan:
-    """Once all that was planned of a study is in the store."""
+    """Plan a study again, once all that was planned of it is in the store."""
     before = plan.studies[name]
     after = _plan_study(before.study, plan, None)
     if not after.settled and len(after.rounds) <= len(before.rounds):
@@ -133,7 +133,7 @@ def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
     for task in widest:
         cells = union(each[task] for each in rounds if task in each)
         coverage = cover(task, cells)
-        promised = plan.promised.setdefault((task.recipe.stage, task.recipe.lineage, task.recipe.timeout), {})
+        promised = plan.promised.setdefault((task.recipe.stage, task.recipe.key, task.recipe.timeout), {})
         to_compute = without(coverage.missing, promised)
         promised |= union([promised, to_compute])
         parts[task] = TaskPlan(replace(task, cells=cells), coverage, to_compute, forced[task])
@@ -146,17 +146,17 @@ def _plan_study(study: Study, plan: Plan, recompute: str | None) -> StudyPlan:
         )
     key = plan.planner.publication_key(study, widest)
     complete = recompute != "aggregate" and not any(part.coverage.missing for part in parts.values())
-    pieces = pieces_key(piece for part in parts.values() for piece in part.coverage.found)
+    files = files_key(file for part in parts.values() for file in part.coverage.found)
     rounds = [{parts[task].task: cells for task, cells in each.items()} for each in rounds]
-    up_to_date = complete and is_published(study.folder, key, pieces)
+    up_to_date = complete and is_published(study.folder, key, files)
     return StudyPlan(study, list(parts.values()), key, up_to_date, notes, rounds, settled)
 
 
 def _forced(task: Task, store: Store, recompute: str | None) -> Cells:
     if recompute not in ("failed", "retry"):
         return task.cells if recompute and task.recipe.stage in ALL_STAGES[ALL_STAGES.index(recompute) :] else {}
-    # Each of the two is also a flag in a piece's header.
+    # Each of the two is also a flag in a cache file's header.
     fits = task.recipe.upstream.get("fits", task.recipe)
-    flagged = {piece for piece in store.pieces(fits, task.cells) if piece.header.get(recompute)}
+    flagged = {file for file in store.cache_files(fits, task.cells) if file.header.get(recompute)}
     found = store.cover(fits, task.cells).found if flagged else {}
-    return union(cells for piece, cells in found.items() if piece in flagged)
+    return union(cells for file, cells in found.items() if file in flagged)

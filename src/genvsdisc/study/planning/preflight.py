@@ -44,7 +44,7 @@ def _check_model(scenario: Scenario, config: SimulationConfig) -> None:
         if scenario.shift and len(kind(p, s, **params | scenario.shift).class_shares) != len(model.class_shares):
             raise InputError("the test rows must have the classes of the training rows. Shift another setting.")
     if population.name not in MODELS:
-        from genvsdisc.evaluation.model_check import check_exact_error
+        from genvsdisc.evaluation.error import check_exact_error
         from genvsdisc.models.model import as_declared
 
         with at("model"), users_code(population.name):
@@ -54,7 +54,7 @@ def _check_model(scenario: Scenario, config: SimulationConfig) -> None:
 
 
 def _check_statistics(model: Population, statistics: str | None) -> None:
-    """What an instance draws, which its settings may decide."""
+    """Refuse methods that cannot be fitted to the sufficient statistics that the model draws."""
     if statistics is None:
         raise MisplacedError(("draw",), f"the model {model.name} cannot draw sufficient statistics. Use rows.")
     for estimator in model.estimators:
@@ -79,9 +79,9 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
     with at("options"), users_code(estimator.method):
         parameters = list(inspect.signature(method).parameters.values())[0 if is_class else 2 :]
         names = [parameter.name for parameter in parameters]
-        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-            for name in estimator.options.keys() - names:
-                raise InputError(f"unknown setting {name!r}. {suggest(name, names)}")
+        unknown = sorted(estimator.options.keys() - names)
+        if unknown and not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            raise InputError(f"unknown setting {unknown[0]!r}. {suggest(unknown[0], names)}")
         if is_class:
             method(**estimator.options)
 

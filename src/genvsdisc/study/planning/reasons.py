@@ -62,10 +62,10 @@ def _why(part: TaskPlan, history: History) -> str:
         return "a cache file is damaged"
     if coverage.outdated:
         return ", ".join(coverage.outdated)
-    adoptable = [before.lineage for before, _ in islice(history.adoptable(recipe, coverage.missing), 1)]
+    adoptable = [before.key for before, _ in islice(history.adoptable(recipe, coverage.missing), 1)]
     earlier = adoptable or ([] if coverage.found else history.earlier(recipe))
-    changes = [change.text for lineage in earlier[:1] for change in history.changes(recipe, lineage)]
-    return (", ".join(dict.fromkeys(changes)) or "new cells") + _ADOPT * bool(adoptable)
+    changes = [change.text for cache_key in earlier[:1] for change in history.changes(recipe, cache_key)]
+    return (", ".join(dict.fromkeys(changes)) or "new cells") + (_ADOPT if adoptable else "")
 
 
 def plan_text(plan: Plan) -> str:

@@ -22,7 +22,7 @@ from genvsdisc.study.planning.tasks import Task
 def rounds_of(
     study: Study, seeds: SeedsConfig, tasks: list[Task], cover: Callable[[Task, Cells], Coverage]
 ) -> tuple[list[dict[Task, Cells]], bool]:
-    """The cells of each round that is known, and whether those are all the rounds."""
+    """Return the cells of each round that is known, and whether those are all the rounds."""
     labels = [estimator.label for estimator in study.estimators]
     shapes = {scenario: (len(labels), len(scenario.sizes)) for scenario in study.scenarios}
     going = {scenario: np.ones(shape, bool) for scenario, shape in shapes.items()}
@@ -66,8 +66,8 @@ def _measures(task: Task, study: Study) -> bool:
 
 def _read(coverage: Coverage, metric: str, scenario: Scenario, values: Floats) -> None:
     """Into ``values``, (sizes, seeds)."""
-    for piece, cells in coverage.found.items():
-        reader = RecordReader(piece)
+    for file, cells in coverage.found.items():
+        reader = RecordReader(file)
         if metric in reader.scalar_names:
             rows = reader.rows_of(cells)
             found = reader.column(metric)[rows]

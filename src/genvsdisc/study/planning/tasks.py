@@ -20,12 +20,12 @@ TABLE = {name: field.default for name, field in TableOptions.model_fields.items(
 ONE_CELL: Cells = {0: frozenset([0])}
 _COMMAND = "genvsdisc.study.stages.command.fit_cells"
 _ADAPTER = "genvsdisc.methods.classifier.fit_classifier"
-_JUDGE = "genvsdisc.evaluation.oracle.judge"
+_JUDGE = "genvsdisc.evaluation.error.judge"
 _REFERENCE_SPLITS = 8
 
 
 def in_play(values: Mapping[str, Any], defaults: Mapping[str, Any], named: Collection[str] = ()) -> dict[str, Any]:
-    """The values that are not defaults, and the defaults that the code names.
+    """Return the values that are not defaults, and the defaults that the code names.
 
     So a new option discards nobody's results, and a changed default is seen by all the code that reads it.
     """
@@ -93,7 +93,7 @@ class Planner:
         **upstream: Recipe,
     ) -> Recipe:
         stage, function = function.partition(".")[0], _COMMAND if "command" in settings else IN_SCRIPTS + function
-        # Stages import these by name, which is what keeps one method out of another's lineage.
+        # Stages import these by name, which is what keeps one method out of another's cache key.
         named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
         code, libraries = self.code(*named)
         if settings.get("bundled"):
@@ -107,7 +107,7 @@ class Planner:
         )
 
     def _code(self, *objects: str) -> tuple[dict[str, str], dict[str, str]]:
-        """The fingerprints and library versions behind some import paths."""
+        """Return the fingerprints and library versions behind some import paths."""
         reached = self._reached(*objects)
         return reached.fingerprints, library_versions(reached.packages)
 
@@ -123,10 +123,10 @@ class Planner:
     def publication_key(self, study: Study, tasks: list[Task]) -> str:
         """Hash all that decides a study's published files, beside its cells."""
         config = {key: value for key, value in study.resolved.items() if key != "seeds_per_job"}
-        return digest([study.name, config, self.page("study").lineage, [task.recipe.lineage for task in tasks]], 32)
+        return digest([study.name, config, self.page("study").key, [task.recipe.key for task in tasks]], 32)
 
     def tasks(self, study: Study) -> list[Task]:
-        """In the order in which they can be computed, each with the most seeds that it could get."""
+        """Return a study's tasks in the order of their computation, each with the most seeds that it could get."""
         tasks: list[Task] = []
         for scenario in study.scenarios:
             if isinstance(config := scenario.population.config, TableConfig):
@@ -217,7 +217,7 @@ def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Sce
 
 
 def _inputs(estimator: Estimator) -> dict[str, bool]:
-    """How a method wants a table's columns."""
+    """Return how a method wants a table's columns."""
     traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
     wanted = {"raw": traits.raw, "sparse": traits.sparse_rows} if traits else {}
     return {"mixed": estimator.mixed} | {name: True for name in wanted if wanted[name]}

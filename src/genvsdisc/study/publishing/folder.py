@@ -18,7 +18,7 @@ import yaml
 from genvsdisc.core.scratch import cache_folder
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import FORMAT, digest, file_checksum
-from genvsdisc.study.cache.store import Piece, locked
+from genvsdisc.study.cache.store import CacheFile, locked
 
 if TYPE_CHECKING:
     from genvsdisc.study.config.project import Study
@@ -49,15 +49,15 @@ class Publication:
 
 
 class Checklist(TypedDict):
-    """What was last published in a folder: hashes of its config and code and of its pieces, and each file's."""
+    """What was last published in a folder: hashes of its config and code and of its cache files, and each file's."""
 
     key: str | None
     pieces: str | None
     files: dict[str, str]
 
 
-def pieces_key(pieces: Iterable[Piece]) -> str:
-    return digest(sorted({piece.path.stem for piece in pieces}), 32)
+def files_key(files: Iterable[CacheFile]) -> str:
+    return digest(sorted({file.path.stem for file in files}), 32)
 
 
 def read_published(folder: Path) -> Checklist:
@@ -70,10 +70,10 @@ def read_published(folder: Path) -> Checklist:
         return {"key": None, "pieces": None, "files": {}}
 
 
-def is_published(folder: Path, key: str, pieces: str | None = None) -> bool:
+def is_published(folder: Path, key: str, files: str | None = None) -> bool:
     published = read_published(folder)
     return (
-        published["key"] == key and pieces in (None, published["pieces"]) and is_unaltered(folder, *published["files"])
+        published["key"] == key and files in (None, published["pieces"]) and is_unaltered(folder, *published["files"])
     )
 
 
@@ -90,7 +90,7 @@ def checksums(folder: Path) -> dict[str, str]:
 def publishing(
     folder: Path,
     key: str,
-    pieces: str,
+    cache_files: str,
     say: Callable[[str], None],
     *,
     inputs: Iterable[str] = (),
@@ -115,13 +115,13 @@ def publishing(
                     f"{folder.absolute() / taken[0]} is not ours to replace. Move it, or choose another folder."
                 )
             present = {name: file_checksum(folder / name) for name in old | files if (folder / name).is_file()}
-            for path in {Path(path).resolve() for path in inputs} & {(folder / name).resolve() for name in present}:
-                raise InputError(f"the results would replace the input {path}. Move it, or choose another folder.")
+            if used := {Path(path).resolve() for path in inputs} & {(folder / name).resolve() for name in present}:
+                raise InputError(f"the results would replace the input {min(used)}. Move it, or choose another folder.")
             for name, checksum in present.items():
                 if checksum not in (old.get(name), files.get(name)):
                     say(_set_aside(folder / name))
             (staging / PUBLISHED).write_text(
-                json.dumps({"format": FORMAT, "key": key, "pieces": pieces, "files": files})
+                json.dumps({"format": FORMAT, "key": key, "pieces": cache_files, "files": files})
             )
             # A file that stays the same stays in place, for whoever is reading it.
             for name, _ in old.items() - files.items():

@@ -11,7 +11,7 @@ from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
 from genvsdisc.core import metrics as columns
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
-from genvsdisc.study.cache.store import Cells, Piece, Store
+from genvsdisc.study.cache.store import CacheFile, Cells, Store
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.stages.fitting import DETAIL
 
@@ -21,18 +21,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Source:
-    """One task of a study, and the pieces that meet it."""
+    """One task of a study, and the cache files that meet it."""
 
     kind: str
     recipe: Recipe
     columns: dict[str, Any]
     estimator: str | None
-    pieces: dict[Piece, Cells]
+    cache_files: dict[CacheFile, Cells]
 
     @property
     def first_sizes(self) -> set[int]:
         """Those of the first seed, which has them all."""
-        return {n for cells in self.pieces.values() for n in cells.get(0, ())}
+        return {n for cells in self.cache_files.values() for n in cells.get(0, ())}
 
 
 def find_sources(tasks: "list[Task]", store: Store) -> list[Source]:
@@ -55,7 +55,7 @@ def estimator_infos(study: Study) -> list[EstimatorInfo]:
 
 
 def gather(sources: list[Source], kind: str) -> pd.DataFrame:
-    """The records of one kind, led by the cell's columns, in the order of scenario, n, seed and estimator."""
+    """Return the records of one kind, led by the cell's columns, in the order of scenario, n, seed and estimator."""
     scenarios: dict[str, list[Source]] = {}
     for source in sources:
         if source.kind == kind:
@@ -70,8 +70,8 @@ def gather(sources: list[Source], kind: str) -> pd.DataFrame:
 
 
 def _frames(source: Source) -> Iterator[pd.DataFrame]:
-    for piece, cells in source.pieces.items():
-        reader = RecordReader(piece)
+    for file, cells in source.cache_files.items():
+        reader = RecordReader(file)
         if not (wanted := reader.rows_of(cells)).any():
             continue
         named = source.columns | {"n": reader.n[wanted], "seed": reader.seed[wanted]}
@@ -103,7 +103,7 @@ def metrics_table(sources: list[Source], study: Study, features: int | None) -> 
     for name, values in swept_options(estimator_infos(study)).items():
         frame[name] = frame["estimator"].map(values)
         names.append(name)
-    # A piece may have a column only for cells that this study does not ask for.
+    # A cache file may have a column only for cells that this study does not ask for.
     details = sorted(
         name for name in frame if name.startswith(DETAIL) and name not in names and frame[name].notna().any()
     )

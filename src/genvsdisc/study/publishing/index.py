@@ -8,7 +8,7 @@ from genvsdisc.study.publishing.folder import Index, is_published, is_unaltered,
 
 
 def shown_studies(index: Index) -> list[str]:
-    """It leaves out those whose files are outdated."""
+    """Return the studies whose published files are up to date."""
     return [
         name
         for name, key in index.studies.items()

@@ -1,6 +1,10 @@
-"""From a study's cached cells to the results that its report is made from."""
+"""From a study's cached cells to the results that its report is made from, and to provenance.json."""
 
+import json
+import os
+import subprocess
 from dataclasses import asdict, replace
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +15,17 @@ from genvsdisc.analysis.results import Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import SCENARIO
-from genvsdisc.core.provenance import Provenance
-from genvsdisc.models.traits import ModelTraits, traits_of
+from genvsdisc.core.provenance import Commit, FileUsed, Provenance
+from genvsdisc.core.source_code import PACKAGE
+from genvsdisc.models.registry import ModelTraits, traits_of
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.folders import LOGS
-from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.key import FORMAT, Recipe
 from genvsdisc.study.cache.records import CellReader
+from genvsdisc.study.cache.store import count, machine, now
 from genvsdisc.study.config.project import Study, written_out
+from genvsdisc.study.execution.job import Worker
+from genvsdisc.study.publishing.folder import Publication, checksums
 from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, gather, metrics_table
 from genvsdisc.study.stages.draws import model_of
 from genvsdisc.tables.table import Table
@@ -88,7 +96,7 @@ def _table(
 
 
 def _shared_traits(sources: list[Source]) -> ModelTraits:
-    """The paper speaks of two classes, tested on the population that they were learnt from."""
+    """Return what all the models declare. The theory needs two classes, and test rows like the training rows."""
     data = {source.recipe.settings["path"]: source.recipe for source in sources if source.kind == "data"}
     each = [asdict(traits_of(load(path))) for path in data]
     shared = ModelTraits(**{name: value for name, value in each[0].items() if all(o[name] == value for o in each)})
@@ -113,7 +121,7 @@ def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
 def _log_of(fits: Recipe) -> Path | None:
     """Failures are cached, so the job that stored them may belong to an earlier run."""
     logs = sorted(LOGS.glob("*/fit/*.log"), reverse=True)
-    return next((log for log in logs if fits.lineage.encode() in log.read_bytes()), None)
+    return next((log for log in logs if fits.key.encode() in log.read_bytes()), None)
 
 
 def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:
@@ -123,7 +131,7 @@ def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:
 
 
 def _networks(sources: list[Source], reader: CellReader) -> list[Network]:
-    """The first seed at the largest n, for a few scenarios spread over the sweep."""
+    """Return the first seed at the largest n, for a few scenarios spread over the sweep."""
     scenarios = [source for source in sources if source.kind == "data"]
     networks = []
     for data in scenarios[:: -(-len(scenarios) // _MOST_NETWORKS)]:
@@ -134,3 +142,67 @@ def _networks(sources: list[Source], reader: CellReader) -> list[Network]:
         if truth is not None:
             networks.append(Network(data.columns | {"n": n, "seed": 0}, truth, matrices))
     return networks
+
+
+def provenance(worker: Worker, publication: Publication, sources: list[Source]) -> Provenance:
+    study, store, recipes, files = publication.study, worker.store.root, worker.guard.recipes, publication.config_files
+    stored = [recipe for recipe in recipes if recipe.stage != "aggregate"]
+    cache_files: list[FileUsed] = [
+        {
+            "file": str(file.path.relative_to(store)),
+            "stage": source.recipe.stage,
+            "kind": source.kind,
+            "scenario": source.columns,
+            "estimator": source.estimator,
+            "cells": count(cells),
+            "sha256": file.checksum,
+            **file.origin,
+        }
+        for source in sources
+        for file, cells in source.cache_files.items()
+    ]
+    return {
+        "blas": machine()["blas"],
+        "platform": machine()["platform"],
+        "format": FORMAT,
+        "study": study.name,
+        "created": now(),
+        "version": metadata.version("genvsdisc"),
+        "git": _git(Path(files[-1]).parent if files else Path()),
+        # An installed copy may lie inside some other project's repository.
+        "package_git": _git(PACKAGE if PACKAGE.parent.name == "src" else None),
+        "directory": os.path.relpath(Path.cwd(), study.folder.resolve()),
+        "overrides": publication.overrides,
+        "config_files": files,
+        "config": {"seed": publication.seed, "store": str(store), "studies": {study.name: study.resolved}},
+        "metrics": list(map(asdict, study.metrics)),
+        "libraries": _merged(recipe.libraries for recipe in recipes) | {"snakemake": metadata.version("snakemake")},
+        "code": _merged(recipe.code for recipe in recipes),
+        "inputs": {recipe.paths[role]: sha for recipe in stored for role, sha in recipe.inputs.items()},
+        "pieces": cache_files,
+    }
+
+
+def write_provenance(results: StudyResults, folder: Path) -> None:
+    """Add the files' checksums, and what ``genvsdisc.load`` needs in order to draw as the report does."""
+    traits, estimators = results.traits and asdict(results.traits), list(map(asdict, results.estimators))
+    described = {"metric": results.metric, "estimators": estimators, "traits": traits}
+    record = results.provenance | {"described": described, "published": checksums(folder)}
+    (folder / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def _merged(parts: Any) -> dict[str, str]:
+    return dict(sorted(pair for part in parts for pair in part.items()))
+
+
+def _git(folder: Path | None) -> Commit:
+    def ask(*question: str) -> str:
+        command = ["git", "--no-optional-locks", *question]
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
+
+    try:
+        if folder is not None:
+            return {"commit": ask("rev-parse", "HEAD"), "dirty": bool(ask("status", "--porcelain"))}
+    except (OSError, subprocess.CalledProcessError):
+        pass
+    return {"commit": None, "dirty": None}

@@ -114,7 +114,7 @@ class _StoredFits:
             reader.record(source.recipe, sizes[-1], seed)
             for source in sources
             if source.kind == "reference"
-            for seed in sorted(seed for cells in source.pieces.values() for seed in cells)
+            for seed in sorted(seed for cells in source.cache_files.values() for seed in cells)
         ]
         # Fits that were adopted from an earlier release lack their scores' moments. Then none is standardised.
         self.standardised = {

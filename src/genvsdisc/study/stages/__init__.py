@@ -1,1 +1,1 @@
-"""What each stage computes for one seed. A module here, with all it imports, is part of its cells' lineage."""
+"""What each stage computes for one seed. A module here, with all it imports, is part of its cells' cache key."""

@@ -16,7 +16,7 @@ _TREES = 60
 
 
 def boosted_trees(train: Table, test: Table) -> dict[str, Any]:
-    """The trees' metrics on the test rows, and the number of ``features`` that they were given."""
+    """Return the trees' metrics on the test rows, and the number of ``features`` that they were given."""
     correction, sample = correct(train)
     prepared = prepare(sample, mixed=False, standardize=False, top_features=_MOST_FEATURES)
     rounds = _TREES if sample.classes == 2 else max(2 * _TREES // sample.classes, 15)

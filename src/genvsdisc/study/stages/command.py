@@ -33,20 +33,20 @@ if TYPE_CHECKING:
 _MOST_CELLS, _MOST_NUMBERS = 500, 20_000_000
 
 _Seed = tuple[int, tuple[int, ...]]
-# By lineage: the seeds that this job will ask for, and those whose cells have been answered.
+# By cache key: the seeds that this job will ask for, and those whose cells have been answered.
 _foreseen: dict[str, list[_Seed]] = {}
 _answered: dict[str, dict[_Seed, list[Request]]] = defaultdict(dict)
 
 
 def foresee(recipe: "Recipe", cells: "Cells") -> None:
-    _foreseen[recipe.lineage] = [(seed, tuple(sorted(sizes))) for seed, sizes in cells.items()]
+    _foreseen[recipe.key] = [(seed, tuple(sorted(sizes))) for seed, sizes in cells.items()]
 
 
 def fit_cells(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    wanted, ahead = (seed, tuple(sizes)), _foreseen.get(recipe.lineage, [])
-    if wanted not in _answered[recipe.lineage]:
-        _answered[recipe.lineage] = _call(recipe, ahead[ahead.index(wanted) :] if wanted in ahead else [wanted], reader)
-    requests = iter(_answered[recipe.lineage].pop(wanted))
+    wanted, ahead = (seed, tuple(sizes)), _foreseen.get(recipe.key, [])
+    if wanted not in _answered[recipe.key]:
+        _answered[recipe.key] = _call(recipe, ahead[ahead.index(wanted) :] if wanted in ahead else [wanted], reader)
+    requests = iter(_answered[recipe.key].pop(wanted))
     used: list[Request] = []
 
     def hand_out(sample: Sample, penalty: Penalty, /, **options: Any) -> Fit:
@@ -66,7 +66,7 @@ def _stage(recipe: "Recipe", seed: _Seed, reader: "CellReader", method: Callable
 
 
 def _call(recipe: "Recipe", seeds: list[_Seed], reader: "CellReader") -> dict[_Seed, list[Request]]:
-    """The answered requests of the first few seeds."""
+    """Return the answered requests of the first few seeds."""
     with TemporaryDirectory(prefix="genvsdisc-") as folder:
         batch, by_seed = _Batch(Path(folder), recipe.settings["returns"] == "decisions"), {}
         for seed in seeds:

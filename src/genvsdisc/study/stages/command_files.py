@@ -138,7 +138,7 @@ class Command:
                 waiting += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
 
     def _call(self, batch: list[Request]) -> Answer | None:
-        """The failure, if the call did not end well."""
+        """Return the failure, if the call did not end well."""
         for request in batch:
             request.clear()
         write_list(self.folder, batch)
@@ -171,7 +171,7 @@ class Command:
         return Answer(None, {}, how_it_ended(code, self.words[0]) + self._last_words()) if code else None
 
     def _wait(self, process: "subprocess.Popen[bytes]", batch: list[Request]) -> int | None:
-        """The exit code, or None after too long without a new answer."""
+        """Return the exit code, or None after too long without a new answer."""
         answered, since = 0, monotonic()
         while monotonic() - since < self.timeout:
             with suppress(subprocess.TimeoutExpired):

@@ -12,9 +12,8 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.lazy import load
 from genvsdisc.core.sample import Sample
-from genvsdisc.models.fresh_rows import FreshRows
 from genvsdisc.models.model import Model, as_declared
-from genvsdisc.models.sampling import Draws
+from genvsdisc.models.sampling import Draws, FreshRows
 from genvsdisc.settings.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def forget_models() -> None:
 
 
 def fresh_rows(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> FreshRows:
-    """Drawn when first needed, and once for all of a job's estimators."""
+    """Return a seed's test rows, which are drawn when first needed, and once for all of a job's estimators."""
     return _fresh_rows(data, seed, json.dumps(shift))
 
 
@@ -51,7 +50,7 @@ def _fresh_rows(data: "Recipe", seed: int, shift: str) -> FreshRows:
 
 
 def stream_of(data: "Recipe", seed: int) -> list[int]:
-    """The entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
+    """Return the entropy of one seed's random numbers: the root seed, the scenario and the seed, and nothing else."""
     return [*_entropy([data.settings[key] for key in ("seed", "model", "p", "s", "params")]), seed]
 
 

@@ -33,7 +33,7 @@ def run_method(
     judge: Callable[[Fit], float] | None = None,
     truth: Floats | None = None,
 ) -> dict[str, Any]:
-    """The record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
+    """Return the record of a fit. ``finish`` gives what else is to be stored, and may fail as the fit itself may."""
     method = settings.get("method") or load(settings["path"])
     seed = int(np.random.SeedSequence([*stream, _STREAM]).generate_state(1)[0])
     penalty = Penalty(**settings["penalty"], seed=seed, judge=judge).resolved(sample.p, sample.n, sample.classes)
@@ -86,7 +86,7 @@ def scalar_details(fit: Fit) -> dict[str, float]:
 
 
 def fit_to_record(fit: Fit) -> dict[str, Any]:
-    """The estimate and the details, with the rule if it is linear or quadratic."""
+    """Return the estimate and the details, with the rule if it is linear or quadratic."""
     numbers: dict[str, Any] = {"difference": fit.difference} | {DETAIL + k: v for k, v in fit.details.items()}
     if isinstance(fit.rule, LinearRule | QuadraticRule):
         numbers |= {f"rule_{name}": value for name, value in vars(fit.rule).items()}

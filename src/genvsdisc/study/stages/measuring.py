@@ -8,13 +8,10 @@ import numpy as np
 
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty
-from genvsdisc.evaluation.estimation import estimation_errors
-from genvsdisc.evaluation.risk.exact_error import exact_error
-from genvsdisc.evaluation.risk.limit_error import limit_error
-from genvsdisc.evaluation.risk.rule_error import rule_error, sampled_error
-from genvsdisc.evaluation.scores import scores
-from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.evaluation.error import exact_error, limit_error, rule_error, sampled_error
+from genvsdisc.evaluation.scores import estimation_errors, scores
 from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.models.sampling import FreshRows
 from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.draws import fresh_rows, model_of
 from genvsdisc.study.stages.fitting import fit_from_record, outcome

@@ -10,7 +10,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit, plain_rule
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.refit import RescaledRule, refit
-from genvsdisc.models.fresh_rows import FreshRows
+from genvsdisc.models.sampling import FreshRows
 from genvsdisc.rules import predicted_classes
 from genvsdisc.study.stages.fitting import fit_to_record
 
@@ -34,7 +34,7 @@ def stored_rule(fit: Fit, sample: Sample, fresh: FreshRows, refitted: bool) -> d
 
 
 def _single_precision(decisions: Floats) -> NDArray[np.float32]:
-    """Half the size, and the same choice of class."""
+    """Return the decisions in float32, which halves their size, with the same choice of class."""
     short = np.clip(decisions, -1e38, 1e38).astype(np.float32)
     chosen = predicted_classes(decisions)
     rows = np.flatnonzero(predicted_classes(short.astype(np.float64)) != chosen)

@@ -18,7 +18,7 @@ Finish = Callable[[Fit, Correction, Preparation], dict[str, Any]]
 
 
 def fit_rows(settings: dict[str, Any], train: Table, stream: list[int], finish: Finish) -> dict[str, Any]:
-    """The record of one fit. All that is learnt comes from ``train``."""
+    """Return the record of one fit. All that is learnt comes from ``train``."""
     correction, sample = correct(train)
     wanted = settings["preparation"] | ({"raw": True} if _needs_counts(settings) else {})
     prepared = prepare(sample, moderate=train.moderated, **wanted)
@@ -40,7 +40,7 @@ def judged(fit: Fit, correction: Correction, prepared: Preparation, held_out: Ta
 
 
 def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:
-    """The mean and deviation of a rule's class scores on its training rows, by which calibration standardises them."""
+    """Return the mean and deviation of a rule's scores on its training rows, for calibration to standardise by."""
     scores = class_scores(checked_decision(rule, train.X, train.classes))
     spread = float(np.sqrt(2 * scores.var(axis=0).sum()))
     # Scores that differ only by rounding are those of a constant rule.
@@ -48,7 +48,7 @@ def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:
 
 
 def _needs_counts(settings: dict[str, Any]) -> bool:
-    """Whether a scikit-learn classifier's tags say that it takes no negative values."""
+    """Return whether a scikit-learn classifier's tags say that it takes no negative values."""
     if (
         "command" in settings
         or not isinstance(method := load(settings["path"]), type)

@@ -86,7 +86,7 @@ class LogisticLoss(Loss):
         return self._columns(np.arange(self.size))
 
     def parameter(self, slopes: ArrayLike, intercept: float = 0.0) -> Floats:
-        """The coordinates of the rule ``slopes·features + intercept``, given for the features as they came."""
+        """Return the coordinates of the rule ``slopes·features + intercept``, given for the features as they came."""
         vector = np.asarray(slopes, dtype=float)
         return np.append(vector, intercept + vector @ self.centre) if self.intercept else vector
 

@@ -96,7 +96,7 @@ def sup_norm(values: Floats) -> float:
 
 
 def definite_inverse(matrix: Floats) -> Floats | None:
-    """The inverse of a symmetric matrix, or None unless it is positive definite beyond rounding."""
+    """Return the inverse of a symmetric matrix, or None unless it is positive definite beyond rounding."""
     values, vectors = np.linalg.eigh(matrix)
     if len(values) and values[0] <= len(values) * np.finfo(float).eps * abs(values[-1]):
         return None
@@ -151,7 +151,7 @@ class Loss:
         return None
 
     def lemma1(self, truth: Floats, support: Ints) -> Separability | None:
-        """The constants of the paper's Lemma 1, for the loss that it is about."""
+        """Return the constants of the paper's Lemma 1, for the loss that it is about."""
         return None
 
     def support(self, truth: Floats, penalty: float = 1.0) -> Ints:
@@ -171,7 +171,7 @@ class Loss:
         return self.hessian(theta)[:, columns]
 
     def admissible(self, step: Floats) -> Floats:
-        """The nearest step that keeps the parameter's structure, such as symmetry."""
+        """Return the nearest step that keeps the parameter's structure, such as symmetry."""
         return step
 
     def remainder(self, truth: Floats, step: Floats) -> Floats:
@@ -197,7 +197,7 @@ class Loss:
         return 0.0
 
     def optimality_residual(self, theta: Floats, penalty: float) -> float:
-        """The ℓ∞ distance from zero to the subdifferential of the penalised loss."""
+        """Return the ℓ∞ distance from zero to the subdifferential of the penalised loss."""
         gradient, levels = self.gradient(theta), penalty * self.penalty_weights(len(theta))
         slack = np.maximum(np.abs(gradient) - levels, 0)
         return sup_norm(np.where(theta == 0, slack, gradient + levels * np.sign(theta)))
@@ -247,7 +247,7 @@ class RestrictedLoss(Loss):
 
 
 def parameter(values: object, what: str, size: int | None = None) -> Floats:
-    """A user's parameter as a flat vector of floats; a matrix is read row by row."""
+    """Return a user's parameter as a flat vector of floats; a matrix is read row by row."""
     vector = np.asarray(values, dtype=float).ravel()
     if not len(vector) or not np.isfinite(vector).all():
         raise InputError(f"{what} is empty or has an entry that is not finite. Give a finite number per coordinate.")

@@ -95,7 +95,7 @@ class KroneckerLoss(Loss):
         return ((_square(step) + _square(step).T) / 2).ravel()
 
     def hessian(self, theta: Floats) -> Floats:
-        """The whole p² by p² matrix, for the reference solver on small problems. No constant needs it."""
+        """Return the whole p² by p² matrix, for the reference solver on small problems. No constant needs it."""
         return self.hessian_columns(theta, np.arange(theta.size))
 
     def hessian_columns(self, theta: Floats, columns: Ints) -> Floats:

@@ -4,18 +4,17 @@ Models are recognised by what they declare, so a user's model gets the same chec
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Floats
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import GaussianModel, Model
 from genvsdisc.rules import LinearRule, QuadraticRule
 from genvsdisc.theory.losses.exponential_family import BernoulliLoss, IsotropicLoss, PoissonLoss, ProductLoss
 from genvsdisc.theory.losses.logistic import LogisticLoss, QuadraticLogisticLoss
-from genvsdisc.theory.losses.loss import Curvature, Loss, Separability, sup_norm
+from genvsdisc.theory.losses.loss import Loss
 from genvsdisc.theory.losses.networks import DTraceLoss, GMRFLoss
 
 L = TypeVar("L", bound=Loss, covariant=True)
@@ -23,33 +22,15 @@ L = TypeVar("L", bound=Loss, covariant=True)
 
 @dataclass(frozen=True)
 class Problem(Generic[L]):
-    """``part`` names the class, where each class is estimated on its own.
-
-    What does not depend on the estimate is kept, so that several estimates can share it.
-    """
+    """A loss and its true parameter. ``part`` names the class, where each class is estimated on its own."""
 
     loss: L
     truth: Floats
     part: str = ""
 
-    @cached_property
-    def noise(self) -> float:
-        """g = ‖∇L(θ*)‖∞."""
-        return sup_norm(self.loss.gradient(self.truth))
-
-    @cached_property
-    def support(self) -> Ints:
-        """Under a penalty."""
-        return self.loss.support(self.truth)
-
-    @cached_property
-    def optimistic(self) -> tuple[Curvature, Separability]:
-        """On that support."""
-        return self.loss.optimistic(self.truth, self.support)
-
 
 def _shares(sample: Sample) -> Floats:
-    """Each row's share of each class, (2, rows)."""
+    """Return each row's share of each class, (2, rows)."""
     members = sample.y == np.arange(2)[:, None]
     return members * (1.0 if sample.weights is None else sample.weights) / sample.counts[:, None]
 
@@ -64,13 +45,13 @@ def _class_covariances(sample: Sample, assume_centered: bool) -> list[Floats]:
 
 
 def isotropic_means(model: Model) -> Floats | None:
-    """The class means, if the classes are Gaussian with identity covariance."""
+    """Return the class means, if the classes are Gaussian with identity covariance."""
     isotropic = isinstance(model, GaussianModel) and model.covariances is None
     return getattr(model, "means", None) if isotropic else None
 
 
 def mean_difference_problem(model: Model, sample: Sample) -> Problem[IsotropicLoss] | None:
-    """The isotropic loss of μ̂₁ − μ̂₀, whose penalised minimiser is the thresholded difference of the means."""
+    """Return the isotropic loss of μ̂₁ − μ̂₀, whose penalised minimiser is the thresholded difference of the means."""
     if (means := isotropic_means(model)) is None:
         return None
     shares = _shares(sample)
@@ -78,7 +59,7 @@ def mean_difference_problem(model: Model, sample: Sample) -> Problem[IsotropicLo
 
 
 def product_problems(model: Model, sample: Sample, pseudo_count: float = 0.0) -> list[Problem[ProductLoss]]:
-    """Each class's loss. A conjugate prior adds pseudo-observations, so the MAP estimate minimises such a loss too."""
+    """Return each class's loss. A conjugate prior adds pseudo-observations, so the MAP estimate minimises one too."""
     natural = getattr(model, "natural", None)
     family = {"bernoulli": BernoulliLoss, "poisson": PoissonLoss}.get(model.family)
     if natural is None or family is None:
@@ -104,7 +85,7 @@ def dtrace_problem(model: Model, sample: Sample, assume_centered: bool = True) -
 
 
 def logistic_problem(model: Model, sample: Sample) -> Problem[LogisticLoss] | None:
-    """The logistic loss on the features in which the true log-odds are linear, and their coefficients."""
+    """Return the logistic loss on the features in which the true log-odds are linear, and their coefficients."""
     rule = model.bayes_rule
     if sample.carries not in ("rows", "counts"):
         return None

@@ -18,7 +18,7 @@ from packaging.requirements import Requirement
 from genvsdisc.core.own_code import ABSENT, ABSOLUTE, RELATIVE
 from genvsdisc.core.source_code import PACKAGE, WORKFLOW, source_file
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.archive.redaction import copy_summaries
+from genvsdisc.study.audit.redaction import copy_summaries
 from genvsdisc.study.cache.key import file_checksum, is_local
 from genvsdisc.study.config.project import Population, Study
 from genvsdisc.study.config.scenarios import listed
@@ -64,7 +64,7 @@ def write_archive(plan: Plan, out: Path, *, tables: bool, pieces: bool) -> list[
     return left_out
 
 
-def _fill(top: Path, plan: Plan, with_tables: bool, with_pieces: bool) -> list[str]:
+def _fill(top: Path, plan: Plan, with_tables: bool, with_cache: bool) -> list[str]:
     studies = [planned.study for planned in plan.studies.values()]
     home = studies[0].home
     own = _own_files(plan, home)
@@ -88,8 +88,8 @@ def _fill(top: Path, plan: Plan, with_tables: bool, with_pieces: bool) -> list[s
             copies |= {target / name: study.folder / name for name in names}
         else:
             copy_summaries(study.folder, names, target)
-    if with_pieces:
-        used = (piece.path for study in plan.studies.values() for part in study.tasks for piece in part.coverage.found)
+    if with_cache:
+        used = (file.path for study in plan.studies.values() for part in study.tasks for file in part.coverage.found)
         copies |= {
             project / ProjectConfig.model_fields["store"].default / path.relative_to(plan.store.root): path
             for path in used
@@ -129,8 +129,8 @@ def _loaded_files(plan: Plan) -> dict[str, Path | None]:
     return {
         name: plan.store.files.path(name, part.task.recipe.home)
         for part in parts
-        for piece in part.coverage.found
-        for name, fingerprint in piece.conditions.loaded
+        for file in part.coverage.found
+        for name, fingerprint in file.conditions.loaded
         if fingerprint != ABSENT
     }
 
@@ -140,7 +140,7 @@ def _opened_files(plan: Plan) -> dict[str, Path]:
 
 
 def _own_files(plan: Plan, home: Path) -> dict[str, Path]:
-    """The user's code and the files under `depends`, by its place from the config's folder."""
+    """Return the user's code and the files under `depends`, by its place from the config's folder."""
     parts = [part for study in plan.studies.values() for part in study.tasks]
     scanned = {name: source_file(name) for part in parts for name in part.task.recipe.code}
     own, opened = {}, _opened_files(plan)
@@ -157,7 +157,7 @@ def _own_files(plan: Plan, home: Path) -> dict[str, Path]:
 
 
 def _module_place(module: str, path: Path) -> str:
-    """Beside the config, wherever on the path it was found."""
+    """Return a module's path as if it lay beside the config, wherever it was found."""
     packages = module.split(".") if path.name.startswith("__init__.") else module.split(".")[:-1]
     return os.path.join(*packages, path.name)
 
@@ -168,12 +168,12 @@ def _tables(study: Study) -> dict[str, Path]:
 
 
 def _table_place(study: Study, table: Population, role: str) -> str:
-    named = f"{table.name}/" * (len(study.populations) > 1)
+    named = f"{table.name}/" if len(study.populations) > 1 else ""
     return f"tables/{study.name}/{named}{role}/{table.files[role].name}"
 
 
 def _config(plan: Plan) -> dict[str, Any]:
-    """The studies as they were written, with every path inside the archive."""
+    """Return the studies as they were written, with every path inside the archive."""
     studies = {}
     for name, planned in plan.studies.items():
         study = planned.study

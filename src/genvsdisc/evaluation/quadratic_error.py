@@ -15,7 +15,7 @@ NEGLIGIBLE_EXPONENT = -36.0
 
 
 def quadratic_rule_error(model: GaussianModel, rule: QuadraticRule) -> float | None:
-    """The chance of a wrong class, or None unless both classes have mean zero and the rule has no linear term."""
+    """Return the error, or None unless both classes have mean zero and the rule has no linear term."""
     if np.any(model.means) or (rule.weights is not None and np.any(rule.weights)):
         return None
     used = np.flatnonzero(rule.matrix.any(axis=0) | rule.matrix.any(axis=1))

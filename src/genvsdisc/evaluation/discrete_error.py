@@ -1,4 +1,4 @@
-"""P(w·x + b > 0) for independent Bernoulli or Poisson features.
+"""The exact 0-1 error under discrete models, which rests on P(w·x + b > 0) for independent features.
 
 With few weights, or few distinct sums, the values of w·x are listed and the answer is exact. Otherwise the
 characteristic function is inverted, and the answer is accepted only when it has settled and no atom lies on the
@@ -6,13 +6,16 @@ boundary.
 """
 
 from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
 
-from genvsdisc.core.arrays import Floats
+from genvsdisc.core.arrays import Bools, Floats
+from genvsdisc.models.ising import MOST_LISTED, ForestSpins, GibbsSpins, Ising, ListedSpins, product_sums
 from genvsdisc.models.model import Model
 from genvsdisc.models.product import Bernoulli, Poisson
+from genvsdisc.rules import LinearRule, QuadraticRule
 
 Complexes = NDArray[np.complex128]
 
@@ -27,14 +30,14 @@ _SHORT = 256
 
 
 def chances_of_class_one(model: Model, weights: Floats, intercept: float) -> Floats | None:
-    """The chance of a positive decision in each class, or None. The largest weight must be 1 in size."""
+    """Return the chance of a positive decision in each class, or None. The largest weight must be 1 in size."""
     if not isinstance(model, Bernoulli | Poisson):
         return None
     return chances_of_positive_sum(model.means, weights, intercept, isinstance(model, Bernoulli))
 
 
 def chances_of_positive_sum(means: Floats, weights: Floats, intercept: float, binary: bool = True) -> Floats | None:
-    """The same for independent Bernoulli or Poisson features with these means, (2, p)."""
+    """Return the same for independent Bernoulli or Poisson features with these means, (2, p)."""
     used = np.flatnonzero(weights)
     used = used[np.argsort(-np.abs(weights[used]), kind="stable")]
     attempts = _attempts(means[:, used], weights[used], intercept, binary)
@@ -42,7 +45,7 @@ def chances_of_positive_sum(means: Floats, weights: Floats, intercept: float, bi
 
 
 def _attempts(means: Floats, weights: Floats, intercept: float, binary: bool) -> Iterator[Floats | None]:
-    """The ways to an answer, cheapest first."""
+    """Yield each method's answer or None, the cheapest first."""
     distinct = 1 + np.count_nonzero(np.diff(np.abs(weights)) < -_TIE)
     if len(weights) <= (26 if binary else 5) or distinct <= 3:
         yield _by_listing(means, weights, intercept, binary, most=2**14)
@@ -74,7 +77,7 @@ def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, 
 
 
 def _marginal(means: Floats, binary: bool) -> tuple[Floats, Floats]:
-    """One feature's values, and their chances in each class."""
+    """Return one feature's values, and their chances in each class."""
     if binary:
         return np.array([0.0, 1.0]), np.array([1 - means, means]).T
     reach = 9 * np.sqrt(means) + 12
@@ -86,7 +89,7 @@ def _marginal(means: Floats, binary: bool) -> tuple[Floats, Floats]:
 
 
 def _merged(sums: Floats, chances: Floats) -> tuple[Floats, Floats]:
-    """In rising order, with equal sums joined and negligible ones dropped."""
+    """Sort the sums, join equal ones, and drop those of negligible chance."""
     order = np.argsort(sums, kind="stable")
     sums, chances = sums[order], chances.take(order, axis=1)
     if not (apart := sums[1:] - sums[:-1] > _TIE).all():
@@ -128,7 +131,7 @@ def _powers(angles: Floats, count: int) -> Complexes:
 
 
 def _taper(count: int) -> Floats:
-    """Weights that fall smoothly from 1 to 0 over the second half, so that distant atoms do not ring."""
+    """Return weights that fall smoothly from 1 to 0 over the second half, so that distant atoms do not ring."""
     along = np.clip(np.linspace(-1, 1, count), 0, 1)
     return 1 - along * along * (3 - 2 * along)
 
@@ -156,3 +159,46 @@ def _bernoulli_product(means: Floats, coarse: Complexes, fine: Complexes) -> Com
     phi = np.zeros((2, side**2), dtype=np.complex128)
     phi[:, live] = product
     return phi
+
+
+def ising_error(model: Ising, rule: LinearRule | QuadraticRule) -> float | None:
+    """Return the error, or None on a large graph with cycles, or where the rule ties too many bonds together."""
+    zero, one = model.spins
+    matrix = np.zeros((model.p, model.p)) if isinstance(rule, LinearRule) else (rule.matrix + rule.matrix.T) / 2
+    weights = np.zeros(model.p) if rule.weights is None else rule.weights
+    if np.shape(weights) != (model.p,) or isinstance(zero, GibbsSpins):
+        return None
+    (first, second), singles = np.nonzero(np.triu(matrix, 1)), np.flatnonzero(weights)
+    coefficients = np.concatenate([-matrix[first, second], weights[singles]])
+    constant = float(np.squeeze(rule.intercept) - matrix.trace() / 2)
+    if not len(coefficients):
+        return 1 - model.prior if constant > 0 else model.prior
+    if len(coefficients) > max(model.p, MOST_LISTED**2) or not np.isfinite([*coefficients, constant]).all():
+        return None
+    sets = np.vstack([zero.ancestry[first] ^ zero.ancestry[second], zero.ancestry[singles]])
+    largest = np.abs(coefficients).max()
+    coefficients, constant = coefficients / largest, constant / largest
+    says_one = None
+    if isinstance(zero, ListedSpins) and isinstance(one, ListedSpins):
+        positive = product_sums(sets, coefficients) + constant > _TIE
+        says_one = np.array([zero.chances @ positive, one.chances @ positive])
+    elif isinstance(zero, ForestSpins) and isinstance(one, ForestSpins):
+        says_one = _on_bonds(sets, coefficients, constant, np.stack([zero.agreement, one.agreement]))
+    return None if says_one is None else float((1 - model.prior) * says_one[0] + model.prior * (1 - says_one[1]))
+
+
+def _on_bonds(sets: Bools, coefficients: Floats, constant: float, agreement: Floats) -> Floats | None:
+    """Return each class's chance of a positive decision. Bonds that only occur together count as one, their product."""
+    used = sets.any(axis=0)
+    sets, group = np.unique(sets[:, used], axis=1, return_inverse=True)
+    means = np.ones((sets.shape[1], 2))
+    np.multiply.at(means, group.ravel(), 2 * agreement.T[used] - 1)
+    plus = (1 + means.T) / 2
+    if (sets.sum(axis=0) == 1).all():
+        # No two terms share a bond, so the decision is a sum of independent ones. A sign is twice a bit, less 1.
+        return chances_of_positive_sum(plus[:, sets.argmax(axis=1)], coefficients, (constant - coefficients.sum()) / 2)
+    if sets.shape[1] > MOST_LISTED:
+        return None
+    positive = product_sums(sets, coefficients) + constant > _TIE
+    chances = (reduce(np.multiply.outer, np.column_stack([q, 1 - q])[::-1]).ravel() for q in plus)
+    return np.array([each @ positive for each in chances])

@@ -1,1 +1,0 @@
-"""One file from which a stranger reruns and verifies some studies."""

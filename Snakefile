@@ -11,7 +11,8 @@ include: "workflow/rules/common.smk"
 
 
 # A workflow that includes this file has its own `all` and hooks.
-if not planner.request.included:
+_included = planner.request.included
+if not _included:
 
     rule all:
         """Every study in the config, and the page that links them."""

@@ -19,7 +19,7 @@ ROOT = Path(__file__).parent.parent
 def pytest_collection_modifyitems(items):
     """Tests that start the whole workflow are slow. Those on Slurm mostly wait, so they go first."""
     for item in items:
-        if item.path.parent.name in ("workflow", "cli", "api") and item.path.name != "test_figure2.py":
+        if item.path.parent.name in ("workflow", "cli", "api", "archive"):
             item.add_marker(pytest.mark.slow)
     items.sort(key=lambda item: item.path.name != "test_cluster.py")
 

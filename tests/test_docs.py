@@ -38,6 +38,7 @@ def readers_data():
 
 
 @pytest.mark.parametrize("code", examples("python"))
+@pytest.mark.slow
 def test_python_examples_run(code, readers_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, readers_data)
@@ -50,6 +51,7 @@ def shows(expected, output):
 
 
 @pytest.mark.parametrize("page", TRANSCRIPTS, ids=lambda page: page.name)
+@pytest.mark.slow
 def test_commands_print_what_the_page_shows(page, tmp_path, request):
     text = page.read_text()
     for name in (name for name in PUBLIC_TABLES if name in text):
@@ -74,6 +76,7 @@ def test_the_reference_has_every_public_name():
 
 
 @pytest.mark.parametrize("config", examples("yaml"))
+@pytest.mark.slow
 def test_config_examples_run(config, readers_data, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples/own_code", tmp_path / "project"))
     monkeypatch.setattr(sys, "path", list(sys.path))

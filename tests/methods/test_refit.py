@@ -73,7 +73,7 @@ def test_the_light_methods_load_no_heavy_package():
 import sys
 import numpy as np
 from genvsdisc import Penalty, Sample
-from genvsdisc.evaluation.risk import exact_error
+from genvsdisc.evaluation import error
 from genvsdisc.methods import refit
 from genvsdisc.methods import classifier, naive_bayes, shrunken_centroids, thresholded_means
 sample = Sample(np.random.default_rng(0).normal(size=(20, 3)), np.arange(20) % 2)

@@ -53,6 +53,7 @@ def test_bernoulli_cells_are_distinct_and_multinomial():
 
 
 @pytest.mark.parametrize("method", ["naive_bayes", "thresholded_means", "logistic"])
+@pytest.mark.slow
 def test_each_method_flattens_at_its_closed_form_limit(method):
     p, s, rho = 10, 2, 0.5
     model = Correlated(p, s, rho=rho)

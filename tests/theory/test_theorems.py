@@ -131,7 +131,7 @@ def test_every_theorem_is_violated_by_a_false_constant(penalty):
 
 
 def test_lemma4_is_violated_by_a_threshold_that_does_not_shrink(monkeypatch):
-    monkeypatch.setattr("genvsdisc.theory.thresholding.soft_threshold", lambda values, threshold: values)
+    monkeypatch.setattr("genvsdisc.theory.checks.soft_threshold", lambda values, threshold: values)
     assert check_thresholding([1, 0], [1, 0.05], 0.1).state == "violated"
 
 

@@ -199,7 +199,7 @@ def test_a_table_study_is_keyed_by_the_files_content(new_project):
 def test_another_copy_of_the_package_does_not_publish_in_a_checkout_whose_code_differs(finished, checkout):
     finished.environment["PYTHONPATH"] = str(checkout / "src")
     assert {row["why"] for row in finished.plan()} == {"up to date"}
-    finished.edit("methods/moments/soft_threshold.py", "    return ", "    return 2 * ")
+    finished.edit("methods/moments.py", "    return values - ", "    return 2 * values - ")
     assert finished.run().fits == 6, "snakemake runs the checkout's code"
     published = finished.table()
     for command in (["run", "--cores", 1], ["verify"], ["clean"]):

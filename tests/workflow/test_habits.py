@@ -130,7 +130,7 @@ def test_coefficients_and_samples_are_files_that_a_rule_can_ask_for(finished):
         expected.to_dict()
     )
     finished.study["seeds"] = 4
-    assert jobs(finished.run("-n", "results/tiny/coefficients.parquet")).keys() >= {"fit", "coefficients"}
+    assert jobs(finished.run("-n", "results/tiny/coefficients.parquet")).keys() >= {"fit", "export_coefficients"}
     assert "n = 10, 20" in finished.run("-n", "results/tiny/data/n=15.parquet", ok=False).text
 
 

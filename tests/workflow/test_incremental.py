@@ -88,8 +88,8 @@ def test_an_estimator_added_or_changed_is_the_only_one_fitted(finished):
 def test_a_methods_code_recomputes_that_method_with_the_new_code(finished):
     finished.append(
         "methods/thresholded_means.py",
-        "\nimport dataclasses as _d\n_fit = fit\n\ndef fit(sample, penalty):\n"
-        "    return _d.replace(_fit(sample, penalty), penalty=7.0)\n",
+        "\nimport dataclasses as _d\n_fit = fit\n\ndef edited(sample, penalty):\n"
+        "    return _d.replace(_fit(sample, penalty), penalty=7.0)\nfit = _d.replace(fit, function=edited)\n",
     )
     assert [row["why"] for row in finished.plan()] == [
         "publish only",
@@ -118,7 +118,8 @@ def test_a_kernels_callee_in_another_file_recomputes_the_method_that_uses_it(fin
     finished.append(
         "methods/thresholded_means.py",
         "\nimport dataclasses as _d\nfrom genvsdisc.solvers.outer import outer\n_fit = fit\n\n"
-        "def fit(sample, penalty):\n    return _d.replace(_fit(sample, penalty), penalty=outer(1.0))\n",
+        "def edited(sample, penalty):\n    return _d.replace(_fit(sample, penalty), penalty=outer(1.0))\n"
+        "fit = _d.replace(fit, function=edited)\n",
     )
     finished.run()
     finished.edit("solvers/inner.py", "1.0", "5.0")
@@ -133,9 +134,9 @@ def test_the_logistic_solvers_code_concerns_logistic_alone(finished):
 
 def test_a_metrics_code_evaluates_again_without_a_fit(finished):
     before = finished.table()
-    finished.edit("evaluation/estimation.py", "float(np.abs(gap).max())", "2 * float(np.abs(gap).max())")
+    finished.edit("evaluation/scores.py", "float(np.abs(gap).max())", "2 * float(np.abs(gap).max())")
     outcome = finished.rerun()
-    assert (outcome.fits, outcome.evaluations) == (0, 12)
+    assert (outcome.fits, outcome.evaluations) == (0, 24), "the metrics and the bounds of 12 fits"
     assert_frame_equal(finished.table(), before.assign(linf_error=2 * before.linf_error))
 
 

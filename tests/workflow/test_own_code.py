@@ -134,10 +134,9 @@ def test_messages_and_new_options_discard_no_fit_but_a_changed_default_does(fini
         return {row["estimator"]: row["to_compute"] for row in finished.plan()}
 
     finished.edit("settings/errors.py", "Did you mean", "Perhaps")
-    finished.edit("methods/tuning/penalty_forms.py", "Write a number", "Give a number")
-    finished.edit("settings/penalty.py", "    seed: int = 0\n", "    seed: int = 0\n    repeats: int = 3\n")
+    finished.edit("study/config/schema.py", "    keep_samples: bool", "    repeats: int = 3\n    keep_samples: bool")
     assert fits_due() == {"disc": 0, "gen": 0}
     finished.edit("methods/logistic.py", "tol: float = 1e-6", "tol: float = 1e-7")
     assert fits_due() == {"disc": 6, "gen": 0}
-    finished.edit("settings/penalty.py", "level: float = 0.05", "level: float = 0.1")
+    finished.edit("core/penalty.py", "level: float = 0.05", "level: float = 0.1")
     assert fits_due() == {"disc": 6, "gen": 6}

@@ -81,7 +81,7 @@ def test_a_released_folder_opens_and_every_draw_and_fit_is_the_same(released):
 def test_adoption_never_crosses_an_edit_to_own_code_or_a_changed_answer(released):
     with (released.folder / "mine.py").open("a") as file:
         file.write("\nHARMLESS = 1\n")
-    released.edit("methods/moments/soft_threshold.py", "    return ", "    return 1.001 * ")
+    released.edit("methods/moments.py", "    return values - ", "    return 1.001 * values - ")
     assert "Adopted 3 fits, of which 2 were recomputed" in released.command("adopt", "table", "--cells", 2).text
     outcome = released.command("adopt", "tiny", "--cells", 100, ok=False)
     assert "Not adopted: tiny, 6 fits of gen" in outcome.text

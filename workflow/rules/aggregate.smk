@@ -13,12 +13,11 @@ rule aggregate:
         mem_mb=planner.mem_mb("aggregate"),
         runtime=planner.runtime("aggregate"),
     params:
-        python=planner.python,
-        script=planner.scripts / "aggregate.py",
+        script=planner.script("aggregate.py"),
     message:
         "aggregate {wildcards.study}"
     shell:
-        "{params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"
 
 
 # These are no outputs of `aggregate`, since Snakemake would delete the last results when that job fails on a cluster.
@@ -45,9 +44,8 @@ rule index:
         planner.logs / "index/index.log",
     localrule: True
     params:
-        python=planner.python,
-        script=planner.scripts / "aggregate.py",
+        script=planner.script("aggregate.py"),
     message:
         "index"
     shell:
-        "{params.python} {params.script:q} {log:q} {output.manifest:q}"
+        "{params.script} {log:q} {output.manifest:q}"

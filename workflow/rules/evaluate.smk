@@ -14,12 +14,11 @@ rule evaluate:
         mem_mb=planner.mem_mb("evaluate"),
         runtime=planner.runtime("evaluate"),
     params:
-        python=planner.python,
-        script=planner.scripts / "evaluate.py",
+        script=planner.script("evaluate.py"),
     message:
         "evaluate {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"
 
 
 checkpoint settle_round:

@@ -14,9 +14,8 @@ rule fit:
         mem_mb=planner.mem_mb("fit"),
         runtime=planner.runtime("fit"),
     params:
-        python=planner.python,
-        script=planner.scripts / "fit.py",
+        script=planner.script("fit.py"),
     message:
         "fit {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"

@@ -14,9 +14,8 @@ rule generate:
         mem_mb=planner.mem_mb("generate"),
         runtime=planner.runtime("generate"),
     params:
-        python=planner.python,
-        script=planner.scripts / "generate.py",
+        script=planner.script("generate.py"),
     message:
         "generate {wildcards.job}"
     shell:
-        "NUMBA_NUM_THREADS={threads} {params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"

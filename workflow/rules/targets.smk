@@ -1,5 +1,5 @@
 # A study's name is a target, and so is its folder.
-for _target, _files in planner.targets.items():
+for _target, _files in planner.targets(_included).items():
 
     rule:
         name:
@@ -19,10 +19,9 @@ rule export_coefficients:
     wildcard_constraints:
         study=planner.study_names,
     params:
-        python=planner.python,
-        script=planner.scripts / "export.py",
+        script=planner.script("export.py"),
     shell:
-        "{params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"
 
 
 rule export_sample:
@@ -37,7 +36,6 @@ rule export_sample:
         study=planner.study_names,
         cell=r"[^/]*=[^/]*",
     params:
-        python=planner.python,
-        script=planner.scripts / "export.py",
+        script=planner.script("export.py"),
     shell:
-        "{params.python} {params.script:q} {log:q} {output:q}"
+        "{params.script} {log:q} {output:q}"

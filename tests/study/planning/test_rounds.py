@@ -20,6 +20,7 @@ FIXED = {
 SETTLING = FIXED | {"seeds": {"min": 8, "max": 60, "until": "settled"}, "margin": 0.01}
 
 
+@pytest.mark.slow
 def test_seeds_go_only_where_a_comparison_is_open_whatever_is_cached(numbers):
     first = numbers.run(SETTLING).drop(columns="fit_seconds")
     seeds = first.groupby(["s", "n", "estimator"]).size()
@@ -42,6 +43,7 @@ def test_seeds_go_only_where_a_comparison_is_open_whatever_is_cached(numbers):
     assert not forced.settled
 
 
+@pytest.mark.slow
 def test_seeds_stop_at_the_first_look_with_a_small_enough_standard_error(numbers):
     metrics = numbers.run(FIXED | {"seeds": {"min": 5, "max": 40, "until": {"se": 0.002}}})
     counts = set()

@@ -75,6 +75,7 @@ def test_a_path_in_a_config_survives_a_move_of_both(tmp_path):
 
 
 @pytest.mark.parametrize("several", [False, True])
+@pytest.mark.slow
 def test_fits_are_stale_once_the_config_names_other_data(bench, several):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), columns=["a", "b"]).assign(y=[*"uv"] * 15)
     rows.to_csv("t.csv", index=False)

@@ -165,7 +165,7 @@ def test_the_key_holds_the_command_its_script_and_what_it_depends_on(fits):
         ({"command": "a", "method": "lda"}, "Remove one"),
         ({}, "method: this key is missing"),
         ({"command": "a 'b"}, "cannot be split"),
-        ({"command": "a", "penalty": "oracle"}, "a command cannot take the penalty oracle"),
+        ({"command": "a", "penalty": "oracle"}, "oracle needs the truth"),
         ({"command": "a", "options": {"seed": 1}}, "has this column already"),
     ],
 )

@@ -55,7 +55,6 @@ class Planner:
 
     request: Request
     session: Session | None
-    scripts = SCRIPTS
 
     @classmethod
     def of(cls, workflow: Workflow, config: Mapping[str, Any]) -> "Planner":
@@ -89,12 +88,13 @@ class Planner:
     def logs(self) -> Path:
         return logs()
 
-    @property
-    def python(self) -> str:
-        """The command that runs a script, with a checkout's code first on the path."""
+    def script(self, name: str) -> Callable[[Wildcards, int], str]:
+        """Return a function that gives the command for a script, with a checkout's code first on the path."""
         path = os.pathsep.join(filter(None, [str(PACKAGE.parent), os.environ.get("PYTHONPATH")]))
         checkout = [f"PYTHONPATH={path}"] if PACKAGE.parent.name == "src" else []
-        return shlex.join(["env", *_KEEP_FREED_MEMORY, *checkout, sys.executable, "-P"])
+        words = shlex.join([*_KEEP_FREED_MEMORY, *checkout, sys.executable, "-P", str(SCRIPTS / name)])
+        # A parameter that depends on the threads triggers no rerun, so a project can be moved.
+        return lambda wildcards, threads: f"exec env NUMBA_NUM_THREADS={threads} {words}"
 
     # What the wildcards may match. A node is told its job, so there any name will do.
 
@@ -196,10 +196,9 @@ class Planner:
 
     # The rules that only name something to make.
 
-    @property
-    def targets(self) -> dict[str, Inputs]:
+    def targets(self, included: bool) -> dict[str, Inputs]:
         studies = {name: self._files_of(study) for study in self.studies.values() for name in _target_names(study)}
-        return studies if self.request.included else dict.fromkeys((f"{RESULTS}", f"{RESULTS}/"), self.all) | studies
+        return studies if included else dict.fromkeys((f"{RESULTS}", f"{RESULTS}/"), self.all) | studies
 
     def all(self, wildcards: Wildcards) -> list[str]:
         """Return the files of every study, and the page that links them."""

@@ -56,7 +56,8 @@ def read_model(path: str) -> tuple[ModelTraits, "Signature"]:
 
     if not (isinstance(kind := imported(path), type) and issubclass(kind, Model)):
         raise InputError(f"{path} is not a model. Make it a subclass of genvsdisc.Model.")
-    return traits_of(kind), read_signature(kind)
+    # The settings seed the draws, so a class without a constructor of its own keeps them as they were written.
+    return traits_of(kind), read_signature(kind) if "__init__" in vars(kind) else Signature({}, {}, closed=False)
 
 
 def metric_direction(path: str) -> Literal["lower", "higher"]:

@@ -25,6 +25,8 @@ from genvsdisc.study.execution.guard import Guard
 
 # It is set where notes and warnings are printed as the run ends, which a module has no hook for.
 SUMMED_UP = "GENVSDISC_SUMMED_UP"
+# A wall-time limit, and Ctrl-C.
+_INTERRUPTIONS = (signal.SIGTERM, signal.SIGINT)
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,8 @@ def execute(
 
 def main() -> None:
     log, output = map(Path, sys.argv[1:])
-    # A wall-time limit, or Ctrl-C: leaving in order saves the finished cells.
-    for interruption in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(interruption, lambda number, frame: sys.exit(128 + number))
+    for interruption in _INTERRUPTIONS:
+        signal.signal(interruption, _leave)
     with open(os.dup(2), "w") as terminal, log.open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
@@ -94,6 +95,13 @@ def main() -> None:
                 traceback.print_exc()
                 log.with_suffix(".error").write_text(message, "utf-8", "backslashreplace")
             sys.exit(1)
+
+
+def _leave(number: int, frame: object) -> None:
+    """Leave in order, which saves the finished cells. A scheduler may send its signal again meanwhile."""
+    for interruption in _INTERRUPTIONS:
+        signal.signal(interruption, signal.SIG_IGN)
+    sys.exit(128 + number)
 
 
 def _explain(error: Exception, log: Path) -> str:

@@ -158,7 +158,7 @@ def write_project(state: dict, folder: Path, extensions: list[bytes], methods: d
 
 def write_package(state: dict, package: Path, originals: dict[str, str]) -> None:
     edits = {
-        "methods/moments.py": lambda text: text + METHOD_EDIT.format(state["package_method"]),
+        "methods/thresholded_means.py": lambda text: text + METHOD_EDIT.format(state["package_method"]),
         "evaluation/scores.py": lambda text: text.replace(
             "estimate - truth", f"(estimate - truth) * {1 + state['package_metric']}"
         ),
@@ -255,7 +255,7 @@ def warm_up() -> None:
     from genvsdisc.core.source_code import PACKAGE, closure
     from genvsdisc.study.cache.key import library_versions
 
-    assert not {"genvsdisc.methods.moments", "genvsdisc.evaluation.scores"} & set(sys.modules)
+    assert not {"genvsdisc.methods.thresholded_means", "genvsdisc.evaluation.scores"} & set(sys.modules)
     modules = [".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py")]
     library_versions(closure(modules).packages)
     installed = metadata.packages_distributions()

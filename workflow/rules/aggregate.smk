@@ -7,7 +7,7 @@ rule aggregate:
     log:
         planner.logs / "aggregate/{study}.log",
     wildcard_constraints:
-        study=planner.study_names,
+        study=planner.study_names + r"(\.[0-9a-f]{12})?",
     priority: planner.priority("aggregate")
     resources:
         mem_mb=planner.mem_mb("aggregate"),

@@ -12,27 +12,32 @@ if TYPE_CHECKING:
     from genvsdisc.study.publishing.folder import Index, Publication
 
 
-def study(worker: "Worker", publication: "Publication") -> list[Path]:
+def tables(worker: "Worker", publication: "Publication", handover: Path, names: tuple[str, ...]) -> list[Path]:
+    """Write the files of some of a study's tables, for ``study`` to publish."""
+    from genvsdisc.study.publishing.results import Gathered
+
+    gathered = Gathered(worker, publication)
+    for name in names:
+        gathered.write_table(name, handover)
+    worker.guard.check()
+    return []
+
+
+def study(worker: "Worker", publication: "Publication", handover: Path) -> list[Path]:
     """Gather the cells, analyse them, and put the new files in place of the last ones."""
     from genvsdisc.report.publish import write_study
-    from genvsdisc.study.cache.records import CellReader
     from genvsdisc.study.publishing.folder import files_key, publishing, read_published
-    from genvsdisc.study.publishing.gather import find_sources
     from genvsdisc.study.publishing.index import refresh_index
-    from genvsdisc.study.publishing.results import provenance, study_results, write_provenance
+    from genvsdisc.study.publishing.results import Gathered, write_provenance
 
-    sources, folder = find_sources(publication.tasks, worker.store), publication.study.folder
-    record = provenance(worker, publication, sources)
-    results = study_results(publication.study, sources, CellReader(worker.store), record)
-    cached, ours = (
-        files_key(file for source in sources for file in source.cache_files),
+    gathered, folder, ours = (
+        Gathered(worker, publication),
+        publication.study.folder,
         not publication.study.config.output,
     )
-    with publishing(
-        folder, publication.key, cached, worker.notes.append, inputs=record["inputs"], ours=ours
-    ) as staging:
-        for name, part in results.parts.items():
-            write_study(part, staging / name)
+    cached, inputs = files_key(file for one in gathered.sources for file in one.cache_files), gathered.record["inputs"]
+    with publishing(folder, publication.key, cached, worker.notes.append, inputs=inputs, ours=ours) as staging:
+        results = gathered.results(handover, staging)
         headline = write_study(results, staging)
         write_provenance(results, staging)
         worker.guard.check()

@@ -39,7 +39,9 @@ def compare(
     text: Annotated[str | None, _flag(_DATA, "Count the words in this column of documents.", "COLUMN")] = None,
     log: Annotated[bool, typer.Option("--log", help="Take log2 of numeric features.", rich_help_panel=_DATA)] = False,
     log_offset: Annotated[float | None, _flag(_DATA, "Added before the log. Default: 1 if there are zeros.")] = None,
-    repeats: Annotated[int | None, _flag(_STUDY, "Random splits. Default: 100, or 30 for a large table.", "R")] = None,
+    repeats: Annotated[
+        int | None, _flag(_STUDY, "Random splits. Default: 30, or fewer beyond 1,000 rows.", "R")
+    ] = None,
     train_size: Annotated[
         Names, _flag(_STUDY, "Training rows. Default: 80% of the table, halved in turn.", "N,N")
     ] = None,

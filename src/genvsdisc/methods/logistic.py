@@ -77,21 +77,25 @@ def fit(
     grid = _grid(_in_units(sample, features, standardize)[0], l1_ratio, features)
     # Ridge keeps every feature however hard it shrinks, so the plain log-loss costs it no accuracy.
     rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
-    # Standardised or multiplied features differ from fold to fold, or need a screen of their own.
-    shared = features == "linear" and not standardize
-    together = partial(_all_folds, sample, l1_ratio, tol, grid[-1]) if shared else None
+    # Standardised features differ from fold to fold.
+    together = None if standardize else partial(_all_folds, sample, l1_ratio, features, tol, grid[-1])
     final = partial(path, tol=tol)
-    return tune(sample, penalty, grid, final, fold_path=fold_path, rescale=rescale, block=10, all_folds=together)
+    # With products, each penalty past the best costs as much as many before it, so the stop is looked for more often.
+    block = 3 if features == "polynomial" and together else 10
+    return tune(sample, penalty, grid, final, fold_path=fold_path, rescale=rescale, block=block, all_folds=together)
 
 
-def _all_folds(sample: Sample, l1_ratio: float, tol: float, lowest: float, folds: list[Fold]) -> Decisions:
+def _all_folds(
+    sample: Sample, l1_ratio: float, features: Features, tol: float, lowest: float, folds: list[Fold]
+) -> Decisions:
     from genvsdisc.solvers.logistic.solver import FoldPaths
 
-    trained, held = np.stack(folds, axis=1)
-    paths, (fold, rows) = FoldPaths(sample.X, sample.y, trained, l1_ratio, lowest), held.nonzero()
+    (trained, held), (X, kind) = np.stack(folds, axis=1), _design(sample.X, features)
+    paths, (fold, rows) = FoldPaths(X, sample.y, trained, l1_ratio, lowest, kind), held.nonzero()
 
     def decisions(penalties: Floats) -> Floats:
-        scores = paths.scores(penalties, np.maximum(tol, _PATH_TOLERANCE * l1_ratio * penalties))
+        share = _PATH_TOLERANCE if features == "linear" else _FOLD_TOLERANCE
+        scores = paths.scores(penalties, np.maximum(tol, share * l1_ratio * penalties))
         return np.ascontiguousarray(scores[fold, :, :, rows].T)
 
     return decisions

@@ -129,7 +129,8 @@ class Planner:
         """Where seeds are added as needed, Snakemake asks again after each run of the checkpoint ``settle_round``."""
 
         def inputs(wildcards: Wildcards) -> list[str]:
-            while self.session and not self.session.plan(name := wildcards[0]).studies[name].settled:
+            name = self.session.job("aggregate", wildcards[0]).study.name if self.session else ""
+            while self.session and not self.session.plan(name).studies[name].settled:
                 checkpoints.settle_round.get(job=self.session.job("aggregate", name).after[0].name)
                 self.session.settle(name)
             return self.before("aggregate")(wildcards)

@@ -222,10 +222,13 @@ class FoldPaths:
     y : class codes, each of which has weight in every fold.
     weights : [fold, row], zero where a row is held out.
     lowest : the smallest penalty that may be asked for.
+    kind : ``linear`` or ``quadratic``, as ``features`` in ``logistic_path``.
     """
 
-    def __init__(self, X: Floats, y: Ints, weights: Floats, l1_ratio: float, lowest: float) -> None:
-        features = checked_data(X, y, None, "linear", l1_ratio)[0]
+    def __init__(
+        self, X: Floats, y: Ints, weights: Floats, l1_ratio: float, lowest: float, kind: str = "linear"
+    ) -> None:
+        features = checked_data(X, y, None, kind, l1_ratio)[0]
         if l1_ratio == 0 and not features.sparse:
             features = Features(principal_components(features, lowest))
         self.l1_ratio, self.rows = l1_ratio, features.rows
@@ -241,7 +244,8 @@ class FoldPaths:
 def principal_components(features: Features, lowest: float) -> Floats:
     """Return the rows, rotated to uncorrelated columns that do not outnumber them. Ridge scores stay the same."""
     if features.count <= features.rows:
-        centred = features.X - features.X.mean(axis=0)
+        columns = features.form(np.arange(features.count)).T
+        centred = columns - columns.mean(axis=0)
         return centred @ np.linalg.eigh(centred.T @ centred)[1]
     rows = features.rough_row_space(about_first=True)[0]
     # What the inner products lost must be small beside the penalty.

@@ -11,8 +11,7 @@ from genvsdisc.tables.table import Table
 
 _TRAINING_SHARE = 0.8
 _MOST_SIZES = 6
-_LARGE_CELLS = 100_000
-_ONE_JOB_CELLS = 2_000_000
+_FEWEST_SPLITS, _MOST_SPLITS = 5, 30
 _ROWS_PER_FEATURE = 8
 # The dense linear pair costs the cube of the table's shorter side, and beyond this is not cross-validated.
 _MOST_TO_TUNE = 1_000
@@ -36,14 +35,12 @@ def train_sizes(table: Table) -> list[int]:
 
 
 def repeats(table: Table) -> int:
-    """Return the number of splits. Beyond 30, more only steady the selection frequencies."""
-    coefficients = 0 if why_not_quadratic(table) else _products(table) * (len(table.class_names) - 1)
-    return 30 if max(table.X.size, len(table.y) * coefficients / 2) > _LARGE_CELLS else 100
+    """Return the number of splits: 30 up to 1,000 rows, and beyond that fewer, since each test set is larger.
 
-
-def seeds_per_job(table: Table, splits: int) -> int | None:
-    """Give each estimator one job on a small table, whose fits take little longer than a job takes to start."""
-    return splits if table.X.size <= _ONE_JOB_CELLS else None
+    Thirty add 6% to the standard error that the rows leave. On any larger table, the splits' own noise stays below
+    what those thirty have at 1,000 rows.
+    """
+    return int(np.clip(np.ceil(_MOST_SPLITS * np.sqrt(1000 / len(table.y))), _FEWEST_SPLITS, _MOST_SPLITS))
 
 
 def estimators(table: Table) -> dict[str, Written]:

@@ -107,7 +107,6 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "table": options.model_dump(exclude_defaults=True),
         "train_size": sizes,
         "seeds": repeats,
-        "seeds_per_job": defaults.seeds_per_job(table, repeats),
         "metric": choices.metric or default_metric(table),
         "positive": positive,
         **choices.model_dump(include={"margin", "prevalence", "threshold"}, exclude_none=True),

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from genvsdisc.study.cache.store import Cells, count
 from genvsdisc.study.config.checks import cell_bytes
-from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.project import Scenario, Study
 from genvsdisc.study.planning.tasks import Task
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ _SECONDS = {
     "user's fit": (1e-1, 1e-7),
 }
 _DRAW_SECONDS = 1.5e-8
-_QUADRATIC_SLOWDOWN = 10
+_QUADRATIC_SLOWDOWN = _TABLE_SLOWDOWN = 10
+_TABLE_SECONDS = 4e-3
 _INTERPRETER_MB = 600
 _SAMPLE_COPIES = 6
 _THREADED_BYTES = 1e8
@@ -48,6 +49,13 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     traits = task.scenario.population.traits
     slowdown = _QUADRATIC_SLOWDOWN if traits and traits.quadratic and task.kind == "fits" else 1
     values = [cell_bytes(task.scenario, n) / 8 for n in sizes]
+    if not study.simulated and task.kind in ("fits", "final"):
+        # Each fit also prepares its rows and predicts the others, and real features are harder than simulated ones.
+        shares = [n / task.scenario.sizes[-1] or 1 for n in sizes]
+        values = [
+            _TABLE_SLOWDOWN * _packing(task.scenario) * whole * part for whole, part in zip(values, shares, strict=True)
+        ]
+        per_cell += _TABLE_SECONDS
     drawing = _DRAW_SECONDS * max(values) if study.simulated and task.kind != "metrics" else 0.0
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
@@ -56,15 +64,15 @@ def minutes(job: "Job") -> float:
     """Estimate a job's time, with room for a slow node and for compiling the solvers."""
     study, stage, tasks = job.study, job.stage, job.tasks
     if stage == "aggregate":
-        return 10 + (10 + 1e-4 * _rows(tasks)) / 6
+        return 10 + (10 + job.seconds + 1e-4 * _rows(tasks)) / 6
     per_seed = cache(partial(seconds, study))
     estimate = sum(per_seed(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
-    return 10 + estimate * _packing(study) / 6
+    return 10 + estimate / 6
 
 
 def megabytes(job: "Job") -> float:
     study, stage, tasks = job.study, job.stage, job.tasks
-    sample = max(_largest_bytes(study, task, cells) for task, cells in tasks.items()) * _packing(study) / 1e6
+    sample = max(_largest_bytes(task, cells) * _packing(task.scenario) for task, cells in tasks.items()) / 1e6
     if stage == "aggregate":
         # It ranks a table's features, and has no need of a simulation's samples.
         return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.simulated else _SAMPLE_COPIES * sample)
@@ -76,7 +84,7 @@ def megabytes(job: "Job") -> float:
 
 def threads(job: "Job", cores: int) -> int:
     """A fit to a large sample gets the cores that the jobs beside it leave idle."""
-    fits = (_largest_bytes(job.study, task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
+    fits = (_largest_bytes(task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
     return max(1, cores // job.parts) if max(fits, default=0) > _THREADED_BYTES else 1
 
 
@@ -84,14 +92,14 @@ def _rows(tasks: dict[Task, Cells]) -> int:
     return sum(count(cells) for task, cells in tasks.items() if task.kind == "metrics")
 
 
-def _largest_bytes(study: Study, task: Task, cells: Cells) -> float:
+def _largest_bytes(task: Task, cells: Cells) -> float:
     return cell_bytes(task.scenario, max(map(max, set(cells.values()))))
 
 
-def _packing(study: Study) -> float:
+def _packing(scenario: Scenario) -> float:
     """Return how many times larger a table is than its files suggest."""
-    tables = [] if study.simulated else study.populations
-    sizes = {path: path.stat().st_size for table in tables for path in table.files.values()}
+    files = () if scenario.population.model else scenario.population.files.values()
+    sizes = {path: path.stat().st_size for path in files}
     return max(1.0, sum(_text_bytes(*file) for file in sizes.items()) / max(sum(sizes.values()), 1))
 
 

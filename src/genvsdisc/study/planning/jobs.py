@@ -6,7 +6,7 @@ The jobs and their names follow from the config and the code alone, and not from
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -34,6 +34,7 @@ class Job:
     due : whether the store lacks one of its cells, or of a job before it.
     parts : the number of jobs that share its work, itself included.
     seconds : the estimated time of the work that is due.
+    tables : where it writes the pages of some of a study's tables, their names.
     """
 
     stage: str
@@ -44,6 +45,7 @@ class Job:
     due: bool = False
     parts: int = 1
     seconds: float = 0.0
+    tables: tuple[str, ...] = ()
 
     @property
     def manifest(self) -> Path:
@@ -71,8 +73,22 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
         last = [Job("settle", plan.study, f"{plan.study.name}.{len(rounds)}", {}, last, due=True)]
         jobs += last
     everything = {part.task: part.task.cells for part in plan.tasks}
-    due = not plan.up_to_date
-    return [*jobs, Job("aggregate", plan.study, plan.study.name, everything, last, due, seconds=due * costs.PUBLISHING)]
+    whole = Job("aggregate", plan.study, plan.study.name, everything, last, not plan.up_to_date)
+    whole.seconds = costs.PUBLISHING if whole.due else 0.0
+    pages = list(_table_jobs(whole))
+    return [*jobs, *pages, replace(whole, after=pages or last)]
+
+
+def _table_jobs(whole: Job) -> Iterator[Job]:
+    """Share out the pages of a study's tables. A job takes as long to start as to write one table's."""
+    names = [table.name for table in whole.study.populations] if "table" in whole.study.swept else []
+    parts = min(_parts(len(names) * costs.PUBLISHING / 2), len(names))
+    for part in range(parts if parts > 1 else 0):
+        own = tuple(names[part::parts])
+        tasks = {task: cells for task, cells in whole.tasks.items() if task.scenario.population.name in own}
+        yield replace(
+            whole, name=f"{whole.name}.{digest(own)}", tasks=tasks, seconds=whole.seconds * len(own), tables=own
+        )
 
 
 def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator[Job]:

@@ -12,7 +12,7 @@ from genvsdisc.core import metrics as columns
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import CacheFile, Cells, Store
-from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.project import Estimator, Study
 from genvsdisc.study.stages.fitting import DETAIL
 
 if TYPE_CHECKING:
@@ -45,12 +45,12 @@ def find_sources(tasks: "list[Task]", store: Store) -> list[Source]:
     return sources
 
 
-def estimator_infos(study: Study) -> list[EstimatorInfo]:
+def estimator_infos(estimators: list[Estimator]) -> list[EstimatorInfo]:
     return [
         EstimatorInfo(
             x.label, x.method, x.approach, x.penalty.form, x.written_penalty, x.options, key=x.key, swept=x.swept
         )
-        for x in study.estimators
+        for x in estimators
     ]
 
 
@@ -100,7 +100,7 @@ def metrics_table(sources: list[Source], study: Study, features: int | None) -> 
         if len(added := gather(own, "added")):
             frame[metric.name] = added.get(metric.name, np.nan)
         names.append(metric.name)
-    for name, values in swept_options(estimator_infos(study)).items():
+    for name, values in swept_options(estimator_infos(study.estimators)).items():
         frame[name] = frame["estimator"].map(values)
         names.append(name)
     # A cache file may have a column only for cells that this study does not ask for.

@@ -2,6 +2,8 @@
 
 import json
 import os
+import pickle
+import shutil
 import subprocess
 from dataclasses import asdict, replace
 from importlib import metadata
@@ -18,54 +20,75 @@ from genvsdisc.core.metrics import SCENARIO
 from genvsdisc.core.provenance import Commit, FileUsed, Provenance
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import ModelTraits, traits_of
+from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.cache.key import FORMAT, Recipe
 from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.cache.store import count, machine, now
-from genvsdisc.study.config.project import Study, written_out
+from genvsdisc.study.config.project import Population, Study, written_out
 from genvsdisc.study.execution.job import Worker
 from genvsdisc.study.publishing.folder import Publication, checksums
-from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, gather, metrics_table
+from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, find_sources, gather, metrics_table
 from genvsdisc.study.stages.draws import model_of
 from genvsdisc.tables.table import Table
 
 _MOST_NETWORKS = 6
 
 
-def study_results(study: Study, sources: list[Source], reader: CellReader, record: Provenance) -> StudyResults:
-    config = study.resolved
-    results = StudyResults(
-        name=study.name,
-        title=config["title"] or study.name,
-        model=", ".join(dict.fromkeys(source.columns["model"] for source in sources)),
-        params={name: value for name, value in config.get("params", {}).items() if name not in study.swept},
-        swept=study.swept,
-        estimators=estimator_infos(study),
-        metrics=pd.DataFrame(),
-        target_error=config["target_error"],
-        metric=study.metric,
-        margin=config["margin"],
-        provenance=record,
-        added=study.metrics,
-        looks=len(study.looks),
-    )
-    if study.simulated:
-        return _simulation(results, study, sources, reader)
-    if "table" not in study.swept:
-        return _table(results, study, config, sources, reader)
-    parts = {}
-    for table in study.populations:
-        alone = replace(results, title=f"{results.title}: {table.name}", swept=[])
-        own = [source for source in sources if source.columns["table"] == table.name]
-        parts[table.name] = _table(alone, study, written_out(table.config), own, reader)
-    metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
-    metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in range(len(part.metrics))])
-    # Where no metric is named, one table with a rare class makes the error unfit for the study as a whole.
-    metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
-    return replace(
-        results, metrics=metrics, metric=metric, parts=parts, estimators=next(iter(parts.values())).estimators
-    )
+class Gathered:
+    """A study's cached cells, and the record of where they came from."""
+
+    def __init__(self, worker: Worker, publication: Publication) -> None:
+        self.study, self.reader = publication.study, CellReader(worker.store)
+        self.sources = find_sources(publication.tasks, worker.store)
+        self.record = provenance(worker, publication, self.sources)
+        study, config = self.study, self.study.resolved
+        self._shared = StudyResults(
+            name=study.name,
+            title=config["title"] or study.name,
+            model=", ".join(dict.fromkeys(source.columns["model"] for source in self.sources)),
+            params={name: value for name, value in config.get("params", {}).items() if name not in study.swept},
+            swept=study.swept,
+            estimators=estimator_infos(study.estimators),
+            metrics=pd.DataFrame(),
+            target_error=config["target_error"],
+            metric=study.metric,
+            margin=config["margin"],
+            provenance=self.record,
+            added=study.metrics,
+            looks=len(study.looks),
+        )
+
+    def results(self, handover: Path, staging: Path) -> StudyResults:
+        """Return the study's results. The files of each of several tables go into a folder of ``staging``."""
+        study, results = self.study, self._shared
+        if study.simulated:
+            return _simulation(results, study, self.sources, self.reader)
+        if "table" not in study.swept:
+            return _table(results, study, study.populations[0], self.sources, self.reader)
+        parts: dict[str, StudyResults] = {}
+        for name in (table.name for table in study.populations):
+            if not (handover / f"{name}.pickle").exists():
+                self.write_table(name, handover)
+            parts[name] = pickle.loads((kept := handover / f"{name}.pickle").read_bytes())
+            kept.unlink()
+            shutil.move(handover / name, staging / name)
+        metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
+        metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in part.metrics.index])
+        # Where no metric is named, one table with a rare class makes the error unfit for the study as a whole.
+        metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
+        estimators = {info.label: info for part in reversed(parts.values()) for info in part.estimators}
+        ordered = [estimators[info.label] for info in results.estimators]
+        return replace(results, metrics=metrics, metric=metric, parts=parts, estimators=ordered)
+
+    def write_table(self, name: str, handover: Path) -> None:
+        """Write the files of one of several tables into ``handover``, and after them its results."""
+        (table,) = (table for table in self.study.populations if table.name == name)
+        alone = replace(self._shared, title=f"{self._shared.title}: {name}", swept=[])
+        own = [source for source in self.sources if source.columns["table"] == name]
+        write_study(part := _table(alone, self.study, table, own, self.reader), handover / name)
+        (handover / f"{name}.pickle").write_bytes(pickle.dumps(replace(part, provenance={}, files={})))
 
 
 def _simulation(results: StudyResults, study: Study, sources: list[Source], reader: CellReader) -> StudyResults:
@@ -83,11 +106,15 @@ def _simulation(results: StudyResults, study: Study, sources: list[Source], read
 
 
 def _table(
-    results: StudyResults, study: Study, config: dict[str, Any], sources: list[Source], reader: CellReader
+    results: StudyResults, study: Study, population: Population, sources: list[Source], reader: CellReader
 ) -> StudyResults:
     # Its tests load scipy.stats, which takes a second.
     from genvsdisc.study.publishing.table_results import with_table
 
+    config, results = (
+        written_out(population.config),
+        replace(results, estimators=estimator_infos(population.estimators)),
+    )
     table = Table.from_record(reader.record(sources[0].recipe, 0, 0))
     metrics = metrics_table(sources, study, table.X.shape[1])
     _refuse_total_failure(metrics, sources)

@@ -7,6 +7,7 @@ the table, put through ``predict``, gives the truth.
 import sys
 import zlib
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -35,6 +36,7 @@ TABLES = {
 }
 SIZES = (100, 300)
 SCORES = ("error", "balanced_error", "auc", "log_loss", "sensitivity", "specificity", "ppv", "npv")
+FEWEST_TO_TEST = 500
 RIDGE = "ridge logistic"
 
 
@@ -43,13 +45,13 @@ def corpus_table(data: Path, name: str) -> pd.DataFrame:
     return pd.read_csv(data / "corpus" / f"{name}.csv.gz", dtype=str, keep_default_na=False)
 
 
-def draw(frame: pd.DataFrame, rows: int, seed: list[int]) -> tuple[Table, Table]:
-    """A random sample as ``compare`` reads it, and up to 10,000 other rows as ``predict`` reads them."""
+def draw(frame: pd.DataFrame, rows: int, seed: list[int], unused: int = 0) -> tuple[Table, Table]:
+    """A random sample as ``compare`` reads it, and up to 10,000 rows beyond the ``unused``, as ``predict`` reads them."""
     order = np.random.default_rng(seed).permutation(len(frame))
     with TemporaryDirectory() as scratch:
         options = {name: TableOptions(path=f"{scratch}/{name}.csv", label="label") for name in ("pilot", "rest")}
         frame.iloc[order[:rows]].to_csv(options["pilot"].path, index=False)
-        frame.iloc[order[rows:][:10_000]].to_csv(options["rest"].path, index=False)
+        frame.iloc[order[max(rows, unused) :][:10_000]].to_csv(options["rest"].path, index=False)
         pilot = read_table(options["pilot"])
         return pilot, read_test_rows(options["rest"], pilot.template)
 
@@ -82,7 +84,7 @@ def true_scores(model: FinalModel, rest: Table, prevalence: float | None = None)
 def one_pilot(data: Path, name: str, rows: int, run: int) -> dict[str, Any]:
     found: dict[str, Any] = {"table": name, "rows": rows, "refused": False, "recommended": False}
     try:
-        table, rest = draw(corpus_table(data, name), rows, [zlib.crc32(name.encode()), rows, run])
+        table, rest = draw(frame := corpus_table(data, name), rows, seed := [zlib.crc32(name.encode()), rows, run])
         study, metric = compared(table, run), default_metric(table)
     except InputError as error:
         print(f"A pilot of {name} is refused: {error}", file=sys.stderr)
@@ -99,6 +101,14 @@ def one_pilot(data: Path, name: str, rows: int, run: int) -> dict[str, Any]:
         "gain_over_ridge": sign * (truth[metric] - plain[metric]),
         "gain_over_calibrated_ridge": sign * (truth[metric] - true_scores(models[RIDGE], rest)[metric]),
     }
+    curve = study.models(metric).learning_curve(default, rows, verdict["estimators"][default]["auc"])
+    if curve and len(frame) >= 4 * rows + FEWEST_TO_TEST:
+        found |= {"curve": curve, "truth 1": truth}
+        for growth in (2, 4):
+            with suppress(InputError):
+                larger, rest_of_larger = draw(frame, growth * rows, seed, 4 * rows)
+                again = run_study(larger, {default: study.estimators[default]}, [round(0.8 * len(larger.y))], 5, run)
+                found[f"truth {growth}"] = true_scores(again.handed_over(metric)[1][default], rest_of_larger)
     if not (chosen := verdict["recommended"]):
         return found
     shifted, at_prevalence, label = study.handed_over(metric, 0.02)
@@ -115,13 +125,18 @@ def one_pilot(data: Path, name: str, rows: int, run: int) -> dict[str, Any]:
     return found | {"recommended": True}
 
 
-def promises(data: Path, cores: int, runs: int = 20) -> bool:
+def run_pilots(data: Path, cores: int, runs: int = 12) -> dict[str, pd.DataFrame]:
     """The development tables set the method's constants. The confirmation tables played no part in that."""
+    with ProcessPoolExecutor(cores) as pool:
+        return {
+            half: pd.DataFrame(pool.map(one_pilot, *zip(*product([data], names, SIZES, range(runs)), strict=True)))
+            for half, names in TABLES.items()
+        }
+
+
+def promises(halves: dict[str, pd.DataFrame]) -> bool:
     passed = True
-    for half, names in TABLES.items():
-        with ProcessPoolExecutor(cores) as pool:
-            cells = list(product([data], names, SIZES, range(runs)))
-            pilots = pd.DataFrame(pool.map(one_pilot, *zip(*cells, strict=True)))
+    for half, pilots in halves.items():
         done, spoken = pilots[~pilots["refused"]], pilots[pilots["recommended"]]
         few = spoken[spoken["events"] < 15]
         print(

@@ -100,7 +100,8 @@ def run_study(table: Table, estimators: Mapping[str, Written], sizes: Sequence[i
                 record = fit_rows(fit_settings(written), training, [run, seed], finish)
                 rows.append(cell | {"estimator": label, "status": record["status"], "message": record["message"]})
                 if (decision := record.get("decision")) is not None:
-                    predictions[label].append(HeldOut(size, test, decision, True, record["centre"], record["spread"]))
+                    on_training = record["centre"], record["spread"], record["training_auc"]
+                    predictions[label].append(HeldOut(size, test, decision, True, *on_training))
                     rows[-1] |= held_out_metrics(decision, sample.y[test], True)
     largest = {label: [own for own in each if own.train_size == sizes[-1]] for label, each in predictions.items()}
     return Study(table, estimators, pd.DataFrame(rows), row_noise(table, sizes, predictions.values()), largest)

@@ -41,9 +41,12 @@ class StudyResults:
     reading : what was read from the table, one sentence each.
     provenance : the content of provenance.json, less the checksums of the published files.
     metric, margin : what the verdict and the findings go by, and the gap in it that counts as equivalent.
+    target : for a table, the value of the metric for which the rows are forecast.
     row_noise : for a table, what ``split_scenarios`` needs to give intervals that are about new rows.
     added : the metrics that the study asked for, beside the usual ones.
     looks : how often the results could be looked at while seeds were added; the intervals allow for that.
+    sizes, calibrated, family : for one of several tables, the rows of each size as the config writes it; the means of
+        the calibrated rules by ``n`` and ``estimator``; and the name that related tables share.
     parts : where the study lists several tables, each one's own results, by the name in the column ``table``.
     """
 
@@ -65,9 +68,13 @@ class StudyResults:
     provenance: Provenance = field(default_factory=Provenance)
     metric: str = "error"
     margin: float | None = None
+    target: float | None = None
     row_noise: RowNoise = field(default_factory=RowNoise)
     added: list[Metric] = field(default_factory=list)
     looks: int = 1
+    sizes: dict[float, int] = field(default_factory=dict)
+    calibrated: pd.DataFrame | None = None
+    family: str = ""
     parts: dict[str, "StudyResults"] = field(default_factory=dict)
 
     @property

@@ -11,6 +11,7 @@ from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.cautions import cautions
 from genvsdisc.analysis.verdict.contests import Contests, reasons, rows_to_settle
+from genvsdisc.analysis.verdict.forecast import FORECAST_METRICS
 from genvsdisc.analysis.verdict.recommendation import FinalModels
 from genvsdisc.analysis.verdict.record import (
     APPROACHES,
@@ -64,6 +65,8 @@ def verdict(
         best=best,
         recommended=models.recommend(contests, table.class_names) if models else None,
         reference=_reference(trees, contests, best) if trees else None,
+        forecast=[],
+        rows_to_target=None,
         pairs=[Pair(rule=rule, **own) for rule, own in pairs.items() if own],
         leads=list(filter(None, leads)),
         reasons=[],
@@ -101,10 +104,19 @@ def verdict(
         found["threshold"] = Threshold(
             positive=table.class_names[models.point.positive], probability=models.point.threshold
         )
+        _forecast(found, models, models.choose(contests), results.target)
     if not final or found["recommended"] or any(found["beats_guessing"].values()):
         found["reasons"] = list(reasons(contests, infos))
     found["sentence"] = sentence(found)
     return found
+
+
+def _forecast(found: Verdict, models: FinalModels, choices: list[str], target: float | None) -> None:
+    if not choices or (metric := found["metric"]) not in FORECAST_METRICS:
+        return
+    if curve := models.learning_curve(choices[0], found["samples"], found["estimators"][choices[0]]["auc"]):
+        found["forecast"] = curve.forecast(metric)
+        found["rows_to_target"] = None if target is None else curve.rows_to(metric, target)
 
 
 def _sides(infos: Sequence[EstimatorInfo]) -> tuple[list[str], list[str]]:

@@ -34,6 +34,7 @@ class HeldOut(NamedTuple):
     calibrated: bool
     centre: Floats
     spread: float
+    training_auc: float = np.nan
 
 
 def row_noise(table: Table, sizes: Sequence[int], estimators: Iterable[Iterable[HeldOut]]) -> RowNoise:
@@ -63,7 +64,7 @@ def _mean_influence(
 ) -> tuple[Floats, Floats]:
     """Return the influences, (metrics, sizes, rows), and how often each row was tested at each size."""
     sums, times = np.zeros((len(names), len(sizes), len(table.y))), np.zeros((len(sizes), len(table.y)))
-    for size, rows, decision, calibrated, _, _ in predictions:
+    for size, rows, decision, calibrated, *_ in predictions:
         at, values = sizes.index(size), row_values(decision, table.y[rows], calibrated)
         times[at, rows] += 1
         for total, name in zip(sums, names, strict=True):

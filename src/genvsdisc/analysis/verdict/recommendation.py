@@ -15,6 +15,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from genvsdisc.analysis.verdict.calibration import Calibration, HeldOut, OperatingPoint, Predictions, calibrate
 from genvsdisc.analysis.verdict.contests import Contests
+from genvsdisc.analysis.verdict.forecast import LearningCurve
 from genvsdisc.analysis.verdict.record import BALANCED, LEVEL, Estimate, Recommended, TestScores
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.tables.table import Table
@@ -43,6 +44,7 @@ class Candidate:
     calibration: Calibration | None
     held_out: Predictions
     scores: dict[str, Estimate]
+    training_auc: float
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,14 @@ class FinalModels:
             ties=choices[1:],
             **own.scores,  # type: ignore[typeddict-item]
         )
+
+    def learning_curve(self, label: str, rows: int, held_out_auc: float | None) -> LearningCurve | None:
+        """Return what a forecast needs, or None if the fits lack it. ``held_out_auc`` is the mean before calibration."""
+        own, point = self.candidates[label], self.point
+        if held_out_auc is None or np.isnan(own.training_auc) or own.scores["auc"]["estimate"] is None:
+            return None
+        two = [float(point.priors[point.positive]), point.threshold or 0.5] if len(point.shares) == 2 else []
+        return LearningCurve(rows, own.scores, own.training_auc - held_out_auc, *two)
 
     def test_scores(self, label: str, decision: Floats, test: Table) -> TestScores:
         """Score a final model whose rule gave these decisions on a test set."""
@@ -119,7 +129,8 @@ def final_models(
             continue
         calibration, pooled = calibrate(splits, table.y)
         final = calibration.for_fit(*moments[label]) if label in moments else None
-        candidates[label] = Candidate(final, pooled, score(pooled, table, point))
+        training_auc = float(np.mean([split.training_auc for split in splits]))
+        candidates[label] = Candidate(final, pooled, score(pooled, table, point), training_auc)
     return FinalModels(point, candidates, reasons)
 
 

@@ -77,6 +77,21 @@ class Estimate(TypedDict):
     high: float | None
 
 
+class Forecast(Estimate):
+    """The score that the model would have if the table had this many ``rows``."""
+
+    rows: int
+
+
+class RowsToTarget(TypedDict):
+    """The rows that reach the ``target``, with a 95% interval; each is None where it is out of reach."""
+
+    target: float
+    estimate: int | None
+    low: int | None
+    high: int | None
+
+
 class Recommended(TypedDict):
     """The model that ``predict`` applies, and how it will do. ``ties`` are the estimators that would do as well."""
 
@@ -138,6 +153,8 @@ class Verdict(TypedDict):
     best: str | None
     recommended: Recommended | None
     reference: Reference | None
+    forecast: list[Forecast]
+    rows_to_target: RowsToTarget | None
     pairs: list[Pair]
     leads: list[Lead]
     reasons: list[Reason]

@@ -64,7 +64,7 @@ def differing(fresh: list[Record], stored: list[Record], stage: str) -> list[str
 
 def _is_optional(name: str, stage: str) -> bool:
     """An older fit may lack a detail or the moments of its scores, and an older table a design, and be as right."""
-    return name.startswith((DETAIL, "centre", "spread")) if stage == "fit" else name == "design"
+    return name.startswith((DETAIL, "centre", "spread", "training_auc")) if stage == "fit" else name == "design"
 
 
 def _same(fresh: Any, stored: Any) -> bool:

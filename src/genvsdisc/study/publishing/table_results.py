@@ -143,7 +143,8 @@ class _StoredFits:
             for n in sizes:
                 if "decision" in (record := self.reader.record(self.recipes[label], n, seed)):
                     rows = np.flatnonzero(self.tested[n, seed])
-                    yield HeldOut(n, rows, record["decision"], bool(record["calibrated"]), *self.moments(label, record))
+                    on_training = *self.moments(label, record), record.get("training_auc", np.nan)
+                    yield HeldOut(n, rows, record["decision"], bool(record["calibrated"]), *on_training)
 
     def differences(self, label: str, n: int) -> Iterator[Floats]:
         return (

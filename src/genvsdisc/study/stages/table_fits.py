@@ -8,6 +8,7 @@ import numpy as np
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.lazy import load
 from genvsdisc.core.sample import Sample
+from genvsdisc.evaluation.held_out import auc
 from genvsdisc.rules import Rule, checked_decision, class_scores
 from genvsdisc.study.stages.fitting import run_method, scalar_details
 from genvsdisc.tables.correction import Correction, correct
@@ -40,11 +41,13 @@ def judged(fit: Fit, correction: Correction, prepared: Preparation, held_out: Ta
 
 
 def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:
-    """Return the mean and deviation of a rule's scores on its training rows, for calibration to standardise by."""
-    scores = class_scores(checked_decision(rule, train.X, train.classes))
+    """Return the mean, deviation and AUC of a rule's scores on its training rows, for calibration and the forecast."""
+    decision = np.clip(checked_decision(rule, train.X, train.classes), -1e300, 1e300)
+    scores = class_scores(decision)
     spread = float(np.sqrt(2 * scores.var(axis=0).sum()))
     # Scores that differ only by rounding are those of a constant rule.
-    return {"centre": scores.mean(axis=0), "spread": spread if spread > 1e-12 * np.abs(scores).max() else 0.0}
+    spread = spread if spread > 1e-12 * np.abs(scores).max() else 0.0
+    return {"centre": scores.mean(axis=0), "spread": spread, "training_auc": float(auc(decision, train.y, True).mean())}
 
 
 def _needs_counts(settings: dict[str, Any]) -> bool:

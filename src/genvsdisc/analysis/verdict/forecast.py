@@ -1,0 +1,78 @@
+"""What more rows would give: a forecast of the learning curve beyond the table.
+
+A small table's own curve is too noisy to extend. The forecast goes by the optimism of the training AUC instead, of
+which more rows turn a part into true gain (Cortes et al. 1993). Other metrics follow the AUC as they would if the
+scores were normal in each class.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit, ndtr, ndtri
+
+from genvsdisc.analysis.verdict.record import Estimate, Forecast, RowsToTarget
+from genvsdisc.core.arrays import Floats
+
+FORECAST_METRICS = ("auc", "error", "balanced_error", "log_loss")
+# `python -m benchmarks.tables pilots` fits these on its development tables, and judges them on the others.
+# With g times the rows, the AUC gains the optimism times LIMIT − DECAY / g.
+LIMIT, DECAY = 0.4, 0.3
+MOST_OPTIMISM = 0.3
+# A target that takes more than this many times the rows is out of reach.
+MOST_GROWTH = 16
+_NORMAL_SCORES = ndtri((np.arange(400) + 0.5) / 400)
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    """A model's present scores, from which its curve is continued.
+
+    Attributes
+    ----------
+    optimism : the mean AUC of its fits on their training rows, less that on their held-out rows.
+    prior, threshold : the positive class's share, and the probability from which a row is called positive.
+    """
+
+    rows: int
+    scores: dict[str, Estimate]
+    optimism: float
+    prior: float = 0.5
+    threshold: float = 0.5
+
+    def at(self, metric: str, growth: float) -> Estimate:
+        """Return the score with ``growth`` times the rows. Its interval is the present one, moved by the gain."""
+        now, auc = np.array(list(self.scores[metric].values()), float), self.scores["auc"]["estimate"] or 0.5
+        gain = min(float(np.clip(self.optimism, 0, MOST_OPTIMISM)) * (LIMIT - DECAY / growth), 1 - auc)
+        if metric == "auc":
+            moved = np.minimum(now + gain, 1)
+        else:
+            before, after = (self._binormal(metric, area) for area in (auc, auc + gain))
+            moved = now * min(after / before, 1)
+        return Estimate(estimate=float(moved[0]), low=float(moved[1]), high=float(moved[2]))
+
+    def forecast(self, metric: str) -> list[Forecast]:
+        return [Forecast(rows=growth * self.rows, **self.at(metric, growth)) for growth in (2, 4)]
+
+    def rows_to(self, metric: str, target: float) -> RowsToTarget:
+        """Return the rows from which the estimate, the better end and the worse end each reach the target."""
+        sign = -1 if metric == "auc" else 1
+        growths: Floats = np.geomspace(1, MOST_GROWTH, 81)
+        scores = [self.scores[metric], *(self.at(metric, growth) for growth in growths[1:])]
+        reached = sign * np.array([list(own.values()) for own in scores], float) <= sign * target + 1e-12
+        estimate, *ends = (self._rounded(growths[own][0]) if own.any() else None for own in reached.T)
+        low, high = ends[::sign]
+        return RowsToTarget(target=target, estimate=estimate, low=low, high=high)
+
+    def _rounded(self, growth: float) -> int:
+        return self.rows if growth == 1 else max(int(float(f"{growth * self.rows:.2g}")), self.rows + 1)
+
+    def _binormal(self, metric: str, auc: float) -> float:
+        """Return the loss of calibrated scores that are normal in each class, with one variance and this AUC."""
+        distance, odds = np.sqrt(2) * ndtri(np.clip(auc, 0.501, 1 - 1e-6)), logit(self.prior)
+        # How far each class's log-odds lie on its own side of zero, on average.
+        signs = np.array([-1, 1])
+        margins, shares = distance**2 / 2 + signs * odds, np.array([1 - self.prior, self.prior])
+        if metric == "log_loss":
+            return float(shares @ np.logaddexp(0, distance * _NORMAL_SCORES - margins[:, None]).mean(axis=1))
+        errors = ndtr((signs * logit(self.threshold) - margins) / distance)
+        return float(shares @ errors if metric == "error" else errors.mean()) + 1e-12

@@ -2,6 +2,7 @@
 # `make test` runs the quick tests, and `make test-all` also those that are marked slow.
 # `make docs` builds the manual into site/.
 # `make classics` sets the tool against published results, and runs the longer studies of classics/config.yaml.
+# `make atlas` compares the approaches on many public tables, and `make atlas-corpus` on those in GENVSDISC_DATA.
 # `make lowest` runs a few whole studies on the lowest versions that pyproject.toml allows, and `make newest`
 # on the pinned versions under the newest Python that they support.
 PYTHON ?= python3
@@ -10,13 +11,22 @@ BIN := .venv/bin
 READY := .venv/.installed
 NEWEST := 3.14
 
-.PHONY: all classics install test test-all lint docs lowest newest bench
+.PHONY: all classics atlas atlas-corpus install test test-all lint docs lowest newest bench
 
 all: $(READY)
 	$(BIN)/snakemake --cores $(CORES) --quiet all
 
 classics: $(READY)
 	$(BIN)/snakemake --directory classics --cores $(CORES) --quiet all
+
+atlas: $(READY)
+	$(BIN)/snakemake --directory atlas --cores $(CORES) --quiet all
+	$(BIN)/python -m atlas.analyse
+
+atlas-corpus: $(READY)
+	ln -sfn "$${GENVSDISC_DATA:?must name the folder that holds corpus}/corpus" atlas/corpus
+	$(BIN)/snakemake --directory atlas --configfile atlas/corpus.yaml --cores $(CORES) --quiet all
+	$(BIN)/python -m atlas.analyse
 
 install: $(READY)
 

@@ -46,7 +46,7 @@ def corpus_table(data: Path, name: str) -> pd.DataFrame:
 
 
 def draw(frame: pd.DataFrame, rows: int, seed: list[int], unused: int = 0) -> tuple[Table, Table]:
-    """A random sample as ``compare`` reads it, and up to 10,000 rows beyond the ``unused``, as ``predict`` reads them."""
+    """A random sample as ``compare`` reads it, and up to 10,000 rows past the ``unused`` for ``predict``."""
     order = np.random.default_rng(seed).permutation(len(frame))
     with TemporaryDirectory() as scratch:
         options = {name: TableOptions(path=f"{scratch}/{name}.csv", label="label") for name in ("pilot", "rest")}

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise
-from genvsdisc.analysis.curves import Scenario, number_scenarios, split_scenarios
+from genvsdisc.analysis.curves import RowNoise, Scenario, number_scenarios, split_scenarios
 from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
 from genvsdisc.analysis.findings import FINDING_COLUMNS, Target, find, shared_target
 from genvsdisc.analysis.results import StudyResults
@@ -140,7 +140,7 @@ class Analysis:
     @cached_property
     def scenarios(self) -> list[Scenario]:
         names = measured(self.metrics, self.definitions)
-        noises = [part.row_noise for part in self.results.parts.values() or [self.results]]
+        noises = [_for_labels(part, self.labels) for part in self.results.parts.values() or [self.results]]
         return split_scenarios(self.metrics, self.keys, self.labels, names, noises, self.definitions)
 
     @cached_property
@@ -247,6 +247,16 @@ class Analysis:
                 **{f"swept_{name}" if name in table else name: table["estimator"].map(values) for name, values in swept}
             )
         return pd.concat([settings, table], axis=1)
+
+
+def _for_labels(part: StudyResults, labels: list[str]) -> RowNoise:
+    """Return a table's noise for all of a study's estimators, of which it may lack some."""
+    places = pd.Index([info.label for info in part.estimators]).get_indexer(labels)
+    padded = {
+        metric: np.pad(covariance, [(0, 0), (0, 1), (0, 1)], constant_values=np.nan)[:, places][:, :, places]
+        for metric, covariance in part.row_noise.covariance.items()
+    }
+    return replace(part.row_noise, covariance=padded)
 
 
 def having(rows: pd.DataFrame, **equal: Any) -> pd.DataFrame:

@@ -57,8 +57,8 @@ def with_error(mean: float, se: float) -> str:
     return f"{mean:.{places}f} ({se:.{places}f})" if places <= 6 else f"{mean:.4g} ({se:.1e})"
 
 
-def span(low: float, high: float) -> str:
-    return "–" if math.isnan(low) else f"{number(low)} to {number(high)}"
+def span(low: float, high: float, digits: int = 3) -> str:
+    return "–" if math.isnan(low) else f"{number(low, digits)} to {number(high, digits)}"
 
 
 def extent(values: pd.Series | Floats, digits: int = 3) -> str:

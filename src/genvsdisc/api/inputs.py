@@ -10,7 +10,7 @@ import pandas as pd
 
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.formats import plain_frame
-from genvsdisc.tables.options import BUNDLED_PREFIX
+from genvsdisc.tables.options import PUBLIC
 from genvsdisc.tables.words import listing
 
 
@@ -18,7 +18,7 @@ def as_file(table: Any, folder: Path, name: str, layer: str | None = None) -> st
     """The path of the table, once it is written to ``folder`` if need be. Equal tables give equal bytes."""
     if isinstance(table, str | os.PathLike):
         path = os.fspath(table)
-        return path if path.startswith(BUNDLED_PREFIX) else str(Path(path).expanduser().absolute())
+        return path if path.startswith(PUBLIC) else str(Path(path).expanduser().absolute())
     is_frame = isinstance(table, pd.DataFrame)
     if not is_frame and not hasattr(table, "obs_names"):
         raise InputError(

@@ -237,7 +237,7 @@ def _lead(analysis: Analysis, lead: Lead) -> dict[str, Any]:
         "equivalent": "yes" if lead["equivalent"] else "not shown",
         **{side: lead[side] for side in APPROACHES},
         f"gap in {analysis.name(analysis.metric)}": lead["difference"],
-        "interval": lead["interval"] and span(*lead["interval"]),
+        "interval": lead["interval"] and span(lead["interval"][0], lead["interval"][1]),
     }
 
 

@@ -102,12 +102,14 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
 def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) -> list[Image]:
     """Draw every figure that the study has something to show in. The first one leads the page."""
     _import_seaborn()
-    from genvsdisc.report.figures import bounds, curves, sweeps, tables
+    from genvsdisc.report.figures import across_tables, bounds, curves, sweeps, tables
 
     modules = [bounds, curves, sweeps, tables] if analysis.is_about_bounds else [curves, bounds, sweeps, tables]
     images = []
     with styled():
-        asked = chain(curves.of_known_answer(known) if known else (), curves.requested(analysis))
+        asked = chain(
+            curves.of_known_answer(known) if known else (), across_tables.figures(analysis), curves.requested(analysis)
+        )
         for name, caption, figure in chain(asked, *(module.figures(analysis) for module in modules)):
             save(figure, png := folder / f"{name}.png", folder / f"{name}.pdf")
             size = [round(_PIXELS_PER_INCH * inches) for inches in figure.get_size_inches()]

@@ -1,12 +1,14 @@
 """A study's design, question, answer and warnings, in words. Those of a table's verdict are in ``analysis.verdict``."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.across_tables import leading_rivals
 from genvsdisc.analysis.claims import LOSSES, MET, STATEMENTS, premises_begin
 from genvsdisc.analysis.classics import KnownAnswer
 from genvsdisc.analysis.contests import Contest, contest, sides_of, tally
@@ -14,8 +16,8 @@ from genvsdisc.analysis.findings import PREDICTED_AXIS
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.analysis.verdict.record import LEVEL
-from genvsdisc.analysis.verdict.sentences import headline, recommendation
-from genvsdisc.analysis.wording import capitalised, extent, levels, listed, number, percent
+from genvsdisc.analysis.verdict.sentences import conclusion, recommendation
+from genvsdisc.analysis.wording import extent, levels, listed, number, percent, span
 from genvsdisc.report.methods import design_settings, population
 from genvsdisc.tables.words import counted
 
@@ -52,7 +54,7 @@ def question(analysis: Analysis, known: KnownAnswer | None) -> str:
             f"method learnt from {verdict['train_size']:,} of the samples and was tested on the others."
         )
     if analysis.is_table:
-        return f"Which method classifies new samples best, on each of {counted(len(results.parts), 'table')}?"
+        return f"Which method does best on {counted(len(results.parts), 'table')}, from few rows to many?"
     if "separability" in results.tables:
         return "How separable is each loss: how far can its remainder spread an error in one parameter to the others?"
     if known:
@@ -73,14 +75,16 @@ def answer(analysis: Analysis) -> list[str]:
     results = analysis.results
     if verdict := results.verdict:
         features = [_top_features(results.tables["signature"])] if "signature" in results.tables else []
-        return [*recommendation(verdict), *features, headline(verdict)]
+        return [*recommendation(verdict), *features, conclusion(verdict)]
     if results.parts:
         winners = Counter(part.verdict["winner"] for part in results.parts.values() if part.verdict)
         counts = [
             f"{f'the {side}' if side else 'neither'} approach wins on {counted(count, 'table')}"
             for side, count in winners.most_common()
         ]
-        return [f"{capitalised(listed(counts))}."]
+        rivals = leading_rivals(results.tables["across_tables"], results)
+        across = [" ".join(_across_tables(pair, analysis.plain_name(analysis.metric))) for pair in rivals]
+        return [*across, f"Taking each table alone, at its largest size, {listed(counts)}."]
     if analysis.is_about_bounds and (theory := list(_bounds(analysis))):
         return [*_separability(results), *theory]
     contests = [contest(analysis, metric) for metric in analysis.leading_metrics]
@@ -95,7 +99,7 @@ def warnings(analysis: Analysis) -> list[str]:
     if verdict := analysis.results.verdict:
         return verdict["warnings"]
     if parts := analysis.results.parts:
-        return [f"{name}: {text}" for name, part in parts.items() if part.verdict for text in part.verdict["warnings"]]
+        return list(_warnings_by_kind(parts))
     metrics = analysis.metrics
     counts = metrics[metrics["status"] != "ok"].groupby(["status", "estimator"], observed=True).size()
     if counts.empty:
@@ -107,6 +111,41 @@ def warnings(analysis: Analysis) -> list[str]:
     if "separated" in counts:
         text += " A separated fit counts for the error, but not for the means about coefficients."
     return [text]
+
+
+def _warnings_by_kind(parts: dict[str, StudyResults]) -> Iterator[str]:
+    """Give each kind of warning once. Two of one kind start with the same words, names and numbers apart."""
+    kinds: dict[str, dict[str, str]] = {}
+    for name, part in parts.items():
+        for text in part.verdict["warnings"] if part.verdict else ():
+            plain = re.sub("|".join([r"'[^']*'", *(re.escape(info.label) for info in part.estimators)]), "", text)
+            kinds.setdefault(" ".join(re.findall("[a-z]{3,}", plain.lower())[:3]), {}).setdefault(name, text)
+    for (name, text), *others in (own.items() for own in kinds.values()):
+        alike = f" The pages of {listed([other for other, _ in others], 8)} have such a warning too." if others else ""
+        yield f"{name}: {text}{alike}"
+
+
+def _across_tables(pair: pd.DataFrame, metric: str) -> Iterator[str]:
+    """Say how one pair's lead changes from few rows to many."""
+
+    def sizes(own: Iterable[float]) -> str:
+        rows, shares = [f"{size:,.0f}" for size in own if size >= 1], [f"{size:.0%}" for size in own if size < 1]
+        return listed(
+            [*([f"{listed(rows)} rows"] if rows else []), *([f"{listed(shares)} of the rows"] if shares else [])]
+        )
+
+    a, b = pair.iloc[0][["estimator", "versus"]]
+    outcomes = [
+        f"{f'{winner} is ahead' if winner else 'it is too close to call'} with {sizes(own.tolist())}"
+        for winner, own in pair["train_size"].groupby(pair["winner"].fillna(""), sort=False)
+    ]
+    yield f"Between {a} and {b}, in {metric} across the tables, {'; '.join(outcomes)}."
+    ends = [
+        f"{number(x.mean_difference, 2)}{'' if np.isnan(x.low) else f' (95% interval {span(x.low, x.high, 2)})'} with "
+        f"{sizes([x.train_size])}, where {a} is better on {x.wins} of {counted(x.tables, 'table')}"
+        for x in pair.iloc[sorted({0, len(pair) - 1})].itertuples()
+    ]
+    yield f"The mean gap, {a} minus {b}, is {'; and '.join(ends)}."
 
 
 def _top_features(signature: pd.DataFrame) -> str:

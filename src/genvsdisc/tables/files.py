@@ -13,9 +13,9 @@ import numpy as np
 from numpy.dtypes import StringDType
 
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.tables.formats import bundled_grid, typed_grid
+from genvsdisc.tables.formats import public_grid, typed_grid
 from genvsdisc.tables.grid import Grid, as_text, check_bytes, check_cells, unpacked
-from genvsdisc.tables.options import BUNDLED_PREFIX, TableOptions
+from genvsdisc.tables.options import PUBLIC, TableOptions
 from genvsdisc.tables.records import (
     HEAD,
     Layout,
@@ -47,8 +47,8 @@ def read_grid(
 
     With ``every_row``, rows of empty cells stay in, so that what is made of the rows lines up with the file.
     """
-    if path.startswith(BUNDLED_PREFIX):
-        return bundled_grid(path.removeprefix(BUNDLED_PREFIX), options.label, notes)
+    if path.startswith(PUBLIC):
+        return public_grid(path, options, notes)
     content, label = unpacked(Path(path)), None if samples else options.label
     if grid := typed_grid(content, options, notes):
         return grid

@@ -10,14 +10,15 @@ from scipy.optimize import minimize
 
 from genvsdisc.analysis.curves import RowNoise
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.metrics import METRICS
+from genvsdisc.core.lazy import load
+from genvsdisc.core.metrics import CALIBRATED, METRICS
 from genvsdisc.evaluation.held_out import row_values
 from genvsdisc.rules import class_scores, log_probabilities
 from genvsdisc.tables.preparation import subjects_of
 from genvsdisc.tables.table import Table
 
 # Further splits would add time, and nothing to the precision of one slope.
-_MOST_PREDICTIONS = 100_000
+_MOST_PREDICTIONS, _ENOUGH_PREDICTIONS = 100_000, 2_000
 # Decisions that tell nothing get almost the class shares. A slope above zero keeps the order of the rows.
 _LEAST_SLOPE = 0.01
 
@@ -174,6 +175,25 @@ def calibrate(splits: Sequence[HeldOut], y: Ints) -> tuple[Calibration, Predicti
     start = start + (fitted.intercepts - start) * slope / max(fitted.slope, slope)
     calibration, _ = _regress(scores, members, balanced, (slope, slope), start)
     return calibration, Predictions(calibration.slope * scores + calibration.intercepts, rows, weights)
+
+
+def calibrated_means(splits: Sequence[HeldOut], y: Ints) -> dict[str, float]:
+    """Return the metrics of an estimator whose calibration is learnt from its held-out rows, however few trained it.
+
+    So they tell how good its scores are apart from their calibration. A sample of the rows is enough to learn that.
+    """
+    step, thinned = max(1, sum(len(split.rows) for split in splits) // _ENOUGH_PREDICTIONS), []
+    for index, split in enumerate(splits):
+        kept = np.union1d(
+            np.arange(index % step, len(split.rows), step), np.unique(y[split.rows], return_index=True)[1]
+        )
+        thinned.append(split._replace(rows=split.rows[kept], decision=split.decision[kept]))
+    calibration, _ = calibrate(thinned, y)
+    each = [(calibration.for_fit(own.centre, own.spread).logits(own.decision), y[own.rows]) for own in splits]
+    return {
+        name: float(np.mean([load(str(METRICS[metric].function))(*own, True).mean() for own in each]))
+        for name, metric in CALIBRATED.items()
+    }
 
 
 def _regress(

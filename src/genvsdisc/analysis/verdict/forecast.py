@@ -21,6 +21,15 @@ MOST_OPTIMISM = 0.3
 # A target that takes more than this many times the rows is out of reach.
 MOST_GROWTH = 16
 _NORMAL_SCORES = ndtri((np.arange(400) + 0.5) / 400)
+# By training size: the atlas's tables, and the median and the ninth decile of the absolute gap between each approach's
+# best estimator. atlas/analyse.py computes them, and judges them on other tables.
+USUAL_GAPS: dict[str, dict[int, tuple[int, float, float]]] = {}
+
+
+def usual_gap(metric: str, train_size: int) -> tuple[int, int, float, float] | None:
+    """Return the atlas's size that is nearest, with its entry; or None if it has none within a factor of 1.5."""
+    near = [(rows, *own) for rows, own in USUAL_GAPS.get(metric, {}).items() if 1 / 1.5 < rows / train_size < 1.5]
+    return near[0] if near else None
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class FinalModels:
         )
 
     def learning_curve(self, label: str, rows: int, held_out_auc: float | None) -> LearningCurve | None:
-        """Return what a forecast needs, or None if the fits lack it. ``held_out_auc`` is the mean before calibration."""
+        """Return what a forecast needs, or None if the fits lack it. ``held_out_auc`` is before calibration."""
         own, point = self.candidates[label], self.point
         if held_out_auc is None or np.isnan(own.training_auc) or own.scores["auc"]["estimate"] is None:
             return None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genvsdisc.analysis.verdict.classes import why_not_error
+from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, usual_gap
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
 from genvsdisc.analysis.wording import capitalised, listed, number, percent
 from genvsdisc.core.metrics import METRICS
@@ -51,9 +52,13 @@ def headline(found: Verdict) -> str:
     return f"Too close to call between {both}."
 
 
+def conclusion(found: Verdict) -> str:
+    return " ".join([headline(found), *(_usual_gap(found) if found["deciding"] and _informed(found) else ())])
+
+
 def with_evidence(found: Verdict) -> Iterator[str]:
     """Write the headline, and then the evidence for it and what qualifies it."""
-    yield headline(found)
+    yield conclusion(found)
     if not (deciding := found["deciding"]):
         return
     for side in APPROACHES:
@@ -82,7 +87,8 @@ def recommendation(found: Verdict) -> list[str]:
     """Write a paragraph for each thing that a user of the model must know. The first names the model."""
     chosen = found["recommended"]
     advice = [" ".join(part(found, chosen)) for part in (_use, _performance)] if chosen else [_none_recommended(found)]
-    return [*advice, *_on_the_test_set(found, chosen["estimator"] if chosen else found["best"]), *_reference(found)]
+    tested = _on_the_test_set(found, chosen["estimator"] if chosen else found["best"])
+    return [*advice, *tested, *filter(None, [" ".join(_more_rows(found))]), *_reference(found)]
 
 
 def details(found: Verdict) -> Iterator[str]:
@@ -91,11 +97,6 @@ def details(found: Verdict) -> Iterator[str]:
         return
     if found["reasons"]:
         yield " ".join(_reasons(found))
-    if found["rows_to_settle"]:
-        yield (
-            f"If the learning curves go on as they do, a table of about {found['rows_to_settle']:,} rows would name a "
-            "winner or show equivalence. That is a rough guide: the gap behind it is itself uncertain."
-        )
     if found["metric"] != "error" and (reason := why_not_error(found["classes"])):
         yield f"All this goes by {_name(found)}. The error could mislead: {reason}."
 
@@ -189,6 +190,50 @@ def _on_the_test_set(found: Verdict, label: str | None) -> Iterator[str]:
             f"On the {counted(scores['rows'], 'row')} of the test set, {label} gets {scores['errors']:,} wrong: "
             f"{percent(scores['error'])} ({_INTERVAL} {percent(low)} to {percent(high)})."
         )
+
+
+def _more_rows(found: Verdict) -> Iterator[str]:
+    if not (forecast := found["forecast"]):
+        return
+    name, metric, chosen = _name(found), found["metric"], found["recommended"]
+    write = percent if metric in ("error", "balanced_error") else number
+    if chosen:
+        now: Any = chosen[metric]["estimate"]  # type: ignore[literal-required]
+        if abs(forecast[-1]["estimate"] - now) < found["margin"]:
+            yield f"The learning curve has levelled off: four times the rows should gain under {found['margin']:g}."
+        scores = [
+            f"{write(own['estimate'])} ({_INTERVAL} {write(own['low'])} to {write(own['high'])}) "
+            f"with {own['rows']:,} rows"
+            for own in forecast
+        ]
+        yield f"With more rows, its {name} would be about {listed(scores)}."
+    else:
+        low, high, rows = write(forecast[-1]["low"]), write(forecast[-1]["high"]), forecast[-1]["rows"]
+        yield f"More rows may or may not help: with {rows:,}, the {name} would lie between {low} and {high}."
+    if not (needed := found["rows_to_target"]):
+        return
+    target, most = f"the target of {write(needed['target'])}", f"{MOST_GROWTH} times the rows"
+    if needed["estimate"] == found["samples"]:
+        yield f"These rows probably reach {target} already."
+    elif needed["estimate"]:
+        yield f"About {needed['estimate']:,} rows give an even chance of reaching {target}."
+    else:
+        yield f"These rules {'probably ' if needed['low'] else ''}will not reach {target}, even with {most}."
+    if needed["estimate"]:
+        sure = needed["high"]
+        yield f"With {sure:,} that is all but certain." if sure else f"Not even {most} would make that certain."
+
+
+def _usual_gap(found: Verdict) -> Iterator[str]:
+    """Where one table cannot tell, say what many did."""
+    if found["winner"] or found["equivalent"] or not (usual := usual_gap(found["metric"], found["train_size"])):
+        return
+    rows, tables, median, most = usual
+    worth = "so the choice seldom matters much" if median < found["margin"] else "so the choice can matter"
+    yield (
+        f"On {tables} public tables with {rows} training rows, the best estimators of the two approaches differed in "
+        f"{_name(found)} by under {median:g} on half and by under {most:g} on nine in ten, {worth}."
+    )
 
 
 def _reference(found: Verdict) -> Iterator[str]:

@@ -180,7 +180,9 @@ def _config(plan: Plan) -> dict[str, Any]:
         # Through JSON, which parts what YAML's anchors made one.
         studies[name] = written = json.loads(json.dumps(plan.project.document.values["studies"][name]))
         written.pop("output", None)
-        readers = [(written["estimators"][estimator.key], estimator.files) for estimator in study.estimators]
+        readers = [
+            (written["estimators"][estimator.key], estimator.files) for estimator in study.estimators if estimator.files
+        ]
         if study.simulated:
             readers.append((written, study.populations[0].files))
         else:

@@ -16,15 +16,26 @@ from genvsdisc.report.table_files import write_file
 from genvsdisc.study.publishing.folder import checksums
 from genvsdisc.study.stages.fitting import DETAIL
 
-_WHOLE = {"summary", "comparisons", "findings", "ratios", "edges"}
-_FIGURES = ("error", "balanced_error", "auc", "log_loss", "brier", "paired_", "other_metrics", "plot_", "network")
+_WHOLE = {"summary", "comparisons", "findings", "ratios", "edges", "across_tables", "table_means"}
+_FIGURES = (
+    "error",
+    "balanced_error",
+    "auc",
+    "log_loss",
+    "brier",
+    "paired_",
+    "other_metrics",
+    "plot_",
+    "network",
+    "across_tables",
+)
 _FEATURES = ("feature", "estimator", "selection_frequency", "rank", "higher_in", "kind", "p_value", "q_value")
 _KEYS = {
     "verdict.json": {
         *("winner", "sentence", "metric", "better", "margin", "equivalent", "best", "pairs", "leads", "reasons"),
         *("rows_to_settle", "estimators", "threshold", "differences", "networks_differ", "samples", "features"),
-        *("classes", "train_size", "level", "majority_error", "deciding", "beats_guessing", "crossing", "evidence"),
-        *("test", "recommended", "reference", "splits"),
+        *("classes", "train_size", "level", "majority_error", "deciding", "beats_guessing", "crossing"),
+        *("test", "recommended", "reference", "splits", "forecast", "rows_to_target"),
     },
     "headline.json": {"title", "design", "question", "answer", "findings", "not_ok", "claims", "kind", "made_with"},
 }

@@ -6,7 +6,9 @@ import numpy as np
 
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES
 from genvsdisc.tables.correction import passing
+from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.preparation import train_size_range
+from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 
 _TRAINING_SHARE = 0.8
@@ -23,6 +25,18 @@ _MOST_PRODUCTS = 30_000_000
 
 # An estimator as a config has it.
 Written = dict[str, Any]
+
+
+def facts(options: TableOptions) -> dict[str, Any]:
+    """Read a table, and return what a config may leave to it."""
+    fewest, most = train_size_range(table := read_table(options))
+    return {
+        "rows": len(table.y),
+        "values": table.X.size,
+        "fewest": fewest,
+        "most": most,
+        "estimators": estimators(table),
+    }
 
 
 def train_sizes(table: Table) -> list[int]:

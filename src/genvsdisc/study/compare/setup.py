@@ -17,6 +17,7 @@ from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import Store, machine
 from genvsdisc.study.compare import defaults
+from genvsdisc.study.config.checks import check_target
 from genvsdisc.study.config.document import MisplacedError, validate
 from genvsdisc.study.config.importing import path_from
 from genvsdisc.study.config.loading import load_project
@@ -25,7 +26,7 @@ from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import read_test_rows
-from genvsdisc.tables.options import BUNDLED_PREFIX, PATHS, TEST_PATHS, Name, TableOptions
+from genvsdisc.tables.options import PATHS, PUBLIC, TEST_PATHS, Name, TableOptions
 from genvsdisc.tables.preparation import check_train_sizes
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import WARNING, Table, announcement
@@ -46,6 +47,7 @@ class Choices(BaseModel):
     margin: Margin = DEFAULT_MARGIN
     prevalence: Share | None = None
     threshold: Share | None = None
+    target: Margin | None = None
 
 
 def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Path:
@@ -71,9 +73,7 @@ def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Pa
         read_test_rows(options.model_copy(update=files), table.template)
     study = _study(table, options, choices, say)
     paths = {name: path for name, path in study["table"].items() if name in PATHS}
-    study["table"] |= {
-        name: path_from(out, path) for name, path in paths.items() if not path.startswith(BUNDLED_PREFIX)
-    }
+    study["table"] |= {name: path_from(out, path) for name, path in paths.items() if not path.startswith(PUBLIC)}
     config = out / "compare.yaml"
     write_config(config, _HEADING, {"seed": choices.seed, "studies": {"compare": study}}, say)
     store_table(table, checksums, config)
@@ -85,6 +85,7 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
     say(*(WARNING + warning for warning in confounding(table)), *announcement(table, options.preparation()))
     sizes = sorted(set(choices.train_size)) or defaults.train_sizes(table)
     check_train_sizes(table, sizes)
+    check_target(choices.target, choices.metric or default_metric(table))
     positive = table.class_names[positive_class(table, choices.positive)]
     if options.network:
         _, seen = corrected(table)
@@ -109,7 +110,7 @@ def _study(table: Table, options: TableOptions, choices: Choices, say: Callable[
         "seeds": repeats,
         "metric": choices.metric or default_metric(table),
         "positive": positive,
-        **choices.model_dump(include={"margin", "prevalence", "threshold"}, exclude_none=True),
+        **choices.model_dump(include={"margin", "prevalence", "threshold", "target"}, exclude_none=True),
         "reference": True,
         "estimators": estimators,
     }

@@ -7,7 +7,7 @@ from genvsdisc.core.metrics import metrics_of
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.config.document import at
-from genvsdisc.study.config.project import Scenario, Study
+from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 
 if TYPE_CHECKING:
@@ -49,11 +49,23 @@ def cell_bytes(scenario: Scenario, n: int) -> float:
     population = scenario.population
     if not isinstance(population.config, SimulationConfig):
         # A table's shape is not known before it is read; as numbers it is seldom four times its file.
-        return 4.0 * sum(path.stat().st_size for path in population.files.values())
+        return 4.0 * sum(path.stat().st_size for path in population.files.values()) or 16.0 * population.values
     p, classes = scenario.columns["p"], scenario.params.get("classes")
     rows = (classes if isinstance(classes, int) else 2) * (n if population.config.draw == "rows" else 1)
     matrices = 8 if population.traits and population.traits.holds_matrices else 0
     return 8.0 * p * (rows + matrices * p)
+
+
+def check_target(target: float | None, metric: str) -> None:
+    """``metric`` is empty where each table chooses between the error and the AUC."""
+    if target is None:
+        return
+    if metric not in ("auc", "error", "balanced_error", "log_loss"):
+        raise InputError("a target needs a metric: auc, error, balanced_error or log_loss. Name one of these.")
+    if metric != "log_loss" and not (0.5 < target < 1 if metric == "auc" else target < 1):
+        raise InputError(
+            f"{target:g} will not do for the {metric}. Write a share, such as {0.9 if metric == 'auc' else 0.1}."
+        )
 
 
 def check_figures(study: Study) -> None:
@@ -70,13 +82,13 @@ def check_figures(study: Study) -> None:
                     raise InputError(f"the study has no {kind} {unknown!r} to plot. {suggest(unknown, known)}")
 
 
-def check_against_table(study: Study, config: TableConfig, table: "Table") -> None:
+def check_against_table(config: TableConfig, estimators: list[Estimator], table: "Table") -> None:
     from genvsdisc.analysis.verdict.classes import positive_class
 
     with at("positive"):
         positive_class(table, config.positive)
     negative = [name for name, low in zip(table.feature_names, table.extremes[0], strict=True) if low < 0]
-    for estimator in study.estimators:
+    for estimator in estimators:
         traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
         if traits and traits.raw and negative:
             with at("estimators", estimator.key, "options", "families"):

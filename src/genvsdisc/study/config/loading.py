@@ -24,7 +24,7 @@ from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
 from genvsdisc.study.cache.key import ALL_STAGES
-from genvsdisc.study.config.checks import check_figures, check_size
+from genvsdisc.study.config.checks import check_figures, check_size, check_target
 from genvsdisc.study.config.document import (
     MisplacedError,
     Place,
@@ -37,7 +37,15 @@ from genvsdisc.study.config.estimators import read_estimators
 from genvsdisc.study.config.importing import Signature, depends, find_file, import_path, metric_direction, read_model
 from genvsdisc.study.config.project import Population, Project, Study
 from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
-from genvsdisc.study.config.schema import AnyStudy, ProjectConfig, SimulationConfig, TableConfig, TablesConfig
+from genvsdisc.study.config.schema import (
+    AnyStudy,
+    EstimatorConfig,
+    ProjectConfig,
+    SimulationConfig,
+    TableConfig,
+    TablesConfig,
+)
+from genvsdisc.study.config.table_defaults import sizes_in_rows, table_facts
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = (*ALL_STAGES, "all", "index", "figure", "study_file", "settle_round", "export_coefficients", "export_sample")
@@ -107,9 +115,11 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
             models = [_model(model, config, search, taken) for model in listed(config.model)]
             populations, scenarios = [model for model, _ in models], simulated_scenarios(config, models, taken)
         else:
+            with at("target"):
+                check_target(config.target, config.metric)
             alone = {"table": config} if isinstance(config, TableConfig) else config.each()
             populations = [_table(*named, config, search, taken) for named in alone.items()]
-            scenarios = table_scenarios(populations, named=config is not populations[0].config)
+            scenarios = table_scenarios(populations, named=isinstance(config, TablesConfig))
         study = Study(name, config, populations, scenarios, metrics, metric, search[0])
         check_size(study)
         check_figures(study)
@@ -129,7 +139,16 @@ def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[s
 def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], taken: set[str]) -> Population:
     with at(*table_place(study, name)):
         files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
-    return Population(name, config, None, None, files, read_estimators(config, None, search, taken | {"table"}))
+        several, written, values = isinstance(study, TablesConfig), config.train_size, 0
+        sizes = {size: size for size in written}
+        if several or min(written) < 1 or not config.estimators:
+            facts = table_facts(config.table, files)
+            sizes, values = sizes_in_rows(written, facts, skip=several), facts["values"]
+            chosen = {label: EstimatorConfig(**own) for label, own in facts["estimators"].items()}
+            update = {"train_size": sorted(set(sizes.values())), "estimators": config.estimators or chosen}
+            config = config.model_copy(update=update)
+    estimators = read_estimators(config, None, search, taken | {"table"})
+    return Population(name, config, None, None, files, estimators, sizes, values)
 
 
 def table_place(study: AnyStudy, name: str) -> Place:

@@ -55,6 +55,7 @@ class Population:
     model, traits : the model's import path, and what its class declares. None for a table.
     files : the table's, or what a user's model reads.
     estimators : with the options that the model implies.
+    sizes, values : a table's rows for each size as it is written, and its number of values if it has been read.
     """
 
     name: str
@@ -63,6 +64,8 @@ class Population:
     traits: ModelTraits | None
     files: dict[str, Path]
     estimators: list[Estimator]
+    sizes: dict[float, int] = field(default_factory=dict)
+    values: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +107,11 @@ class Study:
 
     @property
     def estimators(self) -> list[Estimator]:
-        return self.populations[0].estimators
+        """One of each label. Tables that are left to choose their own may differ in which they have."""
+        found: dict[str, Estimator] = {}
+        for estimator in (own for population in self.populations for own in population.estimators):
+            found.setdefault(estimator.label, estimator)
+        return list(found.values())
 
     @property
     def definitions(self) -> dict[str, Metric]:

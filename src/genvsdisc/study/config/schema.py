@@ -12,13 +12,13 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, validate
-from genvsdisc.study.config.sweeps import sweep, sweep_schema, whole, whole_numbers
-from genvsdisc.tables.options import BUNDLED_PREFIX, Name, Names, TableOptions
+from genvsdisc.study.config.sweeps import rows_or_shares, sweep, sweep_schema, whole
+from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions
 
 Count = Annotated[int, BeforeValidator(whole(1))]
 Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
 Sparsities = Annotated[Any, BeforeValidator(sweep(0)), WithJsonSchema(sweep_schema(0))]
-Rows = Annotated[list[int], BeforeValidator(lambda sizes: whole_numbers(sizes, 1, {})), WithJsonSchema(sweep_schema(1))]
+Rows = Annotated[Any, BeforeValidator(rows_or_shares), WithJsonSchema(sweep_schema(0))]
 Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
@@ -171,7 +171,9 @@ class SimulationConfig(StudyConfig):
 
 class _OnTables(StudyConfig):
     seeds: Annotated[int, BeforeValidator(_splits)] = Field(description="Splits at each size.")
-    train_size: Rows = Field(description="Training rows in all.")
+    train_size: Rows = Field(description="Training rows in all; below 1, a share of the table.")
+    estimators: dict[str, EstimatorConfig] = Field({}, description="By default, those that compare would choose.")
+    target: Margin | None = Field(None, description="The rows that reach this value of the metric are forecast.")
     metric: str = Field("", description="By default auc if a class is rare, and otherwise error.", examples=ON_REQUEST)
     positive: Name | None = Field(None, description="The class of interest, which is compared with the other.")
     prevalence: Share | None = Field(None, description="The positive class's share where the model will be used.")
@@ -186,8 +188,15 @@ class TableConfig(_OnTables):
 
 class OneOfTables(TableOptions):
     name: Name | None = Field(default=None, description="Names its panel and its folder; by default, its file's.")
+    family: Name | None = Field(default=None, description="Tables of one family count once; by default, its path.")
     train_size: Rows | None = Field(default=None, description="In place of the study's.")
     positive: Name | None = Field(default=None, description="In place of the study's.")
+
+
+def _default_name(path: str) -> str:
+    if path.startswith(PUBLIC):
+        return re.split("[:/]", path)[-1].replace(".", "_")
+    return PurePath(path).name.partition(".")[0]
 
 
 class TablesConfig(_OnTables):
@@ -197,7 +206,7 @@ class TablesConfig(_OnTables):
         """Return the study as it would be with each table alone, by the table's name."""
         alone: dict[str, TableConfig] = {}
         for index, entry in enumerate(self.table):
-            name = entry.name or PurePath(entry.path.removeprefix(BUNDLED_PREFIX)).name.partition(".")[0]
+            name = entry.name or _default_name(entry.path)
             if not re.fullmatch(r"\w[\w +-]{0,79}", name) or name.lower() in ("figures", *map(str.lower, alone)):
                 raise MisplacedError(
                     ("table", index), f"{name!r} cannot name this table's folder. Give it a plain `name` of its own."

@@ -56,6 +56,14 @@ def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list
     return sorted({read(value) for value in (written if isinstance(written, list) else [written])})
 
 
+def rows_or_shares(written: Any) -> list[float]:
+    """Read a table's training sizes: numbers of rows, and then shares of the table."""
+    entries = written if isinstance(written, list) else [written]
+    shares = sorted({size for size in entries if isinstance(size, float) and 0 < size < 1})
+    rows = [size for size in entries if size not in shares] if shares else written
+    return [*(whole_numbers(rows, 1, {}) if rows or not shares else []), *shares]
+
+
 def is_range(written: Any) -> bool:
     return isinstance(written, dict) and "from" in written
 

@@ -21,6 +21,8 @@ def preflight(study: Study, pending: list[Task], store: Store) -> list[str]:
     notes = []
     with at("studies", study.name), passing_imports():
         for estimator in {task.estimator.label: task.estimator for task in new if task.estimator}.values():
+            if estimator.built_in:
+                continue
             written = study.config.estimators[estimator.key]
             with at("estimators", estimator.key):
                 _check_own_method(estimator, written.penalty is not None or "penalty" in written.sweep)
@@ -66,8 +68,6 @@ def _check_statistics(model: Population, statistics: str | None) -> None:
 
 
 def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
-    if estimator.built_in:
-        return
     with at("method"):
         method = import_object(estimator.path)
         is_class = isinstance(method, type)
@@ -104,5 +104,5 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):
         check_train_sizes(table, config.train_size)
-    check_against_table(study, config, table)
+    check_against_table(config, task.scenario.population.estimators, table)
     return announcement(table, config.table.preparation()) if unread else []

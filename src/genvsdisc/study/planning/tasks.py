@@ -13,7 +13,7 @@ from genvsdisc.study.cache.key import Recipe, digest, file_checksum, library_ver
 from genvsdisc.study.cache.store import Cells
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
-from genvsdisc.tables.options import TEST_PATHS, TableOptions
+from genvsdisc.tables.options import TEST_PATHS, TableOptions, public_packages
 
 PENALTY = asdict(Penalty())
 TABLE = {name: field.default for name, field in TableOptions.model_fields.items() if not field.is_required()}
@@ -97,7 +97,7 @@ class Planner:
         named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
         code, libraries = self.code(*named)
         if settings.get("bundled"):
-            libraries = libraries | library_versions(["sklearn"])
+            libraries = libraries | library_versions(public_packages(settings["bundled"]))
         inputs = {role: self._checksum(path) for role, path in (files or {}).items()}
         paths = {role: str(path) for role, path in (files or {}).items()}
         folder = str(home or next(iter(upstream.values())).home)

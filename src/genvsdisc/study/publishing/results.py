@@ -12,6 +12,7 @@ from typing import Any
 
 import pandas as pd
 
+from genvsdisc.analysis.across_tables import across_tables, table_means
 from genvsdisc.analysis.claims import with_non_minimisers
 from genvsdisc.analysis.results import Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
@@ -55,6 +56,7 @@ class Gathered:
             target_error=config["target_error"],
             metric=study.metric,
             margin=config["margin"],
+            target=config.get("target"),
             provenance=self.record,
             added=study.metrics,
             looks=len(study.looks),
@@ -80,12 +82,16 @@ class Gathered:
         metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
         estimators = {info.label: info for part in reversed(parts.values()) for info in part.estimators}
         ordered = [estimators[info.label] for info in results.estimators]
-        return replace(results, metrics=metrics, metric=metric, parts=parts, estimators=ordered)
+        results = replace(results, metrics=metrics, metric=metric, parts=parts, estimators=ordered)
+        across = across_tables(means := table_means(results), [info.label for info in ordered], results.definitions)
+        return replace(results, tables={"across_tables": across, "table_means": means})
 
     def write_table(self, name: str, handover: Path) -> None:
         """Write the files of one of several tables into ``handover``, and after them its results."""
         (table,) = (table for table in self.study.populations if table.name == name)
-        alone = replace(self._shared, title=f"{self._shared.title}: {name}", swept=[])
+        entry = self.study.resolved["table"][self.study.populations.index(table)]
+        alone = replace(self._shared, title=f"{self._shared.title}: {name}", swept=[], sizes=table.sizes)
+        alone = replace(alone, family=entry["family"] or entry["path"])
         own = [source for source in self.sources if source.columns["table"] == name]
         write_study(part := _table(alone, self.study, table, own, self.reader), handover / name)
         (handover / f"{name}.pickle").write_bytes(pickle.dumps(replace(part, provenance={}, files={})))

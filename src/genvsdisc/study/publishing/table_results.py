@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from genvsdisc.analysis.comparisons import USABLE
 from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.approaches import verdict
-from genvsdisc.analysis.verdict.calibration import HeldOut, row_noise
+from genvsdisc.analysis.verdict.calibration import HeldOut, calibrated_means, row_noise
 from genvsdisc.analysis.verdict.cautions import cautions_of_test_set, confounding
 from genvsdisc.analysis.verdict.classes import positive_class
 from genvsdisc.analysis.verdict.recommendation import FinalModels, diagnostic_curves, final_models, operating_point
@@ -48,6 +50,13 @@ def with_table(
         estimators=[on_table(info, table) for info in results.estimators],
         row_noise=row_noise(table, sizes, (fits.held_out(label, sizes) for label in labels)),
     )
+    if results.family:
+        means = [
+            {"n": n, "estimator": label} | calibrated_means(own, table.y)
+            for label, n in product(labels, sizes)
+            if (own := list(fits.held_out(label, [n])))
+        ]
+        results = replace(results, calibrated=pd.DataFrame(means) if means else None)
     positive = positive_class(table, config["positive"])
     point = operating_point(table, positive, results.metric, config["prevalence"], config["threshold"])
     models = final_models(

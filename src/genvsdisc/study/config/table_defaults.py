@@ -1,0 +1,36 @@
+"""What a config leaves to its table: sizes that are shares, sizes that the table cannot give, and the estimators."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from genvsdisc.core.lazy import load
+from genvsdisc.core.scratch import remembered
+from genvsdisc.core.source_code import closure
+from genvsdisc.settings.errors import InputError
+from genvsdisc.study.cache.key import file_checksum, library_versions
+from genvsdisc.tables.options import TEST_PATHS, TableOptions, public_packages
+
+_DEFAULTS = "genvsdisc.study.compare.defaults"
+
+
+def table_facts(options: TableOptions, files: dict[str, Path]) -> dict[str, Any]:
+    """Return ``defaults.facts``. Reading a table is slow, so they are remembered under all that decides them."""
+    own = {role: path for role, path in files.items() if role in TEST_PATHS}
+    code = closure([_DEFAULTS])
+    libraries = library_versions([*code.packages, *public_packages(options.path)])
+    key = [options.reading(), {role: file_checksum(path) for role, path in own.items()}, code.fingerprints, libraries]
+    located = options.model_copy(update={role: str(path) for role, path in own.items()})
+    text = json.dumps(key, sort_keys=True, default=str)
+    return dict(remembered("tables", text.encode(), lambda: load(f"{_DEFAULTS}.facts")(located)))
+
+
+def sizes_in_rows(written: list[float], facts: dict[str, Any], skip: bool) -> dict[float, int]:
+    """Return the rows of each size. With ``skip``, a size that the table cannot give is left out."""
+    rows = {size: int(size) if size >= 1 else round(size * facts["rows"]) for size in written}
+    fewest, most = facts["fewest"], facts["most"]
+    if not (kept := {size: n for size, n in rows.items() if not skip or fewest <= n <= most}):
+        raise InputError(
+            f"this table can give none of the training sizes. Give it a `train_size` from {fewest} to {most}."
+        )
+    return kept

@@ -30,7 +30,7 @@ checks = {
     "coverage": lambda: levels.coverage(**runs),
     "power": lambda: levels.power(**runs),
     "settling": lambda: levels.settling(**runs),
-    "pilots": lambda: pilots.promises(arguments.data, arguments.cores, **runs),
+    "pilots": lambda: pilots.check(arguments.data, arguments.cores, **runs),
     "blanks": lambda: pilots.blanks(arguments.data, **runs),
     "scale": lambda: scale(arguments.cores),
 }

@@ -19,6 +19,7 @@ import pandas as pd
 from scipy.special import logit
 from sklearn import metrics
 
+from benchmarks.tables.forecasts import forecasts
 from benchmarks.tables.study import Study, run_study
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.rules import checked_decision
@@ -49,7 +50,9 @@ def draw(frame: pd.DataFrame, rows: int, seed: list[int], unused: int = 0) -> tu
     """A random sample as ``compare`` reads it, and up to 10,000 rows past the ``unused`` for ``predict``."""
     order = np.random.default_rng(seed).permutation(len(frame))
     with TemporaryDirectory() as scratch:
-        options = {name: TableOptions(path=f"{scratch}/{name}.csv", label="label") for name in ("pilot", "rest")}
+        # The reader asks whether adult's largest capital gain, 99999, is a code. It is not.
+        given = {"label": "label", "numeric": list(frame.filter(["capital_gain"]))}
+        options = {name: TableOptions(path=f"{scratch}/{name}.csv", **given) for name in ("pilot", "rest")}
         frame.iloc[order[:rows]].to_csv(options["pilot"].path, index=False)
         frame.iloc[order[max(rows, unused) :][:10_000]].to_csv(options["rest"].path, index=False)
         pilot = read_table(options["pilot"])
@@ -132,6 +135,11 @@ def run_pilots(data: Path, cores: int, runs: int = 12) -> dict[str, pd.DataFrame
             half: pd.DataFrame(pool.map(one_pilot, *zip(*product([data], names, SIZES, range(runs)), strict=True)))
             for half, names in TABLES.items()
         }
+
+
+def check(data: Path, cores: int, **runs: int) -> bool:
+    halves = run_pilots(data, cores, **runs)
+    return all([promises(halves), forecasts(halves)])
 
 
 def promises(halves: dict[str, pd.DataFrame]) -> bool:

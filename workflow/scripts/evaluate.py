@@ -70,14 +70,14 @@ def own_metric(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReade
 
 
 def bounds(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
-    """Check each of the theory's statements on each fit of two classes."""
+    """Check each of the theory's statements on each fit of two classes. None allows for heavy tails."""
     from genvsdisc.study.stages.draws import model_of, samples
     from genvsdisc.study.stages.fitting import fit_from_record
     from genvsdisc.study.stages.measuring import excess_error
     from genvsdisc.theory.statements import check_fit
 
     model = model_of(recipe.upstream["data"], seed)
-    if len(model.class_shares) > 2:
+    if len(model.class_shares) > 2 or getattr(model, "tail_df", None):
         yield from ((n, []) for n in sizes)
         return
     for n, sample in samples(recipe, seed, sizes, reader):
@@ -91,7 +91,8 @@ def separability(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellRea
     from genvsdisc.theory.survey import survey
 
     for n, sample in samples(recipe, seed, sizes, reader):
-        tables = survey(model_of(recipe.upstream["data"], seed), sample) if sample.classes == 2 else {}
+        model = model_of(recipe.upstream["data"], seed)
+        tables = survey(model, sample) if sample.classes == 2 and not getattr(model, "tail_df", None) else {}
         yield n, [{"table": name} | row for name, rows in tables.items() for row in rows]
 
 

@@ -31,14 +31,14 @@ def simulation(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReade
 
 def table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     """Prepare and fit each split's training rows, and store the decisions on the held-out rows."""
-    from genvsdisc.study.stages.splits import splits, stream_of, table_of
+    from genvsdisc.study.stages.splits import splits, stream_of, table_of, training_rows
     from genvsdisc.study.stages.table_fits import fit_rows, judged
 
     data = recipe.upstream["data"]
     whole = table_of(data, reader)
     for n, train, test in splits(data, seed, sizes, reader):
         finish = partial(judged, held_out=whole.rows(test))
-        yield n, [fit_rows(recipe.settings, whole.rows(train), stream_of(data, seed), finish)]
+        yield n, [fit_rows(recipe.settings, training_rows(whole, train, test), stream_of(data, seed), finish)]
 
 
 def final(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
@@ -53,11 +53,15 @@ def final(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -
 def reference(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     """Score boosted trees on a split, to show what a flexible classifier would do."""
     from genvsdisc.study.stages.boosted_trees import boosted_trees
-    from genvsdisc.study.stages.splits import splits, table_of
+    from genvsdisc.study.stages.changes import corrupted
+    from genvsdisc.study.stages.splits import splits, stream_of, table_of
 
     whole = table_of(recipe.upstream["data"], reader)
     for n, train, test in splits(recipe.upstream["data"], seed, sizes, reader):
-        yield n, [boosted_trees(whole.rows(train), whole.rows(test))]
+        rows = corrupted(
+            whole.rows(train), recipe.settings.get("changes", {}), stream_of(recipe.upstream["data"], seed)
+        )
+        yield n, [boosted_trees(rows, whole.rows(test))]
 
 
 def network(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -30,10 +30,10 @@ def kept_samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellRea
 
 def table(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":
     """Read a table once, for every later job."""
+    from genvsdisc.tables.new_rows import read_whole_table
     from genvsdisc.tables.options import TableOptions
-    from genvsdisc.tables.reading import read_table
 
-    yield sizes[0], [read_table(TableOptions.model_validate(recipe.table_options)).to_record()]
+    yield sizes[0], [read_whole_table(TableOptions.model_validate(recipe.table_options)).to_record()]
 
 
 def test_set(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> "Computed":

@@ -1,5 +1,6 @@
 """The rows of across_tables.csv: paired comparisons in which each table, or family of related tables, counts once."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -20,12 +21,12 @@ def table_means(results: StudyResults) -> pd.DataFrame:
     """Return each table's mean scores. ``train_size`` is as the config writes it, and ``n`` is in rows."""
     names = [name for name, own in results.definitions.items() if own.can_decide]
     each = []
-    for name, part in results.parts.items():
+    for part in results.parts.values():
         scores = part.metrics.reindex(columns=names).astype(float).replace([np.inf, -np.inf], np.nan)
         means = scores.groupby([part.metrics["n"], part.metrics["estimator"].astype(str)]).mean().reset_index()
         if part.calibrated is not None:
             means = means.merge(part.calibrated, "left")
-        sizes = pd.DataFrame({"table": name, "family": part.family, "train_size": list(part.sizes)})
+        sizes = pd.DataFrame({**part.setting, "family": part.family, "train_size": list(part.sizes)})
         each.append(sizes.assign(n=list(part.sizes.values())).merge(means))
     return pd.concat(each, ignore_index=True)
 
@@ -33,8 +34,7 @@ def table_means(results: StudyResults) -> pd.DataFrame:
 def across_tables(means: pd.DataFrame, labels: list[str], definitions: dict[str, Metric]) -> pd.DataFrame:
     """Compare each pair at each size by a paired t test.
 
-    Each interval is for its own row, and allows for skewness. A ``winner`` has an interval clear of zero, and passes
-    Holm's correction over all rows of its metric.
+    Each interval is for its own row. A ``winner`` passes Holm's correction over all rows of its metric.
     """
     found = []
     for metric in (name for name in (*definitions, *CALIBRATED) if name in means and means[name].notna().any()):
@@ -49,7 +49,7 @@ def across_tables(means: pd.DataFrame, labels: list[str], definitions: dict[str,
             own = pd.concat(rows, ignore_index=True)
             own["p_adjusted"] = _holm(own["p_value"].to_numpy())
             ahead = own["estimator"].where(sign * own["mean_difference"] < 0, own["versus"])
-            found.append(own.assign(winner=ahead.where((own["p_adjusted"] < ALPHA) & (own["low"] * own["high"] > 0))))
+            found.append(own.assign(winner=ahead.where(own["p_adjusted"] < ALPHA)))
     table = pd.concat(found, ignore_index=True)[COLUMNS] if found else pd.DataFrame(columns=COLUMNS)
     # Shares come after the numbers of rows.
     return table.sort_values("train_size", key=lambda size: size.where(size >= 1, 1e18 * size), kind="stable")
@@ -58,7 +58,7 @@ def across_tables(means: pd.DataFrame, labels: list[str], definitions: dict[str,
 def _tested(gaps: pd.DataFrame, sign: float) -> pd.DataFrame:
     """Test the mean of each row of (sizes, families)."""
     values = gaps.to_numpy(float).round(12)
-    test = mean_of(Scenario(0, {}, [], gaps.index.to_numpy(), {}), values)
+    test = replace(mean_of(Scenario(0, {}, [], gaps.index.to_numpy(), {}), values), skewness=np.zeros(len(values)))
     low, high = test.interval(ALPHA)
     return pd.DataFrame(
         {
@@ -82,7 +82,7 @@ def _holm(p_values: Floats) -> Floats:
 
 
 def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> list[pd.DataFrame]:
-    """Return the rows of the pairs to report, each with its generative estimator first.
+    """Return the rows of the pairs to report, each with its generative estimator first, and ``where`` in words.
 
     They are the best discriminative estimator against the others, or without one the best of all. Those fitted on
     most tables come first, and among them the best.
@@ -99,4 +99,11 @@ def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> 
     rival = next((label for label in order if approach[label] == "discriminative"), next(iter(order), ""))
     others = [label for label in order if approach[label] != approach[rival]] or order[1:]
     pairs = (both[(both["estimator"] == label) & (both["versus"] == rival)] for label in others)
-    return [pair for pair in pairs if len(pair)][:most]
+    chosen, changes = [pair for pair in pairs if len(pair)], [name for name in results.swept if name != "table"]
+    if not changes:
+        return [pair.assign(where="") for pair in chosen[:most]]
+    return [
+        own.assign(where=", ".join(f"{name} = {value:g}" for name, value in zip(changes, key, strict=True)))
+        for pair in chosen[:2]
+        for key, own in pair.groupby(changes)
+    ]

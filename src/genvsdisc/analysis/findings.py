@@ -165,10 +165,10 @@ def _last_descent(log_n: Floats, gaps: Floats) -> Floats:
 
 
 def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "error") -> Iterator[Finding]:
-    """Yield the sizes at which ``estimator`` overtakes ``versus``.
+    """Yield the sizes at which ``estimator`` overtakes ``versus``, and at least one row for each pair.
 
-    A crossing is ``measured`` between two sizes with opposite winners. Without those, curves that end in the other
-    order than they began give one that is ``unresolved``.
+    A crossing is ``measured`` between two sizes with opposite winners. An estimator is ``always`` ahead if its mean is
+    never behind, and it wins somewhere. Any other pair is ``unresolved``, with an estimate if the means change order.
     """
     rows = comparisons[(comparisons["scenario"] == scenario.index) & (comparisons["metric"] == metric)]
     for (a, b), pair in rows.groupby(["estimator_a", "estimator_b"], sort=False):
@@ -178,8 +178,13 @@ def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "erro
         settled = np.flatnonzero(pair["winner"].notna().to_numpy()[known])
         spans = [(i, j, "measured") for i, j in pairwise(settled) if sign[i] != sign[j]]
         apart = np.flatnonzero(sign)
-        if not spans and len(apart) and sign[apart[0]] != sign[apart[-1]]:
-            spans = [(apart[0], apart[-1], "unresolved")]
+        if not spans and len(behind := apart[sign[apart] != sign[apart[-1:]]]):
+            spans = [(behind[0], apart[-1], "unresolved")]
+        if not spans:
+            ahead, other = (b, a) if len(apart) and sign[apart[0]] > 0 else (a, b)
+            outcome = "always" if len(settled) else "unresolved" if len(sizes) else "no paired fits"
+            studied = {"n_from": sizes[0], "n_to": sizes[-1]} if len(sizes) else {}
+            yield Finding(finding="crossing", metric=metric, estimator=ahead, versus=other, outcome=outcome, **studied)
         for first, last, outcome in spans:
             curves = resampled_curves(scenario, difference, row_variance=scenario.row_variance(metric, a, b))
             lead = sign[first] * curves[:, known]
@@ -187,7 +192,7 @@ def crossings(scenario: Scenario, comparisons: pd.DataFrame, metric: str = "erro
             if outcome == "unresolved" and not np.isnan(low):
                 # An end that has no winner leaves the crossing free to lie beyond it.
                 low = low if (sign[settled] == sign[first]).any() else 0.0
-                high = high if (sign[settled] == sign[last]).any() else np.inf
+                high = high if (sign[settled[settled > first]] == sign[last]).any() else np.inf
             overtakes, overtaken = (a, b) if sign[first] > 0 else (b, a)
             yield Finding(
                 finding="crossing",

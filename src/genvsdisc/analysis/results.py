@@ -31,7 +31,7 @@ class StudyResults:
     ----------
     model : the model's name or import path, those of several with commas between, or ``table``.
     traits : what the models all declare, with no ``theory`` where the design is outside the paper's. None for a table.
-    params : the model's settings that are the same in every cell.
+    params : the model's settings that are the same in every cell; for a table, the changes to its training rows.
     swept : the names of the swept settings, each a column of ``metrics``.
     metrics, bounds : the rows of metrics.csv and bounds.csv.
     target_error : the error whose burn-in n is reported; None leaves the choice to the report.
@@ -47,7 +47,8 @@ class StudyResults:
     looks : how often the results could be looked at while seeds were added; the intervals allow for that.
     sizes, calibrated, family : for one of several tables, the rows of each size as the config writes it; the means of
         the calibrated rules by ``n`` and ``estimator``; and the name that related tables share.
-    parts : where the study lists several tables, each one's own results, by the name in the column ``table``.
+    setting : for one of several tables, its values in the study's swept columns.
+    parts : where the study has several tables or settings of one, the results of each, by the name of its folder.
     """
 
     name: str
@@ -75,6 +76,7 @@ class StudyResults:
     sizes: dict[float, int] = field(default_factory=dict)
     calibrated: pd.DataFrame | None = None
     family: str = ""
+    setting: dict[str, Any] = field(default_factory=dict)
     parts: dict[str, "StudyResults"] = field(default_factory=dict)
 
     @property

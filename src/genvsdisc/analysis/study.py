@@ -117,7 +117,7 @@ class Analysis:
     @cached_property
     def chosen(self) -> list[str]:
         """The varying settings, less those that follow from the others, as ``s: round(sqrt(p))`` does."""
-        keys = ["table"] if self.results.parts else list(self.varying)
+        keys = [key for key in self.varying if not (self.is_table and key in ("p", "s"))]
         for key in reversed(keys.copy()):
             if follows(self.settings, key, [other for other in keys if other != key]):
                 keys.remove(key)
@@ -203,6 +203,11 @@ class Analysis:
         """Return a model's setting, whether it is swept or fixed."""
         return scenario.settings.get(name, self.results.params.get(name, default))
 
+    @property
+    def priors(self) -> set[float]:
+        """The shares of the second class in the training rows."""
+        return {prior if isinstance(prior := self.setting(s, "prior"), float) else 0.5 for s in self.scenarios}
+
     def per_scenario(self, column: str, *by: str) -> pd.Series:
         """Return by scenario a column that does not depend on n, such as ``bayes_error``, where known."""
         values = self.metrics[column] if column in self.metrics else pd.Series(np.nan, self.metrics.index)
@@ -218,7 +223,8 @@ class Analysis:
         return shared_target(self.scenarios, self.metric, levels, self.results.target_error)
 
     def _shares(self, scenario: Scenario) -> list[float]:
-        verdict = self.results.parts.get(scenario.settings.get("table", ""), self.results).verdict
+        parts = list(self.results.parts.values())
+        verdict = (parts[scenario.index] if parts else self.results).verdict
         if verdict and (counts := verdict.get("classes")):
             return [count / sum(counts.values()) for count in counts.values()]
         if isinstance(classes := self.setting(scenario, "classes"), int | float | np.integer) and classes > 2:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,7 @@ from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.stages import draws, splits
+from genvsdisc.study.stages.changes import corrupted
 from genvsdisc.study.stages.fitting import fit_from_record
 
 
@@ -89,14 +90,18 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
         recipes = {task.estimator.label: task.recipe for task in tasks if task.estimator}
         if label is not None and label not in recipes:
             raise InputError(f"there is no estimator {label!r}. {suggest(label, recipes)}")
-        reader, n, first = CellReader(plan.store), cell["n"], tasks[0].recipe
+        # Only the estimators that learn from rows without a class are given them.
+        first = max(recipes.values(), key=lambda recipe: len(recipe.settings.get("changes", ())))
+        reader, n, changes = CellReader(plan.store), cell["n"], first.settings.get("changes", {})
         records = {key: reader.record(recipe, n, seed) for key, recipe in recipes.items() if label in (None, key)}
         fits, data = {key: fit_from_record(stored) for key, stored in records.items()}, first.upstream["data"]
         if cell["model"] == "table":
-            whole = splits.table_of(data, reader).sample()
+            whole = splits.table_of(data, reader)
             ((_, train, test),) = splits.splits(data, seed, [n], reader)
             decisions = {key: stored["decision"] for key, stored in records.items() if "decision" in stored}
-            return Replay(cell, whole.subset(train), None, fits, None, whole.subset(test), decisions)
+            rows = corrupted(splits.training_rows(whole, train, test), changes, splits.stream_of(data, seed))
+            sample = replace(rows.sample(), unlabelled=rows.unlabelled.X) if rows.unlabelled else rows.sample()
+            return Replay(cell, sample, None, fits, None, whole.sample().subset(test), decisions)
         with _imported_afresh(data):
             ((_, sample),) = draws.samples(first, seed, [n], reader)
             model = draws.model_of(data, seed)

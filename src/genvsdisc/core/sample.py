@@ -1,6 +1,6 @@
 """What a method is given to learn from."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -34,6 +34,8 @@ class Sample:
     carries : str
         ``rows``, the sample itself; ``counts``, its distinct rows with their counts; ``means``, only each class's
         weighted mean is real; ``scatter``, only each class's weighted second moment about zero is real.
+    unlabelled : ndarray
+        Further rows without a class, (rows, p). It may have no rows.
 
     Examples
     --------
@@ -49,6 +51,11 @@ class Sample:
     families: Family | tuple[Family, ...] = "gaussian"
     groups: Ints | None = None
     carries: Carries = "rows"
+    unlabelled: Floats = field(default_factory=lambda: np.empty((0, 0)))
+
+    def __post_init__(self) -> None:
+        if not self.unlabelled.shape[0]:
+            object.__setattr__(self, "unlabelled", np.empty((0, *np.shape(self.X)[1:])))
 
     @cached_property
     def counts(self) -> Floats:

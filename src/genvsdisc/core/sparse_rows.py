@@ -53,3 +53,12 @@ def dense(X: Any, who: str) -> Floats:
             "written out. Use naive Bayes, shrunken centroids or logistic regression, or keep fewer features."
         )
     return X.toarray()
+
+
+def stacked(parts: list[Any]) -> Any:
+    """Return the rows of all the parts, which are sparse if the first part is."""
+    if not is_sparse(parts[0]):
+        return np.vstack([dense(part, "rows beside dense ones") for part in parts])
+    from scipy.sparse import csr_array, vstack
+
+    return as_rows(vstack(list(map(csr_array, parts))))

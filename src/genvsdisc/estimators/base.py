@@ -119,7 +119,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         X : array_like, DataFrame or sparse matrix
             The rows, (rows, p).
         y : array_like
-            A label for each row.
+            A label for each row. With ``semi_supervised``, −1 marks a row without one.
         groups : array_like, optional
             Rows that share a value stay together in cross-validation.
         sample_weight : array_like, optional
@@ -134,6 +134,10 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         if groups is not None:
             check_consistent_length(sample.y, groups)
             sample = replace(sample, groups=np.unique(np.asarray(groups), return_inverse=True)[1].ravel())
+        if (unknown := sample.y < 0).any():
+            if sample_weight is not None:
+                raise InputError("rows without a label take no sample_weight. Leave it out, or leave them out.")
+            sample = replace(sample.subset(~unknown), unlabelled=sample.X[unknown])
         if getattr(self, "cv", None) is not None:
             sample = self._with_folds(sample)
         if sample_weight is not None:
@@ -255,7 +259,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         splits = check_cv(self.cv, sample.y, classifier=True).split(sample.X, sample.y, sample.groups)
         rows = np.arange(len(sample.y))
         counts = np.array([[np.bincount(rows[part], minlength=len(rows)) for part in split] for split in splits])
-        return SplitSample(sample.X, sample.y, groups=sample.groups, splits=counts)
+        return SplitSample(sample.X, sample.y, groups=sample.groups, unlabelled=sample.unlabelled, splits=counts)
 
     def _weighted(self, sample: Sample, sample_weight: Any) -> Sample:
         """Return the weighted sample. A row without weight is removed, and so is a class that has no other."""
@@ -302,10 +306,15 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _class_codes(self, y: np.ndarray) -> Ints:
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        # Otherwise −1 is a class like any other.
+        known = ~np.isin(y.astype(str), ["-1", "-1.0"]) if getattr(self, "semi_supervised", False) else slice(None)
+        check_classification_targets(y[known])
+        codes = np.full(len(y), -1)
+        self.classes_, codes[known] = np.unique(y[known], return_inverse=True)
         if len(self.classes_) < 2:
-            raise InputError(f"y has only one class, {self.classes_.tolist()[0]!r}. Give rows of at least two.")
+            raise InputError(
+                f"y has only one class, {next(iter(self.classes_.tolist()), None)!r}. Give rows of at least two."
+            )
         if len(self.classes_) > 2 and not self.__sklearn_tags__().classifier_tags.multi_class:
             raise InputError(
                 f"Only binary classification is supported, and y has {len(self.classes_)} classes. "

@@ -108,6 +108,8 @@ class LinearDiscriminant(MethodClassifier):
     ----------
     penalty : float, dict or str
         γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
+    semi_supervised : bool
+        Learn by EM from the rows whose label is −1.
     refit, cv, random_state
         As for every classifier: see ``MethodClassifier``.
 

@@ -33,6 +33,8 @@ class NaiveBayes(MethodClassifier):
     variances : str
         Of Gaussian features: ``"unit"``, ``"pooled"``, or ``"per_class"``, which are shrunk towards the pooled one by
         ``penalty`` rows.
+    semi_supervised : bool
+        Learn by EM from the rows whose label is −1.
 
     Attributes
     ----------

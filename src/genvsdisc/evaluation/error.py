@@ -11,7 +11,7 @@ from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.discrete_error import chances_of_class_one, ising_error
 from genvsdisc.evaluation.quadratic_error import quadratic_rule_error
 from genvsdisc.models.ising import Ising
-from genvsdisc.models.model import GaussianModel, Model
+from genvsdisc.models.model import GaussianModel, Model, is_normal
 from genvsdisc.models.sampling import CHUNK_ROWS, FreshRows, draw_samples
 from genvsdisc.rules import LinearRule, QuadraticRule, Rule
 from genvsdisc.settings.errors import InputError
@@ -32,7 +32,7 @@ def exact_error(model: Model, rule: Rule) -> float | None:
         return None
     if isinstance(rule, LinearRule | QuadraticRule) and isinstance(model, Ising):
         return ising_error(model, rule)
-    if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel):
+    if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel) and is_normal(model):
         return quadratic_rule_error(model, rule)
     if not isinstance(rule, LinearRule) or np.shape(rule.weights) != (model.p,):
         return None
@@ -55,8 +55,19 @@ def _gaussian_error(model: GaussianModel, weights: Floats, intercept: float) -> 
     variances = [weights @ weights] * 2 if spreads is None else [weights @ (spread @ weights) for spread in spreads]
     for label, (share, sign) in enumerate([(1 - model.prior, -1), (model.prior, 1)]):
         mean, variance = means[label] + intercept, float(variances[label])
-        error += share * (erfc(sign * mean / sqrt(2 * variance)) / 2 if variance > 0 else (mean > 0) != label)
+        error += share * (
+            _upper_tail(sign * mean / sqrt(variance), model.tail_df) if variance > 0 else (mean > 0) != label
+        )
     return float(error)
+
+
+def _upper_tail(score: float, df: float | None) -> float:
+    """A projection of a multivariate t is t with the same degrees of freedom. Here it has a variance of 1."""
+    if df is None:
+        return erfc(score / sqrt(2)) / 2
+    from scipy.special import stdtr
+
+    return float(stdtr(df, -score * sqrt(df / (df - 2))))
 
 
 def rule_error(rule: Rule, fresh: FreshRows) -> tuple[float, float]:
@@ -77,7 +88,7 @@ def limit_error(model: Model, method_path: str, penalty: Penalty, options: Mappi
     The model must have a linear ``bayes_rule`` and a ``naive_rule``. The penalty is as written, not yet resolved.
     """
     naive_rule = getattr(model, "naive_rule", None)
-    if naive_rule is None or model.bayes_rule is None:
+    if naive_rule is None or model.bayes_rule is None or options.get("semi_supervised"):
         return None
     vanishes = penalty.form != "number" or penalty.value == 0
     if method_path == "genvsdisc.methods.logistic.fit":

@@ -1,5 +1,7 @@
 """Linear discriminant analysis: normal classes that share one covariance."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from genvsdisc.core.arrays import Floats
@@ -10,6 +12,7 @@ from genvsdisc.methods.declaration import (
     Traits,
     method,
 )
+from genvsdisc.methods.em import with_unlabelled
 from genvsdisc.methods.moments import contrasts, discriminant_rules
 from genvsdisc.methods.shrinkage import (
     SHRINKAGE_PENALTIES,
@@ -31,12 +34,21 @@ from genvsdisc.methods.shrinkage import (
     penalties=SHRINKAGE_PENALTIES,
     largest_penalty=1.0,
 )
-def fit(sample: Sample, penalty: Penalty) -> Fit:
+def fit(sample: Sample, penalty: Penalty, *, semi_supervised: bool = False) -> Fit:
     """Fit w = Σ̂⁻¹(μ̂₁ − μ̂₀), with Σ̂ = (1 − γ)S + γ·diag(S) for the pooled covariance S, and ``penalty`` as γ.
 
     It costs N·p·min(N, p) for the whole path in γ, and forms no p × p matrix when the rows are fewer.
+
+    Parameters
+    ----------
+    semi_supervised : go on by EM with the unlabelled rows. A tuned γ suits the labelled rows alone, so it gives only
+        the start, and the steps take the plug-in's.
     """
-    return fit_with_shrinkage(sample, penalty, _Decomposition)
+    fitted = fit_with_shrinkage(sample, penalty, _Decomposition)
+    if not semi_supervised:
+        return fitted
+    later = penalty if penalty.form == "number" else replace(penalty, form="plugin")
+    return with_unlabelled(fitted, lambda rows: fit_with_shrinkage(rows, later, _Decomposition), sample)
 
 
 class _Decomposition:

@@ -16,6 +16,7 @@ from genvsdisc.methods.declaration import (
     Traits,
     method,
 )
+from genvsdisc.methods.em import with_unlabelled
 from genvsdisc.methods.moments import ROUNDING, class_variances, class_weights, sparse_squares
 from genvsdisc.rules import LinearRule, Rule
 from genvsdisc.settings.errors import InputError, suggest
@@ -255,6 +256,7 @@ def fit(
     *,
     variances: Literal["unit", "pooled", "per_class"] = "pooled",
     families: Literal["auto", "gaussian", "bernoulli", "poisson", "multinomial"] = "auto",
+    semi_supervised: bool = False,
 ) -> Fit:
     """Fit each feature by its own likelihood, with ``penalty`` as the conjugate prior's pseudo-count.
 
@@ -266,7 +268,11 @@ def fit(
     variances : of Gaussian features. ``per_class`` ones are shrunk towards the pooled one by ``penalty`` rows.
     families : of every column that is not categorical; ``auto`` takes the sample's. ``bernoulli`` reads a count as
         present or absent, and ``multinomial`` reads a row as the counts of one draw, such as a document's words.
+    semi_supervised : go on by EM with the unlabelled rows.
     """
+    if semi_supervised:
+        supervised = partial(fit, penalty=penalty, variances=variances, families=families)
+        return with_unlabelled(supervised(sample), supervised, sample)
     by_column = _families(sample, families)
     if is_sparse(sample.X) and ("categorical" in by_column or not _stays_sparse(sample.X)):
         sample = replace(sample, X=dense(sample.X, _NOT_SPARSE))

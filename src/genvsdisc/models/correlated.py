@@ -6,7 +6,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.models.directions import about_mean, directions
-from genvsdisc.models.model import GaussianModel
+from genvsdisc.models.model import GaussianModel, radial, with_tails
 from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError, suggest
 
@@ -18,7 +18,7 @@ class Correlated(GaussianModel):
     ----------
     rho : the correlation of any two features (``equal``), or of neighbours, falling as rho^|j − k| (``chain``).
     distance : the Mahalanobis distance between the means, so the Bayes error does not depend on rho.
-    classes, truth_seed : as in ``Isotropic``.
+    classes, truth_seed, df : as in ``Isotropic``.
     coefficients, mean_difference : the leading entries of w, or else of μ₁ − μ₀ = Σw, in place of ``distance``. The
         rest are zero, and s counts those that are not. Two classes only.
 
@@ -41,6 +41,7 @@ class Correlated(GaussianModel):
         prior: float = 0.5,
         classes: int = 2,
         truth_seed: int | None = None,
+        df: float | None = None,
         coefficients: list[float] | None = None,
         mean_difference: list[float] | None = None,
     ) -> None:
@@ -75,9 +76,10 @@ class Correlated(GaussianModel):
         self.bayes_rule = LinearRule(difference.T, self.prior_log_odds + np.zeros(difference.shape[:-1])[()])
         self.naive_rule = LinearRule(self.means[1] - self.means[0], self.prior_log_odds) if classes == 2 else None
         self._factor = np.linalg.cholesky(covariance).T
+        with_tails(self, df)
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal((rows, self.p)) @ self._factor + self.means[label]
+        return radial(self, rng.standard_normal((rows, self.p)), rng) @ self._factor + self.means[label]
 
 
 def _padded(name: str, leading: list[float], p: int, s: int) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.models.directions import about_mean, directions
-from genvsdisc.models.model import GaussianModel
+from genvsdisc.models.model import GaussianModel, radial, with_tails
 from genvsdisc.rules import LinearRule
 
 
@@ -15,6 +15,7 @@ class Isotropic(GaussianModel):
     ----------
     classes : beyond two, each class is raised on its share of the s coordinates, and all lie equally far apart.
     truth_seed : draws the s coordinates, and the size of v on each, at random.
+    df : makes the classes multivariate t with these degrees of freedom, and the same covariance.
     """
 
     statistics = "means"
@@ -30,15 +31,17 @@ class Isotropic(GaussianModel):
         prior: float = 0.5,
         classes: int = 2,
         truth_seed: int | None = None,
+        df: float | None = None,
     ) -> None:
         super().__init__(p, s, prior=prior, classes=classes)
         self.difference = difference = directions(p, s, classes, distance, None, truth_seed)
         self.means = centre + about_mean(difference)
         # The classes lie equally far from their centre, so no intercept favours one.
         self.bayes_rule = LinearRule(difference.T, self.prior_log_odds - centre * difference.sum(axis=-1))
+        with_tails(self, df)
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
-        return rng.standard_normal((rows, self.p)) + self.means[label]
+        return radial(self, rng.standard_normal((rows, self.p)), rng) + self.means[label]
 
     def draw_statistics(self, label: int, rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         return rng.standard_normal((1, self.p)) / np.sqrt(rows) + self.means[label], np.array([float(rows)])

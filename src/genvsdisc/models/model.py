@@ -156,6 +156,30 @@ class GaussianModel(Model):
 
     means: Floats
     covariances: tuple[Floats, ...] | None = None
+    # A built-in model sets this to make its classes multivariate t, with the same covariances.
+    tail_df: float | None = None
+
+
+def with_tails(model: GaussianModel, df: float | None) -> None:
+    """Give a model's classes ``df`` degrees of freedom, and take away what holds only for normal ones."""
+    if df is None or df == np.inf:
+        return
+    if not df > 2:
+        raise InputError(f"df is {df}, and the covariance would be infinite. Choose a value above 2.")
+    model.tail_df, model.statistics = df, None
+    if model.prior != 0.5:
+        # The best boundary is then curved.
+        model.bayes_rule = None
+
+
+def radial(model: GaussianModel, noise: Floats, rng: np.random.Generator) -> Floats:
+    """Turn normal noise into the model's, by a random scale for each row."""
+    df = model.tail_df
+    return noise if df is None else noise * np.sqrt((df - 2) / rng.chisquare(df, (len(noise), 1)))
+
+
+def is_normal(model: Model) -> bool:
+    return isinstance(model, GaussianModel) and model.tail_df is None
 
 
 def not_inherited(kind: type) -> frozenset[str] | None:

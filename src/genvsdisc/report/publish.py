@@ -102,9 +102,9 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
 def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) -> list[Image]:
     """Draw every figure that the study has something to show in. The first one leads the page."""
     _import_seaborn()
-    from genvsdisc.report.figures import across_tables, bounds, curves, sweeps, tables
+    from genvsdisc.report.figures import across_tables, bounds, crossings, curves, sweeps, tables
 
-    modules = [bounds, curves, sweeps, tables] if analysis.is_about_bounds else [curves, bounds, sweeps, tables]
+    modules = [*([bounds, curves] if analysis.is_about_bounds else [curves, bounds]), crossings, sweeps, tables]
     images = []
     with styled():
         asked = chain(
@@ -131,7 +131,7 @@ def _import_seaborn() -> None:
 def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: list[str]) -> str:
     results, verdict, record = analysis.results, analysis.results.verdict, analysis.results.provenance
     # One of a study's several tables is published in a folder below the study's.
-    up = "../" if verdict and isinstance(analysis.config.get("table"), list) else ""
+    up = "../" if results.family else ""
     shared = {
         "headline": headline,
         "results": results,

@@ -11,7 +11,7 @@ import pandas as pd
 from genvsdisc.analysis.across_tables import leading_rivals
 from genvsdisc.analysis.claims import LOSSES, MET, STATEMENTS, premises_begin
 from genvsdisc.analysis.classics import KnownAnswer
-from genvsdisc.analysis.contests import Contest, contest, sides_of, tally
+from genvsdisc.analysis.contests import Contest, contest, ranking, sides_of, tally
 from genvsdisc.analysis.findings import PREDICTED_AXIS
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis, having
@@ -23,6 +23,7 @@ from genvsdisc.tables.words import counted
 
 # Curves whose log errors spread more than this, about a factor 1.25, are not one curve.
 _COLLAPSED = 0.22
+_MOST_OWN = 3
 _TROUBLE = {
     "separated": "separated the classes perfectly",
     "not_converged": "did not converge",
@@ -38,10 +39,16 @@ def design(analysis: Analysis) -> str:
     if verdict := results.verdict:
         parts = [counted(verdict["samples"], "sample"), counted(verdict["features"], "feature")]
     elif analysis.is_table:
-        parts = [counted(len(results.parts), "table"), f"{sizes} training rows"]
+        parts = [_tables(analysis), f"{sizes} training rows"]
     else:
         parts = [f"{results.model} model", *design_settings(analysis), f"n = {sizes}"]
     return " · ".join([*parts, analysis.repeats])
+
+
+def _tables(analysis: Analysis) -> str:
+    tables = counted(len({part.setting.get("table") for part in analysis.results.parts.values()}), "table")
+    changes = [f"{key} = {levels(analysis.settings[key].tolist())}" for key in analysis.results.swept if key != "table"]
+    return f"{tables} with {listed(changes)}" if changes else tables
 
 
 def question(analysis: Analysis, known: KnownAnswer | None) -> str:
@@ -54,7 +61,7 @@ def question(analysis: Analysis, known: KnownAnswer | None) -> str:
             f"method learnt from {verdict['train_size']:,} of the samples and was tested on the others."
         )
     if analysis.is_table:
-        return f"Which method does best on {counted(len(results.parts), 'table')}, from few rows to many?"
+        return f"Which method does best on {_tables(analysis)}, from few rows to many?"
     if "separability" in results.tables:
         return "How separable is each loss: how far can its remainder spread an error in one parameter to the others?"
     if known:
@@ -75,8 +82,8 @@ def answer(analysis: Analysis) -> list[str]:
     results = analysis.results
     if verdict := results.verdict:
         features = [_top_features(results.tables["signature"])] if "signature" in results.tables else []
-        return [*recommendation(verdict), *features, conclusion(verdict)]
-    if results.parts:
+        return [*recommendation(verdict), *_own_estimators(analysis), *features, conclusion(verdict)]
+    if "across_tables" in results.tables:
         winners = Counter(part.verdict["winner"] for part in results.parts.values() if part.verdict)
         counts = [
             f"{f'the {side}' if side else 'neither'} approach wins on {counted(count, 'table')}"
@@ -84,14 +91,15 @@ def answer(analysis: Analysis) -> list[str]:
         ]
         rivals = leading_rivals(results.tables["across_tables"], results)
         across = [" ".join(_across_tables(pair, analysis.plain_name(analysis.metric))) for pair in rivals]
-        return [*across, f"Taking each table alone, at its largest size, {listed(counts)}."]
+        alone = [f"Taking each table alone, at its largest size, {listed(counts)}."] * (results.swept == ["table"])
+        return [*across, *_own_estimators(analysis), *alone]
     if analysis.is_about_bounds and (theory := list(_bounds(analysis))):
         return [*_separability(results), *theory]
     contests = [contest(analysis, metric) for metric in analysis.leading_metrics]
     paragraphs = [" ".join(_outcome(own)) for own in contests if len(own.winners)]
     if not any(own.widest for own in contests):
         paragraphs.append(_final_means(analysis))
-    return [*paragraphs, *_empty_fits(analysis), *_collapse(analysis), *_bounds(analysis)]
+    return [*paragraphs, *_own_estimators(analysis), *_empty_fits(analysis), *_collapse(analysis), *_bounds(analysis)]
 
 
 def warnings(analysis: Analysis) -> list[str]:
@@ -134,12 +142,12 @@ def _across_tables(pair: pd.DataFrame, metric: str) -> Iterator[str]:
             [*([f"{listed(rows)} rows"] if rows else []), *([f"{listed(shares)} of the rows"] if shares else [])]
         )
 
-    a, b = pair.iloc[0][["estimator", "versus"]]
+    a, b, where = pair.iloc[0][["estimator", "versus", "where"]]
     outcomes = [
         f"{f'{winner} is ahead' if winner else 'it is too close to call'} with {sizes(own.tolist())}"
         for winner, own in pair["train_size"].groupby(pair["winner"].fillna(""), sort=False)
     ]
-    yield f"Between {a} and {b}, in {metric} across the tables, {'; '.join(outcomes)}."
+    yield f"Between {a} and {b}, in {metric} across the tables{where and f' at {where}'}, {'; '.join(outcomes)}."
     ends = [
         f"{number(x.mean_difference, 2)}{'' if np.isnan(x.low) else f' (95% interval {span(x.low, x.high, 2)})'} with "
         f"{sizes([x.train_size])}, where {a} is better on {x.wins} of {counted(x.tables, 'table')}"
@@ -178,6 +186,27 @@ def _outcome(found: Contest) -> Iterator[str]:
     for (a, b), rows in islice(found.crossings.groupby(["estimator", "versus"], sort=False), 2):
         sizes = [f"n = {number(float(f'{x.estimate:.2g}'))}{x.place and f' when {x.place}'}" for x in rows.itertuples()]
         yield f"As the sample grows, {a} overtakes {b} near {listed(sizes, 4)}."
+
+
+def _own_estimators(analysis: Analysis) -> Iterator[str]:
+    """Say how each of the user's own estimators does against each of ours, or else against each other."""
+    infos, rows = analysis.results.estimators, having(analysis.duels, metric=analysis.metric)
+    own = [label for label in ranking(analysis, analysis.metric) if not infos[analysis.labels.index(label)].traits]
+    for label in own[:_MOST_OWN] if len(infos) > 2 or analysis.results.verdict else ():
+        duels = having(rows, estimator_a=label)
+        duels = duels if len(own) == len(infos) else duels[~duels["estimator_b"].isin(own)]
+        counts = [
+            f"{(part['winner'] == label).sum():,} and {(part['winner'] == rival).sum():,} against {rival}"
+            for rival, part in duels.groupby("estimator_b", sort=False)
+        ]
+        if counts:
+            points = counted(
+                len(duels.drop_duplicates(["scenario", "n"])), "size" if analysis.results.verdict else "point"
+            )
+            yield (
+                f"Your estimator {label} has these wins and losses in {analysis.plain_name(analysis.metric)}, at "
+                f"{points}: {listed(counts, 6)}. The rest is too close to call."
+            )
 
 
 def _final_means(analysis: Analysis) -> str:

@@ -202,7 +202,10 @@ def passing(table: Table) -> Bools:
     if table.design.min_count is not None:
         reached, needed = rows_reaching(table.X, table.design.min_count), np.bincount(table.y).min()
     elif table.design.text is not None:
-        reached, needed = (table.X > 0).sum(axis=0), FEWEST_DOCUMENTS
+        reached, needed = (
+            np.sum([(own.X > 0).sum(axis=0) for own in (table, table.unlabelled) if own], axis=0),
+            FEWEST_DOCUMENTS,
+        )
     else:
         return np.ones(table.X.shape[1], bool)
     return ~table.numeric | (reached >= min(needed, reached[table.numeric].max()))

@@ -44,6 +44,7 @@ _MOST_NUMBERED_LEVELS = 10
 _TRAIN, _TEST = {"train", "training"}, {"test", "testing", "holdout", "hold-out"}
 _VALIDATION = {"val", "valid", "validation", "dev"}
 _YES, _NO = {"1", "true", "yes"}, {"0", "false", "no"}
+NO_CLASS = "with no class"
 
 
 def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> tuple[list[bool], Ints, list[str]]:
@@ -55,7 +56,7 @@ def read_labels(grid: Grid, column: int, options: TableOptions, notes: list[str]
     unlabelled = _words_for_no_label(grid, column, texts, options, notes)
     if lost := [i for i, text in enumerate(texts) if text in unlabelled]:
         places = ", ".join(map(grid.row_place, lost[:8])) + (" and more" if len(lost) > 8 else "")
-        notes.append(f"Warning: left out {counted(len(lost), 'row')} with no class in {title!r}: {places}.")
+        notes.append(f"Warning: left out {counted(len(lost), 'row')} {NO_CLASS} in {title!r}: {places}.")
     spelling = common_spellings((text for text in texts if text not in unlabelled), title, options.letter_case, notes)
     found = in_order(spelling.values())
     if levels := grid.orders.get(grid.names[column]):

@@ -22,9 +22,9 @@ from genvsdisc.tables.data_checks import CODE, code_message
 from genvsdisc.tables.features import read_censored
 from genvsdisc.tables.formats import plain_frame, typed_grid
 from genvsdisc.tables.grid import Grid, naming
-from genvsdisc.tables.labels import covariate_texts, in_test_set, read_covariate, read_groups
+from genvsdisc.tables.labels import NO_CLASS, covariate_texts, in_test_set, read_covariate, read_groups, read_labels
 from genvsdisc.tables.options import TableOptions
-from genvsdisc.tables.reading import check_counts, refuse_logarithms, subject_names
+from genvsdisc.tables.reading import check_counts, read_table, refuse_logarithms, subject_names
 from genvsdisc.tables.sample_sheet import UNMET
 from genvsdisc.tables.samples import Samples, identifier_column, read_samples, read_unlabelled, sparse_or_dense
 from genvsdisc.tables.table import WARNING, Table, Template, sort_out
@@ -142,6 +142,23 @@ def _test_rows(options: TableOptions, template: Template) -> Table:
     table = _read(samples, options, template, said)
     subjects = subject_names([] if group is None else samples.described.texts(group))
     return replace(table, y=codes[codes >= 0].astype(np.int64), groups=groups, subject_names=subjects)
+
+
+def read_whole_table(options: TableOptions) -> Table:
+    """Read a table, with its rows that have no class as new rows. Beside --classes, those could be of other classes."""
+    table = read_table(options)
+    if options.classes or not any(NO_CLASS in warning for warning in table.warnings):
+        return table
+    samples = read_samples(options, [])
+    if options.split_column is not None:
+        samples = samples.keeping([not tested for tested in in_test_set(samples, options.split_column, [])])
+    labelled, _, _ = read_labels(samples.described, samples.label, options, [])
+    try:
+        rows = _read(samples.keeping([not kept for kept in labelled]), options, table.template, [])
+    except InputError as error:
+        return replace(table, notes=[*table.notes, f"No estimator can learn from the rows with no class: {error}"])
+    # A footnote is such a row too.
+    return table.with_unlabelled(rows.rows(kept)) if len(kept := np.flatnonzero(~rows.blank)) else table
 
 
 def _read(samples: Samples, options: TableOptions, template: Template, said: list[str]) -> Table:

@@ -10,9 +10,10 @@ import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.sample import Family, Sample
-from genvsdisc.core.sparse_rows import is_sparse
+from genvsdisc.core.sparse_rows import is_sparse, stacked
 
 WARNING = "Warning: "
+_UNLABELLED = "unlabelled_"
 _CSR = ("data", "indices", "indptr")
 # A word is a feature if this many of the training documents have it.
 FEWEST_DOCUMENTS = 2
@@ -93,6 +94,7 @@ class Table:
     subject_names : the names that the column of subjects holds.
     aliases : other lists of names for the features as they were read, such as gene identifiers beside symbols.
     ordered : whether the order of the classes was given, by --classes or by an ordered categorical label.
+    unlabelled : the rows that have no class, if there are any. Their ``y`` means nothing.
     """
 
     X: Any
@@ -112,6 +114,7 @@ class Table:
     subject_names: list[str] | None = None
     aliases: list[list[str]] = field(default_factory=list)
     ordered: bool = False
+    unlabelled: "Table | None" = None
 
     @property
     def sparse(self) -> bool:
@@ -173,6 +176,16 @@ class Table:
         numbers = {"X": self.X[rows], "y": self.y[rows], "groups": groups, "covariates": covariates}
         return replace(self, **numbers, row_names=None, described={})
 
+    def with_unlabelled(self, more: "Table") -> "Table":
+        """Return the table with ``more`` among its rows without a class."""
+        parts = [part for part in (more, self.unlabelled) if part]
+        covariates = None if more.covariates is None else stacked([part.covariates for part in parts])
+        X = stacked([part.X for part in parts])
+        joined = replace(
+            more, X=X, y=np.zeros(X.shape[0], np.int64), groups=None, covariates=covariates, unlabelled=None
+        )
+        return replace(self, unlabelled=joined)
+
     def to_record(self) -> dict[str, Any]:
         """Return numeric arrays and strings, for the store."""
         X = {"X": self.X} if isinstance(self.X, np.ndarray) else {f"X_{part}": getattr(self.X, part) for part in _CSR}
@@ -181,6 +194,8 @@ class Table:
         text = [self.feature_names, self.class_names, list(self.levels.items()), said, self.copies_only]
         texts = {"text": json.dumps(text), "rows": json.dumps([self.row_names, self.described])}
         texts["design"] = json.dumps([asdict(self.design), self.subject_names, self.aliases, self.ordered])
+        further = self.unlabelled.to_record() if self.unlabelled else {}
+        texts |= {_UNLABELLED + name: value for name, value in further.items()}
         return {name: array for name, array in arrays.items() if array is not None} | texts
 
     @classmethod
@@ -196,7 +211,9 @@ class Table:
         design, subject_names, *later = json.loads(str(record.get("design", "[{}, null]")))
         places = record.get("positions"), record.get("groups")
         rest: list[Any] = [row_names, described, Design(**design), record.get("covariates"), subject_names, *later]
-        return cls(X, y, features, classes, dict(levels), *places, *sort_out(said), any(copies_only), *rest)
+        table = cls(X, y, features, classes, dict(levels), *places, *sort_out(said), any(copies_only), *rest)
+        further = {name.removeprefix(_UNLABELLED): record[name] for name in record if name.startswith(_UNLABELLED)}
+        return replace(table, unlabelled=cls.from_record(further)) if further else table
 
 
 def sort_out(said: list[str]) -> tuple[list[str], list[str]]:

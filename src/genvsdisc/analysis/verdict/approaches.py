@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from genvsdisc.analysis.verdict.record import (
     Reference,
     ReferenceComparison,
     Threshold,
+    Unlabelled,
     Verdict,
     known,
 )
@@ -65,6 +67,9 @@ def verdict(
         best=best,
         recommended=models.recommend(contests, table.class_names) if models else None,
         reference=_reference(trees, contests, best) if trees else None,
+        unlabelled=_unlabelled(
+            contests, infos, results.params.get("unlabelled", 0) + len(table.unlabelled.y if table.unlabelled else ())
+        ),
         forecast=[],
         rows_to_target=None,
         pairs=[Pair(rule=rule, **own) for rule, own in pairs.items() if own],
@@ -117,6 +122,15 @@ def _forecast(found: Verdict, models: FinalModels, choices: list[str], target: f
     if curve := models.learning_curve(choices[0], found["samples"], found["estimators"][choices[0]]["auc"]):
         found["forecast"] = curve.forecast(metric)
         found["rows_to_target"] = None if target is None else curve.rows_to(metric, target)
+
+
+def _unlabelled(contests: Contests, infos: Sequence[EstimatorInfo], rows: int) -> Unlabelled | None:
+    for a, b in product(infos if rows else (), repeat=2):
+        alike = (a.method, a.penalty, a.options) == (b.method, b.penalty, b.options | {"semi_supervised": True})
+        if alike and a is not b and np.isfinite((test := contests.test(a.label, b.label)).df[-1]):
+            gain, *ends = (float(-contests.metric.sign * own[-1]) for own in (test.mean, *test.interval(LEVEL)))
+            return Unlabelled(rows=rows, estimator=a.label, versus=b.label, gain=gain, interval=sorted(ends))
+    return None
 
 
 def _sides(infos: Sequence[EstimatorInfo]) -> tuple[list[str], list[str]]:

@@ -132,6 +132,16 @@ class Reference(TypedDict):
     comparison: ReferenceComparison | None
 
 
+class Unlabelled(TypedDict):
+    """The test of an ``estimator`` that learns from the ``rows`` without a class, ``versus`` the same without them."""
+
+    rows: int
+    estimator: str
+    versus: str
+    gain: float
+    interval: list[float]
+
+
 # A final model on the test set: each score of ``Recommended``, their 95% ``intervals``, ``rows`` and ``errors``.
 TestScores = dict[str, Any]
 
@@ -153,6 +163,7 @@ class Verdict(TypedDict):
     best: str | None
     recommended: Recommended | None
     reference: Reference | None
+    unlabelled: Unlabelled | None
     forecast: list[Forecast]
     rows_to_target: RowsToTarget | None
     pairs: list[Pair]

@@ -9,7 +9,7 @@ from typing import Any
 from genvsdisc.analysis.verdict.classes import why_not_error
 from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, usual_gap
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
-from genvsdisc.analysis.wording import capitalised, listed, number, percent
+from genvsdisc.analysis.wording import capitalised, listed, number, percent, span
 from genvsdisc.core.metrics import METRICS
 from genvsdisc.tables.words import counted
 
@@ -88,7 +88,7 @@ def recommendation(found: Verdict) -> list[str]:
     chosen = found["recommended"]
     advice = [" ".join(part(found, chosen)) for part in (_use, _performance)] if chosen else [_none_recommended(found)]
     tested = _on_the_test_set(found, chosen["estimator"] if chosen else found["best"])
-    return [*advice, *tested, *filter(None, [" ".join(_more_rows(found))]), *_reference(found)]
+    return [*advice, *tested, *filter(None, [" ".join(_more_rows(found))]), *_unlabelled(found), *_reference(found)]
 
 
 def details(found: Verdict) -> Iterator[str]:
@@ -222,6 +222,16 @@ def _more_rows(found: Verdict) -> Iterator[str]:
     if needed["estimate"]:
         sure = needed["high"]
         yield f"With {sure:,} that is all but certain." if sure else f"Not even {most} would make that certain."
+
+
+def _unlabelled(found: Verdict) -> Iterator[str]:
+    if own := found["unlabelled"]:
+        low, high = own["interval"]
+        outcome = "helped" if low > 0 else "did harm" if high < 0 else "did not clearly help or harm"
+        yield (
+            f"The {counted(own['rows'], 'row')} without a class {outcome}: {own['estimator']} learns from them, and "
+            f"gains {number(own['gain'], 2)} in {_name(found)} over {own['versus']} ({_INTERVAL} {span(low, high, 2)})."
+        )
 
 
 def _usual_gap(found: Verdict) -> Iterator[str]:

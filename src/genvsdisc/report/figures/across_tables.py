@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.across_tables import leading_rivals
-from genvsdisc.analysis.study import Analysis
+from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.report.figures.chart import Chart, Grid, plates
 from genvsdisc.report.figures.style import BLUE, GUIDE, INK, Plate, Style, series_styles
 
@@ -18,16 +18,18 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
     if "across_tables" not in results.tables:
         return
     means = results.tables["table_means"]
-    wide = means.pivot(index=["table", "train_size", "n"], columns="estimator", values=metric)
+    changes = [name for name in results.swept if name != "table"]
     for pair in leading_rivals(results.tables["across_tables"], results):
-        a, b = pair.iloc[0][["estimator", "versus"]]
+        a, b, where = pair.iloc[0][["estimator", "versus", "where"]]
+        own, panel = having(means, **pair.iloc[0][changes]), f"{a} − {b}{where and f', {where}'}"
+        wide = own.pivot(index=["table", "train_size", "n"], columns="estimator", values=metric)
         gaps = (wide[a] - wide[b]).dropna().rename("y").reset_index()
         x = pair["train_size"].map(np.exp(np.log(gaps["n"]).groupby(gaps["train_size"]).mean()).round())
         hue = [f"mean with {size:.0%} of each table" if size < 1 else "mean" for size in pair["train_size"]]
         lines = gaps[gaps.groupby("table")["n"].transform("nunique") > 1]
         parts += [
-            lines.assign(x=lines["n"], hue="table " + lines["table"], panel=f"{a} − {b}"),
-            pair.assign(x=x, y=pair["mean_difference"], hue=hue, hollow=pair["winner"].isna(), panel=f"{a} − {b}"),
+            lines.assign(x=lines["n"], hue="table " + lines["table"], panel=panel),
+            pair.assign(x=x, y=pair["mean_difference"], hue=hue, hollow=pair["winner"].isna(), panel=panel),
         ]
     if not parts:
         return

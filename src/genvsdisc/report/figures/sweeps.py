@@ -16,7 +16,7 @@ from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.analysis.wording import capitalised, number, written
 from genvsdisc.core.arrays import Floats
 from genvsdisc.report.figures.chart import Chart, Grid, draw, plates
-from genvsdisc.report.figures.curves import arranged
+from genvsdisc.report.figures.layout import arranged
 from genvsdisc.report.figures.style import DIVERGING, GREY, Plate, Style, estimator_styles, level_styles, literal
 
 _CLOSE = "#d9d9d9"

@@ -168,7 +168,7 @@ def _tables(study: Study) -> dict[str, Path]:
 
 
 def _table_place(study: Study, table: Population, role: str) -> str:
-    named = f"{table.name}/" if len(study.populations) > 1 else ""
+    named = f"{table.setting['table']}/" if len(study.populations) > len(study.config.changes()) else ""
     return f"tables/{study.name}/{named}{role}/{table.files[role].name}"
 
 
@@ -186,10 +186,12 @@ def _config(plan: Plan) -> dict[str, Any]:
         if study.simulated:
             readers.append((written, study.populations[0].files))
         else:
-            for section, table in zip(listed(written["table"]), study.populations, strict=True):
+            for section, table in zip(
+                listed(written["table"]), study.populations[:: len(study.config.changes())], strict=True
+            ):
                 section.update({role: _table_place(study, table, role) for role in table.files})
                 # By default a table in a list is named after its path, which for a 10x folder has just changed.
-                section.update({"name": table.name} if isinstance(written["table"], list) else {})
+                section.update({"name": table.setting["table"]} if isinstance(written["table"], list) else {})
         for section, files in readers:
             if files:
                 section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]

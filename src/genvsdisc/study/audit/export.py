@@ -106,12 +106,12 @@ def sample_frame(task: Task, n: int, seed: int, reader: CellReader) -> pd.DataFr
         ((_, sample),) = samples(task.recipe, seed, [n], reader)
         leading = pd.DataFrame({"label": sample.y} | ({} if sample.weights is None else {"weight": sample.weights}))
         return leading.join(pd.DataFrame(sample.X, columns=[f"x{j + 1}" for j in range(sample.p)]))
-    table, ((_, train, _),) = table_of(data, reader), splits(data, seed, [n], reader)
+    table, ((_, train, test),) = table_of(data, reader), splits(data, seed, [n], reader)
     features = pd.DataFrame(dense(table.X, "an export"))
     for index, levels in table.levels.items():
         features[index] = features[index].map(dict(enumerate(levels)))
     features.columns = table.feature_names
-    split = np.where(np.isin(features.index, train), "train", "test")
+    split = np.select([np.isin(features.index, rows) for rows in (train, test)], ["train", "test"], "unlabelled")
     return pd.DataFrame({"label": np.array(table.class_names)[table.y], "split": split}).join(
         features, rsuffix=" (feature)"
     )

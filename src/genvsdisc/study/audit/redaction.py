@@ -35,7 +35,7 @@ _KEYS = {
         *("winner", "sentence", "metric", "better", "margin", "equivalent", "best", "pairs", "leads", "reasons"),
         *("rows_to_settle", "estimators", "threshold", "differences", "networks_differ", "samples", "features"),
         *("classes", "train_size", "level", "majority_error", "deciding", "beats_guessing", "crossing"),
-        *("test", "recommended", "reference", "splits", "forecast", "rows_to_target"),
+        *("test", "recommended", "reference", "splits", "forecast", "unlabelled", "rows_to_target"),
     },
     "headline.json": {"title", "design", "question", "answer", "findings", "not_ok", "claims", "kind", "made_with"},
 }

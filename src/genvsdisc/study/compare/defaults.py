@@ -6,9 +6,9 @@ import numpy as np
 
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES
 from genvsdisc.tables.correction import passing
+from genvsdisc.tables.new_rows import read_whole_table
 from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.preparation import train_size_range
-from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table
 
 _TRAINING_SHARE = 0.8
@@ -29,7 +29,7 @@ Written = dict[str, Any]
 
 def facts(options: TableOptions) -> dict[str, Any]:
     """Read a table, and return what a config may leave to it."""
-    fewest, most = train_size_range(table := read_table(options))
+    fewest, most = train_size_range(table := read_whole_table(options))
     return {
         "rows": len(table.y),
         "values": table.X.size,
@@ -63,7 +63,13 @@ def estimators(table: Table) -> dict[str, Written]:
         "QDA": {"method": "qda", "penalty": "cv"},
         "polynomial logistic": {"method": "logistic", "penalty": "cv", "options": {"features": "polynomial"}},
     }
-    return _linear(table) | ({} if why_not_quadratic(table) else quadratic) | _of_counts(table)
+    chosen = _linear(table) | ({} if why_not_quadratic(table) else quadratic) | _of_counts(table)
+    # The model that is nearest to right has most to gain from rows without a class, and least to lose.
+    models = ["multinomial naive Bayes"] * table.sparse + ["LDA", "naive Bayes", "Bernoulli naive Bayes"]
+    if table.unlabelled and (label := next((label for label in models if label in chosen), None)):
+        own = chosen[label]
+        chosen[f"{label} with EM"] = own | {"options": own.get("options", {}) | {"semi_supervised": True}}
+    return chosen
 
 
 def why_not_quadratic(table: Table) -> str | None:

@@ -25,10 +25,9 @@ from genvsdisc.study.config.schema import Margin, Share
 from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.correction import corrected
-from genvsdisc.tables.new_rows import read_test_rows
+from genvsdisc.tables.new_rows import read_test_rows, read_whole_table
 from genvsdisc.tables.options import PATHS, PUBLIC, TEST_PATHS, Name, TableOptions
 from genvsdisc.tables.preparation import check_train_sizes
-from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import WARNING, Table, announcement
 from genvsdisc.tables.words import listing
 
@@ -67,7 +66,7 @@ def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Pa
         if path.parent == out.resolve() and path.stem in _TABLES and path.suffix in (".csv", ".parquet"):
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")
     checksums = {role: file_checksum(Path(path)) for role, path in options.files().items() if Path(path).is_file()}
-    table = read_table(options)
+    table = read_whole_table(options)
     if options.test or options.split_column:
         files = dict.fromkeys(TEST_PATHS) | options.test_files() if options.test else {}
         read_test_rows(options.model_copy(update=files), table.template)

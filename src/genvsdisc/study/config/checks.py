@@ -77,7 +77,7 @@ def check_figures(study: Study) -> None:
         for key, name in figure.model_dump(exclude={"name"}, exclude_none=True).items():
             with at("figures", index, key):
                 named = expression(name).names if key in ("x", "y") and not name.isidentifier() else [name]
-                known, kind = (metrics, "metric") if key == "metric" else (list(axes), "setting")
+                known, kind = ([*metrics, "crossing"], "metric") if key == "metric" else (list(axes), "setting")
                 if (unknown := min(set(named) - set(known), default=None)) is not None:
                     raise InputError(f"the study has no {kind} {unknown!r} to plot. {suggest(unknown, known)}")
 

@@ -4,8 +4,10 @@ import json
 import math
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -28,9 +30,13 @@ _COMMAND_PATH = "genvsdisc.study.stages.command.fit_cells"
 
 
 def read_estimators(
-    study: SimulationConfig | TableConfig, model: ModelTraits | None, search: list[Path], taken: set[str]
+    study: SimulationConfig | TableConfig,
+    model: ModelTraits | None,
+    search: list[Path],
+    taken: set[str],
+    known: Collection[str] = (),
 ) -> list[Estimator]:
-    """Return the study's estimators.
+    """Return the study's estimators. Their options may be worked out from the ``known`` settings.
 
     A swept value's column has the option's name, with ``swept_`` before it where that is ``taken``.
     """
@@ -46,19 +52,39 @@ def read_estimators(
                 if label in estimators:
                     raise InputError(f"two estimators have the label {label!r}. Rename one, or list the value once.")
                 swept = {f"swept_{name}" if name in taken else name: value for name, (_, value) in shown.items()}
-                one = _estimator(label, written, chosen, study, model, search)
+                one = _estimator(label, written, chosen, study, model, search, known)
                 estimators[label] = replace(one, key=key, swept=swept)
     return list(estimators.values())
 
 
-def with_penalty_at(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
-    """Return an estimator whose penalty is a formula, with that worked out at one point."""
-    assert estimator.formula
-    with at("estimators", estimator.key, "penalty"):
-        penalty = replace(estimator.penalty, value=parse_penalty(expression(estimator.formula)(settings)).value)
-        if estimator.built_in:
-            METHODS[estimator.method].check_penalty(penalty)
-    return replace(estimator, penalty=penalty)
+def at_point(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
+    """Return the estimator with its formulas worked out at one point."""
+    penalty, method = estimator.penalty, METHODS.get(estimator.method)
+    if estimator.formula:
+        with at("estimators", estimator.key, "penalty"):
+            penalty = replace(penalty, value=parse_penalty(expression(estimator.formula)(settings)).value)
+            if method:
+                method.check_penalty(penalty)
+    with at("estimators", estimator.key, "options"):
+        signature = _signature(estimator.method)
+        worked_out = {name: signature.read(name, expression(x)(settings)) for name, x in estimator.formulas.items()}
+        options = dict(sorted(signature.without_defaults(estimator.options | worked_out).items()))
+        if method:
+            method.check_options(options)
+    return replace(estimator, penalty=penalty, options=options)
+
+
+@cache
+def _signature(method: str) -> Signature:
+    # A user's code may be a class or a function, so its options are checked once it is imported.
+    return read_signature(METHODS[method]) if method in METHODS else Signature({}, {}, closed=False)
+
+
+def _is_formula(written: Any, known: Collection[str]) -> bool:
+    """Text is arithmetic if it names the study's settings, and nothing else."""
+    with suppress(InputError):
+        return isinstance(written, str) and set() < expression(written).names <= set(known)
+    return False
 
 
 def _combinations(written: EstimatorConfig) -> Iterator[dict[str, Any]]:
@@ -101,6 +127,7 @@ def _estimator(
     study: SimulationConfig | TableConfig,
     model: ModelTraits | None,
     search: list[Path],
+    known: Collection[str],
 ) -> Estimator:
     method = METHODS.get(written.method)
     with at("method"):
@@ -111,15 +138,17 @@ def _estimator(
             if written.command
             else import_path(written.method, "method", list(METHODS), search)
         )
-    # A user's code may be a class or a function, so its options are checked once it is imported.
-    signature = read_signature(method) if method else Signature({}, {}, closed=False)
+    signature = _signature(written.method)
+    formulas = {name: x for name, x in (written.options | swept).items() if name != "penalty" and _is_formula(x, known)}
     chosen = {
         name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
     }
     for place, options in {"options": written.options, "sweep": swept}.items():
         with at(place):
             chosen |= {
-                n: signature.read(n, value) for n, value in options.items() if (place, n) != ("sweep", "penalty")
+                n: signature.read(n, value)
+                for n, value in options.items()
+                if (place, n) != ("sweep", "penalty") and n not in formulas
             }
             if method:
                 method.check_options(chosen)
@@ -153,6 +182,7 @@ def _estimator(
         files=depends(written.depends, search),
         timeout=written.timeout_seconds,
         formula=formula,
+        formulas=formulas,
     )
     return _with_command(estimator, written, study, search[0]) if written.command else estimator
 

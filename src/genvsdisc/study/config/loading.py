@@ -110,7 +110,7 @@ def _study_config(name: str, written: Any) -> AnyStudy:
 def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
     with at("studies", name):
         metrics, metric = _metrics(config, search)
-        taken = RESERVED | {added.name for added in metrics}
+        taken = RESERVED | {added.name for added in metrics} | config.changes()[0].keys()
         if isinstance(config, SimulationConfig):
             models = [_model(model, config, search, taken) for model in listed(config.model)]
             populations, scenarios = [model for model, _ in models], simulated_scenarios(config, models, taken)
@@ -118,8 +118,12 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
             with at("target"):
                 check_target(config.target, config.metric)
             alone = {"table": config} if isinstance(config, TableConfig) else config.each()
-            populations = [_table(*named, config, search, taken) for named in alone.items()]
-            scenarios = table_scenarios(populations, named=isinstance(config, TablesConfig))
+            populations = [
+                _table(table, own, changes, config, search, taken)
+                for table, own in alone.items()
+                for changes in config.changes()
+            ]
+            scenarios = table_scenarios(populations, several=isinstance(config, TablesConfig))
         study = Study(name, config, populations, scenarios, metrics, metric, search[0])
         check_size(study)
         check_figures(study)
@@ -133,22 +137,31 @@ def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[s
     with at("model"):
         path = MODELS.get(name) or import_path(name, "model", list(MODELS), search)
         traits, signature = read_model(path)
-    return Population(name, config, path, traits, files, read_estimators(config, traits, search, taken)), signature
+    estimators = read_estimators(config, traits, search, taken, {"p", "s", "n", *config.params, *signature.defaults})
+    return Population(name, config, path, traits, files, estimators), signature
 
 
-def _table(name: str, config: TableConfig, study: AnyStudy, search: list[Path], taken: set[str]) -> Population:
+def _table(
+    name: str, config: TableConfig, changes: dict[str, Any], study: AnyStudy, search: list[Path], taken: set[str]
+) -> Population:
     with at(*table_place(study, name)):
         files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
         several, written, values = isinstance(study, TablesConfig), config.train_size, 0
         sizes = {size: size for size in written}
         if several or min(written) < 1 or not config.estimators:
             facts = table_facts(config.table, files)
-            sizes, values = sizes_in_rows(written, facts, skip=several), facts["values"]
+            sizes, values = sizes_in_rows(written, facts, changes.get("unlabelled", 0), skip=several), facts["values"]
             chosen = {label: EstimatorConfig(**own) for label, own in facts["estimators"].items()}
             update = {"train_size": sorted(set(sizes.values())), "estimators": config.estimators or chosen}
             config = config.model_copy(update=update)
     estimators = read_estimators(config, None, search, taken | {"table"})
-    return Population(name, config, None, None, files, estimators, sizes, values)
+    swept = [f"{key}-{value:g}" for key, value in changes.items() if len(study.changes()) > 1]
+    folder = "_".join([name, *swept] if several or not swept else swept)
+    family = isinstance(study, TablesConfig) and study.table[list(study.each()).index(name)].family
+    setting = {"table": name} | changes
+    return Population(
+        folder, config, None, None, files, estimators, sizes, values, setting, family or config.table.path
+    )
 
 
 def table_place(study: AnyStudy, name: str) -> Place:

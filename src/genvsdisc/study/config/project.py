@@ -10,7 +10,7 @@ from genvsdisc.core.penalty import Penalty
 from genvsdisc.models.registry import ModelTraits
 from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.config.document import Document
-from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig
+from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig, TablesConfig
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Estimator:
     options : those that differ from ``defaults``.
     files : what a user's own code reads.
     key, swept : its name in the config, and the values that tell it from the others of that name, by their column.
-    formula : arithmetic that gives the penalty at each point.
+    formula, formulas : arithmetic that gives the penalty, and some options, at each point.
     command, returns : the program that fits, with its arguments, and whether it writes coefficients or decisions.
     """
 
@@ -41,6 +41,7 @@ class Estimator:
     key: str = ""
     swept: dict[str, Any] = field(default_factory=dict)
     formula: str | None = None
+    formulas: dict[str, str] = field(default_factory=dict)
     command: list[str] | None = None
     returns: str = "coefficients"
 
@@ -56,6 +57,8 @@ class Population:
     files : the table's, or what a user's model reads.
     estimators : with the options that the model implies.
     sizes, values : a table's rows for each size as it is written, and its number of values if it has been read.
+    setting : the table's name and the changes to its training rows. A table comes once for each such setting.
+    family : what related tables share.
     """
 
     name: str
@@ -66,6 +69,8 @@ class Population:
     estimators: list[Estimator]
     sizes: dict[float, int] = field(default_factory=dict)
     values: int = 0
+    setting: dict[str, Any] = field(default_factory=dict)
+    family: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +83,7 @@ class Scenario:
     fits : each estimator with its sizes; one whose penalty is a formula comes once for each value.
     per_seed : the settings that get a new random number for each seed.
     shift : the settings in which the test rows' model differs.
+    changes : the changes to the training rows, by the names of their columns.
     """
 
     population: Population
@@ -87,6 +93,7 @@ class Scenario:
     fits: list[tuple[Estimator, list[int]]]
     per_seed: list[str] = field(default_factory=list)
     shift: dict[str, Any] = field(default_factory=dict)
+    changes: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -104,6 +111,11 @@ class Study:
     @property
     def simulated(self) -> bool:
         return isinstance(self.config, SimulationConfig)
+
+    @property
+    def in_parts(self) -> bool:
+        """Whether it has several tables, or settings of one, each with a folder and a page of its own."""
+        return isinstance(self.config, TablesConfig) or (not self.simulated and len(self.populations) > 1)
 
     @property
     def estimators(self) -> list[Estimator]:

@@ -11,7 +11,7 @@ from genvsdisc.core.arithmetic import expression
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.checks import MOST_POINTS, MOST_SCENARIOS
 from genvsdisc.study.config.document import MisplacedError, Place, at
-from genvsdisc.study.config.estimators import with_penalty_at
+from genvsdisc.study.config.estimators import at_point
 from genvsdisc.study.config.importing import Signature
 from genvsdisc.study.config.project import Estimator, Population, Scenario
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
@@ -34,12 +34,15 @@ def listed(written: Any) -> list[Any]:
     return written if isinstance(written, list) else [written]
 
 
-def table_scenarios(tables: list[Population], named: bool) -> list[Scenario]:
+def table_scenarios(tables: list[Population], several: bool) -> list[Scenario]:
     scenarios = []
     for table in tables:
         assert isinstance(table.config, TableConfig)
-        sizes, columns = table.config.train_size, {"model": "table"} | ({"table": table.name} if named else {})
-        scenarios.append(Scenario(table, columns, {}, sizes, [(estimator, sizes) for estimator in table.estimators]))
+        sizes, changes = table.config.train_size, {key: value for key, value in table.setting.items() if key != "table"}
+        columns = {"model": "table"} | ({"table": table.setting["table"]} if several else {})
+        columns |= changes if several or len(tables) > 1 else {}
+        fits = [(estimator, sizes) for estimator in table.estimators]
+        scenarios.append(Scenario(table, columns, {}, sizes, fits, changes=changes))
     return scenarios
 
 
@@ -57,7 +60,13 @@ def simulated_scenarios(
     if not scenarios:
         raise MisplacedError(("where",), f"{config.where!r} holds at no point of the grid. Loosen it.")
     columns = dict.fromkeys(name for scenario in scenarios for name in scenario.columns)
-    return [replace(scenario, columns=columns | scenario.columns) for scenario in scenarios]
+    if config.draw == "statistics" and any(any(changes.values()) for changes in config.changes()):
+        raise MisplacedError(("draw",), "corrupt and unlabelled need rows. Use draw: rows.")
+    return [
+        replace(scenario, columns=columns | scenario.columns | changes, changes=changes)
+        for scenario in scenarios
+        for changes in config.changes()
+    ]
 
 
 def _scenarios(
@@ -191,13 +200,13 @@ def _holds(condition: str, point: Point) -> bool:
 
 
 def _fits(estimator: Estimator, point: Point, sizes: list[int]) -> list[tuple[Estimator, list[int]]]:
-    if estimator.formula is None:
+    if estimator.formula is None and not estimator.formulas:
         return [(estimator, sizes)]
-    by_penalty: dict[float, tuple[Estimator, list[int]]] = {}
+    alike: dict[str, tuple[Estimator, list[int]]] = {}
     for n in sizes:
-        fixed = with_penalty_at(estimator, point | {"n": n})
-        by_penalty.setdefault(fixed.penalty.value, (fixed, []))[1].append(n)
-    return list(by_penalty.values())
+        fixed = at_point(estimator, point | {"n": n})
+        alike.setdefault(repr([fixed.penalty, fixed.options]), (fixed, []))[1].append(n)
+    return list(alike.values())
 
 
 def _as_column(value: Any) -> Any:

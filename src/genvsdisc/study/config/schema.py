@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import product
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
 
@@ -12,13 +13,15 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, validate
-from genvsdisc.study.config.sweeps import rows_or_shares, sweep, sweep_schema, whole
+from genvsdisc.study.config.sweeps import rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
 from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions
 
 Count = Annotated[int, BeforeValidator(whole(1))]
 Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
 Sparsities = Annotated[Any, BeforeValidator(sweep(0)), WithJsonSchema(sweep_schema(0))]
 Rows = Annotated[Any, BeforeValidator(rows_or_shares), WithJsonSchema(sweep_schema(0))]
+Counts = Annotated[Any, BeforeValidator(lambda sizes: whole_numbers(sizes, 0, {})), WithJsonSchema(sweep_schema(0))]
+Shares = Annotated[Any, BeforeValidator(shares), WithJsonSchema(sweep_schema(0))]
 Settings = Annotated[dict[str, Any], BeforeValidator(lambda written: {} if written is None else written)]
 Files = Annotated[list[str], Field(description="Files that your own code reads; an edit to one recomputes.")]
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
@@ -51,9 +54,9 @@ class EstimatorConfig(Section):
     )
     returns: Literal["coefficients", "decisions"] = Field("coefficients", description="What the command writes.")
     penalty: Any = Field(None, description="A number, arithmetic, {rate: c}, {per_row: c}, cv, plugin or oracle.")
-    options: Settings = Field({}, description="The method's own settings.")
+    options: Settings = Field({}, description="The method's own settings; in a simulation, also arithmetic.")
     sweep: Settings = Field({}, description="A list or a range for the penalty, or for options: one estimator each.")
-    approach: Literal["generative", "discriminative"] | None = Field(None, description="For a method of your own.")
+    approach: Literal["generative", "discriminative", "hybrid"] | None = Field(None, description="For your own method.")
     timeout_seconds: float | None = Field(
         None, gt=0, allow_inf_nan=False, description="A fit that takes longer is stopped, and fails."
     )
@@ -134,7 +137,16 @@ def _models(written: Any) -> Any:
     return list(dict.fromkeys(names)) if len(set(names)) > 1 else names[0]
 
 
+class CorruptConfig(Section):
+    """Shares of the training rows. A list is swept."""
+
+    flip: Shares | None = Field(default=None, description="Get another class.")
+    outliers: Shares | None = Field(default=None, description="Get features that are noise, ten times as wide.")
+
+
 class StudyConfig(Section):
+    corrupt: CorruptConfig = CorruptConfig()
+    unlabelled: Counts | None = Field(None, description="Further training rows in all, without their classes.")
     title: str | None = Field(None, description="For presentation only.")
     estimators: dict[str, EstimatorConfig] = Field(min_length=1, description="The keys are labels, free text.")
     metrics: Annotated[Names, _TEXTS] = Field(
@@ -145,6 +157,12 @@ class StudyConfig(Section):
     target_error: float | None = Field(None, gt=0, lt=1, description="The rows that reach this error are reported.")
     seeds_per_job: Count | None = Field(None, description="By default jobs are sized by their estimated time.")
     output: str | None = Field(None, description="The folder to publish in, in place of results/<study>.")
+
+    def changes(self) -> list[dict[str, Any]]:
+        """Return each combination of the changes to the training rows, by the names of their columns."""
+        given = {f"corrupt_{name}": values for name, values in self.corrupt} | {"unlabelled": self.unlabelled}
+        swept = {name: values for name, values in given.items() if values}
+        return [dict(zip(swept, chosen, strict=True)) for chosen in product(*swept.values())]
 
 
 class SimulationConfig(StudyConfig):

@@ -59,9 +59,18 @@ def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list
 def rows_or_shares(written: Any) -> list[float]:
     """Read a table's training sizes: numbers of rows, and then shares of the table."""
     entries = written if isinstance(written, list) else [written]
-    shares = sorted({size for size in entries if isinstance(size, float) and 0 < size < 1})
-    rows = [size for size in entries if size not in shares] if shares else written
-    return [*(whole_numbers(rows, 1, {}) if rows or not shares else []), *shares]
+    parts = sorted({size for size in entries if isinstance(size, float) and 0 < size < 1})
+    rows = [size for size in entries if size not in parts] if parts else written
+    return [*(whole_numbers(rows, 1, {}) if rows or not parts else []), *parts]
+
+
+def shares(written: Any) -> list[float]:
+    values: list[Any] = (
+        real_range(written) if is_range(written) else written if isinstance(written, list) else [written]
+    )
+    if not values or not all(type(value) in (int, float) and 0 <= value < 1 for value in values):
+        raise InputError(f"{written!r} will not do. Write a share from 0 to below 1, such as 0.1, or a list of them.")
+    return sorted(set(map(float, values)))
 
 
 def is_range(written: Any) -> bool:

@@ -25,10 +25,10 @@ def table_facts(options: TableOptions, files: dict[str, Path]) -> dict[str, Any]
     return dict(remembered("tables", text.encode(), lambda: load(f"{_DEFAULTS}.facts")(located)))
 
 
-def sizes_in_rows(written: list[float], facts: dict[str, Any], skip: bool) -> dict[float, int]:
+def sizes_in_rows(written: list[float], facts: dict[str, Any], unlabelled: int, skip: bool) -> dict[float, int]:
     """Return the rows of each size. With ``skip``, a size that the table cannot give is left out."""
     rows = {size: int(size) if size >= 1 else round(size * facts["rows"]) for size in written}
-    fewest, most = facts["fewest"], facts["most"]
+    fewest, most = facts["fewest"], facts["most"] - unlabelled
     if not (kept := {size: n for size, n in rows.items() if not skip or fewest <= n <= most}):
         raise InputError(
             f"this table can give none of the training sizes. Give it a `train_size` from {fewest} to {most}."

@@ -81,7 +81,7 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
 
 def _table_jobs(whole: Job) -> Iterator[Job]:
     """Share out the pages of a study's tables. A job takes as long to start as to write one table's."""
-    names = [table.name for table in whole.study.populations] if "table" in whole.study.swept else []
+    names = [table.name for table in whole.study.populations] if whole.study.in_parts else []
     parts = min(_parts(len(names) * costs.PUBLISHING / 2), len(names))
     for part in range(parts if parts > 1 else 0):
         own = tuple(names[part::parts])

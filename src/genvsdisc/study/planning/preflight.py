@@ -89,7 +89,7 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
 def _check_table(study: Study, config: TableConfig, task: Task, store: Store) -> list[str]:
     from genvsdisc.study.cache.records import CellReader
     from genvsdisc.study.config.checks import check_against_table
-    from genvsdisc.tables.preparation import check_train_sizes
+    from genvsdisc.tables.preparation import check_train_sizes, train_size_range
     from genvsdisc.tables.table import Table, announcement
 
     # Another study of this run may be about to store the table.
@@ -98,11 +98,15 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
         from genvsdisc.tables.options import TableOptions
         from genvsdisc.tables.reading import read_table
 
-        with at(*table_place(study.config, task.scenario.population.name)):
+        with at(*table_place(study.config, task.scenario.population.setting["table"])):
             table = read_table(TableOptions.model_validate(recipe.table_options))
     else:
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))
     with at("train_size"):
         check_train_sizes(table, config.train_size)
+    if (further := task.scenario.changes.get("unlabelled", 0)) > (
+        left := train_size_range(table)[1] - config.train_size[-1]
+    ):
+        raise MisplacedError(("unlabelled",), f"{further:,} rows would leave none to test. Choose at most {left:,}.")
     check_against_table(config, task.scenario.population.estimators, table)
     return announcement(table, config.table.preparation()) if unread else []

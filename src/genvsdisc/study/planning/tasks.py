@@ -154,13 +154,16 @@ class Planner:
         shift = {"shift": scenario.shift} if scenario.shift else {}
         for estimator, sizes in scenario.fits:
             cells = cells_at(*sizes)
-            fits = self.fits("fit.simulation", estimator, shift, kept, data=data)
+            fits = self.fits(
+                "fit.simulation", estimator, shift | (changes := _changes(scenario, estimator)), kept, data=data
+            )
             yield Task("fits", fits, cells, scenario, estimator)
             for kind, function, settings in _measurements(study):
                 metrics = self.recipe(f"evaluate.{function}", settings, fits=fits)
                 yield Task(kind, metrics, cells, scenario, estimator)
             statements = config.bounds.statements
-            if statements != []:
+            # The theory is of clean, labelled rows.
+            if statements != [] and not changes:
                 settings = {
                     "method": estimator.method,
                     "options": estimator.defaults | estimator.options,
@@ -196,10 +199,11 @@ def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Sce
         settings = {name: value for name, value in reading.items() if name != "bundled"}
         whole["test"] = make.recipe("generate.test_set", settings, apart, table=table)
         yield Task("test", whole["test"], ONE_CELL, scenario)
-    data = make.recipe("generate.splits", {"seed": make.seed}, table=table)
+    further = {"unlabelled": rows} if (rows := scenario.changes.get("unlabelled")) else {}
+    data = make.recipe("generate.splits", {"seed": make.seed} | further, table=table)
     yield Task("data", data, cells, scenario)
     for estimator in scenario.population.estimators:
-        settings = {"preparation": config.table.preparation() | _inputs(estimator)}
+        settings = {"preparation": config.table.preparation() | _inputs(estimator)} | _changes(scenario, estimator)
         fits = make.fits("fit.table", estimator, settings, {}, data=data)
         yield Task("fits", fits, cells, scenario, estimator)
         final = make.fits("fit.final", estimator, settings | {"seed": make.seed}, {}, **whole)
@@ -210,10 +214,18 @@ def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Sce
             yield Task("added", own, cells, scenario, estimator)
     if config.reference:
         first: Cells = dict.fromkeys(range(min(config.seeds, _REFERENCE_SPLITS)), frozenset(scenario.sizes[-1:]))
-        yield Task("reference", make.recipe("fit.reference", {}, data=data), first, scenario)
+        yield Task("reference", make.recipe("fit.reference", _changes(scenario, None), data=data), first, scenario)
     if config.table.network:
         settings = {"seed": make.seed, "network": config.table.network_settings()}
         yield Task("edges", make.recipe("fit.network", settings, table=table), ONE_CELL, scenario)
+
+
+def _changes(scenario: Scenario, estimator: Estimator | None) -> dict[str, Any]:
+    """Return the changes that reach an estimator. With none, its fits are those of the clean study."""
+    changes = {name.removeprefix("corrupt_"): value for name, value in scenario.changes.items() if value}
+    if not (estimator and (estimator.options.get("semi_supervised") if estimator.built_in else not estimator.command)):
+        changes.pop("unlabelled", None)
+    return {"changes": changes} if changes else {}
 
 
 def _inputs(estimator: Estimator) -> dict[str, bool]:

@@ -48,7 +48,14 @@ def find_sources(tasks: "list[Task]", store: Store) -> list[Source]:
 def estimator_infos(estimators: list[Estimator]) -> list[EstimatorInfo]:
     return [
         EstimatorInfo(
-            x.label, x.method, x.approach, x.penalty.form, x.written_penalty, x.options, key=x.key, swept=x.swept
+            x.label,
+            x.method,
+            x.approach,
+            x.penalty.form,
+            x.written_penalty,
+            x.options | x.formulas,
+            key=x.key,
+            swept=x.swept,
         )
         for x in estimators
     ]

@@ -67,7 +67,7 @@ class Gathered:
         study, results = self.study, self._shared
         if study.simulated:
             return _simulation(results, study, self.sources, self.reader)
-        if "table" not in study.swept:
+        if not study.in_parts:
             return _table(results, study, study.populations[0], self.sources, self.reader)
         parts: dict[str, StudyResults] = {}
         for name in (table.name for table in study.populations):
@@ -76,23 +76,40 @@ class Gathered:
             parts[name] = pickle.loads((kept := handover / f"{name}.pickle").read_bytes())
             kept.unlink()
             shutil.move(handover / name, staging / name)
-        metrics = pd.concat([part.metrics for part in parts.values()], ignore_index=True)
-        metrics.insert(len(SCENARIO), "table", [name for name, part in parts.items() for _ in part.metrics.index])
+        metrics = pd.concat([part.metrics.assign(**part.setting) for part in parts.values()], ignore_index=True)
+        metrics = metrics[list(dict.fromkeys([*SCENARIO, *study.swept, *metrics]))]
         # Where no metric is named, one table with a rare class makes the error unfit for the study as a whole.
         metric = "auc" if any(part.metric == "auc" for part in parts.values()) else results.metric
         estimators = {info.label: info for part in reversed(parts.values()) for info in part.estimators}
         ordered = [estimators[info.label] for info in results.estimators]
         results = replace(results, metrics=metrics, metric=metric, parts=parts, estimators=ordered)
-        across = across_tables(means := table_means(results), [info.label for info in ordered], results.definitions)
+        if "table" not in study.swept:
+            return results
+        means, labels = table_means(results), [info.label for info in ordered]
+        changes = [name for name in study.swept if name != "table"]
+        each = means.groupby(changes) if changes else [((), means)]
+        across = pd.concat(
+            [
+                across_tables(own, labels, results.definitions).assign(**dict(zip(changes, key, strict=True)))
+                for key, own in each
+            ],
+            ignore_index=True,
+        )
         return replace(results, tables={"across_tables": across, "table_means": means})
 
     def write_table(self, name: str, handover: Path) -> None:
         """Write the files of one of several tables into ``handover``, and after them its results."""
         (table,) = (table for table in self.study.populations if table.name == name)
-        entry = self.study.resolved["table"][self.study.populations.index(table)]
-        alone = replace(self._shared, title=f"{self._shared.title}: {name}", swept=[], sizes=table.sizes)
-        alone = replace(alone, family=entry["family"] or entry["path"])
-        own = [source for source in self.sources if source.columns["table"] == name]
+        (columns,) = (scenario.columns for scenario in self.study.scenarios if scenario.population is table)
+        alone = replace(
+            self._shared,
+            title=f"{self._shared.title}: {name}",
+            swept=[],
+            sizes=table.sizes,
+            family=table.family,
+            setting={name: columns[name] for name in self.study.swept},
+        )
+        own = [source for source in self.sources if source.columns == columns]
         write_study(part := _table(alone, self.study, table, own, self.reader), handover / name)
         (handover / f"{name}.pickle").write_bytes(pickle.dumps(replace(part, provenance={}, files={})))
 
@@ -125,16 +142,19 @@ def _table(
     metrics = metrics_table(sources, study, table.X.shape[1])
     _refuse_total_failure(metrics, sources)
     metric = study.metric if config["metric"] else default_metric(table)
-    return with_table(replace(results, metrics=metrics, metric=metric), table, sources, reader, config)
+    changes = {name: value for name, value in population.setting.items() if name != "table" and value}
+    return with_table(replace(results, metrics=metrics, metric=metric, params=changes), table, sources, reader, config)
 
 
 def _shared_traits(sources: list[Source]) -> ModelTraits:
-    """Return what all the models declare. The theory needs two classes, and test rows like the training rows."""
+    """Return what all the models declare. The theory needs two classes, light tails, and clean rows."""
     data = {source.recipe.settings["path"]: source.recipe for source in sources if source.kind == "data"}
     each = [asdict(traits_of(load(path))) for path in data]
     shared = ModelTraits(**{name: value for name, value in each[0].items() if all(o[name] == value for o in each)})
     settings = [source.recipe.settings for source in sources]
-    beyond = any("shift" in given or "classes" in given.get("params", ()) for given in settings)
+    beyond = any(
+        {"shift", "changes"} & {*given} or {"classes", "df"} & {*given.get("params", ())} for given in settings
+    )
     return replace(shared, theory=None) if beyond else shared
 
 

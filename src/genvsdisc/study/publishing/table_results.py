@@ -43,6 +43,7 @@ def with_table(
     results: StudyResults, table: Table, sources: list[Source], reader: CellReader, config: dict[str, Any]
 ) -> StudyResults:
     """Add the verdict and all that goes with it. ``config`` is the study's, with its ranges written out."""
+    whole, table = table, replace(table, unlabelled=None)
     fits = _StoredFits(sources, reader, config["train_size"], config["seeds"], len(table.y))
     labels, sizes = [info.label for info in results.estimators], config["train_size"]
     results = replace(
@@ -71,9 +72,13 @@ def with_table(
     coefficients = {label: fits.differences(label, sizes[-1]) for label in labels}
     differences = what_differs(table, coefficients, edges, selecting, positive)
     tests = [Table.from_record(reader.record(source.recipe, 0, 0)) for source in sources if source.kind == "test"]
-    found = verdict(results, table, models, fits.trees)
+    found = verdict(results, whole, models, fits.trees)
     found["differences"], found["networks_differ"] = differences.notes, differences.networks_differ
     found["warnings"] = [*confounding(table), *found["warnings"], *differences.warnings]
+    if {"corrupt_flip", "corrupt_outliers"} & results.params.keys():
+        found["warnings"].insert(
+            0, "The study corrupts the training rows, the final models' too. Do not predict with those."
+        )
     correction, seen = corrected(table)
     reading = {name: config["table"][name] for name in CARRIED if config["table"].get(name) is not None}
     about = describe_models(table, seen, reading, found, models)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import struct
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model, as_declared
 from genvsdisc.models.sampling import Draws, FreshRows
 from genvsdisc.settings.errors import InputError
+from genvsdisc.study.stages.changes import corrupted, unlabelled_rows
 
 if TYPE_CHECKING:
     from genvsdisc.study.cache.key import Recipe
@@ -78,7 +80,7 @@ def _draws(data: "Recipe", seed: int) -> Draws:
 
 
 def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Sample]]:
-    """Yield the samples of the ``data`` upstream of a recipe: those kept on disk if there are any, else redrawn."""
+    """Yield the samples of the ``data`` upstream of a recipe: kept on disk or redrawn, and changed as it says."""
     data, kept = recipe.upstream["data"], recipe.shortcuts.get("samples")
     for n in sizes:
         if kept:
@@ -94,4 +96,7 @@ def samples(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader")
                 "drawn. A model must take all its randomness from rng, and list under `depends` the files that its "
                 "programs read. If this one does, draw afresh with --config recompute=generate."
             )
-        yield n, sample
+        changes, stream = recipe.settings.get("changes", {}), stream_of(data, seed)
+        if rows := changes.get("unlabelled"):
+            sample = replace(sample, unlabelled=unlabelled_rows(model_of(data, seed), rows, stream))
+        yield n, corrupted(sample, changes, stream)

@@ -24,7 +24,7 @@ def simulated_metrics(fits: "Recipe", seed: int) -> Callable[[dict[str, Any]], d
     """Return the function that turns one of this seed's stored fits into its row of metrics.csv."""
     model, fresh, settings = model_of(fits.upstream["data"], seed), _test_rows(fits, seed), fits.settings
     shared = {"bayes_error": nan if fresh.model.bayes_rule is None else rule_error(fresh.model.bayes_rule, fresh)[0]}
-    if "shift" not in settings:
+    if not {"shift", "changes"} & settings.keys():
         limit = limit_error(model, settings["path"], Penalty(**settings["penalty"]), settings["options"])
         shared |= {} if limit is None else {"limit_error": limit}
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from genvsdisc.core.arrays import Ints
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.preparation import split
@@ -32,8 +34,17 @@ def stream_of(data: "Recipe", seed: int) -> list[int]:
 @lru_cache(maxsize=1)
 def draw_split(data: "Recipe", seed: int, n: int, reader: "CellReader") -> tuple[Ints, Ints, int]:
     """Return a split's training rows and test rows, and a checksum. The last is kept for the job's other estimators."""
-    train, test = split(table_of(data, reader).sample(), n, stream_of(data, seed))
+    table = table_of(data, reader)
+    train, test = split(table.sample(), n, stream_of(data, seed))
+    if further := data.settings.get("unlabelled"):
+        test = split(table.sample(), n + further, stream_of(data, seed))[1]
     return train, test, zlib.crc32(train.astype("<i8").tobytes())
+
+
+def training_rows(table: Table, train: Ints, test: Ints) -> Table:
+    """Return a split's training rows. Any rows that neither train nor test go with them, without their classes."""
+    others = np.flatnonzero(np.bincount(np.concatenate([train, test]), minlength=len(table.y)) == 0)
+    return table.rows(train).with_unlabelled(table.rows(others)) if len(others) else table.rows(train)
 
 
 def splits(data: "Recipe", seed: int, sizes: list[int], reader: "CellReader") -> Iterator[tuple[int, Ints, Ints]]:

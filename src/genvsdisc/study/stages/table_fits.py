@@ -1,6 +1,7 @@
 """Fit a table's training rows, and keep the decisions on the others."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from genvsdisc.core.lazy import load
 from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.held_out import auc
 from genvsdisc.rules import Rule, checked_decision, class_scores
+from genvsdisc.study.stages.changes import corrupted
 from genvsdisc.study.stages.fitting import run_method, scalar_details
 from genvsdisc.tables.correction import Correction, correct
 from genvsdisc.tables.preparation import Preparation, prepare
@@ -20,10 +22,15 @@ Finish = Callable[[Fit, Correction, Preparation], dict[str, Any]]
 
 def fit_rows(settings: dict[str, Any], train: Table, stream: list[int], finish: Finish) -> dict[str, Any]:
     """Return the record of one fit. All that is learnt comes from ``train``."""
-    correction, sample = correct(train)
+    changes = settings.get("changes", {})
+    further = train.unlabelled if "adapter" in settings or settings["options"].get("semi_supervised") else None
+    correction, sample = correct(corrupted(replace(train, unlabelled=further), changes, stream))
     wanted = settings["preparation"] | ({"raw": True} if _needs_counts(settings) else {})
     prepared = prepare(sample, moderate=train.moderated, **wanted)
-    record = run_method(settings, prepared.sample, stream, lambda fit: finish(fit, correction, prepared))
+    sample = prepared.sample
+    if further:
+        sample = replace(sample, unlabelled=prepared.transform(correction.apply(further.X, further.covariates)))
+    record = run_method(settings, sample, stream, lambda fit: finish(fit, correction, prepared))
     if record["status"] == "failed" and "negative" in record["message"].lower() and prepared.centre.any():
         record["message"] += " The features were standardised: for their own values, set standardize: false in table."
     return record

@@ -1,0 +1,72 @@
+"""The forecast of the learning curve: its constants from the development pilots, and its record on the others.
+
+The truth is the same estimator, fitted and calibrated on two or four times the pilot's rows.
+"""
+
+import numpy as np
+import pandas as pd
+
+from genvsdisc.analysis.verdict import forecast
+from genvsdisc.core.metrics import DEFAULT_MARGIN
+
+
+def _with_truth(pilots: pd.DataFrame) -> pd.DataFrame:
+    return pilots.dropna(subset=["curve", "truth 2", "truth 4"])
+
+
+def fit_constants(pilots: pd.DataFrame) -> tuple[float, float]:
+    """Least squares of the gain in true AUC on the optimism, at both growths."""
+    optimism = np.clip([curve.optimism for curve in pilots["curve"]], 0, forecast.MOST_OPTIMISM)
+    truths = {growth: np.array([own["auc"] for own in pilots[f"truth {growth}"]]) for growth in (1, 2, 4)}
+    design = np.vstack([np.outer(optimism, [1, -1 / growth]) for growth in (2, 4)])
+    limit, decay = np.linalg.lstsq(design, np.concatenate([truths[growth] - truths[1] for growth in (2, 4)]))[0]
+    return round(float(limit), 2), round(float(decay), 2)
+
+
+def record(pilots: pd.DataFrame) -> dict[str, float]:
+    def forecast_of(metric: str, growth: int) -> np.ndarray:
+        return np.array([list(curve.at(metric, growth).values()) for curve in pilots["curve"]]).T
+
+    def truth(metric: str, growth: int) -> np.ndarray:
+        return np.array([own[metric] for own in pilots[f"truth {growth}"]])
+
+    now, ahead = np.array([curve.scores["auc"]["estimate"] for curve in pilots["curve"]]), forecast_of("auc", 4)[0]
+    gain = truth("auc", 4) - truth("auc", 1)
+    found = {
+        "pilots": len(pilots),
+        "RMS error of the AUC": np.sqrt(np.mean((ahead - truth("auc", 4)) ** 2)),
+        "over that of no change": np.linalg.norm(ahead - truth("auc", 4)) / np.linalg.norm(now - truth("auc", 4)),
+        "the same for the gain": np.linalg.norm(ahead - now - gain) / np.linalg.norm(gain),
+        "said to have levelled off": np.mean(level := ahead - now < DEFAULT_MARGIN),
+        "of these, truly gain under 0.01": np.mean(gain[level] < DEFAULT_MARGIN),
+        "of these, mean gain": np.mean(gain[level]),
+    }
+    for metric, sign in (("auc", -1), ("error", 1)):
+        estimates, lows, highs = np.hstack([forecast_of(metric, growth) for growth in (2, 4)])
+        truths = np.concatenate([truth(metric, growth) for growth in (2, 4)])
+        found[f"covers {metric}"] = np.mean((lows <= truths) & (truths <= highs))
+        # With these as targets, --target names two and four times the rows.
+        found[f"{metric} at an even chance"] = np.mean(sign * truths <= sign * estimates)
+        found[f"{metric} all but certain"] = np.mean(truths >= lows if sign < 0 else truths <= highs)
+    return found
+
+
+def forecasts(halves: dict[str, pd.DataFrame]) -> bool:
+    constants = fit_constants(_with_truth(halves["development"]))
+    print(f"The development pilots give LIMIT, DECAY = {constants}.")
+    records = {
+        f"{half}{among}": record(_with_truth(own))
+        for half, pilots in halves.items()
+        for among, own in (("", pilots), (", recommended", pilots[pilots["recommended"]]))
+    }
+    print(pd.DataFrame(records).round(3).to_string())
+    judged = records["confirmation"]
+    return bool(
+        np.allclose(constants, (forecast.LIMIT, forecast.DECAY), atol=0.02)
+        and judged["over that of no change"] <= 0.8
+        and judged["the same for the gain"] <= 1
+        and all(
+            judged[f"covers {x}"] >= 0.9 and abs(judged[f"{x} at an even chance"] - 0.5) <= 0.1
+            for x in ("auc", "error")
+        )
+    )

@@ -36,6 +36,7 @@ studies:
   # Do the errors of estimation depend on n, p and s only through n / (s log p)?
   rates:
     title: Rates of estimation and support recovery
+    claims: [generative_l2_rate, generative_linf_rate, thresholding_repairs_l2]
     model: isotropic
     p: [64, 256, 1024]
     s: [4, 16]
@@ -49,6 +50,7 @@ studies:
   # The logistic rates set in far later than those above. Cell counts reach any n at no cost.
   rates_logistic:
     title: Rates of logistic regression at large n
+    claims: [discriminative_l2_rate, discriminative_linf_rate]
     model: bernoulli
     params: {effect: 0.5}
     p: [6, 10]
@@ -63,6 +65,7 @@ studies:
   # Burn-in as the paper defines it: the n from which a rate holds. Each coefficient is 0.5, whatever s is.
   burn_in:
     title: The n from which each rate holds
+    claims: [generative_rate_onset, discriminative_rate_onset]
     model: isotropic
     params: {distance: sqrt(s) / 2}
     p: 32
@@ -108,6 +111,7 @@ studies:
   # The paper's prediction is about the degree. One rho keeps the difference the same size on every graph.
   networks_degree:
     title: Differential networks as the degree grows
+    claims: [degree_networks]
     model: gmrf
     params: {graph: random, mean_degree: [1, 4, 12], rho: 0.17}
     p: 24

@@ -73,3 +73,33 @@ studies:
       - {path: corpus/promoters.csv.gz, label: label}
       - {path: corpus/sick.csv.gz, label: label}
       - {path: corpus/votes.csv.gz, label: label}
+
+  # Do 1,000 unlabelled rows help on documents, and on other tables?
+  unlabelled_documents: &unlabelled
+    title: Unlabelled rows on documents
+    metric: error
+    train_size: [20, 80, 320]
+    unlabelled: 1000
+    seeds: 10
+    estimators:
+      naive Bayes: {method: naive_bayes, options: {families: multinomial}}
+      naive Bayes with EM: {method: naive_bayes, options: {families: multinomial, semi_supervised: true}}
+      ridge logistic: *ridge
+    table:
+      - {path: corpus/sms_spam.csv.gz, label: label, text: text}
+      - {path: corpus/news_atheism_religion.csv.gz, label: label, text: text, family: 20newsgroups}
+      - {path: corpus/news_x_graphics.csv.gz, label: label, text: text, family: 20newsgroups}
+
+  unlabelled_tables:
+    <<: *unlabelled
+    title: Unlabelled rows on three tables
+    estimators:
+      naive Bayes: *bayes
+      naive Bayes with EM: {method: naive_bayes, options: {semi_supervised: true}}
+      LDA: {method: lda, penalty: cv}
+      LDA with EM: {method: lda, penalty: cv, options: {semi_supervised: true}}
+      ridge logistic: *ridge
+    table:
+      - {path: corpus/banknote.csv.gz, label: label}
+      - {path: corpus/cell_segmentation.csv.gz, label: label}
+      - {path: corpus/credit_spain.csv.gz, label: label}

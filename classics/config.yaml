@@ -168,3 +168,61 @@ studies:
       pseudolikelihood: {method: pseudolikelihood, penalty: {oracle: l2_error}}
       logistic: {method: logistic, penalty: {oracle: l2_error}}
       kliep: {method: kliep, penalty: {oracle: l2_error}}
+
+  # Where the generative model is wrong. In each of these four, the question is how the setting moves the n from which
+  # ridge logistic regression is ahead of naive Bayes, and of LDA. Without it, LDA is right and naive Bayes is wrong.
+  heavy_tails: &wrong
+    title: Heavy tails, and where logistic regression overtakes
+    model: correlated
+    params: {rho: 0.1, df: [3, 5, 10, 100]}
+    p: 20
+    s: 5
+    n: {from: 8, to: 2048, factor: 2}
+    seeds: 40
+    bounds: *no-bounds
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      LDA: {method: lda, penalty: cv}
+      ridge logistic: {method: logistic, penalty: cv, options: {l1_ratio: 0}}
+
+  flipped_labels:
+    <<: *wrong
+    title: Flipped labels, and where logistic regression overtakes
+    params: {rho: 0.1}
+    corrupt: {flip: [0, 0.05, 0.1, 0.2]}
+
+  outliers:
+    <<: *wrong
+    title: Outliers, and where logistic regression overtakes
+    params: {rho: 0.1}
+    corrupt: {outliers: [0, 0.01, 0.05, 0.1]}
+
+  unequal_classes:
+    <<: *wrong
+    title: Unequal classes, and where logistic regression overtakes
+    params: {rho: 0.1, prior: [0.05, 0.1, 0.25, 0.5]}
+
+  # How many labelled rows are 1,000 unlabelled ones worth, when the model is right?
+  unlabelled_right: &unlabelled
+    title: Unlabelled rows when naive Bayes is right
+    model: isotropic
+    params: {distance: [2, 3]}
+    p: 10
+    s: 10
+    n: {from: 5, to: 640, factor: 2}
+    unlabelled: 1000
+    seeds: 30
+    bounds: *no-bounds
+    estimators:
+      naive Bayes: {method: naive_bayes}
+      naive Bayes with EM: {method: naive_bayes, options: {semi_supervised: true}}
+      LDA: {method: lda, penalty: cv}
+      LDA with EM: {method: lda, penalty: cv, options: {semi_supervised: true}}
+
+  # Do they do harm, when the features share a factor that naive Bayes can take for the classes?
+  unlabelled_wrong:
+    <<: *unlabelled
+    title: Unlabelled rows when naive Bayes is wrong
+    model: correlated
+    params: {rho: 0.3, mean_difference: [1, -1, 1, -1]}
+    s: 4

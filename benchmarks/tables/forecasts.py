@@ -7,20 +7,21 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.verdict import forecast
-from genvsdisc.core.metrics import DEFAULT_MARGIN
 
 
 def _with_truth(pilots: pd.DataFrame) -> pd.DataFrame:
     return pilots.dropna(subset=["curve", "truth 2", "truth 4"])
 
 
-def fit_constants(pilots: pd.DataFrame) -> tuple[float, float]:
-    """Least squares of the gain in true AUC on the optimism, at both growths."""
-    optimism = np.clip([curve.optimism for curve in pilots["curve"]], 0, forecast.MOST_OPTIMISM)
+def fit_constants(pilots: pd.DataFrame) -> tuple[float, ...]:
+    """Least squares at both growths, with equal weight on the error of the AUC and on that of the gain."""
+    auc, optimism, uncertainty = np.transpose([curve.predictors for curve in pilots["curve"]])
     truths = {growth: np.array([own["auc"] for own in pilots[f"truth {growth}"]]) for growth in (1, 2, 4)}
-    design = np.vstack([np.outer(optimism, [1, -1 / growth]) for growth in (2, 4)])
-    limit, decay = np.linalg.lstsq(design, np.concatenate([truths[growth] - truths[1] for growth in (2, 4)]))[0]
-    return round(float(limit), 2), round(float(decay), 2)
+    columns = np.column_stack([optimism, -uncertainty * auc, uncertainty])
+    design = np.vstack([columns * (1 - 1 / growth) for growth in (2, 4)])
+    gains = np.concatenate([truths[growth] - (auc + truths[1]) / 2 for growth in (2, 4)])
+    of_optimism, of_way, product = np.linalg.lstsq(design, gains)[0]
+    return tuple(np.round([of_optimism, of_way, product / of_way], 2).tolist())
 
 
 def record(pilots: pd.DataFrame) -> dict[str, float]:
@@ -37,13 +38,17 @@ def record(pilots: pd.DataFrame) -> dict[str, float]:
         "RMS error of the AUC": np.sqrt(np.mean((ahead - truth("auc", 4)) ** 2)),
         "over that of no change": np.linalg.norm(ahead - truth("auc", 4)) / np.linalg.norm(now - truth("auc", 4)),
         "the same for the gain": np.linalg.norm(ahead - now - gain) / np.linalg.norm(gain),
-        "said to have levelled off": np.mean(level := ahead - now < DEFAULT_MARGIN),
-        "of these, truly gain under 0.01": np.mean(gain[level] < DEFAULT_MARGIN),
+        "said to have levelled off": np.mean(
+            level := np.array([curve.levelled_off("auc") for curve in pilots["curve"]])
+        ),
+        "of these, truly gain under 0.01": np.mean(gain[level] < forecast.LITTLE_GAIN),
         "of these, mean gain": np.mean(gain[level]),
     }
     for metric, sign in (("auc", -1), ("error", 1)):
-        estimates, lows, highs = np.hstack([forecast_of(metric, growth) for growth in (2, 4)])
-        truths = np.concatenate([truth(metric, growth) for growth in (2, 4)])
+        # The error is forecast only where the verdict goes by it.
+        printed = (pilots["metric"] == "error").to_numpy() | (metric == "auc")
+        estimates, lows, highs = np.hstack([forecast_of(metric, growth)[:, printed] for growth in (2, 4)])
+        truths = np.concatenate([truth(metric, growth)[printed] for growth in (2, 4)])
         found[f"covers {metric}"] = np.mean((lows <= truths) & (truths <= highs))
         # With these as targets, --target names two and four times the rows.
         found[f"{metric} at an even chance"] = np.mean(sign * truths <= sign * estimates)
@@ -53,7 +58,7 @@ def record(pilots: pd.DataFrame) -> dict[str, float]:
 
 def forecasts(halves: dict[str, pd.DataFrame]) -> bool:
     constants = fit_constants(_with_truth(halves["development"]))
-    print(f"The development pilots give LIMIT, DECAY = {constants}.")
+    print(f"The development pilots give OF_OPTIMISM, OF_WAY, USUAL_AUC = {constants}.")
     records = {
         f"{half}{among}": record(_with_truth(own))
         for half, pilots in halves.items()
@@ -62,7 +67,7 @@ def forecasts(halves: dict[str, pd.DataFrame]) -> bool:
     print(pd.DataFrame(records).round(3).to_string())
     judged = records["confirmation"]
     return bool(
-        np.allclose(constants, (forecast.LIMIT, forecast.DECAY), atol=0.02)
+        np.allclose(constants, (forecast.OF_OPTIMISM, forecast.OF_WAY, forecast.USUAL_AUC), atol=0.02)
         and judged["over that of no change"] <= 0.8
         and judged["the same for the gain"] <= 1
         and all(

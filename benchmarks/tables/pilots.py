@@ -143,7 +143,8 @@ def check(data: Path, cores: int, **runs: int) -> bool:
 
 
 def promises(halves: dict[str, pd.DataFrame]) -> bool:
-    passed = True
+    """Print both halves, and judge by the confirmation tables."""
+    passed = {}
     for half, pilots in halves.items():
         done, spoken = pilots[~pilots["refused"]], pilots[pilots["recommended"]]
         few = spoken[spoken["events"] < 15]
@@ -164,10 +165,14 @@ def promises(halves: dict[str, pd.DataFrame]) -> bool:
         }
         print((table := pd.DataFrame(columns, scores)).round(3).to_string())
         print(spoken.groupby("table")["covers metric"].agg(["size", "mean"]).round(2).T.to_string(), flush=True)
-        passed &= done["worse_than_shares"].mean() <= 0.01 and done["gain_over_ridge"].mean() >= 0
-        passed &= table.loc["metric", "covers"] >= 0.93 and not table.loc["metric", "covers, under 15 events"] < 0.9
-        passed &= table.loc[["sensitivity", "specificity"], "covers"].min() >= 0.92
-    return bool(passed)
+        passed[half] = (
+            done["worse_than_shares"].mean() <= 0.01
+            and done["gain_over_ridge"].mean() >= 0
+            and table.loc["metric", "covers"] >= 0.93
+            and not table.loc["metric", "covers, under 15 events"] < 0.9
+            and table.loc[["sensitivity", "specificity"], "covers"].min() >= 0.92
+        )
+    return bool(passed["confirmation"])
 
 
 def blanks(data: Path, runs: int = 10) -> bool:

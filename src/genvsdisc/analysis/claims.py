@@ -26,6 +26,14 @@ CLAIMS = {
     "degree_networks": "A higher degree d costs the generative fit more than the discriminative one.",
     "wrong_model_overtaken": "A wrong generative model is overtaken as n grows.",
 }
+# The figure that decides each claim.
+FIGURES = {
+    **dict.fromkeys(CLAIMS, "l2_error"),
+    **dict.fromkeys(("generative_always_better", "wrong_model_overtaken"), "paired_error"),
+    **dict.fromkeys(("generative_burn_in", "discriminative_burn_in"), "error"),
+    **{claim: "linf_error" for claim in CLAIMS if "linf" in claim},
+    **{claim: "paired_relative_l2_error" for claim in CLAIMS if "networks" in claim},
+}
 
 # The share of seeds in which a premise has to hold, from some n onwards, for it to have begun there.
 BEGUN = 0.9
@@ -48,11 +56,12 @@ MET = ("held", "violated")
 
 
 class Evidence(TypedDict):
-    """What one study says of one claim, as in headline.json. The index adds the study's name."""
+    """What one study says of one claim, as in headline.json, with the figure that shows it."""
 
     claim: str
     verdict: str
     evidence: str
+    figure: NotRequired[str]
     study: NotRequired[str]
 
 

@@ -90,6 +90,8 @@ def tally(winners: pd.Series, sides: Sequence[str]) -> str:
     counts, total = winners.value_counts(), len(winners)
     every = {1: "the one point", 2: "both points"}.get(total, f"all {total:,} points")
     if counts.empty:
+        if len(sides) > 2:
+            return f"none of {listed(sides, 4)} clearly beats all the others, at {every} studied"
         return f"between {listed(sides, 4)} it is too close to call, at {every} studied"
     (leader, most), *others = counts.items()
     where = f"{every if most == total else f'{most:,} of the {total:,} points'} studied"

@@ -1,6 +1,8 @@
 """The one record of an estimator, from a job's description to the page. It loads no NumPy, so a plan can make it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any
 
 from genvsdisc.methods.declaration import Traits
@@ -39,6 +41,16 @@ class EstimatorInfo:
     @property
     def unpenalised(self) -> bool:
         return self.penalty in (0, {"rate": 0}, {"per_row": 0})
+
+
+def semi_supervised_pairs(estimators: Sequence[EstimatorInfo]) -> list[tuple[str, str]]:
+    """Return each estimator that learns from unlabelled rows, with the one that differs from it only in that."""
+    return [
+        (a.label, b.label)
+        for a, b in permutations(estimators, 2)
+        if (a.method, a.penalty, a.options) == (b.method, b.penalty, b.options | {"semi_supervised": True})
+        and a.options != b.options
+    ]
 
 
 def swept_options(estimators: list[EstimatorInfo]) -> dict[str, dict[str, Any]]:

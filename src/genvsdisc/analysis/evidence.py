@@ -15,7 +15,7 @@ import pandas as pd
 
 from genvsdisc.analysis.claims import Evidence, weigh
 from genvsdisc.analysis.contests import tally
-from genvsdisc.analysis.curves import ALPHA, Scenario, interval, mean_test, moments, resampled_curves
+from genvsdisc.analysis.curves import Scenario, interval, moments, resampled_curves
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.findings import Finding, grouped_apart_from, settling
 from genvsdisc.analysis.study import Analysis
@@ -27,6 +27,7 @@ from genvsdisc.models.graphs import graph_edges
 from genvsdisc.tables.words import counted
 
 FIGURE2_PENALTY = {"rate": 1}
+FEWEST_SIZES = 3
 # Logistic regression has an excess error of the order of p / rows, which this many times over must fit under the gap
 # between the two limits before a generative lead can count against "eventually".
 ROOM_TO_OVERTAKE = 20
@@ -108,31 +109,19 @@ def _wins_everywhere(claim: str, where: str, winners: pd.Series, pair: list[str]
 
 
 def always_better(analysis: Analysis) -> Iterator[Evidence]:
-    """Test each point by itself and on one side: a claim that needs all of them takes no allowance for their number."""
-    infos, alpha = analysis.results.estimators, 2 * ALPHA / analysis.results.looks
+    infos = analysis.results.estimators
     for a, b in product(filter(_is_thresholded, infos), filter(_is_lasso, infos)):
         # Estimators tuned in different ways say little about the approaches.
         if a.form != b.form:
             continue
         alike = a.penalty == b.penalty and (a.penalty == FIGURE2_PENALTY or a.form in ("cv", "oracle"))
         objection = None if alike else "the paper gives both √(log p / n), or tunes both"
-        highs = {
-            (scenario.index, n): high
-            for scenario in analysis.scenarios
-            for n, high in zip(
-                scenario.sizes, mean_test(scenario, "error", a.label, b.label).interval(alpha)[1], strict=True
-            )
-        }
         points = analysis.duel(a.label, b.label)
         for even, rows in points.groupby(points["scenario"].isin(balanced(analysis))):
-            ahead = [highs[row.scenario, row.n] < 0 for row in rows.itertuples()]
-            text = (
-                f"The mean error of {a.label} is below that of {b.label} at {(rows['difference'] < 0).sum()} of "
-                f"{len(rows)} points, and significantly so at {sum(ahead)} when each is tested by itself. With "
-                f"intervals that hold for all points at once, {tally(rows['winner'], [a.label, b.label])}."
-            )
             why_not = objection if even else "the paper's classes are equally likely"
-            yield weigh("generative_always_better", text, ahead, rows["winner"] == b.label, why_not)
+            if rows["n"].nunique() < FEWEST_SIZES and not (rows["winner"] == b.label).any():
+                why_not = why_not or f"a claim about every size needs at least {FEWEST_SIZES} sizes"
+            yield _wins_everywhere("generative_always_better", "In error", rows["winner"], [a.label, b.label], why_not)
 
 
 def thresholding(analysis: Analysis) -> Iterator[Evidence]:
@@ -341,7 +330,9 @@ def density(analysis: Analysis) -> Iterator[Evidence]:
             if len(rows := rows[rows["scenario"].isin(scenarios)]):
                 winners = set(rows["winner"].dropna())
                 tuning = "at the best penalties, which only a simulation knows" if a in by_oracle else "cross-validated"
-                text = f"The networks are {kind}, and both fits are {tuning}." + "".join(
+                decided = rows.dropna(subset="winner")["metric"].unique()
+                only = f"This holds only in the {analysis.name(decided[0])}. " if len(decided) == 1 else ""
+                text = f"{only}The networks are {kind}, and both fits are {tuning}." + "".join(
                     f" In {analysis.name(metric)}, {tally(own, [a, b])}."
                     for metric, own in rows.groupby("metric")["winner"]
                 )

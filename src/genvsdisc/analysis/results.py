@@ -24,6 +24,18 @@ class Network:
 
 
 @dataclass(frozen=True)
+class TableColumns:
+    """What a table's methods paragraph must know: its numbers of features and missing values, and of what kind."""
+
+    numeric: int
+    categorical: int
+    missing: int
+    moderated_scale: bool
+    subjects: str | None
+    copies: bool
+
+
+@dataclass(frozen=True)
 class StudyResults:
     """One study's numbers.
 
@@ -45,6 +57,7 @@ class StudyResults:
     row_noise : for a table, what ``split_scenarios`` needs to give intervals that are about new rows.
     added : the metrics that the study asked for, beside the usual ones.
     looks : how often the results could be looked at while seeds were added; the intervals allow for that.
+    defaults, meanings : the models' default settings; and what the models and their settings mean, by name.
     sizes, calibrated, family : for one of several tables, the rows of each size as the config writes it; the means of
         the calibrated rules by ``n`` and ``estimator``; and the name that related tables share.
     setting : for one of several tables, its values in the study's swept columns.
@@ -73,6 +86,9 @@ class StudyResults:
     row_noise: RowNoise = field(default_factory=RowNoise)
     added: list[Metric] = field(default_factory=list)
     looks: int = 1
+    defaults: dict[str, Any] = field(default_factory=dict)
+    meanings: dict[str, str] = field(default_factory=dict)
+    columns: TableColumns | None = None
     sizes: dict[float, int] = field(default_factory=dict)
     calibrated: pd.DataFrame | None = None
     family: str = ""

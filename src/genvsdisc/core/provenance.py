@@ -79,6 +79,7 @@ class Provenance(TypedDict, total=False):
     git: Commit
     package_git: Commit
     directory: str
+    program: list[str]
     overrides: dict[str, Any]
     config_files: list[str]
     config: dict[str, Any]

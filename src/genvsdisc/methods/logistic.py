@@ -31,7 +31,7 @@ _SEPARATED = "the classes are separable, so the unpenalised coefficients are inf
 def _traits(options: Options) -> Traits:
     linear = options["features"] == "linear"
     return Traits(
-        "linear" if linear else "quadratic", correlation=True, sparse=options["l1_ratio"] > 0, sparse_rows=linear
+        "linear" if linear else "quadratic", correlation=True, sparse=options["l1_ratio"] != 0, sparse_rows=linear
     )
 
 
@@ -55,12 +55,12 @@ def fit(
 
     Parameters
     ----------
-    l1_ratio : 1 is the lasso and 0 is ridge.
+    l1_ratio : the penalty's mix: 1 is the lasso and 0 is ridge.
     features : ``quadratic`` regresses two classes on the products x_j x_k, and estimates Θ₁ − Θ₀.
         ``polynomial`` regresses any number of classes on the features and their products.
     standardize : divide each feature by its standard deviation first, and centre it for ``polynomial``. The fit is
         returned in the original units.
-    tol : the largest KKT residual accepted.
+    tol : the solver's tolerance, as the largest KKT residual accepted.
     """
     if features == "quadratic" and sample.classes != 2:
         raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")

@@ -12,15 +12,21 @@ from genvsdisc.settings.errors import InputError, suggest
 
 
 class Correlated(GaussianModel):
-    """N(∓Σw/2, Σ) with unit variances, where w is constant on the first s coordinates.
+    """Normal classes that share correlated features of variance 1, and whose best rule uses s of the p features.
+
+    They are N(∓Σw/2, Σ), where w is constant on the first s coordinates.
 
     Parameters
     ----------
-    rho : the correlation of any two features (``equal``), or of neighbours, falling as rho^|j − k| (``chain``).
-    distance : the Mahalanobis distance between the means, so the Bayes error does not depend on rho.
-    classes, truth_seed, df : as in ``Isotropic``.
-    coefficients, mean_difference : the leading entries of w, or else of μ₁ − μ₀ = Σw, in place of ``distance``. The
-        rest are zero, and s counts those that are not. Two classes only.
+    rho : the correlation between two features.
+    structure : which features have that correlation: all pairs (``equal``), or neighbours, from which it falls as
+        rho^|j − k| (``chain``).
+    distance : the size of the signal: the Mahalanobis distance between the class means.
+    classes : the number of classes.
+    truth_seed : the seed from which the s features, and the size of each one's coefficient, are drawn at random.
+    df : the degrees of freedom of heavy tails: the classes are multivariate t, with the same covariance.
+    coefficients : the best rule's leading coefficients, in place of ``distance``. The rest are zero.
+    mean_difference : the leading differences of the class means, in place of ``distance``. The rest are zero.
 
     Attributes
     ----------

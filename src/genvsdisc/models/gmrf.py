@@ -17,17 +17,21 @@ SMALLEST_EIGENVALUE = 1e-10
 
 
 class GMRF(GaussianModel):
-    """N(0, Θ⁻¹) with Θ = I + rho·A + dense_strength·UUᵀ, where the classes differ in s edges of A.
+    """Gaussian networks (Markov random fields) on p features with means of zero, which differ in s edges.
+
+    They are N(0, Θ⁻¹) with Θ = I + rho·A + dense_strength·UUᵀ. A is the graph, and U has random orthonormal columns.
 
     Parameters
     ----------
-    graph : the adjacency A of class 0.
-    rho : the precision on each edge. None is a strong coupling that suits the graph: 0.48 on a chain, 0.24 on a grid.
-    edge_factor : what class 1 multiplies the s changed edges by; −1 flips their sign and 0 removes them.
-    dense_rank, dense_strength : the part that both classes share; U has ``dense_rank`` random orthonormal columns.
-    hub_size : nodes in each star of a ``hub`` graph.
-    mean_degree : of a ``random`` graph.
-    graph_seed : for U and the ``random`` graph, which stay the same for every seed of a study.
+    graph : the shape of the first class's network.
+    rho : the strength of each edge, as an entry of the precision matrix. By default it is a strong one that suits the
+        graph: 0.48 on a chain, 0.24 on a grid.
+    edge_factor : what the second class multiplies the s changed edges by; −1 flips their sign and 0 removes them.
+    dense_rank : the rank of a dense part that both networks share. At 0 the networks are sparse.
+    dense_strength : the size of the dense part, as its eigenvalues.
+    hub_size : the number of nodes in each star of a ``hub`` graph.
+    mean_degree : the mean number of a node's neighbours in a ``random`` graph.
+    graph_seed : the seed of the dense part and of a ``random`` graph, which stay the same throughout a study.
 
     Attributes
     ----------

@@ -20,18 +20,19 @@ _TRIAL_SWEEPS, _MOST_SWEEPS = 2**8, 2**14
 
 
 class Ising(Model):
-    """p(x) ∝ exp(Σ_{j<k} θ_jk x_j x_k) on ±1, where θ is ``coupling`` on a graph and the classes differ in s edges.
+    """Ising networks on p features that are −1 or 1, which differ in s edges.
 
-    ``difference`` is θ₀ − θ₁, the D of the log-odds c − xᵀDx/2, as for a Gaussian network. Every draw is exact.
+    They have p(x) ∝ exp(Σ_{j<k} θ_jk x_j x_k). ``difference`` is θ₀ − θ₁, the D of the log-odds c − xᵀDx/2, as for a
+    Gaussian network. Every draw is exact.
 
     Parameters
     ----------
-    graph : the edges of class 0.
-    coupling : θ on each edge. A positive one makes neighbours agree.
-    edge_factor : what class 1 multiplies the s changed edges by; −1 flips their sign and 0 removes them.
-    hub_size : nodes in each star of a ``hub`` graph.
-    mean_degree : of a ``random`` graph.
-    graph_seed : for the ``random`` graph, which stays the same for every seed of a study.
+    graph : the shape of the first class's network.
+    coupling : the strength of each edge. A positive one makes neighbours agree.
+    edge_factor : what the second class multiplies the s changed edges by; −1 flips their sign and 0 removes them.
+    hub_size : the number of nodes in each star of a ``hub`` graph.
+    mean_degree : the mean number of a node's neighbours in a ``random`` graph.
+    graph_seed : the seed of a ``random`` graph, which stays the same throughout a study.
 
     Attributes
     ----------

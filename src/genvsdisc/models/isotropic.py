@@ -9,13 +9,17 @@ from genvsdisc.rules import LinearRule
 
 
 class Isotropic(GaussianModel):
-    """N(centre ∓ v, I), where v is constant on the first s coordinates and the means lie ``distance`` apart.
+    """Normal classes with independent features of variance 1, whose means differ equally in s of the p features.
+
+    They are N(centre ∓ v, I), where v is constant on the first s coordinates.
 
     Parameters
     ----------
-    classes : beyond two, each class is raised on its share of the s coordinates, and all lie equally far apart.
-    truth_seed : draws the s coordinates, and the size of v on each, at random.
-    df : makes the classes multivariate t with these degrees of freedom, and the same covariance.
+    distance : the size of the signal: the distance between the class means, in standard deviations.
+    centre : the mean of every feature, midway between the classes.
+    classes : the number of classes. Beyond two, each is raised on its share of the s features.
+    truth_seed : the seed from which the s features, and the size of each one's difference, are drawn at random.
+    df : the degrees of freedom of heavy tails: the classes are multivariate t, with the same covariance.
     """
 
     statistics = "means"

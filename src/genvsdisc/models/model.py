@@ -38,7 +38,7 @@ class Model:
     s : int
         In how many of them, or of their edges, the classes differ.
     prior : float
-        The probability of class 1 of two.
+        The second class's share of the rows.
     classes : int or None
         The number of classes.
 
@@ -134,7 +134,7 @@ class GaussianModel(Model):
     s : int
         In how many of them, or of their edges, the classes differ.
     prior : float
-        The probability of class 1 of two.
+        The second class's share of the rows.
     classes : int or None
         The number of classes.
 

@@ -51,7 +51,13 @@ class ProductModel(Model):
 
 
 class Bernoulli(ProductModel):
-    """Features that are 0 or 1. A null feature is 1 with chance ``rate``; ``effect`` is a log odds ratio."""
+    """Classes with p independent features that are 0 or 1, of which s differ.
+
+    Parameters
+    ----------
+    effect : the size of the signal: the log odds ratio of each feature that differs.
+    rate : the chance that any other feature is 1.
+    """
 
     family = "bernoulli"
     statistics = "counts"
@@ -92,7 +98,13 @@ class Bernoulli(ProductModel):
 
 
 class Poisson(ProductModel):
-    """Counts. A null feature has mean ``rate``; ``effect`` is the log of a ratio of means."""
+    """Classes with p independent Poisson counts, of which s differ.
+
+    Parameters
+    ----------
+    effect : the size of the signal: the logarithm of the ratio of the means, for each feature that differs.
+    rate : the mean of any other feature.
+    """
 
     family = "poisson"
     statistics = "means"

@@ -42,7 +42,7 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
     ]
     claims = judged(
         [
-            piece | {"study": entry["name"], "link": f"{entry['link']}#{piece['claim']}"}
+            piece | {"study": entry["name"], "link": f"{entry['link']}#{piece['claim']}", "page": entry["link"]}
             for entry in entries
             for piece in entry["claims"]
         ]
@@ -69,6 +69,7 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
             for claim in claims
             if claim.claim in _QUESTIONS and claim.evidence and claim.evidence[0]["verdict"] == claim.verdict
         ],
+        bounds=any(entry.get("about_bounds") for entry in entries),
         simulated="simulation" in kinds,
         methods=_methods(kinds, bearing, made),
         rerun=run_command(made) if "config_files" in made else None,

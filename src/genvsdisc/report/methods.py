@@ -1,41 +1,25 @@
 """The paragraph on what was done, to paste into a paper, with the works that it cites and the command to rerun it."""
 
 import json
+import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from genvsdisc.analysis.estimator_info import EstimatorInfo
+import numpy as np
+
+from genvsdisc.analysis.results import TableColumns
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.record import BALANCED, MODERATED
 from genvsdisc.analysis.verdict.sentences import decision_rule
-from genvsdisc.analysis.wording import levels, listed, written
+from genvsdisc.analysis.wording import levels, listed
 from genvsdisc.core.provenance import Provenance
+from genvsdisc.models.registry import MODELS
+from genvsdisc.models.sampling import class_sizes
+from genvsdisc.report.glossary import CHANGES, described, sweeps
 from genvsdisc.tables.words import counted
 
-_MODELS = {
-    "isotropic": "normal classes with independent features, whose means differ in s of the p features",
-    "correlated": "normal classes with correlated features, whose best rule uses s of the p features",
-    "bernoulli": "classes with p independent binary features, s of which differ",
-    "poisson": "classes with p independent Poisson counts, s of which differ",
-    "gmrf": "Gaussian networks on p features, which differ in s edges",
-    "ising": "Ising networks on p binary features, which differ in s edges",
-}
-_METHODS = {
-    "thresholded_means": "the soft-thresholded difference of class means (Prasad et al. 2017)",
-    "shrunken_centroids": "nearest shrunken centroids (Tibshirani et al. 2002)",
-    "naive_bayes": "naive Bayes",
-    "lda": "linear discriminant analysis",
-    "qda": "quadratic discriminant analysis (Friedman 1989)",
-    "sparse_lda": "direct sparse discriminant analysis (Mai et al. 2012)",
-    "thresholded_precisions": (
-        "the thresholded difference of two graphical lassos (Friedman et al. 2008; Prasad et al. 2017)"
-    ),
-    "fused_precisions": "the fused graphical lasso (Danaher et al. 2014)",
-    "dtrace": "the lasso-penalised D-trace loss (Yuan et al. 2017)",
-    "pseudolikelihood": "the thresholded difference of node-wise lasso logistic regressions (Ravikumar et al. 2010)",
-    "kliep": "sparse density-ratio estimation by KLIEP (Liu et al. 2014)",
-}
 _NORMALISED = {
     "cpm": "scaled to counts per million",
     "median_ratio": "normalised by the median of ratios (Anders and Huber 2010)",
@@ -56,6 +40,7 @@ REFERENCES = {
         "Association 84, 165–175.",
     "Friedman et al. 2008": "Friedman J, Hastie T, Tibshirani R (2008). Sparse inverse covariance estimation with the "
         "graphical lasso. Biostatistics 9, 432–441.",
+    "genvsdisc contributors": "The genvsdisc contributors. genvsdisc: generative or discriminative? Computer software.",
     "Hall 1992": f"Hall P (1992). On the removal of skewness by transformation. {_JRSS} 54, 221–228.",
     "Ledoit and Wolf 2004": "Ledoit O, Wolf M (2004). A well-conditioned estimator for large-dimensional covariance "
         "matrices. Journal of Multivariate Analysis 88, 365–411.",
@@ -67,6 +52,8 @@ REFERENCES = {
         "F1000Research 10, 33.",
     "Nadeau and Bengio 2003": "Nadeau C, Bengio Y (2003). Inference for the generalization error. Machine Learning 52, "
         "239–281.",
+    "Nigam et al. 2000": "Nigam K, McCallum AK, Thrun S, Mitchell T (2000). Text classification from labeled and "
+        "unlabeled documents using EM. Machine Learning 39, 103–134.",
     "Prasad et al. 2017": "Prasad A, Niculescu-Mizil A, Ravikumar P (2017). On separability of loss functions, and "
         "revisiting discriminative vs generative models. Advances in Neural Information Processing Systems 30.",
     "Ravikumar et al. 2010": "Ravikumar P, Wainwright MJ, Lafferty JD (2010). High-dimensional Ising model selection "
@@ -91,29 +78,55 @@ def methods(analysis: Analysis) -> str:
     return " ".join([*parts, software(analysis.results.provenance)])
 
 
-def design_settings(analysis: Analysis) -> list[str]:
+def design_settings(analysis: Analysis, defaults: bool = False) -> list[str]:
     """Write each of the model's settings with its values, such as ``s = 4 or 16``."""
     values = {key: analysis.settings[key].dropna().tolist() for key in analysis.keys[1:]}
     values |= {key: [value] for key, value in analysis.results.params.items()}
+    if defaults:
+        idle = {"prior", "classes", *(["distance"] if {"coefficients", "mean_difference"} & values.keys() else [])}
+        values |= {
+            key: [x] for key, x in analysis.results.defaults.items() if x is not None and key not in {*values, *idle}
+        }
+        values = {key: own for key, own in values.items() if key not in CHANGES}
     return [f"{key} = {levels(own)}" for key, own in values.items() if own]
 
 
 def population(analysis: Analysis) -> str:
-    models = [_MODELS.get(model, f"classes from the model {model}") for model in analysis.settings["model"].unique()]
+    meanings = {model: analysis.results.meanings.get(model, "") for model in analysis.settings["model"].unique()}
+    models = [
+        meaning[0].lower() + meaning[1:-1] if model in MODELS and meaning else f"classes from the model {model}"
+        for model, meaning in meanings.items()
+    ]
+    models = [re.sub("^(gaussian|ising)", lambda name: name[0].title(), model) for model in models]
+    if "df" in (*analysis.keys, *analysis.results.params):
+        models = [model.replace("normal classes", "multivariate t classes") for model in models]
     classes = levels(analysis.setting(scenario, "classes", 2) for scenario in analysis.scenarios)
     return "; or ".join(f"{'two' if classes == '2' else classes} {model}" for model in models)
 
 
+def _all(sizes: list[int]) -> str:
+    steps = set(np.diff(sizes).tolist())
+    if len(sizes) > 4 and len(steps) == 1:
+        return f"{levels(sizes)} in steps of {steps.pop():,}"
+    return listed([f"{n:,}" for n in sizes], last="or") if len(sizes) <= 20 else levels(sizes)
+
+
 def _of_simulation(analysis: Analysis) -> Iterator[str]:
     config, metrics = analysis.config, analysis.metrics
-    yield f"We simulated {population(analysis)} ({'; '.join(design_settings(analysis))})."
+    yield f"We simulated {population(analysis)} ({'; '.join(design_settings(analysis, defaults=True))})."
     if config.get("where"):
         yield f"Only the points with {config['where']} were kept."
+    sizes, rows = sorted(metrics["n"].unique().tolist()), "rows per class"
+    if analysis.priors != {0.5}:
+        prior = min(analysis.priors, key=lambda share: min(share, 1 - share))
+        first, second = class_sizes(sizes[0], prior)
+        example = f"{first:,} and {second:,} at n = {sizes[0]:,} and prior = {prior:g}"
+        rows = f"rows per class on average, shared out by the prior ({example})"
     yield (
-        f"Each sample had n = {levels(metrics['n'].unique().tolist())} rows per class, and "
-        "each point was repeated with "
-        f"{analysis.repeats}; all methods were fitted to the same samples."
+        f"Each sample had n = {_all(sizes)} {rows}, and each point was repeated with {analysis.repeats}; all methods "
+        "were fitted to the same samples."
     )
+    yield from _changes(analysis)
     if config.get("draw") == "statistics":
         yield "Sufficient statistics were drawn in place of rows."
     if shift := config.get("shift"):
@@ -144,14 +157,21 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
     else:
         yield f"We analysed the tables {listed(list(results.parts))}, each prepared as its own page says."
     options = options if isinstance(options, Mapping) else {}
-    subject = None if options.get("group") == "none" else options.get("group") or options.get("paired")
+    columns = results.columns
+    unit = columns and (f"rows of one {columns.subjects}" if columns.subjects else "copies of a row" * columns.copies)
     yield (
         f"The samples were divided at random into training and held-out rows in {analysis.repeats}, with "
-        f"{levels(analysis.metrics['n'].unique().tolist())} training rows"
-        f"{f' and all rows of one {subject} on the same side' if subject else ''}."
+        f"{_all(sorted(analysis.metrics['n'].unique().tolist()))} training rows"
+        f"{f', and all {unit} on the same side' if unit else ''}."
     )
-    yield from _preparation(options)
+    yield from _preparation(options, columns) if columns else ()
+    yield from _changes(analysis)
     yield _estimators(analysis)
+    if "across_tables" in results.tables:
+        yield (
+            "Across the tables, each pair of methods was compared at each size by a paired t test of the tables' "
+            "means, in which related tables count once, with Holm's correction over pairs and sizes."
+        )
     yield (
         f"The best generative and the best discriminative method were compared in {analysis.name(analysis.metric)} on "
         "the held-out rows at the largest training size, at the 5% level, allowing for the choice of the best. "
@@ -162,25 +182,34 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
         yield (
             f"The final model was {chosen['estimator']}, which had the lowest log-loss among the methods within one "
             "standard error of the best. It was fitted to all samples, and calibrated by Platt scaling of its held-out "
-            f"scores. {decision_rule(chosen['positive'], chosen['threshold'], verdict['metric'] in BALANCED)}"
+            f"scores{f' for a prevalence of {x:g}' if (x := chosen['prevalence']) else ''}. "
+            f"{decision_rule(chosen['positive'], chosen['threshold'], verdict['metric'] in BALANCED)}"
         )
     if verdict and verdict["test"]:
         yield "Each final model was scored once on a separate test set."
     if verdict and "features" in results.tables:
         allowances = [f"pairing by {options['paired']}"] if options.get("paired") else []
         allowances += [f"the covariates {listed(options['adjust'])}"] if options.get("adjust") else []
-        yield (
-            "Each feature was tested alone for a difference between the classes, by a t or F test"
-            f"{f' allowing for {listed(allowances)}' if allowances else ' (Fisher’s exact test for categories)'}, with "
-            "control of the false discovery rate (Benjamini and Hochberg 1995)."
+        two = len(verdict["classes"]) == 2
+        test = (
+            f"the F test of a linear model with {listed(allowances)}" if allowances else "Brown and Forsythe's F test"
         )
+        test += ", which for two classes of one size is Welch's t test" * (two and not allowances)
         if MODERATED in verdict["differences"]:
-            yield "The variances were moderated by empirical Bayes (Smyth 2004)."
+            test += ", with variances moderated by empirical Bayes towards a trend in the mean (Smyth 2004)"
+        tests = [f"a numeric one by {test}"] * bool(columns and columns.numeric)
+        if columns and columns.categorical:
+            each = "the same test" if allowances or columns.subjects else "Fisher's exact test"
+            tests.append(f"a categorical one level by level, by {each}, combined by Simes's rule")
+        yield (
+            f"Each feature was tested alone for a difference between the classes: {'; '.join(tests)}. The false "
+            "discovery rate was controlled at 5% (Benjamini and Hochberg 1995)."
+        )
 
 
-def _preparation(options: Mapping[str, Any]) -> Iterator[str]:
+def _preparation(options: Mapping[str, Any], columns: TableColumns) -> Iterator[str]:
     if options.get("text"):
-        yield f"The documents in {options['text']} were turned into word counts."
+        yield f"The documents in {options['text']} were turned into counts of the words that two training documents have."
     steps = {
         "min_count": f"filtered at a count of {options.get('min_count')}",
         "normalize": _NORMALISED.get(options.get("normalize") or ""),
@@ -188,80 +217,57 @@ def _preparation(options: Mapping[str, Any]) -> Iterator[str]:
         "adjust": f"adjusted for {listed(options.get('adjust') or [''])} by regression",
         "top_features": f"cut to the top {options.get('top_features')} by "
         f"{'variance' if options.get('top_features_by') == 'variance' else 'F statistic'}",
-        "standardize": "scaled",
+        "standardize": "scaled by the mean of their own standard deviation and the median one"
+        if columns.moderated_scale
+        else "standardised",
     }
-    if done := [str(words) for key, words in steps.items() if options.get(key)]:
+    if columns.numeric and (done := [str(words) for key, words in steps.items() if words and options.get(key)]):
         yield f"Numeric features were {listed(done)}, using the training rows only."
+    if columns.categorical:
+        yield "Categorical features became an indicator for each level, except in naive Bayes."
+    if columns.missing:
+        filled = ["the training rows' mean for a number"] * bool(columns.numeric)
+        filled += ["a level of its own for a category"] * bool(columns.categorical)
+        yield (
+            f"The table had {counted(columns.missing, 'missing value')}. Naive Bayes leaves such a value out, and the "
+            f"other methods take {listed(filled)}."
+        )
 
 
 def _estimators(analysis: Analysis) -> str:
-    """Describe the estimators, and the members of a sweep only once."""
-    sweeps: dict[str, list[EstimatorInfo]] = {}
-    for info in analysis.results.estimators:
-        sweeps.setdefault(info.key or info.label, []).append(info)
-    each = []
-    for label, (info, *others) in sweeps.items():
-        swept = [
-            f"{name.removeprefix('swept_')} = {levels(own.swept[name] for own in (info, *others))}"
-            for name in info.swept
-        ]
-        words = [_method(analysis, info), *swept, *([] if "swept_penalty" in info.swept else _tuning(info))]
-        text = ", ".join(words)
-        each.append(text if text.lower().startswith(label.lower()) else f"{text} (“{label}”)")
+    texts = {label: described(analysis, members) for label, members in sweeps(analysis).items()}
+    each = [text if text.lower().startswith(label.lower()) else f"{text} (“{label}”)" for label, text in texts.items()]
     return f"The method{'s were' if len(each) > 1 else ' was'}: {'; '.join(each)}."
 
 
-def _method(analysis: Analysis, info: EstimatorInfo) -> str:
-    plain = info.penalty == 0 and "swept_penalty" not in info.swept
-    if info.method == "logistic":
-        mix = -1 if "l1_ratio" in info.swept else info.options.get("l1_ratio", 1)
-        kinds = {1: "lasso logistic regression{} (Tibshirani 1996)", 0: "ridge logistic regression{}"}
-        kind = (
-            "logistic regression{}"
-            if plain
-            else kinds.get(mix, "elastic-net logistic regression{} (Zou and Hastie 2005)")
-        )
-        terms = {"quadratic": " on the products of the features", "polynomial": " on the features and their products"}
-        return kind.format(terms.get(info.options.get("features", ""), ""))
-    if info.method == "naive_bayes":
-        return f"naive Bayes with {analysis.family(info)} features"
-    if info.method == "thresholded_means" and plain:
-        return "the difference of class means"
-    if info.method == "thresholded_precisions" and plain and info.options.get("class_penalty") == 0:
-        return "the difference of the inverse sample covariances"
-    return _METHODS.get(info.method, f"the method {info.method}")
-
-
-def _tuning(info: EstimatorInfo) -> list[str]:
-    value = next(iter(info.penalty.values())) if isinstance(info.penalty, dict) else info.penalty
-    shrinks = info.method in ("lda", "qda")
-    noun = "shrinkage" if shrinks else "threshold" if info.method.startswith(("thresholded", "shrunken")) else "penalty"
-    if info.method == "naive_bayes" or not value:
-        return [f"with smoothing {written(value)}"] if value and value != 1 else []
-    how = {
-        "cv": f"chosen by {value.get('folds', 5) if isinstance(value, dict) else 5}-fold cross-validation",
-        "plugin": "by formula (Ledoit and Wolf 2004)" if shrinks else "set from the noise level",
-        "oracle": "chosen with knowledge of the truth",
-        "rate": f"{'' if value == 1 else written(value)}√(log p / n)",
-        "per_row": f"{written(value)} over the number of rows",
-    }
-    return [f"with {noun} {how.get(info.form, written(value))}"]
+def _changes(analysis: Analysis) -> Iterator[str]:
+    for name, meaning in CHANGES.items():
+        values = analysis.settings[name].tolist() if name in analysis.settings else [analysis.results.params.get(name)]
+        if any(values):
+            yield f"{meaning.removesuffix('.')} was {levels(values)}."
 
 
 def software(record: Provenance) -> str:
     versions = record.get("libraries", {}) | {"genvsdisc": record.get("version", "")}
     ours, engine = (f"{name} {versions.get(name.lower(), '')}".strip() for name in ("genvsdisc", "Snakemake"))
-    text = f"The analysis used {ours}, a workflow for {engine} (Mölder et al. 2021)"
+    text = f"The analysis used {ours} (genvsdisc contributors), a workflow for {engine} (Mölder et al. 2021)"
     if used := [f"{name} {versions[name.lower()]}" for name in _LIBRARIES if name.lower() in versions]:
         text += f", with {listed(used)}"
     seed = record.get("config", {}).get("seed")
     return f"{text}." if seed is None else f"{text}; the random seed was {seed}."
 
 
+def predict_command(record: Provenance, project: str) -> str:
+    """Write the command for a page's folder, from which the ``project`` lies at this relative path."""
+    program, *rest = record.get("program", ["genvsdisc"])
+    program = os.path.join(project, program) if os.path.dirname(program) else program
+    return shlex.join([program, *rest, "predict", ".", "new_samples.csv", "--out", "predictions.csv"])
+
+
 def run_command(record: Provenance, *studies: str) -> str:
     """Write the command that runs these studies again, with users' text quoted for a shell."""
     files = record.get("config_files", [])
-    words = ["genvsdisc", "run", *studies, "--cores", "all"]
+    words = [*record.get("program", ["genvsdisc"]), "run", *studies, "--cores", "all"]
     words += [] if files == ["config.yaml"] else [word for file in files for word in ("--configfile", file)]
     for key, value in record.get("overrides", {}).items():
         # Whether cells were made again is no part of a result.

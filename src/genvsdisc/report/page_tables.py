@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from genvsdisc.analysis.contests import ranking
+from genvsdisc.analysis.differences.features import with_levels
 from genvsdisc.analysis.findings import TOO_CLOSE
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
@@ -16,7 +17,7 @@ from genvsdisc.analysis.wording import capitalised, number, percent, span, with_
 from genvsdisc.core.metrics import METRICS
 
 # Beyond this a page would be slow to open, and leaves the rest to the file.
-_MOST_ROWS, _MOST_FEATURES = 2000, 200
+_MOST_ROWS, _MOST_FEATURES = 5000, 60_000
 _SHORT_FORMULA = 25
 _SCORES = ("error", "balanced_error", "auc", "log_loss", "sensitivity", "specificity")
 _GRID = "The 95% intervals allow for the curve's bend between the sizes studied, so a finer grid of n narrows them."
@@ -27,7 +28,8 @@ _FINDINGS = {
     "crossing": (
         "Crossings",
         "overtakes it at n",
-        f"A crossing is unresolved unless each estimator has a win on its side of it. {_GRID}",
+        f"A crossing is measured if each estimator has a win on its side of it. “Always” is never behind, with a win. "
+        f"Any other pair is unresolved. {_GRID}",
     ),
     "exponent": ("Rates", "exponent", "The slope of log error on log n, with its 95% interval."),
     "constant": ("Constants", "constant", "The error times the root of the axis. The paper leaves its constants open."),
@@ -41,7 +43,7 @@ _FINDINGS = {
 _DIFFERENCES = {
     "signature": (
         "The features that differ most clearly",
-        ["feature", "higher_in", "mean_difference", "fold_change", "p_value", "q_value", "stability"],
+        ["feature", "higher_in", "lower_in", "mean_difference", "fold_change", "p_value", "q_value", "stability"],
         f"Each feature taken alone, by its p-value. {_FALSE_RATE} Stability is the share of splits in which the "
         "methods that select features chose it.",
     ),
@@ -87,7 +89,11 @@ def _table(title: str, note: str, file: str, rows: pd.DataFrame, most: int = _MO
 
 def _shown(rows: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     """Return those of the columns that have a value, under plain headings."""
-    return rows.filter(columns).dropna(axis=1, how="all").rename(columns=lambda name: name.replace("_", " "))
+    return (
+        rows.filter(columns)
+        .dropna(axis=1, how="all")
+        .rename(columns=lambda name: name.replace("_value", "-value").replace("_", " "))
+    )
 
 
 def _with_settings(analysis: Analysis, rows: pd.DataFrame, *without: str) -> pd.DataFrame:
@@ -98,12 +104,33 @@ def _with_settings(analysis: Analysis, rows: pd.DataFrame, *without: str) -> pd.
 
 def numbers(analysis: Analysis) -> list[PageTable]:
     """Return the tables of the numbers behind the figures and sentences."""
-    tables = [*(_means(analysis, metric) for metric in analysis.measures), _winners(analysis), *_findings(analysis)]
+    tables = [
+        *_across(analysis),
+        *(_means(analysis, metric) for metric in analysis.measures),
+        _winners(analysis),
+        *_findings(analysis),
+    ]
     if (bounds := analysis.results.bounds) is not None and len(bounds):
         states = bounds.groupby(["statement", "estimator", "state"], observed=True, dropna=False).size()
         rows = states.unstack(fill_value=0).reset_index()
         tables.append(_table("Bounds", "Fits by the state of each statement.", "bounds.csv", _shown(rows, list(rows))))
-    return [table for table in (*tables, _estimators(analysis)) if table.rows]
+    return [table for table in tables if table.rows]
+
+
+def _across(analysis: Analysis) -> Iterator[PageTable]:
+    if (rows := analysis.results.tables.get("across_tables")) is not None:
+        rows = rows.assign(
+            train_size=[f"{size:,.0f}" if size >= 1 else f"{size:.0%}" for size in rows["train_size"]],
+            interval=list(map(span, rows["low"], rows["high"])),
+            winner=rows["winner"].fillna(TOO_CLOSE),
+        )
+        columns = ["train_size", "metric", "estimator", "versus", "tables", "wins", "mean_difference", "interval"]
+        note = (
+            "The difference is the estimator minus its rival, with a 95% interval. A winner allows for all pairs and "
+            "sizes. A calibrated score learns its two parameters from the held-out rows, however few rows trained."
+        )
+        changes = [name for name in analysis.results.swept if name != "table"]
+        yield _table("Across the tables", note, "across_tables.csv", _shown(rows, [*changes, *columns, "winner"]))
 
 
 def _means(analysis: Analysis, metric: str) -> PageTable:
@@ -145,22 +172,6 @@ def _findings(analysis: Analysis) -> Iterator[PageTable]:
         columns = ["estimator", "versus", "metric", "target", "axis", heading, "predicted", "statement", "outcome"]
         rows = _with_settings(analysis, _shown(rows, columns), *("ps" if finding == "collapse" else ""))
         yield _table(title, note, "findings.csv", rows)
-
-
-def _estimators(analysis: Analysis) -> PageTable:
-    seconds = analysis.metrics["fit_seconds"].astype(float).groupby(analysis.metrics["estimator"]).median()
-    rows = [
-        {
-            **vars(info),
-            "family": analysis.family(info),
-            "penalty": str(info.penalty).replace("'", ""),
-            "options": ", ".join(f"{key} = {value}" for key, value in info.options.items()) or None,
-            "median_seconds": seconds.get(info.label),
-        }
-        for info in analysis.results.estimators
-    ]
-    columns = ["label", "method", "approach", "family", "penalty", "options", "median_seconds"]
-    return _table("Estimators", "", "metrics.csv", _shown(pd.DataFrame(rows), columns))
 
 
 def trouble(analysis: Analysis) -> PageTable:
@@ -246,7 +257,19 @@ def differences(results: StudyResults) -> Iterator[PageTable]:
     for name, (title, columns, note) in _DIFFERENCES.items():
         if (rows := results.tables.get(name)) is not None and len(rows):
             rows = rows.sort_values("rank" if "rank" in rows else "p_value", kind="stable")
-            yield _table(title, note, f"{name}.csv", _shown(rows, columns), _MOST_FEATURES)
+            if name == "signature" and (verdict := results.verdict) and verdict["threshold"]:
+                rows, classes = rows.assign(feature=with_levels(rows)), list(verdict["classes"])
+                if len(classes) == 2:
+                    classes.remove(positive := verdict["threshold"]["positive"])
+                    note += f" A difference is {positive} minus {classes[0]}"
+                    note += f", and a fold change {positive} over {classes[0]}." if "fold_change" in rows else "."
+                else:
+                    note += (
+                        " The class named is the one farthest from the rest. A difference is its mean minus that of all"
+                    )
+                    note += " rows, and a fold change is over the other classes." if "fold_change" in rows else " rows."
+            most = _MOST_FEATURES if name == "signature" else _MOST_ROWS
+            yield _table(title, note, f"{name}.csv", _shown(rows, columns), most)
 
 
 def formula(terms: pd.DataFrame) -> str:

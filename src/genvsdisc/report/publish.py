@@ -1,28 +1,32 @@
 """Writing one study's tables, figures and page."""
 
 import base64
+import io
 import json
 import os
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
-from genvsdisc.analysis.claims import Evidence, judged
+from genvsdisc.analysis.claims import FIGURES, Evidence, judged
 from genvsdisc.analysis.classics import KnownAnswer, known_answer
 from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.verdict.sentences import details, with_evidence
+from genvsdisc.analysis.verdict.sentences import advice, details, with_evidence
 from genvsdisc.core.metrics import Kind
-from genvsdisc.report import page_tables, sentences
+from genvsdisc.report import glossary, page_tables, sentences
 from genvsdisc.report.figures.style import save, styled
 from genvsdisc.report.index import render
 from genvsdisc.report.latex import summary_table
-from genvsdisc.report.methods import methods, run_command
+from genvsdisc.report.methods import methods, predict_command, run_command
 from genvsdisc.report.table_files import write_table
 
-_PIXELS_PER_INCH = 135
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PIXELS_PER_INCH = 140
 
 
 class Headline(TypedDict):
@@ -36,22 +40,24 @@ class Headline(TypedDict):
     design: str
     question: str
     answer: list[str]
+    summary: list[str]
+    terms: dict[str, str]
     findings: list[str]
     warnings: list[str]
     not_ok: int
     claims: list[Evidence]
     known_answer: str | None
     kind: Kind
+    about_bounds: bool
     made_with: dict[str, Any]
 
 
 class Image(NamedTuple):
-    """A figure as the page holds it: ``data`` is the PNG in base 64, and ``size`` is in CSS pixels."""
+    """A figure as the page holds it: its PNG in base 64 with its size in CSS pixels, and any second one for a phone."""
 
     name: str
     caption: str
-    data: str
-    size: list[int]
+    versions: list[tuple[str, list[int]]]
 
 
 def write_study(results: StudyResults, folder: Path) -> Headline:
@@ -73,19 +79,30 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
     for name, frame in frames.items():
         write_table(frame, folder, name)
     figures = _write_figures(analysis, known, folder / "figures")
-    answer = [known.sentence] if known else sentences.answer(analysis)
-    made_with = {key: record.get(key) for key in ("version", "libraries", "config_files", "overrides") if key in record}
+    claims = [] if analysis.is_table else evidence(analysis)
+    for piece in claims:
+        if (name := FIGURES[piece["claim"]]) in (figure.name for figure in figures):
+            piece["figure"] = name
+    answer = [known.sentence] if known else sentences.answer(analysis, claims)
+    made_with = {
+        key: record.get(key)
+        for key in ("version", "libraries", "config_files", "overrides", "program")
+        if key in record
+    }
     headline = Headline(
         title=results.title or results.name,
         design=sentences.design(analysis),
         question=sentences.question(analysis, known),
         answer=answer,
+        summary=sentences.summary(analysis, answer),
+        terms=glossary.terms(analysis),
         findings=[verdict["sentence"]] if verdict else answer,
         warnings=sentences.warnings(analysis),
         not_ok=int((results.metrics["status"] != "ok").sum()),
-        claims=[] if analysis.is_table else evidence(analysis),
+        claims=claims,
         known_answer=known.verdict if known else None,
         kind="table" if analysis.is_table else "simulation",
+        about_bounds=analysis.is_about_bounds,
         made_with=made_with | {"config": {"seed": record.get("config", {}).get("seed")}},
     )
     linked = {"summary.tex": summary_table(analysis).encode(), **results.files}
@@ -103,6 +120,7 @@ def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) 
     """Draw every figure that the study has something to show in. The first one leads the page."""
     _import_seaborn()
     from genvsdisc.report.figures import across_tables, bounds, crossings, curves, sweeps, tables
+    from genvsdisc.report.figures.chart import stack_panels, too_small_for_a_phone
 
     modules = [*([bounds, curves] if analysis.is_about_bounds else [curves, bounds]), crossings, sweeps, tables]
     images = []
@@ -112,9 +130,17 @@ def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) 
         )
         for name, caption, figure in chain(asked, *(module.figures(analysis) for module in modules)):
             save(figure, png := folder / f"{name}.png", folder / f"{name}.pdf")
-            size = [round(_PIXELS_PER_INCH * inches) for inches in figure.get_size_inches()]
-            images.append(Image(name, caption, base64.b64encode(png.read_bytes()).decode(), size))
+            versions = [_embedded(png.read_bytes(), figure)]
+            if too_small_for_a_phone(figure):
+                stack_panels(figure)
+                save(figure, narrow := io.BytesIO())
+                versions.append(_embedded(narrow.getvalue(), figure))
+            images.append(Image(name, caption, versions))
     return images
+
+
+def _embedded(png: bytes, figure: "Figure") -> tuple[str, list[int]]:
+    return base64.b64encode(png).decode(), [round(_PIXELS_PER_INCH * inches) for inches in figure.get_size_inches()]
 
 
 def _import_seaborn() -> None:
@@ -148,11 +174,13 @@ def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: l
     }
     if not verdict:
         claims = [claim for claim in judged(headline["claims"]) if claim.evidence]
-        parts = {name: sentences.answer(Analysis(part)) for name, part in results.parts.items()}
+        parts = {name: sentences.summary(Analysis(part), []) for name, part in results.parts.items()}
         return render("simulation.html", claims=claims, parts=parts, **shared)
     return render(
         "table.html",
         details=[" ".join(with_evidence(verdict)), *details(verdict)],
+        advice=advice(verdict),
+        predict_command=predict_command(record, os.path.normpath(up + record.get("directory", "."))),
         verdict=page_tables.verdict_tables(analysis, verdict),
         differences=list(page_tables.differences(results)),
         formula=page_tables.formula(results.tables["model"]) if "model" in results.tables else None,

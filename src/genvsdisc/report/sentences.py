@@ -2,22 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.across_tables import leading_rivals
-from genvsdisc.analysis.claims import LOSSES, MET, STATEMENTS, premises_begin
+from genvsdisc.analysis.claims import CLAIMS, LOSSES, MET, STATEMENTS, Evidence, judged, premises_begin
 from genvsdisc.analysis.classics import KnownAnswer
 from genvsdisc.analysis.contests import Contest, contest, ranking, sides_of, tally
+from genvsdisc.analysis.estimator_info import semi_supervised_pairs
 from genvsdisc.analysis.findings import PREDICTED_AXIS
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.analysis.verdict.record import LEVEL
-from genvsdisc.analysis.verdict.sentences import conclusion, recommendation
-from genvsdisc.analysis.wording import extent, levels, listed, number, percent, span
+from genvsdisc.analysis.verdict.sentences import advice, conclusion, headline, recommendation
+from genvsdisc.analysis.wording import capitalised, extent, levels, listed, number, percent, span
 from genvsdisc.report.methods import design_settings, population
 from genvsdisc.tables.words import counted
 
@@ -66,6 +67,8 @@ def question(analysis: Analysis, known: KnownAnswer | None) -> str:
         return "How separable is each loss: how far can its remainder spread an error in one parameter to the others?"
     if known:
         asked = f"{known.classic.name} is a published result. Does this software reproduce it"
+    elif claims := analysis.config.get("claims"):
+        asked = f"Is the paper right that {'; and that '.join(CLAIMS[x][0].lower() + CLAIMS[x][1:-1] for x in claims)}"
     elif analysis.is_about_bounds:
         asked = "Do the error bounds hold, and from what sample size are their premises met"
     else:
@@ -77,7 +80,7 @@ def question(analysis: Analysis, known: KnownAnswer | None) -> str:
     return f"{asked}? The data are simulated: {population(analysis)}."
 
 
-def answer(analysis: Analysis) -> list[str]:
+def answer(analysis: Analysis, evidence: Sequence[Evidence] = ()) -> list[str]:
     """Write a paragraph for each finding, the main one first."""
     results = analysis.results
     if verdict := results.verdict:
@@ -93,13 +96,35 @@ def answer(analysis: Analysis) -> list[str]:
         across = [" ".join(_across_tables(pair, analysis.plain_name(analysis.metric))) for pair in rivals]
         alone = [f"Taking each table alone, at its largest size, {listed(counts)}."] * (results.swept == ["table"])
         return [*across, *_own_estimators(analysis), *alone]
+    if asked := analysis.config.get("claims"):
+        claims = [claim for name in asked for claim in judged(list(evidence)) if claim.claim == name]
+        return [
+            " ".join(
+                [f"{capitalised(claim.verdict)}: “{claim.statement}”", *(x["evidence"] for x in claim.evidence[:2])]
+            )
+            for claim in claims
+        ] + [*_collapse(analysis), *_bounds(analysis)]
     if analysis.is_about_bounds and (theory := list(_bounds(analysis))):
         return [*_separability(results), *theory]
     contests = [contest(analysis, metric) for metric in analysis.leading_metrics]
     paragraphs = [" ".join(_outcome(own)) for own in contests if len(own.winners)]
     if not any(own.widest for own in contests):
         paragraphs.append(_final_means(analysis))
-    return [*paragraphs, *_own_estimators(analysis), *_empty_fits(analysis), *_collapse(analysis), *_bounds(analysis)]
+    return [
+        *paragraphs,
+        *_unlabelled(analysis),
+        *_own_estimators(analysis),
+        *_empty_fits(analysis),
+        *_collapse(analysis),
+        *_bounds(analysis),
+    ]
+
+
+def summary(analysis: Analysis, paragraphs: list[str]) -> list[str]:
+    """Return the part of the answer that an index shows."""
+    if verdict := analysis.results.verdict:
+        return [f"{headline(verdict)} {advice(verdict)}"]
+    return paragraphs[: 2 if analysis.is_network or analysis.config.get("claims") else 1]
 
 
 def warnings(analysis: Analysis) -> list[str]:
@@ -188,6 +213,13 @@ def _outcome(found: Contest) -> Iterator[str]:
         yield f"As the sample grows, {a} overtakes {b} near {listed(sizes, 4)}."
 
 
+def _unlabelled(analysis: Analysis) -> Iterator[str]:
+    for a, b in semi_supervised_pairs(analysis.results.estimators) if "unlabelled" in analysis.keys else ():
+        rows = analysis.duel(a, b, analysis.metric)
+        if len(rows := rows[rows["scenario"].map(analysis.settings["unlabelled"]) > 0]):
+            yield f"Where there are unlabelled rows, from which {a} learns, {tally(rows['winner'], [a, b])}."
+
+
 def _own_estimators(analysis: Analysis) -> Iterator[str]:
     """Say how each of the user's own estimators does against each of ours, or else against each other."""
     infos, rows = analysis.results.estimators, having(analysis.duels, metric=analysis.metric)
@@ -258,7 +290,9 @@ def _bounds(analysis: Analysis) -> Iterator[str]:
     if len(broken := having(bounds, state="violated")["statement"].value_counts()):
         yield f"Not every bound holds. Among the {checks}, {listed(f'{x} fails in {k:,}' for x, k in broken.items())}."
     elif analysis.is_about_bounds:
-        yield f"No bound is violated, in the {checks}."
+        met = bounds.loc[bounds["state"].isin(MET), "statement"].value_counts()
+        each = "; ".join(f"{count:,} of {statement}" for statement, count in met.items())
+        yield f"No bound is violated, in the {checks}{each and f': {each}'}."
     if not analysis.is_about_bounds:
         return
     # The bound on excess risk has no premise to wait for.

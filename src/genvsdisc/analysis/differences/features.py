@@ -10,6 +10,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.sparse_rows import dense
 from genvsdisc.methods.moments import class_means
 from genvsdisc.tables.adjustment import covariate_columns, regress, regress_subjects
+from genvsdisc.tables.preparation import moments
 from genvsdisc.tables.table import Table
 
 COLUMNS = [
@@ -20,6 +21,7 @@ COLUMNS = [
     "selection_frequency",
     "rank",
     "higher_in",
+    "lower_in",
     "difference_sd",
     "sign_agreement",
     "mean_difference",
@@ -36,7 +38,7 @@ _MAP_ROWS = 240
 
 def rank_features(table: Table, described: pd.DataFrame, differences: Mapping[str, list[Floats]]) -> pd.DataFrame:
     """Return the rows of features.csv: each estimator's features, in order of their mean difference over the splits."""
-    columns = [name for name in COLUMNS if name != "class" or len(table.class_names) > 2]
+    columns = [name for name in COLUMNS if name not in ("class", "lower_in") or len(table.class_names) > 2]
     if table.design.logged:
         columns.append(FOLD_CHANGE)
     parts = [_summarise(table, described, label, splits) for label, splits in differences.items() if splits]
@@ -68,14 +70,21 @@ def describe(table: Table, tests: FeatureTests) -> pd.DataFrame:
     for j, levels in table.levels.items():
         kinds[j] = f"{levels[1]} against {levels[0]}" if len(levels) == 2 else f"{len(levels)} levels"
     gaps[:, _unordered(table)] = np.nan
-    if len(names) == 2:
-        higher = np.where(np.abs(gaps[0]) > 0, names[(gaps[0] > 0).astype(int)], "")
-    else:
-        higher = np.where(np.abs(gaps).max(axis=0) > 0, names[np.nan_to_num(gaps).argmax(axis=0)], "")
+    higher, lower = np.where(np.abs(gaps[0]) > 0, names[(gaps[0] > 0).astype(int)], ""), np.full(p, "")
+    if len(names) > 2:
+        # The class that stands out is the highest or the lowest, whichever lies farther from the next.
+        known, ordered = np.nan_to_num(gaps), np.sort(np.nan_to_num(gaps), axis=0)
+        low, varies = ordered[1] - ordered[0] > ordered[-1] - ordered[-2], ordered[-1] > ordered[0]
+        higher = np.where(varies & ~low, names[known.argmax(axis=0)], "")
+        lower = np.where(varies & low, names[known.argmin(axis=0)], "")
+    level = [table.levels[j][1] if len(table.levels.get(j, ())) == 2 else "" for j in range(p)]
     features = pd.DataFrame(
         {
             "feature": table.feature_names,
+            "level": level,
             "higher_in": higher,
+            "lower_in": lower,
+            "sd": moments(table.sample())[1],
             "kind": kinds,
             "mean": overall,
             "position": np.arange(1, p + 1) if table.positions is None else table.positions,
@@ -120,20 +129,32 @@ def _summarise(table: Table, described: pd.DataFrame, label: str, splits: list[F
 def signature(
     table: Table, described: pd.DataFrame, features: pd.DataFrame, selecting: Collection[str]
 ) -> pd.DataFrame:
-    """Return the rows of signature.csv by p-value. Beyond two classes, each is for the class that is highest.
+    """Return the rows of signature.csv by p-value. Beyond two classes, each is for the class that stands out.
 
     ``stability`` is the share of fits that choose the feature, averaged over the ``selecting`` estimators.
     """
     rows = described
     if len(table.class_names) > 2:
-        rows = rows.sort_values("mean_difference", ascending=False, kind="stable").drop_duplicates("feature")
+        other = rows["class"] != rows["higher_in"] + rows["lower_in"]
+        rows = rows.assign(other=other).sort_values("other", kind="stable").drop_duplicates("feature")
     chosen = features[features["estimator"].isin(selecting)].groupby(["feature", "estimator"])["selection_frequency"]
     stability = chosen.max().groupby("feature").mean().astype(float)
     rows = rows.assign(stability=rows["feature"].map(stability), size=-rows["mean_difference"].abs())
     rows = rows.sort_values(["p_value", "size", "position"], ignore_index=True)
     rows = rows.assign(rank=rows.index + 1, fold_change=np.exp2(rows[FOLD_CHANGE].clip(upper=1000)))
     folds = [FOLD_CHANGE, "fold_change"] if table.design.logged else []
-    return rows[["rank", "feature", "higher_in", "mean_difference", *folds, "mean", "p_value", "q_value", "stability"]]
+    rows["standardised_difference"] = rows["mean_difference"] / rows["sd"].where(rows["sd"] > 0)
+    later = ["standardised_difference", *["lower_in"] * (len(table.class_names) > 2), *["level"] * bool(table.levels)]
+    return rows[
+        ["rank", "feature", "higher_in", "mean_difference", *folds, "mean", "p_value", "q_value", "stability", *later]
+    ]
+
+
+def with_levels(rows: pd.DataFrame) -> pd.Series:
+    """Return the signature's features by name. The difference of a two-level category is in the share of one level."""
+    return (
+        rows["feature"] + (" = " + rows["level"]).where(rows["level"] != "", "") if "level" in rows else rows["feature"]
+    )
 
 
 def heat_map(table: Table, leading: pd.DataFrame) -> pd.DataFrame:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from genvsdisc.analysis.curves import Scenario, mean_of, mean_test, moments, split_scenarios
-from genvsdisc.analysis.estimator_info import EstimatorInfo
+from genvsdisc.analysis.estimator_info import EstimatorInfo, semi_supervised_pairs
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.cautions import cautions
 from genvsdisc.analysis.verdict.contests import Contests, reasons, rows_to_settle
@@ -22,6 +21,7 @@ from genvsdisc.analysis.verdict.record import (
     Pair,
     Reference,
     ReferenceComparison,
+    RowsToTarget,
     Threshold,
     Unlabelled,
     Verdict,
@@ -71,6 +71,7 @@ def verdict(
             contests, infos, results.params.get("unlabelled", 0) + len(table.unlabelled.y if table.unlabelled else ())
         ),
         forecast=[],
+        levelled_off=False,
         rows_to_target=None,
         pairs=[Pair(rule=rule, **own) for rule, own in pairs.items() if own],
         leads=list(filter(None, leads)),
@@ -121,15 +122,18 @@ def _forecast(found: Verdict, models: FinalModels, choices: list[str], target: f
         return
     if curve := models.learning_curve(choices[0], found["samples"], found["estimators"][choices[0]]["auc"]):
         found["forecast"] = curve.forecast(metric)
-        found["rows_to_target"] = None if target is None else curve.rows_to(metric, target)
+        found["levelled_off"] = bool(found["recommended"]) and curve.levelled_off(metric)
+        if target is not None:
+            # Where nothing beats guessing, a number of rows would rest on other tables alone.
+            unknown = RowsToTarget(target=target, estimate=None, low=None, high=None)
+            found["rows_to_target"] = curve.rows_to(metric, target) if found["recommended"] else unknown
 
 
 def _unlabelled(contests: Contests, infos: Sequence[EstimatorInfo], rows: int) -> Unlabelled | None:
-    for a, b in product(infos if rows else (), repeat=2):
-        alike = (a.method, a.penalty, a.options) == (b.method, b.penalty, b.options | {"semi_supervised": True})
-        if alike and a is not b and np.isfinite((test := contests.test(a.label, b.label)).df[-1]):
+    for a, b in semi_supervised_pairs(infos) if rows else ():
+        if np.isfinite((test := contests.test(a, b)).df[-1]):
             gain, *ends = (float(-contests.metric.sign * own[-1]) for own in (test.mean, *test.interval(LEVEL)))
-            return Unlabelled(rows=rows, estimator=a.label, versus=b.label, gain=gain, interval=sorted(ends))
+            return Unlabelled(rows=rows, estimator=a, versus=b, gain=gain, interval=sorted(ends))
     return None
 
 

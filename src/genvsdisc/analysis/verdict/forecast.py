@@ -1,8 +1,8 @@
 """What more rows would give: a forecast of the learning curve beyond the table.
 
 A small table's own curve is too noisy to extend. The forecast goes by the optimism of the training AUC instead, of
-which more rows turn a part into true gain (Cortes et al. 1993). Other metrics follow the AUC as they would if the
-scores were normal in each class.
+which more rows turn a part into true gain (Cortes et al. 1993). Where the AUC is uncertain, it also leans towards what
+other tables reached. Other metrics follow the AUC as they would if the scores were normal in each class.
 """
 
 from dataclasses import dataclass
@@ -15,11 +15,14 @@ from genvsdisc.core.arrays import Floats
 
 FORECAST_METRICS = ("auc", "error", "balanced_error", "log_loss")
 # `python -m benchmarks.tables pilots` fits these on its development tables, and judges them on the others.
-# With g times the rows, the AUC gains the optimism times LIMIT − DECAY / g.
-LIMIT, DECAY = 0.4, 0.3
-MOST_OPTIMISM = 0.3
+# Endless rows would gain this share of the optimism, and of the way from a wholly uncertain AUC to the usual one.
+OF_OPTIMISM, OF_WAY, USUAL_AUC = 0.1, 0.49, 0.83
+_MOST_OPTIMISM, _LITTLE_OPTIMISM = 0.3, 0.03
+# An AUC whose interval is this wide counts as wholly uncertain.
+_WIDEST = 0.3
 # A target that takes more than this many times the rows is out of reach.
 MOST_GROWTH = 16
+LITTLE_GAIN = 0.01
 _NORMAL_SCORES = ndtri((np.arange(400) + 0.5) / 400)
 # By training size: the atlas's tables, and the median and the ninth decile of the absolute gap between each approach's
 # best estimator. atlas/analyse.py computes them, and judges them on other tables.
@@ -48,16 +51,32 @@ class LearningCurve:
     prior: float = 0.5
     threshold: float = 0.5
 
+    @property
+    def predictors(self) -> tuple[float, float, float]:
+        """The AUC, its optimism, and its uncertainty from 0 to 1."""
+        auc, low, high = np.array(list(self.scores["auc"].values()), float)
+        return auc, float(np.clip(self.optimism, 0, _MOST_OPTIMISM)), min((high - low) / _WIDEST, 1) ** 2
+
     def at(self, metric: str, growth: float) -> Estimate:
-        """Return the score with ``growth`` times the rows. Its interval is the present one, moved by the gain."""
-        now, auc = np.array(list(self.scores[metric].values()), float), self.scores["auc"]["estimate"] or 0.5
-        gain = min(float(np.clip(self.optimism, 0, MOST_OPTIMISM)) * (LIMIT - DECAY / growth), 1 - auc)
+        """Return the score with ``growth`` times the rows. Its interval is the present one, moved by the gain.
+
+        The worse end takes no credit from other tables, since this one may hold no signal.
+        """
+        auc, optimism, uncertainty = self.predictors
+        whole = max(OF_OPTIMISM * optimism + OF_WAY * uncertainty * (USUAL_AUC - auc), 0)
+        limits = np.array([whole, min(whole, OF_OPTIMISM * optimism), max(whole, OF_OPTIMISM * optimism)])
+        gains, now = np.minimum(limits * (1 - 1 / growth), 1 - auc), np.array(list(self.scores[metric].values()), float)
         if metric == "auc":
-            moved = np.minimum(now + gain, 1)
+            moved = np.minimum(now + gains, 1)
         else:
-            before, after = (self._binormal(metric, area) for area in (auc, auc + gain))
-            moved = now * min(after / before, 1)
+            ratios = [self._binormal(metric, auc + gain) / self._binormal(metric, auc) for gain in gains[[0, 2, 1]]]
+            moved = now * np.minimum(ratios, 1)
         return Estimate(estimate=float(moved[0]), low=float(moved[1]), high=float(moved[2]))
+
+    def levelled_off(self, metric: str) -> bool:
+        """Return whether the fits hardly overfit, and four times the rows are forecast to gain little."""
+        gain = (self.at(metric, 4)["estimate"] or 0) - (self.scores[metric]["estimate"] or 0)
+        return self.optimism < _LITTLE_OPTIMISM and abs(gain) < LITTLE_GAIN
 
     def forecast(self, metric: str) -> list[Forecast]:
         return [Forecast(rows=growth * self.rows, **self.at(metric, growth)) for growth in (2, 4)]

@@ -165,6 +165,7 @@ class Verdict(TypedDict):
     reference: Reference | None
     unlabelled: Unlabelled | None
     forecast: list[Forecast]
+    levelled_off: bool
     rows_to_target: RowsToTarget | None
     pairs: list[Pair]
     leads: list[Lead]

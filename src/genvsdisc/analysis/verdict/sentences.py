@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genvsdisc.analysis.verdict.classes import why_not_error
-from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, usual_gap
+from genvsdisc.analysis.verdict.forecast import LITTLE_GAIN, MOST_GROWTH, usual_gap
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
 from genvsdisc.analysis.wording import capitalised, listed, number, percent, span
 from genvsdisc.core.metrics import METRICS
@@ -83,6 +83,10 @@ def with_evidence(found: Verdict) -> Iterator[str]:
         yield f"Balanced error, which weighs the classes equally, favours {favoured}."
 
 
+def advice(found: Verdict) -> str:
+    return f"Use {found['recommended']['estimator']}." if found["recommended"] else "No model can be recommended."
+
+
 def recommendation(found: Verdict) -> list[str]:
     """Write a paragraph for each thing that a user of the model must know. The first names the model."""
     chosen = found["recommended"]
@@ -130,7 +134,7 @@ def _none_recommended(found: Verdict) -> str:
     if (best := found["best"]) is None:
         return "No model can be recommended. None of the estimators gave a result."
     if all(found["final_fits"].values()):
-        return f"No model can be recommended, since predict can apply none. {_cannot_predict(found, best)}"
+        return f"No model can be recommended. There is none that predict can apply. {_cannot_predict(found, best)}"
     text = "No model can be recommended. These samples do not show that any of them beats guessing."
     if (auc := found["estimators"][best]["auc"]) is None:
         return text
@@ -146,7 +150,7 @@ def _cannot_predict(found: Verdict, best: str) -> str:
 
 def _use(found: Verdict, chosen: Recommended) -> Iterator[str]:
     label, ties, best = chosen["estimator"], chosen["ties"], str(found["best"])
-    yield f"Use {label}."
+    yield advice(found)
     if found["final_fits"][best]:
         yield f"It is the best that predict can apply. {_cannot_predict(found, best)}"
     if ties:
@@ -198,9 +202,8 @@ def _more_rows(found: Verdict) -> Iterator[str]:
     name, metric, chosen = _name(found), found["metric"], found["recommended"]
     write = percent if metric in ("error", "balanced_error") else number
     if chosen:
-        now: Any = chosen[metric]["estimate"]  # type: ignore[literal-required]
-        if abs(forecast[-1]["estimate"] - now) < found["margin"]:
-            yield f"The learning curve has levelled off: four times the rows should gain under {found['margin']:g}."
+        if found["levelled_off"]:
+            yield f"The learning curve has levelled off: four times the rows would likely gain under {LITTLE_GAIN:g}."
         scores = [
             f"{write(own['estimate'])} ({_INTERVAL} {write(own['low'])} to {write(own['high'])}) "
             f"with {own['rows']:,} rows"
@@ -213,7 +216,9 @@ def _more_rows(found: Verdict) -> Iterator[str]:
     if not (needed := found["rows_to_target"]):
         return
     target, most = f"the target of {write(needed['target'])}", f"{MOST_GROWTH} times the rows"
-    if needed["estimate"] == found["samples"]:
+    if not chosen:
+        yield f"These rows cannot tell whether more would reach {target}."
+    elif needed["estimate"] == found["samples"]:
         yield f"These rows probably reach {target} already."
     elif needed["estimate"]:
         yield f"About {needed['estimate']:,} rows give an even chance of reaching {target}."

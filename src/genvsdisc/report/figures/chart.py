@@ -7,6 +7,8 @@ import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,14 +16,21 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from genvsdisc.analysis.findings import ROUNDING
 from genvsdisc.analysis.wording import rounded, written
-from genvsdisc.report.figures.style import PAGE_WIDTH, Plate, Style, literal
+from genvsdisc.report.figures.style import GREY, INK, PAGE_WIDTH, Plate, Style, literal
 
 _MOST_PANELS = 16
+# In inches. A phone shows a figure this many pixels wide, and its text must keep this height.
+_ONE_PANEL, _NARROW, _LEGEND_LINE = 4.1, 3.5, 0.17
+_PHONE_PIXELS, _SMALLEST_PIXELS = 358, 9
+# More bands than this would add up to mud.
+_MOST_BANDS = 4
 
 
 @dataclass(frozen=True)
@@ -37,13 +46,10 @@ class Grid:
 
     def figure(self, titles: Sequence[str], legend: Mapping[str, Style]) -> tuple[Figure, list[Axes]]:
         """Make an empty panel for each title, row by row."""
-        count, names = len(titles), list(map(literal, legend))
+        count = len(titles)
         columns = min(count, self.columns or (2 if count == 4 else 4 if count > 9 or count in (7, 8) else 3))
-        rows, width = math.ceil(count / columns), max(PAGE_WIDTH if columns > 1 else 4.4, 1.5 * columns)
-        # Bytes stand in for widths, since Chinese and Japanese letters are wide.
-        per_line = max(1, int(width / (0.5 + 0.066 * max((len(name.encode()) for name in names), default=0))))
-        height = rows * (self.height + 0.3) + 0.5 + 0.19 * math.ceil(len(names) / per_line)
-        figure = Figure((width, height), layout="constrained")
+        rows, width = math.ceil(count / columns), max(PAGE_WIDTH if columns > 1 else _ONE_PANEL, 1.5 * columns)
+        figure = Figure((width, rows * (self.height + 0.3) + 0.5), layout="constrained")
         axes = list(figure.subplots(rows, columns, sharex=self.sharex, sharey=self.sharey, squeeze=False).flat)
         for ax in axes[count:]:
             ax.remove()
@@ -56,10 +62,66 @@ class Grid:
             ax.xaxis.label.set_visible(lowest := index + columns >= count or not self.sharex)
             ax.yaxis.label.set_visible(index % columns == 0)
             ax.tick_params(labelbottom=lowest)
-        if legend:
-            handles = [Line2D([], [], **style) for style in legend.values()]
-            figure.legend(handles, names, loc="outside upper center", ncols=per_line, columnspacing=1.4)
+        _add_legend(figure, [Line2D([], [], **style, label=literal(name)) for name, style in legend.items()])
         return figure, axes[:count]
+
+
+def _add_legend(figure: Figure, handles: list[Any]) -> None:
+    """Put a legend above the panels, in a figure made taller for it. Each approach gets a column, if that fits."""
+    if not handles:
+        return
+    # Bytes stand in for widths, since Chinese and Japanese letters are wide.
+    columns = max(
+        1, int(figure.get_figwidth() / (0.45 + 0.062 * max(len(own.get_label().encode()) for own in handles)))
+    )
+    shown, groups = handles, dict[str, list[Any]]()
+    for handle in sorted(handles, key=lambda own: own.get_gid() != "generative"):
+        groups.setdefault(handle.get_gid() or "", []).append(handle)
+    if headings := groups.keys() - {""}:
+        others, blank = groups.pop("", []), partial(Line2D, [], [], linestyle="none")
+        lists = [[blank(label=name), *own] for name, own in groups.items()]
+        if columns < len(lists):
+            lists = [[handle for own in lists for handle in own]]
+        if others and columns > len(lists):
+            lists.append([blank(label=" "), *others])
+        elif others:
+            min(lists, key=len).extend([blank(label="other"), *others])
+        columns, depth = len(lists), max(map(len, lists))
+        shown = [handle for own in lists for handle in (*own, *[blank(label=" ")] * (depth - len(own)))]
+    legend = figure.legend(
+        shown,
+        [own.get_label() for own in shown],
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1,
+        labelspacing=0.35,
+    )
+    for text, handle in zip(legend.get_texts(), shown, strict=True):
+        text.set_color(GREY if headings and handle not in handles else INK)
+    figure.set_figheight(figure.get_figheight() + _LEGEND_LINE * math.ceil(len(shown) / columns))
+    vars(figure)["legend_handles"] = handles
+
+
+def too_small_for_a_phone(figure: Figure) -> bool:
+    smallest = min(text.get_fontsize() for text in figure.findobj(Text) if text.get_text() and text.get_visible())
+    return float(smallest) / 72 * _PHONE_PIXELS / figure.get_figwidth() < _SMALLEST_PIXELS
+
+
+def stack_panels(figure: Figure) -> None:
+    """Lay a finished figure out again for a narrow screen, with one panel below the other, each with its own labels."""
+    panels = [ax for ax in figure.axes if ax.get_label() != "<colorbar>"]
+    heights = [ax.get_position().height * figure.get_figheight() for ax in panels]
+    grid = GridSpec(len(panels), 1, figure)
+    for index, ax in enumerate(panels):
+        ax.set_subplotspec(grid[index])
+        ax.tick_params(labelbottom=True, labelleft=True)
+        ax.xaxis.label.set_visible(True)
+        ax.yaxis.label.set_visible(True)
+        ax.set_title(textwrap.fill(ax.get_title(), 40))
+    figure.set_size_inches(_NARROW, sum(heights) + 0.75 * len(panels))
+    for legend in list(figure.legends):
+        legend.remove()
+    _add_legend(figure, vars(figure).get("legend_handles", []))
 
 
 @dataclass(frozen=True)
@@ -168,11 +230,10 @@ def _draw_curves(ax: Axes, points: pd.DataFrame, chart: Chart, dots: bool) -> No
             ax.autoscale_view()
         elif hue not in styles:
             ax.plot(x, y, **style)
-        elif dots or np.isfinite(y).sum() == 1:
+        elif dots or np.isfinite(y).sum() == 1 or len(styles) > _MOST_BANDS:
             (ax.hlines if chart.sideways else ax.vlines)(x, low, high, color=style["color"], linewidth=0.8)
         else:
-            # Many bands would add up to mud.
-            ax.fill_between(x, low, high, color=style["color"], alpha=0.2 if len(styles) < 5 else 0.07, linewidth=0)
+            ax.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
         if (hollow := curve["hollow"]).any():
             ax.plot(x[hollow], y[hollow], style["marker"], color=style["color"], markerfacecolor="white", markersize=4)
 

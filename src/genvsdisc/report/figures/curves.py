@@ -116,7 +116,7 @@ def _means(analysis: Analysis, name: str, metric: str, **axes: Any) -> Iterator[
     caption = f"{capitalised(analysis.name(metric))}. {own.meaning} Each value is the mean over {analysis.repeats}"
     if chart.colours:
         return plates(chart, name, f"{caption}; a blank square was not studied, or has no value.")
-    caption += f", with a band of one standard error{' for new rows' if analysis.is_table else ''}."
+    caption += f", with one standard error either side{' for new rows' if analysis.is_table else ''}."
     if moving := [key for key in analysis.varying if key not in analysis.chosen and not analysis.is_table]:
         caption += f" Here {listed(analysis.chosen)} also sets {listed(moving)}."
     if chart.rows["hollow"].any():
@@ -197,7 +197,9 @@ def _side_by_side(analysis: Analysis, metrics: list[str]) -> Plate:
     for ax in figure.axes:
         if 0 < 20 * ax.dataLim.ymin < ax.dataLim.ymax > 1:
             log_axis(ax, "y")
-    caption = f"Other measures on the held-out rows: means over {analysis.repeats}, with bands of one standard error."
+    caption = (
+        f"Other measures on the held-out rows: means over {analysis.repeats}, with one standard error either side."
+    )
     return Plate("other_metrics", caption, figure)
 
 
@@ -213,7 +215,7 @@ def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
     else:
         pairs = leading_pairs(analysis, metric, 3 if analysis.is_table else _MOST_PAIRS)
         own, firsts = estimator_styles(analysis.results.estimators), list(dict.fromkeys(a for a, _ in pairs))
-        styles = {f"{a} − {b}": Style(own[b], dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
+        styles = {f"{a} − {b}": Style(own[b], gid=None, dashes=DASHES[firsts.index(a) % len(DASHES)]) for a, b in pairs}
         duels = [analysis.duel(a, b, metric).assign(estimator=f"{a} − {b}") for a, b in pairs]
         scope = "that hold for all pairs and points at once. comparisons.csv has every pair"
     if not any(rows["low"].notna().any() for rows in duels):
@@ -223,7 +225,7 @@ def _differences(analysis: Analysis, metric: str) -> Iterator[Plate]:
     grid = replace(grid, ylabel=f"Difference in {name}", sharey=_one_scale(analysis, metric))
     caption = (
         f"Paired differences in {name}; {'above' if analysis.definitions[metric].better == 'higher' else 'below'} "
-        f"zero, the first-named is better. A hollow marker is too close to call. The bands are 95% intervals {scope}."
+        f"zero, the first-named is better. A hollow marker is too close to call. The 95% intervals are those {scope}."
     )
     chart = Chart(rows, styles, grid, {} if verdict else None, finish=lambda ax: ax.axhline(0, **GUIDE))
     yield from plates(chart, f"paired_{metric}", caption)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import matplotlib
 import matplotlib.style
@@ -68,7 +68,7 @@ _RC: Any = {
 }
 
 
-# Keywords of Matplotlib's ``plot``.
+# Keywords of Matplotlib's ``plot``. A legend lists the styles of one ``gid`` under that heading.
 Style = dict[str, Any]
 
 
@@ -111,8 +111,8 @@ def _other_font(character: str) -> str | None:
     return None
 
 
-def save(figure: Figure, png: Path, pdf: Path) -> None:
-    """Lay a figure out once, and write both of its files."""
+def save(figure: Figure, png: Path | BinaryIO, pdf: Path | None = None) -> None:
+    """Lay a figure out once, and write its files."""
     # The fonts for Chinese and Japanese are seldom TrueType, and Matplotlib can embed others only as outlines.
     with warnings.catch_warnings(), matplotlib.rc_context({"pdf.fonttype": 3 if borrow_fonts(figure) else 42}):
         # A label in a script that no font has is drawn as boxes; the page and the tables have it as text.
@@ -120,7 +120,8 @@ def save(figure: Figure, png: Path, pdf: Path) -> None:
         ConstrainedLayoutEngine().execute(figure)
         figure.set_layout_engine(None)
         figure.savefig(png, metadata={"Software": None}, pil_kwargs={"compress_level": 3})
-        figure.savefig(pdf, metadata={"CreationDate": None})
+        if pdf:
+            figure.savefig(pdf, metadata={"CreationDate": None})
 
 
 def literal(text: object, width: int = 48) -> str:
@@ -149,7 +150,9 @@ def estimator_styles(estimators: Sequence[EstimatorInfo]) -> dict[str, Style]:
         # Dashes mark a quadratic rule, the least distinct colour of each family, and colours that repeat.
         pattern = (info.rule == "quadratic") + 2 * (colour in (TEAL, OLIVE)) + index // len(PALETTE)
         dashes = DASHES[pattern % len(DASHES)]
-        styles[info.label] = Style(color=colour, marker=MARKERS[PALETTE.index(colour)], dashes=dashes)
+        styles[info.label] = Style(
+            color=colour, marker=MARKERS[PALETTE.index(colour)], dashes=dashes, gid=info.approach
+        )
     return {info.label: styles[info.label] for info in estimators}
 
 

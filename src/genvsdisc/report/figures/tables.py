@@ -13,6 +13,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from scipy.special import logit
 
+from genvsdisc.analysis.differences.features import with_levels
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.analysis.verdict.record import LEVEL, Verdict
@@ -108,19 +109,24 @@ def _signature(results: StudyResults, verdict: Verdict, signature: pd.DataFrame)
         "Fold change" if logs else "Difference of means": (
             (rows["log2_fold_change"], f"log2({first} / {second})")
             if logs
-            else (rows["mean_difference"], f"{first} − {second}, in own units")
+            else (rows["standardised_difference"], f"{first} − {second}, in SDs")
         ),
         "Evidence": (-np.log10(rows["q_value"].clip(lower=1e-300)), "−log10(q-value)"),
     }
     if rows["stability"].notna().any():
         panels["Stability"] = rows["stability"], "Share of fits that choose it"
     colours = dict(zip(classes, cycle(PALETTE)))
-    legend = {f"Higher in {x}": Style(color=colours[x], linewidth=5) for x in classes if x in rows["higher_in"].array}
-    shades = list(map(to_rgba, rows["higher_in"].map(colours).fillna(GREY), np.where(found, 1, 0.3)))
+    whose, words = rows["higher_in"] + rows.get("lower_in", ""), "Higher in" if len(classes) == 2 else "Stands out in"
+    legend = {f"{words} {x}": Style(color=colours[x], linewidth=5) for x in classes if x in whose.array}
+    shades = list(map(to_rgba, whose.map(colours).fillna(GREY), np.where(found, 1, 0.3)))
     figure, axes = Grid(sharex=False, height=max(0.9, 0.15 * len(rows))).figure(list(panels), legend)
     for ax, (values, label) in zip(axes, panels.values(), strict=True):
         ax.barh(
-            range(len(rows)), values.fillna(0), 0.7, color=shades, tick_label=[literal(x, 30) for x in rows["feature"]]
+            range(len(rows)),
+            values.fillna(0),
+            0.7,
+            color=shades,
+            tick_label=[literal(x, 30) for x in with_levels(rows)],
         )
         ax.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
         ax.locator_params("x", nbins=4)

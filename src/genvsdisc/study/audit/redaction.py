@@ -29,13 +29,23 @@ _FIGURES = (
     "network",
     "across_tables",
 )
-_FEATURES = ("feature", "estimator", "selection_frequency", "rank", "higher_in", "kind", "p_value", "q_value")
+_FEATURES = (
+    "feature",
+    "estimator",
+    "selection_frequency",
+    "rank",
+    "higher_in",
+    "lower_in",
+    "kind",
+    "p_value",
+    "q_value",
+)
 _KEYS = {
     "verdict.json": {
         *("winner", "sentence", "metric", "better", "margin", "equivalent", "best", "pairs", "leads", "reasons"),
         *("rows_to_settle", "estimators", "threshold", "differences", "networks_differ", "samples", "features"),
         *("classes", "train_size", "level", "majority_error", "deciding", "beats_guessing", "crossing"),
-        *("test", "recommended", "reference", "splits", "forecast", "unlabelled", "rows_to_target"),
+        *("test", "recommended", "reference", "splits", "forecast", "levelled_off", "unlabelled", "rows_to_target"),
     },
     "headline.json": {"title", "design", "question", "answer", "findings", "not_ok", "claims", "kind", "made_with"},
 }

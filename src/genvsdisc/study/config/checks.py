@@ -6,7 +6,7 @@ from genvsdisc.core.arithmetic import expression
 from genvsdisc.core.metrics import metrics_of
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError, suggest
-from genvsdisc.study.config.document import at
+from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 
@@ -69,6 +69,11 @@ def check_target(target: float | None, metric: str) -> None:
 
 
 def check_figures(study: Study) -> None:
+    for claim in getattr(study.config, "claims", ()):
+        from genvsdisc.analysis.claims import CLAIMS
+
+        if claim not in CLAIMS:
+            raise MisplacedError(("claims",), f"there is no claim {claim!r}. {suggest(claim, CLAIMS)}")
     metrics = [m.name for m in metrics_of("simulation" if study.simulated else "table", study.metrics) if m.summarised]
     swept = [name for estimator in study.estimators for name in estimator.swept]
     axes = dict.fromkeys(["n", "estimator", "p", "s", *study.scenarios[0].columns, *swept])

@@ -184,6 +184,7 @@ class SimulationConfig(StudyConfig):
     known_answer: Literal["efron", "raudys", "candes_sur", "ng_jordan", "mai_zou_yuan", "cai_liu"] | None = Field(
         None, description="A published result to set the study against."
     )
+    claims: list[str] = Field([], description="The paper's claims that are its question, in place of who wins.")
     depends: Files = []
 
 

@@ -5,6 +5,7 @@ import os
 import pickle
 import shutil
 import subprocess
+import sys
 from dataclasses import asdict, replace
 from importlib import metadata
 from pathlib import Path
@@ -21,12 +22,14 @@ from genvsdisc.core.metrics import SCENARIO
 from genvsdisc.core.provenance import Commit, FileUsed, Provenance
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import ModelTraits, traits_of
+from genvsdisc.report.glossary import documented
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
 from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.cache.key import FORMAT, Recipe
 from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.cache.store import count, machine, now
+from genvsdisc.study.config.importing import read_signature
 from genvsdisc.study.config.project import Population, Study, written_out
 from genvsdisc.study.execution.job import Worker
 from genvsdisc.study.publishing.folder import Publication, checksums
@@ -125,6 +128,7 @@ def _simulation(results: StudyResults, study: Study, sources: list[Source], read
         tables=_survey_tables(sources),
         networks=_networks(sources, reader) if traits.quadratic else [],
         traits=traits,
+        **_declared(sources),
     )
 
 
@@ -144,6 +148,18 @@ def _table(
     metric = study.metric if config["metric"] else default_metric(table)
     changes = {name: value for name, value in population.setting.items() if name != "table" and value}
     return with_table(replace(results, metrics=metrics, metric=metric, params=changes), table, sources, reader, config)
+
+
+def _declared(sources: list[Source]) -> dict[str, Any]:
+    """Return the models' ``defaults``, and the ``meanings`` that their docstrings give to them and their settings."""
+    defaults, meanings = dict[str, Any](), dict[str, str]()
+    data = (source.recipe.settings for source in sources if source.kind == "data")
+    for name, path in {settings["model"]: settings["path"] for settings in data}.items():
+        model = load(path)
+        defaults = read_signature(model).defaults | defaults
+        summary = " ".join((model.__doc__ or "").partition("\n\n")[0].split())
+        meanings = documented(model.__mro__) | ({name: summary} if summary else {}) | meanings
+    return {"defaults": defaults, "meanings": meanings}
 
 
 def _shared_traits(sources: list[Source]) -> ModelTraits:
@@ -225,6 +241,7 @@ def provenance(worker: Worker, publication: Publication, sources: list[Source]) 
         # An installed copy may lie inside some other project's repository.
         "package_git": _git(PACKAGE if PACKAGE.parent.name == "src" else None),
         "directory": os.path.relpath(Path.cwd(), study.folder.resolve()),
+        "program": _program(),
         "overrides": publication.overrides,
         "config_files": files,
         "config": {"seed": publication.seed, "store": str(store), "studies": {study.name: study.resolved}},
@@ -242,6 +259,16 @@ def write_provenance(results: StudyResults, folder: Path) -> None:
     described = {"metric": results.metric, "estimators": estimators, "traits": traits}
     record = results.provenance | {"described": described, "published": checksums(folder)}
     (folder / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
+
+
+def _program() -> list[str]:
+    """Return the words that start genvsdisc from the project's folder, in a shell with no active environment."""
+    script = Path(sys.executable).with_name("genvsdisc")
+    if not script.is_file():
+        return [sys.executable, "-m", "genvsdisc"]
+    if script.parent in map(Path, ("/usr/bin", "/usr/local/bin")):
+        return [script.name]
+    return [str(script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script)]
 
 
 def _merged(parts: Any) -> dict[str, str]:

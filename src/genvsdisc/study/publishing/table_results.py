@@ -11,7 +11,7 @@ import pandas as pd
 from genvsdisc.analysis.comparisons import USABLE
 from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.estimator_info import EstimatorInfo
-from genvsdisc.analysis.results import StudyResults
+from genvsdisc.analysis.results import StudyResults, TableColumns
 from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.analysis.verdict.calibration import HeldOut, calibrated_means, row_noise
 from genvsdisc.analysis.verdict.cautions import cautions_of_test_set, confounding
@@ -92,7 +92,12 @@ def with_table(
     if found["recommended"]:
         label = found["recommended"]["estimator"]
         tables["model"] = model_table(FinalModel(label, about, FinalFit(*rebuild(fits.finals[label])), point))
-    return replace(results, tables=tables, verdict=found, reading=description(table, config["table"]), files=files)
+    missing, categorical = 0 if table.sparse else int(np.isnan(table.X).sum()), len(table.levels)
+    columns = TableColumns(
+        table.X.shape[1] - categorical, categorical, missing, table.moderated, table.design.subjects, table.copies_only
+    )
+    read = description(table, config["table"])
+    return replace(results, tables=tables, verdict=found, reading=read, files=files, columns=columns)
 
 
 def _score_test_set(

@@ -41,8 +41,15 @@ def record(pilots: pd.DataFrame) -> dict[str, float]:
         "said to have levelled off": np.mean(
             level := np.array([curve.levelled_off("auc") for curve in pilots["curve"]])
         ),
-        "of these, truly gain under 0.01": np.mean(gain[level] < forecast.LITTLE_GAIN),
+        "of these, truly gain under 0.02": np.mean(gain[level] < 0.02),
         "of these, mean gain": np.mean(gain[level]),
+    }
+    level = np.array([curve.levelled_off("error") for curve in pilots["curve"]]) & (pilots["metric"] == "error")
+    falls = (truth("error", 1) - truth("error", 4))[level]
+    found |= {
+        "the same by error": level.sum(),
+        "under 0.02": np.mean(falls < 0.02),
+        "mean": falls.mean(),
     }
     for metric, sign in (("auc", -1), ("error", 1)):
         # The error is forecast only where the verdict goes by it.

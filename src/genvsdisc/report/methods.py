@@ -155,7 +155,8 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
             f"{counted(verdict['features'], 'feature')}."
         )
     else:
-        yield f"We analysed the tables {listed(list(results.parts))}, each prepared as its own page says."
+        names = dict.fromkeys(str(part.setting.get("table", part.family)) for part in results.parts.values())
+        yield f"We analysed {listed(names)}, prepared as each table's own page says."
     options = options if isinstance(options, Mapping) else {}
     columns = results.columns
     unit = columns and (f"rows of one {columns.subjects}" if columns.subjects else "copies of a row" * columns.copies)
@@ -209,7 +210,7 @@ def _of_table(analysis: Analysis) -> Iterator[str]:
 
 def _preparation(options: Mapping[str, Any], columns: TableColumns) -> Iterator[str]:
     if options.get("text"):
-        yield f"The documents in {options['text']} were turned into counts of the words that two training documents have."
+        yield f"The documents in {options['text']} became counts of the words that two training documents have."
     steps = {
         "min_count": f"filtered at a count of {options.get('min_count')}",
         "normalize": _NORMALISED.get(options.get("normalize") or ""),

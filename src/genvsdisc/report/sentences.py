@@ -228,7 +228,8 @@ def _own_estimators(analysis: Analysis) -> Iterator[str]:
         duels = having(rows, estimator_a=label)
         duels = duels if len(own) == len(infos) else duels[~duels["estimator_b"].isin(own)]
         counts = [
-            f"{(part['winner'] == label).sum():,} and {(part['winner'] == rival).sum():,} against {rival}"
+            f"against {rival} it wins at {(part['winner'] == label).sum():,} and loses at "
+            f"{(part['winner'] == rival).sum():,}"
             for rival, part in duels.groupby("estimator_b", sort=False)
         ]
         if counts:
@@ -236,8 +237,8 @@ def _own_estimators(analysis: Analysis) -> Iterator[str]:
                 len(duels.drop_duplicates(["scenario", "n"])), "size" if analysis.results.verdict else "point"
             )
             yield (
-                f"Your estimator {label} has these wins and losses in {analysis.plain_name(analysis.metric)}, at "
-                f"{points}: {listed(counts, 6)}. The rest is too close to call."
+                f"Your estimator {label} was compared in {analysis.plain_name(analysis.metric)} at {points}: "
+                f"{'; '.join(counts[:8])}. The rest is too close to call."
             )
 
 

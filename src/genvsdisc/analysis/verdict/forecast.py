@@ -22,7 +22,7 @@ _MOST_OPTIMISM, _LITTLE_OPTIMISM = 0.3, 0.03
 _WIDEST = 0.3
 # A target that takes more than this many times the rows is out of reach.
 MOST_GROWTH = 16
-LITTLE_GAIN = 0.01
+_LITTLE_GAIN = 0.01
 _NORMAL_SCORES = ndtri((np.arange(400) + 0.5) / 400)
 # By training size: the atlas's tables, and the median and the ninth decile of the absolute gap between each approach's
 # best estimator. atlas/analyse.py computes them, and judges them on other tables.
@@ -76,7 +76,9 @@ class LearningCurve:
     def levelled_off(self, metric: str) -> bool:
         """Return whether the fits hardly overfit, and four times the rows are forecast to gain little."""
         gain = (self.at(metric, 4)["estimate"] or 0) - (self.scores[metric]["estimate"] or 0)
-        return self.optimism < _LITTLE_OPTIMISM and abs(gain) < LITTLE_GAIN
+        # Near an AUC of 1, a slight optimism can be all that is left to gain, which is much of the error.
+        most = _LITTLE_OPTIMISM if metric == "auc" else min(_LITTLE_OPTIMISM, (1 - self.predictors[0]) / 5)
+        return metric in ("auc", "error") and bool(self.optimism < most and abs(gain) < _LITTLE_GAIN)
 
     def forecast(self, metric: str) -> list[Forecast]:
         return [Forecast(rows=growth * self.rows, **self.at(metric, growth)) for growth in (2, 4)]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genvsdisc.analysis.verdict.classes import why_not_error
-from genvsdisc.analysis.verdict.forecast import LITTLE_GAIN, MOST_GROWTH, usual_gap
+from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, usual_gap
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
 from genvsdisc.analysis.wording import capitalised, listed, number, percent, span
 from genvsdisc.core.metrics import METRICS
@@ -203,7 +203,7 @@ def _more_rows(found: Verdict) -> Iterator[str]:
     write = percent if metric in ("error", "balanced_error") else number
     if chosen:
         if found["levelled_off"]:
-            yield f"The learning curve has levelled off: four times the rows would likely gain under {LITTLE_GAIN:g}."
+            yield "The learning curve has nearly levelled off: four times the rows would likely gain under 0.02."
         scores = [
             f"{write(own['estimate'])} ({_INTERVAL} {write(own['low'])} to {write(own['high'])}) "
             f"with {own['rows']:,} rows"

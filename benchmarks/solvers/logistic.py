@@ -63,6 +63,7 @@ def large_quadratic_path(_: Peers) -> Row:
     return Row(*our_seconds(problem), {yardstick: product * len(problem.penalties)}, [yardstick], 5, 10)
 
 
+LONG_TAILS = "corpus/cell_segmentation.csv.gz"
 EITHER = ("adelie", "glmnet")
 WORKLOADS = {
     "S single": lambda peers: compare(peers, [shifted(800, 512)], 4, 10),
@@ -73,6 +74,7 @@ WORKLOADS = {
     "Q single": lambda peers: compare(peers, [chains(100)], 5, 10),
     "Q path": lambda peers: compare(peers, [chains(100, end=0.05)], 5, 10),
     "QL path": large_quadratic_path,
+    "Polynomial path": lambda peers: compare(peers, [public_table(LONG_TAILS, polynomial=True)], 2, 5),
     "Sparse path": sparse_path,
     "Alon path": lambda peers: compare(peers, [public_table("alon_colon.csv", take_logs=True)], 5, 10, EITHER),
     "Khan path": lambda peers: compare(peers, [public_table("khan_srbct.csv", take_logs=False)], 2, 5, EITHER),

@@ -1,13 +1,14 @@
 """The logistic workloads' data, and the benchmark's own KKT residual."""
 
-import csv
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from scipy.special import expit, softmax
+from sklearn.preprocessing import PolynomialFeatures
 
 from benchmarks.solvers.measure import Skipped
 from genvsdisc.solvers.logistic.solver import LogisticPath, largest_penalty, logistic_path
@@ -98,15 +99,14 @@ def chains(p: int, end: float | None = None, rows: int = 2000) -> Problem:
     return with_penalties(X, y, end, "quadratic")
 
 
-def public_table(name: str, take_logs: bool) -> Problem:
-    """A standardised expression table, with a path down to 0.01 of the largest penalty."""
+def public_table(name: str, take_logs: bool = False, polynomial: bool = False) -> Problem:
+    """A standardised table, perhaps with its features' products, and a path down to 0.01 of the largest penalty."""
     file = Path(os.environ.get("GENVSDISC_DATA", Path(__file__).parents[3] / "shared" / "data"), name)
     if not file.exists():
         raise Skipped(f"{name} is absent: set GENVSDISC_DATA to its folder")
-    with file.open(newline="") as stream:
-        records = list(csv.DictReader(stream))
-    columns = [column for column in records[0] if column not in ("sample", "label", "split")]
-    X = np.array([[record[column] for column in columns] for record in records], dtype=float)
+    frame = pd.read_csv(file)
+    X = frame.drop(columns=["sample", "label", "split"], errors="ignore").to_numpy(float)
     X = np.log(X) if take_logs else X
-    y = np.unique([record["label"] for record in records], return_inverse=True)[1]
-    return with_penalties((X - X.mean(axis=0)) / X.std(axis=0), y, 0.01)
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    X = PolynomialFeatures(include_bias=False).fit_transform(X) if polynomial else X
+    return with_penalties(X, np.unique(frame["label"], return_inverse=True)[1], 0.01)

@@ -1,6 +1,6 @@
 """Check what docs/benchmarks.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
 
-    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [pilots] [blanks] [scale]
+    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [pilots] [blanks] [speed] [tall]
         [--runs N] [--data FOLDER]
 
 The folder holds ionosphere.csv, pima.csv and the folder corpus, which the project may not redistribute.
@@ -15,13 +15,13 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from benchmarks.tables import levels, pilots
 from benchmarks.tables.fair import fair
-from benchmarks.tables.scale import scale
+from benchmarks.tables.speed import speed, tall
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
 parser.add_argument("checks", nargs="*", help="all by default")
 parser.add_argument("--runs", type=int, help="for each simulation, in place of its own number")
 parser.add_argument("--data", type=Path, default=os.environ.get("GENVSDISC_DATA"))
-parser.add_argument("--cores", type=int, default=2, help="for pilots and scale")
+parser.add_argument("--cores", type=int, default=2, help="for pilots")
 arguments = parser.parse_args()
 runs = {"runs": arguments.runs} if arguments.runs else {}
 checks = {
@@ -32,7 +32,8 @@ checks = {
     "settling": lambda: levels.settling(**runs),
     "pilots": lambda: pilots.check(arguments.data, arguments.cores, **runs),
     "blanks": lambda: pilots.blanks(arguments.data, **runs),
-    "scale": lambda: scale(arguments.cores),
+    "speed": lambda: speed(arguments.data),
+    "tall": tall,
 }
 if unknown := set(arguments.checks) - set(checks):
     parser.error(f"there is no check {unknown.pop()!r}. Choose from: {', '.join(checks)}.")

@@ -4,10 +4,14 @@ import shutil
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
 
+from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.analysis.verdict.approaches import verdict
 from genvsdisc.report.index import write_index
 from genvsdisc.report.publish import write_study
@@ -20,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 SCRIPT = "<img src=x onerror=console.error(1)>"
 FIELD = {"means with a rather long label": "thresholded", SCRIPT: "lasso", "肿瘤": "lasso_cv", "raw": "raw"}
-PAGES = ("index.html", "study #1/report.html", "clinic/report.html")
+PAGES = ("index.html", "study #1/report.html", "clinic/report.html", "tumours/report.html")
 RECORD = {"directory": "../..", "config_files": ["config.yaml"], "version": "1.0", "inputs": {"a/" * 40: "f" * 64}}
 # Whatever reaches past the window, or holds more than it shows.
 CLIPPED = """() => [...document.querySelectorAll("html, body *")].filter(part => {
@@ -31,6 +35,21 @@ CLIPPED = """() => [...document.querySelectorAll("html, body *")].filter(part =>
     || hides(style.overflowX, part.scrollWidth - part.clientWidth)
     || part !== document.documentElement && hides(style.overflowY, part.scrollHeight - part.clientHeight);
 }).map(part => part.outerHTML.slice(0, 80))"""
+
+
+# The smallest text in the images of each width and height, in their own pixels.
+SMALLEST = {}
+
+
+def measuring(savefig):
+    def save(figure, *arguments, **options):
+        savefig(figure, *arguments, **options)
+        points = min(text.get_fontsize() for text in figure.findobj(Text) if text.get_visible() and text.get_text())
+        dpi = matplotlib.rcParams["savefig.dpi"]
+        size = tuple(int(inches * dpi + 1e-6) for inches in figure.get_size_inches())
+        SMALLEST[size] = min(points * dpi / 72, SMALLEST.get(size, np.inf))
+
+    return save
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +64,18 @@ def site(made_up, tmp_path_factory):
     rows = table.metrics.drop(columns="bayes_error").eval("train_size = n\ntrain_rows = n\ntest_rows = 500 - n")
     data = Table(np.zeros((500, 3)), np.arange(500) % 2, list("abc"), ["well", SCRIPT], warnings=["A doubt."])
     found = verdict(replace(table, metrics=rows), data)
-    folder = tmp_path_factory.mktemp("results")
-    studies = {"study #1": simulation, "clinic": replace(table, metrics=rows, verdict=found)}
-    for name, results in studies.items():
-        write_study(replace(results, provenance=RECORD), folder / name)
-        (folder / name / "provenance.json").touch()
+    folder, y = tmp_path_factory.mktemp("results"), np.arange(60) % 3
+    genes = np.random.default_rng(0).normal(size=(60, 900)) + 3 * (y[:, None] == np.arange(900) // 200)
+    tables = what_differs(Table(genes, y, [f"g{j}" for j in range(900)], ["BL", "EWS", "NB"]), {}).tables
+    tumours = replace(
+        table, metrics=rows, tables=tables, verdict=found | {"classes": dict.fromkeys(["BL", "EWS", "NB"], 20)}
+    )
+    studies = {"study #1": simulation, "clinic": replace(table, metrics=rows, verdict=found), "tumours": tumours}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Figure, "savefig", measuring(Figure.savefig))
+        for name, results in studies.items():
+            write_study(replace(results, provenance=RECORD), folder / name)
+            (folder / name / "provenance.json").touch()
     write_index({name: folder / name for name in studies}, folder / "index.html")
     return folder
 
@@ -119,7 +145,7 @@ def serious_faults(page):
 
 
 @pytest.mark.parametrize("width", [1280, 390])
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", PAGES[:3])
 def test_nothing_is_clipped_no_link_is_dead_and_axe_finds_no_serious_fault(visit, name, width):
     page = visit(name, width)
     assert page.evaluate(CLIPPED) == []
@@ -155,6 +181,35 @@ def test_a_long_table_has_every_row_and_sorts_and_filters(visit, site):
     np.testing.assert_allclose(shown, sorted(winners["estimate"]), rtol=0.006)
     part.get_by_label("Filter").fill("s = 4 n=100 raw")
     assert rows.count() == 3
+    part.get_by_label("Filter").fill("winner=too close to call")
+    assert rows.count() == (winners["outcome"] == "too close to call").sum() > 0
+
+
+def test_a_filter_sees_every_feature_and_never_gives_a_false_zero(visit, site):
+    page, genes = visit(PAGES[3]), pd.read_csv(site / "tumours/signature.csv")
+    part = page.locator("details:has(> summary:text-is('The features that differ most clearly'))")
+    late, found = genes["feature"][450], genes["q_value"] < 0.05
+    assert found[450]
+    for query, count in {
+        "higher in=BL": (genes["higher_in"] == "BL").sum(),
+        "q-value<0.05": found.sum(),
+        "q_value < 0.05 and Higher In = EWS": (found & (genes["higher_in"] == "EWS")).sum(),
+        f"feature={late}": 1,
+    }.items():
+        part.get_by_label("Filter").fill(query)
+        assert f" of {count} matching rows" in part.get_by_role("status").inner_text(), query
+    part.get_by_label("Filter").fill("size>3")
+    assert "Name a column" in part.get_by_role("status").inner_text()
+    part.get_by_label("Filter").fill("")
+    part.get_by_label("higher in", exact=True).select_option("NB")
+    assert f" of {(genes['higher_in'] == 'NB').sum()} matching" in part.get_by_role("status").inner_text()
+
+
+@pytest.mark.parametrize("name", PAGES[1:])
+def test_the_smallest_text_in_a_figure_has_nine_pixels_on_a_phone(visit, name):
+    unfold(page := visit(name, 390))
+    images = page.evaluate("[...document.images].map(own => [own.naturalWidth, own.naturalHeight, own.clientWidth])")
+    assert images and min(SMALLEST[width, height] * shown / width for width, height, shown in images) >= 9
 
 
 def test_evidence_is_linked_where_it_stands_and_there_is_a_way_back(visit):
@@ -169,7 +224,11 @@ def test_evidence_is_linked_where_it_stands_and_there_is_a_way_back(visit):
 def test_a_figure_can_be_enlarged_on_a_phone(visit):
     page = visit(PAGES[1], 390)
     page.locator("text=Enlarge").first.click()
-    # The smallest text of a figure 7 inches wide has 7.5 points.
-    assert page.locator("dialog img").bounding_box()["width"] / 7 * 7.5 / 72 >= 12
+    assert page.locator("dialog img").bounding_box()["width"] <= 390
     page.click("dialog >> text=Close")
     playwright.expect(page.locator("dialog")).to_have_count(0)
+    page.wait_for_function("history.state === null")
+    page.locator("text=Enlarge").first.click()
+    page.go_back()
+    playwright.expect(page.locator("dialog")).to_have_count(0)
+    assert page.url.endswith("report.html")

@@ -30,7 +30,7 @@ from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from tests.in_process import run_here
 
-RELEASED = Path(__file__).parents[2] / "released" / "final-fits-1"
+RELEASED = Path(__file__).parents[2] / "released"
 
 
 def final_fit(folder, path, method="naive_bayes", penalty=None, options=None, **reading):
@@ -195,10 +195,11 @@ def test_shrunken_centroids_make_at_most_one_error_on_khans_split(tmp_path, publ
     assert (len(table.y), len(test.y)) == (63, 20) and (called != np.array(table.class_names)[test.y]).sum() <= 1
 
 
-def test_the_first_format_still_predicts_what_it_did():
-    expected = pd.read_csv(RELEASED / "expected.csv")
+@pytest.mark.parametrize("folder", [RELEASED / "final-fits-1", RELEASED / "final-fits-2"], ids=lambda path: path.name)
+def test_each_format_still_predicts_what_it_did(folder):
+    expected = pd.read_csv(folder / "expected.csv")
     for label, rows in expected.groupby("estimator"):
-        found = predict(RELEASED, RELEASED / "new.csv", label, warn=lambda _: None)
+        found = predict(folder, folder / "new.csv", label, warn=lambda _: None)
         assert_allclose(found["probability_yes"], rows["probability_yes"], rtol=1e-9)
 
 

@@ -109,4 +109,8 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
     ):
         raise MisplacedError(("unlabelled",), f"{further:,} rows would leave none to test. Choose at most {left:,}.")
     check_against_table(config, task.scenario.population.estimators, table)
-    return announcement(table, config.table.preparation()) if unread else []
+    if not unread:
+        return []
+    # Each of many tables has a page that says the rest.
+    name = task.scenario.population.name
+    return [f"{name}: {table.notes[0]}"] if study.in_parts else announcement(table, config.table.preparation())

@@ -1,0 +1,111 @@
+"""The time and memory of whole runs of ``genvsdisc compare``, beside the script that an analyst would write.
+
+The script tunes scikit-learn's estimators of the same kinds, at the same sizes. It makes one split, and its time is
+multiplied by the number of ours. It writes no report.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import psutil
+import yaml
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.neighbors import NearestCentroid
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
+
+TABLES = ("pima", "votes", "wdbc", "credit_spain", "email_spam", "parkinson_speech")
+
+
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    gigabytes: float
+    study: dict[str, Any]
+
+
+def run_compare(table: Path, cores: int) -> Run:
+    """The memory is the peak of all its processes together."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [Path(sys.executable).with_name("genvsdisc"), "compare", table, "--label", "label", "--out", out]
+        before, start, peak = os.times(), time.perf_counter(), 0
+        process = psutil.Popen([*map(str, command), "--cores", str(cores)], stdout=subprocess.DEVNULL)
+        while process.poll() is None:
+            try:
+                peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+            except psutil.Error:
+                continue
+            time.sleep(0.5)
+        if process.returncode:
+            raise SystemExit(f"compare failed on {table}.")
+        study = yaml.safe_load(Path(out, "compare.yaml").read_text())["studies"]["compare"]
+        return Run(time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e9, study)
+
+
+def _peer(label: str) -> Any:
+    shrinkages = np.linspace(0.05, 1, 10)
+    lasso = LogisticRegressionCV(l1_ratios=[1], solver="liblinear", scoring="neg_log_loss")
+    centroids = GridSearchCV(NearestCentroid(), {"shrink_threshold": np.geomspace(0.1, 10, 10)})
+    return {
+        "thresholded means": centroids,
+        "shrunken centroids": centroids,
+        "naive Bayes": GaussianNB(),
+        "Bernoulli naive Bayes": BernoulliNB(),
+        "multinomial naive Bayes": make_pipeline(MinMaxScaler(clip=True), MultinomialNB()),
+        "LDA": GridSearchCV(LinearDiscriminantAnalysis("lsqr"), {"shrinkage": shrinkages}),
+        "QDA": GridSearchCV(QuadraticDiscriminantAnalysis(solver="eigen"), {"shrinkage": shrinkages}),
+        "lasso logistic": lasso,
+        "ridge logistic": LogisticRegressionCV(l1_ratios=[0], scoring="neg_log_loss"),
+        "polynomial logistic": make_pipeline(PolynomialFeatures(include_bias=False), lasso),
+    }[label]
+
+
+def script_seconds(table: Path, study: dict[str, Any]) -> float:
+    X = pd.read_csv(table)
+    y, start = X.pop("label"), time.process_time()
+    prepare = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+    )
+    with warnings.catch_warnings(action="ignore"):
+        for size in study["train_size"]:
+            train, test, known, _ = train_test_split(X, y, train_size=size, stratify=y, random_state=0)
+            for label in study["estimators"]:
+                make_pipeline(prepare, _peer(label)).fit(train, known).predict(test)
+    return (time.process_time() - start) * study["seeds"]
+
+
+def speed(data: Path) -> bool:
+    ratios = []
+    for name in TABLES:
+        ours = run_compare(table := data / "corpus" / f"{name}.csv.gz", 2)
+        ratios.append(script_seconds(table, ours.study) / ours.cpu)
+        print(f"{name}: {ours.wall:.0f} s, and {ours.cpu:.0f} of CPU; the script takes {ratios[-1]:.1f}×.", flush=True)
+        if name == "credit_spain":
+            gain = run_compare(table, 1).wall / ours.wall
+            print(f"Two cores are {gain:.2f} times as fast as one.", flush=True)
+    return min(ratios) >= 5 and gain >= 1.6
+
+
+def tall() -> bool:
+    rng = np.random.default_rng(0)
+    y, X = rng.random(200_000) < 0.35, rng.normal(size=(200_000, 8)) + 0.5 * rng.normal(size=(200_000, 1))
+    with tempfile.TemporaryDirectory() as folder:
+        frame = pd.DataFrame((X + np.outer(y, np.linspace(0, 1, 8))).round(4), columns=list("abcdefgh"))
+        frame.assign(label=y.astype(int)).to_csv(table := Path(folder, "tall.csv"), index=False)
+        ours = run_compare(table, 2)
+    print(f"200,000 × 8: {ours.wall:.0f} s, {ours.cpu:.0f} of CPU, and {ours.gigabytes:.2f} GB.")
+    return ours.gigabytes <= 1.5

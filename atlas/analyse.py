@@ -8,6 +8,7 @@
 4. How large is the gap between the approaches usually? ``compare`` quotes that.
 5. Does our unshrunk LDA have the errors that LCDB publishes?
 
+Ng and Jordan's figure is redrawn as results/ng_jordan/figures/error.png.
 The exit status is 1 if ``compare`` quotes other gaps than those found here, or LDA disagrees with LCDB.
 """
 
@@ -125,7 +126,9 @@ def usual_gaps(atlas: Study, others: list[Study]) -> bool:
         for metric, limits in found.items():
             below = [[gap < limit for limit in limits[size][1:]] for (_, size), gap in gaps(study, metric).items()]
             print(f"In {study.name}, {metric}: {np.mean(below, axis=0).round(2)} lie below the median and the decile.")
-    return found == USUAL_GAPS
+    pairs = [(found[metric][size], USUAL_GAPS[metric][size]) for metric in found for size in found[metric]]
+    # Another CPU may round the last digit otherwise.
+    return all(np.allclose(ours, quoted, atol=0.0011) for ours, quoted in pairs)
 
 
 def false_winners(study: Study, runs: int = 200) -> bool:

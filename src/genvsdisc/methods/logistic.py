@@ -37,7 +37,7 @@ def _traits(options: Options) -> Traits:
 
 @method(
     label="logistic regression",
-    meaning="It fits the log-odds of the classes directly, with a lasso or ridge penalty.",
+    meaning="It fits the log-odds of the classes directly, with no model of the features.",
     citation="",
     approach="discriminative",
     kind=_traits,

@@ -95,7 +95,8 @@ def answer(analysis: Analysis, evidence: Sequence[Evidence] = ()) -> list[str]:
         rivals = leading_rivals(results.tables["across_tables"], results)
         across = [" ".join(_across_tables(pair, analysis.plain_name(analysis.metric))) for pair in rivals]
         alone = [f"Taking each table alone, at its largest size, {listed(counts)}."] * (results.swept == ["table"])
-        return [*across, *_own_estimators(analysis), *alone]
+        rule = "Each interval is for its gap alone. To count as ahead, a lead must also allow for all pairs and sizes."
+        return [*across, *[rule] * bool(across), *_own_estimators(analysis), *alone]
     if asked := analysis.config.get("claims"):
         claims = [claim for name in asked for claim in judged(list(evidence)) if claim.claim == name]
         return [
@@ -124,6 +125,8 @@ def summary(analysis: Analysis, paragraphs: list[str]) -> list[str]:
     """Return the part of the answer that an index shows."""
     if verdict := analysis.results.verdict:
         return [f"{headline(verdict)} {advice(verdict)}"]
+    if "across_tables" in analysis.results.tables:
+        return paragraphs
     return paragraphs[: 2 if analysis.is_network or analysis.config.get("claims") else 1]
 
 

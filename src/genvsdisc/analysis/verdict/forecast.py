@@ -26,7 +26,24 @@ _LITTLE_GAIN = 0.01
 _NORMAL_SCORES = ndtri((np.arange(400) + 0.5) / 400)
 # By training size: the atlas's tables, and the median and the ninth decile of the absolute gap between each approach's
 # best estimator. atlas/analyse.py computes them, and judges them on other tables.
-USUAL_GAPS: dict[str, dict[int, tuple[int, float, float]]] = {}
+USUAL_GAPS: dict[str, dict[int, tuple[int, float, float]]] = {
+    "error": {
+        20: (47, 0.014, 0.03),
+        40: (47, 0.008, 0.029),
+        80: (47, 0.007, 0.019),
+        160: (45, 0.004, 0.013),
+        320: (34, 0.003, 0.012),
+        640: (28, 0.002, 0.013),
+    },
+    "auc": {
+        20: (47, 0.007, 0.024),
+        40: (47, 0.005, 0.02),
+        80: (47, 0.005, 0.014),
+        160: (45, 0.004, 0.011),
+        320: (34, 0.003, 0.014),
+        640: (28, 0.003, 0.018),
+    },
+}
 
 
 def usual_gap(metric: str, train_size: int) -> tuple[int, int, float, float] | None:

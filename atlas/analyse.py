@@ -62,7 +62,7 @@ def leads(study: Study) -> None:
 
 def regimes(study: Study) -> None:
     errors = by_family(study)
-    for rival in ("unpenalised logistic", "ridge logistic"):
+    for rival in errors.filter(["unpenalised logistic", "ridge logistic"]):
         gaps = (errors["naive Bayes"] - errors[rival]).dropna().groupby("family")
         first, last = gaps.first() < 0, gaps.last() > 0
         print(f"Against {rival}, naive Bayes starts ahead on {share(first)}; two regimes on {share(first & last)}.")

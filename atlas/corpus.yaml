@@ -16,7 +16,7 @@ studies:
       thresholded means: {method: thresholded_means, penalty: cv}
       ridge logistic: &ridge {method: logistic, penalty: cv, options: {l1_ratio: 0}}
       lasso logistic: {method: logistic, penalty: cv}
-      unpenalised logistic: &unpenalised {method: logistic, penalty: 0}
+      # Unpenalised logistic regression is left out: with 26 classes, proving separation takes minutes a fit.
     table:
       - {path: corpus/adult.csv.gz, label: label}
       - {path: corpus/ionosphere.csv.gz, label: label}
@@ -63,7 +63,7 @@ studies:
     metric: error
     train_size: [10, 20, 40, 80, 160, 320, 640]
     seeds: 30
-    estimators: {naive Bayes: *bayes, ridge logistic: *ridge, unpenalised logistic: *unpenalised}
+    estimators: {naive Bayes: *bayes, ridge logistic: *ridge, unpenalised logistic: {method: logistic, penalty: 0}}
     table:
       - {path: corpus/pima.csv.gz, label: label}
       - {path: corpus/adult.csv.gz, label: label}

@@ -12,7 +12,7 @@ from genvsdisc.core.metrics import METRICS
 def means_of(errors, families=None):
     """``errors`` is (tables, sizes, estimators)."""
     index = pd.MultiIndex.from_product(
-        [range(len(errors)), [20, 80, 0.8][: errors.shape[1]], "abc"[: errors.shape[2]]],
+        [range(len(errors)), [20, 80, 0.8][: errors.shape[1]], ["a", "b"]],
         names=["table", "train_size", "estimator"],
     )
     means = pd.DataFrame({"error": errors.ravel(), "auc": 1 - errors.ravel()}, index).reset_index()

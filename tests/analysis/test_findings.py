@@ -219,7 +219,10 @@ def test_a_crossing_needs_a_win_on_each_side():
     assert clear["estimate"] == pytest.approx(np.sqrt(100 * 200))
     (faint,) = found([-0.1, -0.1, -0.1, -0.1, -0.1, 0.001])
     assert (faint["outcome"], faint["high"]) == ("unresolved", np.inf)
-    assert found([-0.1] * 6) == []
+    (always,) = found([0.1] * 6)
+    assert (always["estimator"], always["versus"], always["outcome"]) == ("b", "a", "always")
+    for gaps in ([0.001] * 6, [0.001, 0.001, -0.001, -0.001, 0.001, 0.001]):
+        assert [row["outcome"] for row in found(gaps)] == ["unresolved"]
 
 
 def test_curves_collapse_on_their_own_axis_alone():

@@ -161,7 +161,8 @@ def test_groups_and_weights_must_be_named(table):
 def test_a_constructor_follows_its_methods_declaration():
     options = {"l1_ratio": 1.0, "features": "linear", "standardize": False, "tol": 1e-6}
     assert Logistic().get_params() == options | {"penalty": "cv", "refit": False, "cv": None, "random_state": 0}
-    assert NaiveBayes(2.0).get_params() == {"penalty": 2.0, "families": "auto", "variances": "pooled"}
+    options = {"families": "auto", "variances": "pooled", "semi_supervised": False}
+    assert NaiveBayes(2.0).get_params() == options | {"penalty": 2.0}
     with pytest.raises(TypeError, match="standardise"):
         Logistic(standardise=True)
 

@@ -119,7 +119,9 @@ def test_the_latex_table_compiles_whatever_the_labels(made_up, tmp_path):
 def test_the_main_figure_shows_the_means_the_bayes_error_and_labels_as_written(results):
     figure = plates(results, curve_figures)["error"].figure
     assert [ax.get_title() for ax in figure.axes] == ["s = 4", "s = 16"]
-    assert [text.get_text() for text in figure.legends[0].get_texts()] == [GEN, DISC, "Bayes error"]
+    assert [text.get_text() for text in figure.legends[0].get_texts() if text.get_text() != " "] == [
+        *("generative", GEN, "discriminative", DISC, "Bayes error")
+    ]
     means = results.metrics.query("s == 16").groupby(["estimator", "n"])["error"].mean()
     for line, expected in zip(figure.axes[1].lines, (means[GEN], means[DISC], [0.15] * 2), strict=True):
         np.testing.assert_allclose(line.get_ydata(), expected)
@@ -225,7 +227,7 @@ def test_thin_results_are_published(made_up, tmp_path, monkeypatch, changes, hea
     # Drawing without writing images keeps this quick.
     def draw(analysis, *folders):
         plates(analysis.results, curve_figures, sweep_figures)["error"].figure.draw_without_rendering()
-        return [publish.Image("error", "", "", (1, 1))]
+        return [publish.Image("error", "", [("", [1, 1])])]
 
     monkeypatch.setattr(publish, "_write_figures", draw)
     publish.write_study(made_up(**{"estimators": DUEL, "curves": everything} | changes), tmp_path)

@@ -57,7 +57,7 @@ def folder(made_up, tmp_path_factory):
     scores = {"error": 0.05, "rows": 20, "errors": 1, "intervals": {"error": [0.001, 0.25]}}
     results.verdict.update(test={"zqda": scores})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", "", (1, 1))])
+        patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", [("", [1, 1])])])
         publish.write_study(replace(results, tables=tables), folder)
     write_index({"clinic": folder}, folder.parent / "index.html")
     return folder

@@ -1,9 +1,11 @@
 """The paper's claims, how evidence adds up to a verdict on one, and where the premises of its theorems hold."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
-import pandas as pd
+# A config's check reads this module, and must not wait for pandas.
+if TYPE_CHECKING:
+    import pandas as pd
 
 SUPPORTED, CONTRADICTED, UNRESOLVED = "supported", "contradicted", "unresolved"
 # A result outside a claim's premises is listed beside it, and never counted.
@@ -98,20 +100,20 @@ def judged(evidence: list[Evidence]) -> list[Judgement]:
     return claims
 
 
-def premises_begin(rows: pd.DataFrame, column: str = "state") -> float | None:
+def premises_begin(rows: "pd.DataFrame", column: str = "state") -> float | None:
     """Return the smallest n from which one statement's premises hold in nearly every seed, or None."""
     shares = rows[column].isin(MET).groupby(rows["n"]).mean()
     begun = shares[::-1].cummin() >= BEGUN
     return float(begun.index[begun].min()) if begun.any() else None
 
 
-def with_non_minimisers(metrics: pd.DataFrame, bounds: pd.DataFrame, swept: list[str]) -> pd.DataFrame:
+def with_non_minimisers(metrics: "pd.DataFrame", bounds: "pd.DataFrame", swept: list[str]) -> "pd.DataFrame":
     """Give the status ``not_a_minimiser``, with its reason, to each fit that a check found to be none."""
     if (found := bounds[bounds["state"] == "not_a_minimiser"]).empty:
         return metrics
     fit = list(dict.fromkeys(["p", "s", *swept, "n", "seed", "estimator"]))
-    reasons = metrics[fit].merge(found.drop_duplicates(fit)[[*fit, "reason"]], "left")["reason"].to_numpy()
-    marked = pd.notna(reasons)
+    reasons = metrics[fit].merge(found.drop_duplicates(fit)[[*fit, "reason"]], "left")["reason"]
+    marked, reasons = reasons.notna().to_numpy(), reasons.to_numpy()
     return metrics.assign(
         status=metrics["status"].astype(object).mask(marked, "not_a_minimiser"),
         message=metrics["message"].astype(object).mask(marked, reasons),

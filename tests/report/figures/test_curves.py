@@ -36,13 +36,13 @@ def plot(*arguments, **axes):
 
 
 def legend(figure):
-    return [text.get_text() for text in figure.legends[0].get_texts()]
+    return [text.get_text() for text in figure.legends[0].get_texts() if text.get_text() != " "]
 
 
 @pytest.mark.parametrize(
     ("asked", "titles", "names"),
     [
-        ({"x": "s"}, ["n = 25", "n = 50"], ["gen", "disc"]),
+        ({"x": "s"}, ["n = 25", "n = 50"], ["generative", "gen", "discriminative", "disc"]),
         ({"x": "n", "hue": "s", "col": "estimator"}, ["gen", "disc"], ["s = 2", "s = 4", "s = 8"]),
     ],
 )
@@ -104,7 +104,7 @@ def test_a_swept_option_is_an_axis_and_gets_a_figure(made_up):
     figure = {plate.name: plate for plate in figures(analysis)}["sweep_mix"].figure
     assert legend(figure) == ["n = 5", "n = 10"]
     np.testing.assert_allclose(figure.axes[0].lines[1].get_xydata(), [[0.2, 0.02], [1, 0.1]], rtol=0.02)
-    assert legend(plot(analysis, "error", x="mix")) == ["net", "Bayes error"]
+    assert legend(plot(analysis, "error", x="mix")) == ["discriminative", "net", "Bayes error"]
 
 
 def test_a_curve_is_broken_where_a_value_is_missing():

@@ -42,7 +42,7 @@ def clinic(rows, names, seed):
 
 def study(folder, frame, estimators=ESTIMATORS, table=None, **settings):
     with chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", "", (1, 1))])
+        patch.setattr(publish, "_write_figures", lambda *_: [publish.Image("auc", "", [("", [1, 1])])])
         frame.to_csv("t.csv", index=False)
         own = {"table": {"path": "t.csv", "label": "label"} | (table or {}), "train_size": [len(frame) * 4 // 5]}
         config = {"studies": {"s": own | {"seeds": 8, "estimators": estimators} | settings}}

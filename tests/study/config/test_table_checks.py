@@ -15,7 +15,7 @@ def check(tmp_path, changes):
     study |= {"estimators": {"e": {"method": "lda"}}} | changes
     (tmp_path / "config.yaml").write_text(yaml.safe_dump({"studies": {"a": study}}))
     loaded = load_project([tmp_path / "config.yaml"]).studies["a"]
-    check_against_table(loaded, loaded.config, TABLE)
+    check_against_table(loaded.config, loaded.estimators, TABLE)
     return loaded.config
 
 

@@ -78,7 +78,7 @@ def test_a_metric_is_added_and_edited_without_a_fit(numbers):
     assert {"auc", "brier", "hits"} <= set(numbers.table("summary")["metric"])
     # Predicting the larger class throughout finds no case, which is the worst here.
     duel = "metric == 'hits' and estimator == 'lasso' and versus == 'none'"
-    assert numbers.table("findings").query(duel)["outcome"].tolist() == ["lasso"]
+    assert numbers.table("findings").query(duel)["outcome"].tolist() == ["lasso", "always"]
 
     Path("added.py").write_text(OWN.replace("test.X[test.y == 1]", "test.X + 1"))
     assert numbers.due(study) == 0

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from genvsdisc.analysis.claims import CLAIMS
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.core.metrics import metrics_of
 from genvsdisc.methods.registry import METHODS
@@ -70,8 +71,6 @@ def check_target(target: float | None, metric: str) -> None:
 
 def check_figures(study: Study) -> None:
     for claim in getattr(study.config, "claims", ()):
-        from genvsdisc.analysis.claims import CLAIMS
-
         if claim not in CLAIMS:
             raise MisplacedError(("claims",), f"there is no claim {claim!r}. {suggest(claim, CLAIMS)}")
     metrics = [m.name for m in metrics_of("simulation" if study.simulated else "table", study.metrics) if m.summarised]

@@ -244,10 +244,11 @@ def _usual_gap(found: Verdict) -> Iterator[str]:
     if found["winner"] or found["equivalent"] or not (usual := usual_gap(found["metric"], found["train_size"])):
         return
     rows, tables, median, most = usual
-    worth = "so the choice seldom matters much" if median < found["margin"] else "so the choice can matter"
+    worth = "so the choice usually matters little" if median < found["margin"] else "so the choice can matter"
     yield (
         f"On {tables} public tables with {rows} training rows, the best estimators of the two approaches differed in "
-        f"{_name(found)} by under {median:g} on half and by under {most:g} on nine in ten, {worth}."
+        f"{_name(found)} by under {median:g} on half and by under {most:g} on nine in ten, {worth}. "
+        "On a second set of tables, with wide ones and documents, the gaps were somewhat larger."
     )
 
 

@@ -200,7 +200,7 @@ def test_another_copy_of_the_package_does_not_publish_in_a_checkout_whose_code_d
     finished.environment["PYTHONPATH"] = str(checkout / "src")
     assert {row["why"] for row in finished.plan()} == {"up to date"}
     finished.edit("methods/moments.py", "    return values - ", "    return 2 * values - ")
-    assert finished.run().fits == 6, "snakemake runs the checkout's code"
+    assert finished.run().fits == 12, "snakemake runs the checkout's code"
     published = finished.table()
     for command in (["run", "--cores", 1], ["verify"], ["clean"]):
         assert str(finished.folder / "src/genvsdisc") in finished.command(*command, ok=False).text

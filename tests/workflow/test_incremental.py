@@ -88,7 +88,8 @@ def test_an_estimator_added_or_changed_is_the_only_one_fitted(finished):
 def test_a_methods_code_recomputes_that_method_with_the_new_code(finished):
     finished.append(
         "methods/thresholded_means.py",
-        "\nimport dataclasses as _d\n_fit = fit\n\ndef edited(sample, penalty):\n"
+        "\nimport dataclasses as _d\n_fit = fit\n\n"
+        "def edited(sample, penalty, *, standardize=False, sigma=None):\n"
         "    return _d.replace(_fit(sample, penalty), penalty=7.0)\nfit = _d.replace(fit, function=edited)\n",
     )
     assert [row["why"] for row in finished.plan()] == [
@@ -118,7 +119,8 @@ def test_a_kernels_callee_in_another_file_recomputes_the_method_that_uses_it(fin
     finished.append(
         "methods/thresholded_means.py",
         "\nimport dataclasses as _d\nfrom genvsdisc.solvers.outer import outer\n_fit = fit\n\n"
-        "def edited(sample, penalty):\n    return _d.replace(_fit(sample, penalty), penalty=outer(1.0))\n"
+        "def edited(sample, penalty, *, standardize=False, sigma=None):\n"
+        "    return _d.replace(_fit(sample, penalty), penalty=outer(1.0))\n"
         "fit = _d.replace(fit, function=edited)\n",
     )
     finished.run()
@@ -147,7 +149,7 @@ def test_an_edit_to_a_script_recomputes_what_it_affects(finished):
         path.write_text(path.read_text().replace(old, new))
         return [sum(row[column] for row in finished.plan()) for column in ("to_compute", "to_evaluate")]
 
-    assert edit("fit.py", "whole.rows(train), stream_of(data, seed)", "whole.rows(train), [0]") == [0, 0]
+    assert edit("fit.py", "stream_of(data, seed), finish)]", "[0], finish)]") == [0, 0]
     assert edit(
         "evaluate.py",
         "[measure(reader.record(fits, n, seed))]",

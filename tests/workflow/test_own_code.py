@@ -136,7 +136,7 @@ def test_messages_and_new_options_discard_no_fit_but_a_changed_default_does(fini
     finished.edit("settings/errors.py", "Did you mean", "Perhaps")
     finished.edit("study/config/schema.py", "    keep_samples: bool", "    repeats: int = 3\n    keep_samples: bool")
     assert fits_due() == {"disc": 0, "gen": 0}
-    finished.edit("methods/logistic.py", "tol: float = 1e-6", "tol: float = 1e-7")
+    finished.edit("methods/logistic.py", "tol: Tolerance = 1e-6", "tol: Tolerance = 1e-7")
     assert fits_due() == {"disc": 6, "gen": 0}
     finished.edit("core/penalty.py", "level: float = 0.05", "level: float = 0.1")
     assert fits_due() == {"disc": 6, "gen": 6}

@@ -78,7 +78,16 @@ def test_markers_stay_out_and_every_table_and_verdict_is_reproduced_and_compared
     files = [path for path in (paper / "published").rglob("*") if path.is_file()]
     assert {path.stem for path in files} <= {
         *("metrics", "summary", "comparisons", "findings", "ratios", "features", "verdict", "headline", "provenance"),
-        *("error", "paired_error", "other_metrics", "auc", "balanced_error", "log_loss"),
+        *(
+            "error",
+            "paired_error",
+            "other_metrics",
+            "auc",
+            "balanced_error",
+            "log_loss",
+            "across_tables",
+            "table_means",
+        ),
     }
     # With one value that is not zero, a mean would give it away.
     assert "mean_difference" not in pd.read_csv(paper / "published/a/patients/features.csv")

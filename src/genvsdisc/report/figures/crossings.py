@@ -51,6 +51,6 @@ def crossing_chart(analysis: Analysis, x: str | None = None, col: str | None = N
 
 
 def figures(analysis: Analysis) -> Iterator[Plate]:
-    crossed = analysis.found("crossing", metric=analysis.metric, outcome="measured")
-    if len(crossed) and analysis.chosen and analysis.chosen != ["table"]:
+    crossed = analysis.found("crossing", metric=analysis.metric)["estimate"].notna().any()
+    if crossed and set(analysis.chosen) - {"table"} and leading_pairs(analysis, analysis.metric, 1):
         yield from plates(crossing_chart(analysis), "crossing", CAPTION)

@@ -112,8 +112,8 @@ def answer(analysis: Analysis, evidence: Sequence[Evidence] = ()) -> list[str]:
     if not any(own.widest for own in contests):
         paragraphs.append(_final_means(analysis))
     return [
-        *paragraphs,
         *_unlabelled(analysis),
+        *paragraphs,
         *_own_estimators(analysis),
         *_empty_fits(analysis),
         *_collapse(analysis),

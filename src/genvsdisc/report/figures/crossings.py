@@ -33,10 +33,13 @@ def crossing_chart(analysis: Analysis, x: str | None = None, col: str | None = N
     for a, b in leading_pairs(analysis, metric, _MOST_PAIRS):
         rows = found[found[["estimator", "versus"]].isin([a, b]).all(axis=1) & (found["outcome"] != "no paired fits")]
         rows = rows.drop_duplicates("scenario", keep="last")
-        ends_ahead = rows["estimator"] == b
-        ends = {end: rows[end].clip(always, never).where(ends_ahead) for end in ("low", "high")}
-        y = rows["estimate"].fillna(always).where(ends_ahead, never)
-        parts.append(rows.assign(y=y, **ends, hollow=rows["outcome"] == "unresolved", estimator=f"{b} overtakes {a}"))
+        # A clear crossing the other way round is no "never", and gets a series of its own.
+        reversed_ = (rows["estimator"] == a) & (rows["outcome"] == "measured")
+        shown = (rows["estimator"] == b) | reversed_
+        ends = {end: rows[end].clip(always, never).where(shown) for end in ("low", "high")}
+        y = rows["estimate"].fillna(always).where(shown, never)
+        series = np.where(reversed_, f"{a} overtakes {b}", f"{b} overtakes {a}")
+        parts.append(rows.assign(y=y, **ends, hollow=rows["outcome"] == "unresolved", estimator=series))
     rows, grid = arranged(analysis, pd.concat(parts).assign(n=0), x or analysis.by_levels[-1], col=col)
 
     def finish(ax: Axes) -> None:

@@ -27,7 +27,8 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 
-TABLES = ("pima", "votes", "wdbc", "credit_spain", "email_spam", "parkinson_speech")
+# On long-tailed tables such as email_spam, the script's lasso of products takes over a quarter of an hour a split.
+TABLES = ("pima", "votes", "wdbc", "credit_spain")
 
 
 class Run(NamedTuple):

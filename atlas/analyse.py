@@ -70,7 +70,8 @@ def regimes(study: Study) -> None:
 
 def traits(study: Study) -> pd.DataFrame:
     rows = []
-    for entry in study.provenance["config"]["studies"][study.name]["table"]:
+    entries = study.provenance["config"]["studies"][study.name]["table"]
+    for entry, family in zip(entries, study.table_means.drop_duplicates("table")["family"], strict=True):
         options = {name: value for name, value in entry.items() if name in TableOptions.model_fields}
         path = entry["path"] if ":" in entry["path"] else str(HERE / entry["path"])
         table = read_table(TableOptions(**options | {"path": path}))
@@ -80,7 +81,7 @@ def traits(study: Study) -> pd.DataFrame:
         correlations = (frame - frame.groupby(table.y).transform("mean")).corr().abs().to_numpy()
         rows.append(
             {
-                "family": entry["family"] or entry["path"],
+                "family": family,
                 "log features": np.log(p),
                 "correlation": np.nanmean(correlations[np.triu_indices_from(correlations, 1)]),
                 "categorical": len(table.levels) / p,

@@ -120,7 +120,7 @@ def test_the_main_figure_shows_the_means_the_bayes_error_and_labels_as_written(r
     figure = plates(results, curve_figures)["error"].figure
     assert [ax.get_title() for ax in figure.axes] == ["s = 4", "s = 16"]
     assert [text.get_text() for text in figure.legends[0].get_texts() if text.get_text() != " "] == [
-        *("generative", GEN, "discriminative", DISC, "Bayes error")
+        *("generative", GEN, "other", "Bayes error", "discriminative", DISC)
     ]
     means = results.metrics.query("s == 16").groupby(["estimator", "n"])["error"].mean()
     for line, expected in zip(figure.axes[1].lines, (means[GEN], means[DISC], [0.15] * 2), strict=True):

@@ -119,7 +119,7 @@ def test_estimators_are_ranked_by_the_chosen_metric_with_their_rates_and_thresho
 
 def test_features_and_edges_show_their_tests(folder):
     (feature,), (edge,) = rows(folder, "Each method&#39;s leading features"), rows(folder, "Leading edges")
-    assert [feature["q value"], edge["p value"], edge["p adjusted"]] == ["0.0456", "0.00123", "0.0321"]
+    assert [feature["q-value"], edge["p-value"], edge["p adjusted"]] == ["0.0456", "0.00123", "0.0321"]
     assert "One feature differs." in (folder / "report.html").read_text("utf-8")
 
 

@@ -191,7 +191,11 @@ def _config(plan: Plan) -> dict[str, Any]:
             ):
                 section.update({role: _table_place(study, table, role) for role in table.files})
                 # By default a table in a list is named after its path, which for a 10x folder has just changed.
-                section.update({"name": table.setting["table"]} if isinstance(written["table"], list) else {})
+                section.update(
+                    {"name": table.setting["table"], "family": table.family}
+                    if isinstance(written["table"], list)
+                    else {}
+                )
         for section, files in readers:
             if files:
                 section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]

@@ -157,11 +157,12 @@ def _table(
     estimators = read_estimators(config, None, search, taken | {"table"})
     swept = [f"{key}-{value:g}" for key, value in changes.items() if len(study.changes()) > 1]
     folder = "_".join([name, *swept] if several or not swept else swept)
-    family = isinstance(study, TablesConfig) and study.table[list(study.each()).index(name)].family
-    setting = {"table": name} | changes
-    return Population(
-        folder, config, None, None, files, estimators, sizes, values, setting, family or config.table.path
-    )
+    family = Path(config.table.path).name
+    if isinstance(study, TablesConfig):
+        # Tables from one file are related. The first one's name stands for them, since a path changes in an archive.
+        entries = dict(zip(study.each(), study.table, strict=True))
+        family = entries[name].family or next(key for key, entry in entries.items() if entry.path == config.table.path)
+    return Population(folder, config, None, None, files, estimators, sizes, values, {"table": name} | changes, family)
 
 
 def table_place(study: AnyStudy, name: str) -> Place:

@@ -207,7 +207,7 @@ class TableConfig(_OnTables):
 
 class OneOfTables(TableOptions):
     name: Name | None = Field(default=None, description="Names its panel and its folder; by default, its file's.")
-    family: Name | None = Field(default=None, description="Tables of one family count once; by default, its path.")
+    family: Name | None = Field(default=None, description="Tables of one family count once, as do those from one file.")
     train_size: Rows | None = Field(default=None, description="In place of the study's.")
     positive: Name | None = Field(default=None, description="In place of the study's.")
 

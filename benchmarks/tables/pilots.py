@@ -128,7 +128,7 @@ def one_pilot(data: Path, name: str, rows: int, run: int) -> dict[str, Any]:
     return found | {"recommended": True}
 
 
-def run_pilots(data: Path, cores: int, runs: int = 12) -> dict[str, pd.DataFrame]:
+def run_pilots(data: Path, cores: int, runs: int = 17) -> dict[str, pd.DataFrame]:
     """The development tables set the method's constants. The confirmation tables played no part in that."""
     with ProcessPoolExecutor(cores) as pool:
         return {

@@ -6,9 +6,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.curves import ALPHA, Scenario, mean_of
+from genvsdisc.analysis.curves import ALPHA, Scenario, holm, mean_of
 from genvsdisc.analysis.results import StudyResults
-from genvsdisc.core.arrays import Floats
 from genvsdisc.core.metrics import CALIBRATED, Metric
 
 COLUMNS = [
@@ -47,7 +46,8 @@ def across_tables(means: pd.DataFrame, labels: list[str], definitions: dict[str,
         ]
         if rows:
             own = pd.concat(rows, ignore_index=True)
-            own["p_adjusted"] = _holm(own["p_value"].to_numpy())
+            tested = own["p_value"].dropna()
+            own["p_adjusted"] = pd.Series(holm(tested.to_numpy()), tested.index)
             ahead = own["estimator"].where(sign * own["mean_difference"] < 0, own["versus"])
             found.append(own.assign(winner=ahead.where(own["p_adjusted"] < ALPHA)))
     table = pd.concat(found, ignore_index=True)[COLUMNS] if found else pd.DataFrame(columns=COLUMNS)
@@ -72,13 +72,6 @@ def _tested(gaps: pd.DataFrame, sign: float) -> pd.DataFrame:
             "p_value": test.p_value(),
         }
     )
-
-
-def _holm(p_values: Floats) -> Floats:
-    order, tested = np.argsort(p_values), np.isfinite(p_values).sum()
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * (tested - np.arange(len(order))))
-    return np.minimum(adjusted, 1)
 
 
 def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> list[pd.DataFrame]:

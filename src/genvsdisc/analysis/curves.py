@@ -185,6 +185,13 @@ class MeanTest:
         return (low > -margin) & (high < margin)
 
 
+def holm(p_values: Floats) -> Floats:
+    order = np.argsort(p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
 def paired_difference(scenario: Scenario, metric: str, a: str, b: str) -> Floats:
     """Return a minus b, (sizes, seeds). Rounding error counts as zero, so equal rules have no winner."""
     first, second = scenario.of(metric, a), scenario.of(metric, b)

@@ -114,6 +114,7 @@ _ROWS = (
 METRICS = {metric.name: metric for metric in _ROWS}
 
 
+FORECAST_METRICS = ("auc", "error", "balanced_error", "log_loss")
 # A study of many tables also gives these metrics after calibration.
 CALIBRATED = {"calibrated_error": "error", "calibrated_log_loss": "log_loss"}
 ON_REQUEST = [metric.name for metric in _ROWS if metric.function]

@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import stdtr
 from scipy.stats import false_discovery_control
 
+from genvsdisc.analysis.curves import holm
 from genvsdisc.analysis.differences.feature_tests import satterthwaite
 from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.fit import Fit
@@ -278,13 +279,6 @@ def edge_tests(sample: Sample) -> EdgeTests:
 def no_tests(features: int, reason: str) -> EdgeTests:
     nothing = np.full(features * (features - 1) // 2, np.nan)
     return EdgeTests(nothing, nothing, nothing, nothing, nothing, reason)
-
-
-def holm(p_values: Floats) -> Floats:
-    order = np.argsort(p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
 
 
 def _inverse_scatter(X: Floats) -> Floats:

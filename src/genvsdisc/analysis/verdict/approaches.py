@@ -11,7 +11,6 @@ from genvsdisc.analysis.estimator_info import EstimatorInfo, semi_supervised_pai
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.cautions import cautions
 from genvsdisc.analysis.verdict.contests import Contests, reasons, rows_to_settle
-from genvsdisc.analysis.verdict.forecast import FORECAST_METRICS
 from genvsdisc.analysis.verdict.recommendation import FinalModels
 from genvsdisc.analysis.verdict.record import (
     APPROACHES,
@@ -28,7 +27,7 @@ from genvsdisc.analysis.verdict.record import (
     known,
 )
 from genvsdisc.analysis.verdict.sentences import sentence
-from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
+from genvsdisc.core.metrics import DEFAULT_MARGIN, FORECAST_METRICS, deciding_metrics
 from genvsdisc.tables.table import Table
 
 

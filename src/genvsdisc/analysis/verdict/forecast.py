@@ -13,7 +13,6 @@ from scipy.special import logit, ndtr, ndtri
 from genvsdisc.analysis.verdict.record import Estimate, Forecast, RowsToTarget
 from genvsdisc.core.arrays import Floats
 
-FORECAST_METRICS = ("auc", "error", "balanced_error", "log_loss")
 # `python -m benchmarks.tables pilots` fits these on its development tables, and judges them on the others.
 # Endless rows would gain this share of the optimism, and of the way from a wholly uncertain AUC to the usual one.
 OF_OPTIMISM, OF_WAY, USUAL_AUC = 0.1, 0.49, 0.83

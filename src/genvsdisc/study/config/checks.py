@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from genvsdisc.analysis.claims import CLAIMS
 from genvsdisc.core.arithmetic import expression
-from genvsdisc.core.metrics import metrics_of
+from genvsdisc.core.metrics import FORECAST_METRICS, metrics_of
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.config.document import MisplacedError, at
@@ -61,7 +61,7 @@ def check_target(target: float | None, metric: str) -> None:
     """``metric`` is empty where each table chooses between the error and the AUC."""
     if target is None:
         return
-    if metric not in ("auc", "error", "balanced_error", "log_loss"):
+    if metric not in FORECAST_METRICS:
         raise InputError("a target needs a metric: auc, error, balanced_error or log_loss. Name one of these.")
     if metric != "log_loss" and not (0.5 < target < 1 if metric == "auc" else target < 1):
         raise InputError(

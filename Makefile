@@ -46,7 +46,7 @@ docs: $(READY)
 	$(BIN)/mkdocs build
 
 lint: docs
-	$(BIN)/ruff check .
+	$(BIN)/ruff check --no-cache .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/snakefmt --check Snakefile workflow examples/module/Snakefile

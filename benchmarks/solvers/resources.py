@@ -12,12 +12,12 @@ import numpy as np
 from benchmarks.solvers.logistic_problems import Problem, shifted
 from benchmarks.solvers.measure import Figure, Skipped, best_of, milliseconds, time_ours, timed
 from benchmarks.solvers.peers import Peers, last_words
-from benchmarks.workflow import RELEASE, ROOT, release_in
 from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods import logistic
 from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import draw_samples
 
+ROOT = Path(__file__).parents[2]
 PEAK_MEMORY = """
 from benchmarks.solvers.logistic_problems import chains
 chains(1000, end=0.2).solve()
@@ -104,19 +104,12 @@ def threads(_: Peers) -> Figure:
 
 
 def compilation(_: Peers) -> Figure:
-    """This checkout and the release take turns, and each keeps its best of three."""
-
-    def seconds(checkout: Path) -> list[float]:
-        cache = dict.fromkeys(("NUMBA_CACHE_DIR", "GENVSDISC_CACHE_DIR"), tempfile.mkdtemp(dir=scratch))
-        where = cache | {"PYTHONPATH": str(checkout / "src")}
-        return numbers_from(FIRST_FIT + EVERY_SOLVER, **where) + numbers_from(FIRST_FIT, **where)
-
-    with tempfile.TemporaryDirectory() as scratch:
-        sides = ROOT, release_in(Path(scratch))
-        (first, every, later), old = np.min([[seconds(side) for side in sides] for _ in range(3)], axis=0)
+    with tempfile.TemporaryDirectory() as empty:
+        cache = dict.fromkeys(("NUMBA_CACHE_DIR", "GENVSDISC_CACHE_DIR"), empty)
+        first, every = numbers_from(FIRST_FIT + EVERY_SOLVER, **cache)
+        (later,) = numbers_from(FIRST_FIT, **cache)
     return Figure(
-        f"{first:.1f} s to the first fit and {every:.1f} s for every solver, which is {first / old[0]:.2f} and "
-        f"{every / old[1]:.2f} of the time at {RELEASE}; a later process fits in {later:.2f} s"
+        f"{first:.1f} s to the first fit and {every:.1f} s for every solver; a later process fits in {later:.2f} s"
     )
 
 

@@ -1,9 +1,11 @@
 """The time and memory of whole runs of ``genvsdisc compare``, beside the script that an analyst would write.
 
 The script tunes scikit-learn's estimators of the same kinds, at the same sizes. It makes one split, and its time is
-multiplied by the number of ours. It writes no report.
+multiplied by the number of ours. It writes no report. On long-tailed tables its lasso of products takes over a quarter
+of an hour a split, so it is stopped once it has taken MOST_RATIO times as long as we do.
 """
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -27,8 +29,11 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 
-# On long-tailed tables such as email_spam, the script's lasso of products takes over a quarter of an hour a split.
-TABLES = ("pima", "votes", "wdbc", "credit_spain")
+# Numeric, categorical, of six classes, wide, long-tailed, mixed, and tall with a rare class.
+TABLES = ("pima", "votes", "dermatology", "prostate_singh", "cell_segmentation", "credit_spain", "lending_club")
+# The longest of these runs, about a minute.
+FOR_CORES = "cell_segmentation"
+MOST_RATIO = 20
 
 
 class Run(NamedTuple):
@@ -74,7 +79,7 @@ def _peer(label: str) -> Any:
     }[label]
 
 
-def script_seconds(table: Path, study: dict[str, Any]) -> float:
+def script(table: Path, study: dict[str, Any], seconds: Any) -> None:
     X = pd.read_csv(table)
     y, start = X.pop("label"), time.process_time()
     prepare = make_column_transformer(
@@ -86,18 +91,34 @@ def script_seconds(table: Path, study: dict[str, Any]) -> float:
             train, test, known, _ = train_test_split(X, y, train_size=size, stratify=y, random_state=0)
             for label in study["estimators"]:
                 make_pipeline(prepare, _peer(label)).fit(train, known).predict(test)
-    return (time.process_time() - start) * study["seeds"]
+    seconds.value = time.process_time() - start
+
+
+def script_ratio(table: Path, ours: Run) -> float:
+    """The script's CPU time over ours, or MOST_RATIO if it was stopped."""
+    seconds, per_split = multiprocessing.Value("d", np.inf), ours.cpu / ours.study["seeds"]
+    process = multiprocessing.Process(target=script, args=(table, ours.study, seconds))
+    process.start()
+    while process.is_alive() and sum(psutil.Process(process.pid).cpu_times()[:2]) < MOST_RATIO * per_split + 2:
+        process.join(1)
+    process.kill()
+    process.join()
+    if process.exitcode > 0:
+        raise SystemExit(f"The script failed on {table}.")
+    return min(seconds.value / per_split, MOST_RATIO)
 
 
 def speed(data: Path) -> bool:
     ratios = []
     for name in TABLES:
         ours = run_compare(table := data / "corpus" / f"{name}.csv.gz", 2)
-        ratios.append(script_seconds(table, ours.study) / ours.cpu)
-        print(f"{name}: {ours.wall:.0f} s, and {ours.cpu:.0f} of CPU; the script takes {ratios[-1]:.1f}×.", flush=True)
-        if name == "credit_spain":
-            gain = run_compare(table, 1).wall / ours.wall
-            print(f"Two cores are {gain:.2f} times as fast as one.", flush=True)
+        ratios.append(script_ratio(table, ours))
+        ratio = f"over {MOST_RATIO}" if ratios[-1] == MOST_RATIO else f"{ratios[-1]:.1f}"
+        print(f"{name}: {ours.wall:.0f} s, and {ours.cpu:.0f} of CPU; the script takes {ratio}×.", flush=True)
+        if name == FOR_CORES:
+            one = run_compare(table, 1)
+            gain = one.wall / ours.wall
+            print(f"One core takes {one.wall:.0f} s, and {one.cpu:.0f} of CPU: {gain:.2f} times as long.", flush=True)
     return min(ratios) >= 5 and gain >= 1.6
 
 

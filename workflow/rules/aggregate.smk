@@ -9,6 +9,7 @@ rule aggregate:
     wildcard_constraints:
         study=planner.study_names + r"(\.[0-9a-f]{12})?",
     priority: planner.priority("aggregate")
+    threads: planner.threads("aggregate")
     resources:
         mem_mb=planner.mem_mb("aggregate"),
         runtime=planner.runtime("aggregate"),
@@ -17,7 +18,8 @@ rule aggregate:
     message:
         "aggregate {wildcards.study}"
     shell:
-        "{params.script} {log:q} {output:q}"
+        # The threads render figures. In BLAS they would make the last digits depend on the cores.
+        "export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1; {params.script} {log:q} {output:q}"
 
 
 # These are no outputs of `aggregate`, since Snakemake would delete the last results when that job fails on a cluster.

@@ -61,16 +61,16 @@ def auc(decision: Floats, y: Ints, calibrated: bool) -> Floats:
 
 def _auc(scores: Floats, positive: Bools) -> Floats:
     """Return DeLong's components, from the share of the other class that each row is rightly ordered with."""
-    placement = np.empty(len(scores))
-    placement[positive] = _share_below(scores[positive], scores[~positive])
-    placement[~positive] = 1 - _share_below(scores[~positive], scores[positive])
+    placement, order = np.empty(len(scores)), np.argsort(scores)
+    ones, zeros = order[positive[order]], order[~positive[order]]
+    placement[ones] = _share_below(scores[ones], scores[zeros])
+    placement[zeros] = 1 - _share_below(scores[zeros], scores[ones])
     area = placement[positive].mean()
     return area + (placement - area) / np.where(positive, positive.mean(), 1 - positive.mean())
 
 
 def _share_below(scores: Floats, others: Floats) -> Floats:
-    """A tie counts half."""
-    others = np.sort(others)
+    """Both are sorted, which also makes the search quick. A tie counts half."""
     return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
@@ -16,8 +17,9 @@ from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.sentences import advice, details, with_evidence
 from genvsdisc.core.metrics import Kind
+from genvsdisc.core.processes import forked_map
 from genvsdisc.report import glossary, page_tables, sentences
-from genvsdisc.report.figures.style import save, styled
+from genvsdisc.report.figures.style import Plate, save, styled
 from genvsdisc.report.index import render
 from genvsdisc.report.latex import summary_table
 from genvsdisc.report.methods import methods, predict_command, run_command
@@ -60,7 +62,7 @@ class Image(NamedTuple):
     versions: list[tuple[str, list[int]]]
 
 
-def write_study(results: StudyResults, folder: Path) -> Headline:
+def write_study(results: StudyResults, folder: Path, cores: int = 1) -> Headline:
     """Fill ``folder`` with everything that a study publishes but provenance.json. Equal results give equal bytes."""
     analysis, verdict, record = Analysis(results), results.verdict, results.provenance
     (folder / "figures").mkdir(parents=True, exist_ok=True)
@@ -78,7 +80,7 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
     frames = {name: frame for name, frame in frames.items() if frame is not None}
     for name, frame in frames.items():
         write_table(frame, folder, name)
-    figures = _write_figures(analysis, known, folder / "figures")
+    figures = _write_figures(analysis, known, folder / "figures", cores)
     claims = [] if analysis.is_table else evidence(analysis)
     for piece in claims:
         if (name := FIGURES[piece["claim"]]) in (figure.name for figure in figures):
@@ -116,27 +118,31 @@ def write_study(results: StudyResults, folder: Path) -> Headline:
     return headline
 
 
-def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path) -> list[Image]:
+def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path, cores: int) -> list[Image]:
     """Draw every figure that the study has something to show in. The first one leads the page."""
     _import_seaborn()
     from genvsdisc.report.figures import across_tables, bounds, crossings, curves, sweeps, tables
-    from genvsdisc.report.figures.chart import stack_panels, too_small_for_a_phone
 
     modules = [*([bounds, curves] if analysis.is_about_bounds else [curves, bounds]), crossings, sweeps, tables]
-    images = []
     with styled():
         asked = chain(
             curves.of_known_answer(known) if known else (), across_tables.figures(analysis), curves.requested(analysis)
         )
-        for name, caption, figure in chain(asked, *(module.figures(analysis) for module in modules)):
-            save(figure, png := folder / f"{name}.png", folder / f"{name}.pdf")
-            versions = [_embedded(png.read_bytes(), figure)]
-            if too_small_for_a_phone(figure):
-                stack_panels(figure)
-                save(figure, narrow := io.BytesIO())
-                versions.append(_embedded(narrow.getvalue(), figure))
-            images.append(Image(name, caption, versions))
-    return images
+        plates = chain(asked, *(module.figures(analysis) for module in modules))
+        return forked_map(partial(_write_figure, folder), plates, cores)
+
+
+def _write_figure(folder: Path, plate: Plate) -> Image:
+    from genvsdisc.report.figures.chart import stack_panels, too_small_for_a_phone
+
+    name, caption, figure = plate
+    save(figure, png := folder / f"{name}.png", folder / f"{name}.pdf")
+    versions = [_embedded(png.read_bytes(), figure)]
+    if too_small_for_a_phone(figure):
+        stack_panels(figure)
+        save(figure, narrow := io.BytesIO())
+        versions.append(_embedded(narrow.getvalue(), figure))
+    return Image(name, caption, versions)
 
 
 def _embedded(png: bytes, figure: "Figure") -> tuple[str, list[int]]:

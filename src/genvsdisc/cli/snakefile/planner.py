@@ -29,6 +29,7 @@ from genvsdisc.settings.folders import INDEX_FILES, RESULTS
 from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.config.schema import TableConfig
+from genvsdisc.study.execution.job import CORES
 from genvsdisc.study.execution.progress import RUN, WATCHED, run_name
 from genvsdisc.study.execution.run import describe, description
 from genvsdisc.study.planning import costs
@@ -94,7 +95,7 @@ class Planner:
         checkout = [f"PYTHONPATH={path}"] if PACKAGE.parent.name == "src" else []
         words = shlex.join([*_KEEP_FREED_MEMORY, *checkout, sys.executable, "-P", str(SCRIPTS / name)])
         # A parameter that depends on the threads triggers no rerun, so a project can be moved.
-        return lambda wildcards, threads: f"exec env NUMBA_NUM_THREADS={threads} {words}"
+        return lambda wildcards, threads: f"exec env {CORES}={threads} NUMBA_NUM_THREADS={threads} {words}"
 
     # What the wildcards may match. A node is told its job, so there any name will do.
 

@@ -31,7 +31,9 @@ Span = tuple[Floats, Callable[[Floats], Floats]]
 
 
 class Features:
-    """The columns of X, which may be a SciPy sparse matrix."""
+    """The columns of X, which may be a SciPy sparse matrix. ``at_once`` gradients cost little more than one."""
+
+    at_once = 3
 
     def __init__(self, X: Any) -> None:
         self.X, self.sparse = X, is_sparse(X)
@@ -48,7 +50,10 @@ class Features:
 
     def correlate(self, residuals: Floats) -> Floats:
         """Return the inner product of each row of ``residuals`` with each feature."""
-        return residuals @ self.X
+        if self.sparse or not self.X.flags.f_contiguous or not 1 < len(residuals) <= self.at_once:
+            return residuals @ self.X
+        _cross(self.X.T, np.ascontiguousarray(residuals), out := np.empty((len(residuals), self.count)))
+        return out
 
     @cached_property
     def norms(self) -> Floats:
@@ -60,7 +65,7 @@ class Features:
 
         The residuals of a path lie close to a few orthonormal directions q, whose gradients are kept. If r = Σ c·q + e,
         a feature f has |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are formed and checked.
-        While they are too many, the main direction of e is added.
+        While they are too many, the main directions of e are added.
         """
         if not self.bounded:
             return self.correlate(residuals)
@@ -79,10 +84,11 @@ class Features:
             # Features that pass the penalty by their estimate stay suspects whatever is added.
             if np.count_nonzero(sizes[suspects] < 1) * (len(l1) + 12) <= self.count or len(self.directions) >= 32:
                 break
-            direction = np.linalg.eigh(missed @ missed.T)[1][:, -1:].T @ missed
-            direction /= np.linalg.norm(direction)
-            self.directions = np.vstack((self.directions, direction))
-            self.gradients = np.vstack((self.gradients, self.correlate(direction)))
+            values, vectors = np.linalg.eigh(missed @ missed.T)
+            added = vectors[:, values > 1e-8 * values[-1]][:, -self.at_once :].T @ missed
+            added /= np.linalg.norm(added, axis=1, keepdims=True)
+            self.directions = np.vstack((self.directions, added))
+            self.gradients = np.vstack((self.gradients, self.correlate(added)))
         estimates *= l1[:, None]
         for part in np.array_split(suspects, 1 + len(suspects) * self.rows // 100_000):
             estimates[:, part] = residuals @ self.form(part).T
@@ -147,6 +153,8 @@ class Features:
 
 class Products(Features):
     """The products x_j·x_k for j ≤ k, in the order of ``np.triu_indices``."""
+
+    at_once = 1
 
     def __init__(self, X: Floats) -> None:
         super().__init__(np.ascontiguousarray(X))
@@ -288,6 +296,19 @@ def aligned(rows: int, length: int, precision: type) -> np.ndarray:
     flat: np.ndarray = np.empty(rows * length + LANES, precision)
     start = -addressof(c_char.from_buffer(flat.data)) % 64 // flat.itemsize
     return flat[start : start + rows * length].reshape(rows, length)
+
+
+@kernel
+def _cross(columns: Floats, vectors: Floats, out: Floats) -> None:
+    """Set out = vectors @ columns.T in one pass. For a few vectors, BLAS spends longer on repacking the columns."""
+    for start in range(0, len(columns), 4):
+        a, b, c, d = four_after(start, len(columns))
+        for t in range(len(vectors)):
+            p = q = r = s = 0.0
+            for i in range(columns.shape[1]):
+                x = vectors[t, i]
+                p, q, r, s = p + x * columns[a, i], q + x * columns[b, i], r + x * columns[c, i], s + x * columns[d, i]
+            out[t, a], out[t, b], out[t, c], out[t, d] = p, q, r, s
 
 
 @kernel

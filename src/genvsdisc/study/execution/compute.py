@@ -27,8 +27,11 @@ _MOST_SIDE_BY_SIDE = 8
 _MOST_LOCKS = 200
 
 
-def _ours(recipe: Recipe) -> list[str]:
-    return [name for name in recipe.code if name.startswith(f"{PACKAGE.name}.study.stages.")]
+def _import(recipe: Recipe, package: str) -> None:
+    """Import the modules of one of our packages that a fit's code can reach."""
+    for name in recipe.code if recipe.stage == "fit" else ():
+        if name.startswith(f"{PACKAGE.name}.{package}."):
+            import_module(name)
 
 
 class Cell(NamedTuple):
@@ -66,6 +69,8 @@ class Runner(AbstractContextManager["Runner"]):
 
     def cells(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         apart = recipe.stage == "fit" and ("adapter" in recipe.settings or recipe.timeout is not None)
+        # Methods import their solvers on first use, which must not count in the first fit's time.
+        _import(recipe, "solvers")
         make = (
             self._cells_by_command if "command" in recipe.settings else self._cells_apart if apart else self._cells_here
         )
@@ -89,8 +94,8 @@ class Runner(AbstractContextManager["Runner"]):
 
     def _cells_in_child(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         # Imports are not timed, and the stages remember a table by its recipe, of which each message has a copy.
-        for module in (recipe.settings["path"].rpartition(".")[0], *_ours(recipe)):
-            import_module(module)
+        import_module(recipe.settings["path"].rpartition(".")[0])
+        _import(recipe, "study.stages")
         return self._cells_here(self._recipes.setdefault(recipe.key, recipe), seed, sizes)
 
     def _cells_apart(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:

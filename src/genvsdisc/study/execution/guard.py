@@ -5,7 +5,6 @@ import sys
 import tempfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
-from importlib import import_module
 from pathlib import Path
 
 from genvsdisc.core.own_code import (
@@ -50,10 +49,6 @@ class Guard:
                 numba_cache.note(file.path)
 
         _FOR_THE_PROCESS.enter_context(watching_imports(notice))
-        # Methods import their solvers on first use, which must not count in the first fit's time.
-        for module in (module for recipe in self.recipes if recipe.stage == "fit" for module in recipe.code):
-            if module.startswith("genvsdisc.solvers."):
-                import_module(module)
 
     def check(self, others: Iterable[LoadedFile] = ()) -> None:
         """Raise if a file is no longer what the plan saw, or what the code read. ``others`` are a second process's."""

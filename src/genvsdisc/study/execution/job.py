@@ -25,6 +25,8 @@ from genvsdisc.study.execution.guard import Guard
 
 # It is set where notes and warnings are printed as the run ends, which a module has no hook for.
 SUMMED_UP = "GENVSDISC_SUMMED_UP"
+# The threads that Snakemake gave to the job.
+CORES = "GENVSDISC_CORES"
 # A wall-time limit, and Ctrl-C.
 _INTERRUPTIONS = (signal.SIGTERM, signal.SIGINT)
 
@@ -58,6 +60,7 @@ class Worker:
     progress: Callable[[float], object]
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    cores: int = field(default_factory=lambda: int(os.environ.get(CORES, 1)))
 
 
 def execute(

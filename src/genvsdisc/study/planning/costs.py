@@ -25,7 +25,7 @@ _SECONDS = {
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
-    "reference": (0.05, 3e-7),
+    "reference": (0.3, 3e-7),
     "test": (2.0, 2e-7),
     "fixed fit": (3e-4, 1.5e-9),
     "tuned fit": (2e-3, 1.5e-8),
@@ -37,6 +37,7 @@ _TABLE_SECONDS = 4e-3
 _INTERPRETER_MB = 600
 _SAMPLE_COPIES = 6
 _THREADED_BYTES = 1e8
+_MOST_RENDERERS = 4
 
 
 def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
@@ -83,7 +84,9 @@ def megabytes(job: "Job") -> float:
 
 
 def threads(job: "Job", cores: int) -> int:
-    """A fit to a large sample gets the cores that the jobs beside it leave idle."""
+    """A fit to a large sample gets the cores that the jobs beside it leave idle, and so do a table's figures."""
+    if job.stage == "aggregate":
+        return 1 if job.study.simulated or job.study.in_parts else min(cores, _MOST_RENDERERS)
     fits = (_largest_bytes(task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
     return max(1, cores // job.parts) if max(fits, default=0) > _THREADED_BYTES else 1
 

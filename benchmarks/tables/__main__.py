@@ -29,7 +29,7 @@ checks = {
     "shuffled": lambda: levels.shuffled(**runs),
     "coverage": lambda: levels.coverage(**runs),
     "power": lambda: levels.power(**runs),
-    "settling": lambda: levels.settling(**runs),
+    "settling": lambda: all([levels.settling(**runs), pilots.settling(arguments.data, arguments.cores, **runs)]),
     "pilots": lambda: pilots.check(arguments.data, arguments.cores, **runs),
     "blanks": lambda: pilots.blanks(arguments.data, **runs),
     "speed": lambda: speed(arguments.data),

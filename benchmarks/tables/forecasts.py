@@ -33,10 +33,13 @@ def record(pilots: pd.DataFrame) -> dict[str, float]:
 
     now, ahead = np.array([curve.scores["auc"]["estimate"] for curve in pilots["curve"]]), forecast_of("auc", 4)[0]
     gain = truth("auc", 4) - truth("auc", 1)
+    unchanged = np.linalg.norm(now - truth("auc", 4))
     found = {
         "pilots": len(pilots),
         "RMS error of the AUC": np.sqrt(np.mean((ahead - truth("auc", 4)) ** 2)),
-        "over that of no change": np.linalg.norm(ahead - truth("auc", 4)) / np.linalg.norm(now - truth("auc", 4)),
+        "over that of no change": np.linalg.norm(ahead - truth("auc", 4)) / unchanged,
+        # The present estimate's own noise stays in any forecast that starts from it.
+        "the same if the gain were known": np.linalg.norm(now - truth("auc", 1)) / unchanged,
         "the same for the gain": np.linalg.norm(ahead - now - gain) / np.linalg.norm(gain),
         "said to have levelled off": np.mean(
             level := np.array([curve.levelled_off("auc") for curve in pilots["curve"]])
@@ -72,7 +75,10 @@ def forecasts(halves: dict[str, pd.DataFrame]) -> bool:
         for among, own in (("", pilots), (", recommended", pilots[pilots["recommended"]]))
     }
     print(pd.DataFrame(records).round(3).to_string())
-    judged = records["confirmation"]
+    untuned = _with_truth(pd.concat([halves["confirmation"], halves["replication"]], ignore_index=True))
+    judged = record(untuned)
+    both = {"untuned": judged, "untuned, recommended": record(untuned[untuned["recommended"]])}
+    print(pd.DataFrame(both).round(3).to_string())
     return bool(
         np.allclose(constants, (forecast.OF_OPTIMISM, forecast.OF_WAY, forecast.USUAL_AUC), atol=0.02)
         and judged["over that of no change"] <= 0.8

@@ -1,6 +1,6 @@
 """Check what docs/benchmarks.md claims of ``genvsdisc compare``. The exit status is 1 if a claim fails.
 
-    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [settling] [pilots] [blanks] [speed] [tall]
+    python -m benchmarks.tables [fair] [shuffled] [coverage] [power] [pilots] [blanks] [speed] [tall]
         [--runs N] [--data FOLDER]
 
 The folder holds ionosphere.csv, pima.csv and the folder corpus, which the project may not redistribute.
@@ -29,7 +29,6 @@ checks = {
     "shuffled": lambda: levels.shuffled(**runs),
     "coverage": lambda: levels.coverage(**runs),
     "power": lambda: levels.power(**runs),
-    "settling": lambda: all([levels.settling(**runs), pilots.settling(arguments.data, arguments.cores, **runs)]),
     "pilots": lambda: pilots.check(arguments.data, arguments.cores, **runs),
     "blanks": lambda: pilots.blanks(arguments.data, **runs),
     "speed": lambda: speed(arguments.data),

@@ -58,7 +58,7 @@ def shuffled(runs: int = 200, splits: int = 10) -> bool:
 def intervals(
     draw: Callable[[designs.Rng], Table], estimators: Mapping[str, Written], sizes: list[int], runs: int, splits: int
 ) -> pd.DataFrame:
-    """For each metric, size and quantity: the coverage over fresh tables, and the width against the released one.
+    """For each metric, size and quantity: the coverage over fresh tables, and the width against Nadeau and Bengio's.
 
     The truth is the mean over all the tables, since each one's mean over splits is unbiased for it. The quantities are
     each pair's ``difference``, each estimator's own ``mean``, and the ``gap`` between the approaches' best.
@@ -66,11 +66,11 @@ def intervals(
     rng, rows, gaps = np.random.default_rng(1), [], []
     for run in range(runs):
         study = run_study(draw(rng), estimators, sizes, splits, run)
-        new, released = study.scenario(), study.scenario(plain=True)
+        new, plain = study.scenario(), study.scenario(plain=True)
         for metric in ("error", "auc"):
             for who in [*combinations(estimators, 2), *combinations(estimators, 1)]:
                 test = mean_test(new, metric, *who)
-                columns = sizes, test.mean, *test.interval(LEVEL), test.se / mean_test(released, metric, *who).se
+                columns = sizes, test.mean, *test.interval(LEVEL), test.se / mean_test(plain, metric, *who).se
                 quantity = "difference" if len(who) == 2 else "mean"
                 rows += [(metric, quantity, " − ".join(who), *row) for row in zip(*columns, strict=True)]
             gaps.append((metric, *study.verdict(metric)["leads"][-1]["interval"]))
@@ -105,14 +105,14 @@ def coverage(runs: int = 100, splits: int = SPLITS) -> bool:
         points = found.groupby(["metric", "quantity", "size"]).agg(
             coverage=("coverage", "mean"), lowest=("coverage", "min"), width=("width", "mean")
         )
-        print(f"{name}, {runs} runs. The mean and lowest over estimators or pairs; width over the released width.")
+        print(f"{name}, {runs} runs. The mean and lowest over estimators or pairs; width over Nadeau and Bengio's.")
         print(points.round(3).to_string(), flush=True)
         differences = points.xs("difference", level="quantity")
         passed &= differences["coverage"].min() >= 0.93 and differences.groupby("metric")["width"].first().max() <= 0.2
     return bool(passed)
 
 
-def released_winner(study: Study) -> str | None:
+def plain_winner(study: Study) -> str | None:
     """Nadeau and Bengio's test, with the level shared among all of a side's estimators."""
     scenario, sides = study.scenario(plain=True), _sides(study.estimators)
     for name, own, rivals in (("generative", *sides), ("discriminative", *sides[::-1])):
@@ -134,31 +134,12 @@ def power(runs: int = 36, splits: int = SPLITS) -> bool:
         gap = _gap(pd.concat(study.metrics for study in studies).groupby("estimator")["error"].mean(), estimators)
         verdicts = [study.verdict() for study in studies]
         new = sum(found["winner"] == "discriminative" for found in verdicts)
-        released = sum(released_winner(study) == "discriminative" for study in studies)
+        plain = sum(plain_winner(study) == "discriminative" for study in studies)
         covered = sum(low <= gap <= high for low, high in (found["leads"][-1]["interval"] for found in verdicts))
         print(
-            f"{rows:,} rows, a true gap of {gap:.3f}: found in {new} of {count} runs, and by the released test in "
-            f"{released}. The gap's interval covers in {covered}.",
+            f"{rows:,} rows, a true gap of {gap:.3f}: found in {new} of {count} runs, and by Nadeau and Bengio's in "
+            f"{plain}. The gap's interval covers in {covered}.",
             flush=True,
         )
-        passed &= new >= released
+        passed &= new >= plain
     return passed
-
-
-def settling(runs: int = 50, splits: int = SPLITS) -> bool:
-    """Draw a table with as many rows as a verdict asked for, and see whether that settles it."""
-    rng, estimators, asked, settled, open_ = np.random.default_rng(3), NAIVE_BAYES | RIDGE, [], 0, 0
-    for run in range(runs):
-        table = designs.correlated(rng, 300, p=6, rho=0.45, shift=1.0)
-        found = run_study(table, estimators, defaults.train_sizes(table)[-3:], splits, run).verdict()
-        open_ += not found["winner"] and not found["equivalent"]
-        if rows := found["rows_to_settle"]:
-            table = designs.correlated(rng, rows, p=6, rho=0.45, shift=1.0)
-            later = run_study(table, estimators, [rows * 4 // 5], splits, run).verdict()
-            asked.append(rows)
-            settled += bool(later["winner"] or later["equivalent"])
-    print(
-        f"Of {open_} open verdicts on 300 rows, {len(asked)} asked for more (quartiles "
-        f"{np.quantile(asked, [0.25, 0.5, 0.75]).round().tolist()}), and a table of that size settled {settled}."
-    )
-    return settled >= len(asked) / 2

@@ -191,35 +191,6 @@ def promises(halves: dict[str, pd.DataFrame]) -> bool:
     return bool(passed["confirmation"] and passed["replication"])
 
 
-def one_settling(data: Path, name: str, run: int) -> dict[str, Any]:
-    """Compare 300 rows, and then as many as their verdict asked for, if the table has them."""
-    frame, seed, found = corpus_table(data, name), [zlib.crc32(name.encode()), run], {"table": name}
-    with suppress(InputError):
-        table, _ = draw(frame, 300, seed)
-        estimators, metric = defaults.estimators(table), default_metric(table)
-        verdict = run_study(table, estimators, defaults.train_sizes(table)[-3:], 30, run).verdict(metric)
-        found |= {"open": not verdict["winner"] and not verdict["equivalent"], "asked": verdict["rows_to_settle"]}
-        if 0 < (rows := verdict["rows_to_settle"] or 0) < len(frame) - 100:
-            larger, _ = draw(frame, rows, seed)
-            later = run_study(larger, estimators, [rows * 4 // 5], defaults.repeats(larger), run).verdict(metric)
-            found["settled"] = float(bool(later["winner"] or later["equivalent"]))
-    return found
-
-
-def settling(data: Path, cores: int, runs: int = 4) -> bool:
-    """``rows_to_settle`` claims a chance of 80%."""
-    names = [name for half in TABLES.values() for name in half if len(corpus_table(data, name)) >= 4000]
-    with ProcessPoolExecutor(cores) as pool:
-        pilots = pd.DataFrame(pool.map(one_settling, *zip(*product([data], names, range(runs)), strict=True)))
-    pilots = pilots.reindex(columns=["table", "open", "asked", "settled"]).astype({"open": float, "asked": float})
-    print(
-        f"{len(names)} tables: of {pilots['open'].sum():.0f} open verdicts on 300 rows, {pilots['asked'].count()} "
-        f"asked for more rows (median {pilots['asked'].median():,.0f}). The table had them for "
-        f"{pilots['settled'].count()}, of which {pilots['settled'].sum():.0f} were settled."
-    )
-    return bool(pilots["settled"].mean() >= 0.7)
-
-
 def blanks(data: Path, runs: int = 10) -> bool:
     """The recommended model's error on new rows of wdbc, when they are whole and when half of their cells are blank."""
     errors = []

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from genvsdisc.cli.compare import compare
+from genvsdisc.cli.tables import compare
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.options import TableOptions
 

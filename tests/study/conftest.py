@@ -42,7 +42,7 @@ def bench(tmp_path, monkeypatch):
 def numbers(bench, monkeypatch):
     """The same, publishing the tables alone."""
 
-    def write_tables(results, folder):
+    def write_tables(results, folder, cores):
         analysis = Analysis(results)
         results.metrics.to_csv(folder / "metrics.csv", index=False)
         for name in ("summary", "comparisons", "findings", "ratios"):

@@ -16,8 +16,9 @@ from genvsdisc.api.results import Answer, Results, load
 from genvsdisc.cli.workflow import run_quietly
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.settings.errors import InputError, say, suggest
-from genvsdisc.study.compare.setup import Choices, prepare
+from genvsdisc.study.compare.setup import prepare
 from genvsdisc.study.config.loading import load_project
+from genvsdisc.study.config.schema import Choices
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.options import PATHS, TableOptions
 

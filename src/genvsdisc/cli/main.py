@@ -10,8 +10,7 @@ import typer
 
 from genvsdisc.cli import commands
 from genvsdisc.cli.commands import ProjectCommand
-from genvsdisc.cli.compare import compare
-from genvsdisc.cli.predict import predict
+from genvsdisc.cli.tables import compare, predict
 from genvsdisc.settings.errors import InputError, say
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)

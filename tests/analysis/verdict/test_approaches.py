@@ -153,11 +153,3 @@ def test_each_pair_has_its_winner_and_the_cause_is_named(better, causes, linear,
 def test_an_unmatched_pair_is_warned_of(other, remedy):
     (warning,) = judge({(label, 800): STEADY for label in (other, "d ridge")})["warnings"]
     assert remedy in warning
-
-
-def test_the_rows_that_would_settle_it_follow_the_power_formula():
-    curves = {(label, n): with_p(0.2) if label == "g" else STEADY for label in "gd" for n in (200, 400, 800)}
-    needed = 1000 * ((stats.norm.ppf(0.975) + stats.norm.ppf(0.8)) / stats.t.isf(0.1, 19)) ** 2
-    assert judge(curves)["rows_to_settle"] == pytest.approx(needed, rel=0.03)
-    two_sizes = judge({key: errors for key, errors in curves.items() if key[1] > 200})
-    assert two_sizes["rows_to_settle"] is None

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 from sklearn.metrics import get_scorer, recall_score, roc_auc_score
 
 import genvsdisc
-from genvsdisc.cli.predict import predict as command
+from genvsdisc.cli.tables import predict as command
 from genvsdisc.report import publish
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.compare.final_fits import load_model

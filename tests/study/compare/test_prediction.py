@@ -14,7 +14,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 
-from genvsdisc.cli.predict import predict as command
+from genvsdisc.cli.tables import predict as command
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.rules import log_probabilities
 from genvsdisc.settings.errors import InputError

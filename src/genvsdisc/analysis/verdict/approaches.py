@@ -10,7 +10,7 @@ from genvsdisc.analysis.curves import Scenario, mean_of, mean_test, moments, spl
 from genvsdisc.analysis.estimator_info import EstimatorInfo, semi_supervised_pairs
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.verdict.cautions import cautions
-from genvsdisc.analysis.verdict.contests import Contests, reasons, rows_to_settle
+from genvsdisc.analysis.verdict.contests import Contests, reasons
 from genvsdisc.analysis.verdict.recommendation import FinalModels
 from genvsdisc.analysis.verdict.record import (
     APPROACHES,
@@ -103,8 +103,6 @@ def verdict(
             side: side == final["winner"] or _beats_guessing(contests, len(table.class_names), final[side], -1, shared)
             for side in APPROACHES
         }
-        if any(found["beats_guessing"].values()) and not final["winner"] and not final["equivalent"]:
-            found["rows_to_settle"] = rows_to_settle(contests, *_sides(infos), len(table.y), margin)
     if models:
         found["threshold"] = Threshold(
             positive=table.class_names[models.point.positive], probability=models.point.threshold

@@ -170,7 +170,7 @@ class Verdict(TypedDict):
     pairs: list[Pair]
     leads: list[Lead]
     reasons: list[Reason]
-    rows_to_settle: int | None
+    rows_to_settle: None
     estimators: dict[str, dict[str, Any]]
     threshold: Threshold | None
     differences: list[str]

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Mapping
 from contextlib import chdir
 from pathlib import Path
-from typing import Annotated, Any
-
-import numpy as np
-from pydantic import BaseModel, BeforeValidator, Field
+from typing import Any
 
 from genvsdisc.analysis.differences.edges import network_columns
 from genvsdisc.analysis.verdict.cautions import confounding
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
-from genvsdisc.core.metrics import DEFAULT_MARGIN, deciding_metrics
+from genvsdisc.core.metrics import deciding_metrics
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.cache.records import RecordWriter
@@ -21,32 +18,18 @@ from genvsdisc.study.config.checks import check_target
 from genvsdisc.study.config.document import MisplacedError, validate
 from genvsdisc.study.config.importing import path_from
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.schema import Margin, Share
+from genvsdisc.study.config.schema import Choices
 from genvsdisc.study.planning.tasks import ONE_CELL, Planner
 from genvsdisc.study.publishing.folder import write_config
 from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import read_test_rows, read_whole_table
-from genvsdisc.tables.options import PATHS, PUBLIC, TEST_PATHS, Name, TableOptions
+from genvsdisc.tables.options import PATHS, PUBLIC, TEST_PATHS, TableOptions
 from genvsdisc.tables.preparation import check_train_sizes
 from genvsdisc.tables.table import WARNING, Table, announcement
 from genvsdisc.tables.words import listing
 
 _TABLES = {"metrics", "summary", "comparisons", "features", "signature", "edges", "roc", "calibration", "model"}
 _HEADING = "Written by genvsdisc compare. To adapt it, copy the study into a config.yaml, without `output`."
-
-
-class Choices(BaseModel):
-    """What the user asked of the study. What is empty or None is chosen from the table's shape."""
-
-    train_size: Annotated[list[int], BeforeValidator(lambda sizes: np.ravel(sizes).tolist())] = []
-    repeats: int | None = Field(None, ge=2)
-    seed: int = Field(0, ge=0)
-    metric: str | None = None
-    positive: Name | None = None
-    margin: Margin = DEFAULT_MARGIN
-    prevalence: Share | None = None
-    threshold: Share | None = None
-    target: Margin | None = None
 
 
 def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Path:

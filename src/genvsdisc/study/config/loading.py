@@ -39,13 +39,12 @@ from genvsdisc.study.config.project import Population, Project, Study
 from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
 from genvsdisc.study.config.schema import (
     AnyStudy,
-    EstimatorConfig,
     ProjectConfig,
     SimulationConfig,
     TableConfig,
     TablesConfig,
 )
-from genvsdisc.study.config.table_defaults import sizes_in_rows, table_facts
+from genvsdisc.study.config.table_defaults import completed
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = (*ALL_STAGES, "all", "index", "figure", "study_file", "settle_round", "export_coefficients", "export_sample")
@@ -144,24 +143,14 @@ def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[s
 def _table(
     name: str, config: TableConfig, changes: dict[str, Any], study: AnyStudy, search: list[Path], taken: set[str]
 ) -> Population:
+    several = isinstance(study, TablesConfig)
     with at(*table_place(study, name)):
         files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
-        several, written, values = isinstance(study, TablesConfig), config.train_size, 0
-        sizes = {size: size for size in written}
-        if several or min(written) < 1 or not config.estimators:
-            facts = table_facts(config.table, files)
-            sizes, values = sizes_in_rows(written, facts, changes.get("unlabelled", 0), skip=several), facts["values"]
-            chosen = {label: EstimatorConfig(**own) for label, own in facts["estimators"].items()}
-            update = {"train_size": sorted(set(sizes.values())), "estimators": config.estimators or chosen}
-            config = config.model_copy(update=update)
+        config, sizes, values = completed(config, files, changes.get("unlabelled", 0), skip=several)
     estimators = read_estimators(config, None, search, taken | {"table"})
     swept = [f"{key}-{value:g}" for key, value in changes.items() if len(study.changes()) > 1]
     folder = "_".join([name, *swept] if several or not swept else swept)
-    family = Path(config.table.path).name
-    if isinstance(study, TablesConfig):
-        # Tables from one file are related. The first one's name stands for them, since a path changes in an archive.
-        entries = dict(zip(study.each(), study.table, strict=True))
-        family = entries[name].family or next(key for key, entry in entries.items() if entry.path == config.table.path)
+    family = study.family(name) if isinstance(study, TablesConfig) else Path(config.table.path).name
     return Population(folder, config, None, None, files, estimators, sizes, values, {"table": name} | changes, family)
 
 

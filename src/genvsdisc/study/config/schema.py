@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema, model_validator
 
-from genvsdisc.core.metrics import DEFAULT_MARGIN, ON_REQUEST
+from genvsdisc.core.metrics import DEFAULT_MARGIN, ON_REQUEST, deciding_metrics
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, validate
 from genvsdisc.study.config.sweeps import rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
-from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions
+from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions, as_list
 
 Count = Annotated[int, BeforeValidator(whole(1))]
 Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
@@ -27,6 +27,7 @@ Files = Annotated[list[str], Field(description="Files that your own code reads; 
 Statement = Literal["theorem1", "theorem2", "theorem2_repaired", "certificate", "lemma4", "excess_risk"]
 Margin = Annotated[float, Field(gt=0, allow_inf_nan=False, strict=True)]
 Share = Annotated[float, Field(gt=0, lt=1, strict=True)]
+_DECIDING = ", ".join(deciding_metrics("table"))
 _TEXT = {"type": "string"}
 _TEXTS = WithJsonSchema({"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]})
 
@@ -188,17 +189,37 @@ class SimulationConfig(StudyConfig):
     depends: Files = []
 
 
-class _OnTables(StudyConfig):
+class _OfVerdict(Section):
+    target: Margin | None = Field(None, description="The rows that reach this value of the metric are forecast.")
+    positive: Name | None = Field(
+        None, description="The class of interest. Default: by order, by name, or the smaller."
+    )
+    prevalence: Share | None = Field(None, description="The positive class's share where the model will be used.")
+    threshold: Share | None = Field(
+        None, description="A row is positive from this probability. Default: 0.5, or by AUC its share."
+    )
+    margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
+
+
+class _OnTables(_OfVerdict, StudyConfig):
     seeds: Annotated[int, BeforeValidator(_splits)] = Field(description="Splits at each size.")
     train_size: Rows = Field(description="Training rows in all; below 1, a share of the table.")
     estimators: dict[str, EstimatorConfig] = Field({}, description="By default, those that compare would choose.")
-    target: Margin | None = Field(None, description="The rows that reach this value of the metric are forecast.")
     metric: str = Field("", description="By default auc if a class is rare, and otherwise error.", examples=ON_REQUEST)
-    positive: Name | None = Field(None, description="The class of interest, which is compared with the other.")
-    prevalence: Share | None = Field(None, description="The positive class's share where the model will be used.")
-    threshold: Share | None = Field(None, description="The probability from which a row is called positive.")
     reference: bool = Field(False, description="Also fit boosted trees at the largest size, outside the verdict.")
-    margin: Margin = Field(DEFAULT_MARGIN, description="A smaller gap in the metric counts as equivalent.")
+
+
+class Choices(_OfVerdict):
+    """What a user may ask of the study that ``compare`` runs. What is empty or None follows from the table."""
+
+    train_size: Annotated[list[int], BeforeValidator(as_list)] = Field(
+        [], description="Training rows. Default: 80% of the table, halved in turn."
+    )
+    repeats: int | None = Field(None, ge=2, description="Random splits. Default: 30, or fewer beyond 1,000 rows.")
+    seed: int = Field(0, ge=0, description="The root of every random stream. Default: 0.")
+    metric: str | None = Field(
+        None, description=f"What the verdict goes by: {_DECIDING}. Default: auc if a class is rare, else error."
+    )
 
 
 class TableConfig(_OnTables):
@@ -234,6 +255,11 @@ class TablesConfig(_OnTables):
             table = TableOptions(**entry.model_dump(include=set(TableOptions.model_fields), exclude_unset=True))
             alone[name] = TableConfig.model_construct(None, **dict(self) | own | {"table": table})
         return alone
+
+    def family(self, name: str) -> str:
+        """Tables from one file are related. The first one's name stands for them, since an archive moves files."""
+        entries = dict(zip(self.each(), self.table, strict=True))
+        return entries[name].family or next(key for key, entry in entries.items() if entry.path == entries[name].path)
 
 
 AnyStudy = SimulationConfig | TableConfig | TablesConfig

@@ -38,6 +38,7 @@ def study(worker: "Worker", publication: "Publication", handover: Path) -> list[
     cached, inputs = files_key(file for one in gathered.sources for file in one.cache_files), gathered.record["inputs"]
     with publishing(folder, publication.key, cached, worker.notes.append, inputs=inputs, ours=ours) as staging:
         results = gathered.results(handover, staging)
+        worker.progress(0.5)
         headline = write_study(results, staging, worker.cores)
         write_provenance(results, staging)
         worker.guard.check()

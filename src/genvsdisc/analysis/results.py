@@ -62,6 +62,7 @@ class StudyResults:
         the calibrated rules by ``n`` and ``estimator``; and the name that related tables share.
     setting : for one of several tables, its values in the study's swept columns.
     parts : where the study has several tables or settings of one, the results of each, by the name of its folder.
+    many_tables : whether those are so many that only the leading figures are drawn.
     """
 
     name: str
@@ -94,6 +95,7 @@ class StudyResults:
     family: str = ""
     setting: dict[str, Any] = field(default_factory=dict)
     parts: dict[str, "StudyResults"] = field(default_factory=dict)
+    many_tables: bool = False
 
     @property
     def definitions(self) -> dict[str, Metric]:

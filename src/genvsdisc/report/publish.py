@@ -6,7 +6,7 @@ import json
 import os
 import sys
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
@@ -129,7 +129,8 @@ def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path, 
             curves.of_known_answer(known) if known else (), across_tables.figures(analysis), curves.requested(analysis)
         )
         plates = chain(asked, *(module.figures(analysis) for module in modules))
-        return forked_map(partial(_write_figure, folder), plates, cores)
+        most = 1 if analysis.results.many_tables and analysis.results.verdict else None
+        return forked_map(partial(_write_figure, folder), islice(plates, most), cores)
 
 
 def _write_figure(folder: Path, plate: Plate) -> Image:

@@ -150,7 +150,8 @@ def figures(analysis: Analysis) -> Iterator[Plate]:
     one_sweep = len({info.key or info.label for info in analysis.results.estimators}) == 1
     if one_sweep:
         yield from _against_swept_values(analysis)
-    apart = [analysis.metric, "error", *([] if analysis.results.verdict else _worth_drawing(analysis))]
+    few = analysis.results.verdict or analysis.results.many_tables
+    apart = [analysis.metric, "error", *([] if few else _worth_drawing(analysis))]
     for metric in dict.fromkeys(apart):
         yield from _means(analysis, metric, metric)
         if metric in ("error", *analysis.leading_metrics):

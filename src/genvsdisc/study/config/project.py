@@ -118,6 +118,11 @@ class Study:
         return isinstance(self.config, TablesConfig) or (not self.simulated and len(self.populations) > 1)
 
     @property
+    def many_tables(self) -> bool:
+        """Whether it has so many that every figure of each would take most of the run."""
+        return not self.simulated and len(self.populations) > 4
+
+    @property
     def estimators(self) -> list[Estimator]:
         """One of each label. Tables that are left to choose their own may differ in which they have."""
         found: dict[str, Estimator] = {}

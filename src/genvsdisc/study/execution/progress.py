@@ -11,7 +11,9 @@ from tqdm import tqdm
 
 # These variables name a run's folder of logs: for its jobs, and for Snakemake where its caller has chosen the name.
 RUN, WATCHED = "GENVSDISC_RUN", "GENVSDISC_WATCHED"
-_BAR = "{percentage:3.0f}%|{bar:30}| {elapsed} so far, about {remaining} left"
+_BAR = "{percentage:3.0f}%|{bar:30}| {elapsed} so far"
+# Before this share is done, the time so far is mostly that of starting up.
+_ENOUGH_TO_TELL = 0.05
 
 
 def run_name() -> str:
@@ -31,6 +33,9 @@ class ProgressBar:
             if self._bar is None:
                 self._bar = tqdm(total=total, file=self._file, bar_format=_BAR, leave=False, smoothing=0)
             self._bar.total, self._bar.n = total, sum(seconds * share for seconds, share in jobs)
+            self._bar.bar_format = (
+                f"{_BAR}, about {{remaining}} left" if self._bar.n > _ENOUGH_TO_TELL * total else _BAR
+            )
             self._bar.refresh()
 
     def close(self) -> None:

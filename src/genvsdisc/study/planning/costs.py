@@ -14,7 +14,7 @@ from genvsdisc.study.planning.tasks import Task
 if TYPE_CHECKING:
     from genvsdisc.study.planning.jobs import Job
 
-PUBLISHING = 4.0
+PUBLISHING = 10.0
 # (seconds for each cell, seconds for each stored value of its sample)
 _SECONDS = {
     "table": (2.0, 2e-7),
@@ -86,7 +86,7 @@ def megabytes(job: "Job") -> float:
 def threads(job: "Job", cores: int) -> int:
     """A fit to a large sample gets the cores that the jobs beside it leave idle, and so do a table's figures."""
     if job.stage == "aggregate":
-        return 1 if job.study.simulated or job.study.in_parts else min(cores, _MOST_RENDERERS)
+        return 1 if job.study.simulated or job.tables else min(cores, _MOST_RENDERERS)
     fits = (_largest_bytes(task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
     return max(1, cores // job.parts) if max(fits, default=0) > _THREADED_BYTES else 1
 

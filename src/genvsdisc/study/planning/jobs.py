@@ -80,14 +80,15 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
 
 
 def _table_jobs(whole: Job) -> Iterator[Job]:
-    """Share out the pages of a study's tables. A job takes as long to start as to write one table's."""
+    """Share out the pages of a study's tables. One of many has a single figure, and is quick to write."""
     names = [table.name for table in whole.study.populations] if whole.study.in_parts else []
-    parts = min(_parts(len(names) * costs.PUBLISHING / 2), len(names))
+    each = 0.2 if whole.study.many_tables else 1.0
+    parts = min(_parts(each * len(names) * costs.PUBLISHING), len(names))
     for part in range(parts if parts > 1 else 0):
         own = tuple(names[part::parts])
         tasks = {task: cells for task, cells in whole.tasks.items() if task.scenario.population.name in own}
         yield replace(
-            whole, name=f"{whole.name}.{digest(own)}", tasks=tasks, seconds=whole.seconds * len(own), tables=own
+            whole, name=f"{whole.name}.{digest(own)}", tasks=tasks, seconds=each * whole.seconds * len(own), tables=own
         )
 
 

@@ -63,6 +63,7 @@ class Gathered:
             provenance=self.record,
             added=study.metrics,
             looks=len(study.looks),
+            many_tables=study.many_tables,
         )
 
     def results(self, handover: Path, staging: Path) -> StudyResults:

@@ -61,9 +61,9 @@ def run_compare(table: Path, cores: int) -> Run:
         return Run(time.perf_counter() - start, sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e9, study)
 
 
-def _peer(label: str) -> Any:
+def _peer(label: str, classes: int) -> Any:
     shrinkages = np.linspace(0.05, 1, 10)
-    lasso = LogisticRegressionCV(l1_ratios=[1], solver="liblinear", scoring="neg_log_loss")
+    lasso = LogisticRegressionCV(l1_ratios=[1], solver="liblinear" if classes == 2 else "saga", scoring="neg_log_loss")
     centroids = GridSearchCV(NearestCentroid(), {"shrink_threshold": np.geomspace(0.1, 10, 10)})
     return {
         "thresholded means": centroids,
@@ -90,7 +90,7 @@ def script(table: Path, study: dict[str, Any], seconds: Any) -> None:
         for size in study["train_size"]:
             train, test, known, _ = train_test_split(X, y, train_size=size, stratify=y, random_state=0)
             for label in study["estimators"]:
-                make_pipeline(prepare, _peer(label)).fit(train, known).predict(test)
+                make_pipeline(prepare, _peer(label, y.nunique())).fit(train, known).predict(test)
     seconds.value = time.process_time() - start
 
 

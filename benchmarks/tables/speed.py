@@ -44,14 +44,16 @@ class Run(NamedTuple):
 
 
 def run_compare(table: Path, cores: int) -> Run:
-    """The memory is the peak of all its processes together."""
+    """The memory is the peak of all its processes together, in which a page that they share counts once."""
     with tempfile.TemporaryDirectory() as out:
         command = [Path(sys.executable).with_name("genvsdisc"), "compare", table, "--label", "label", "--out", out]
         before, start, peak = os.times(), time.perf_counter(), 0
         process = psutil.Popen([*map(str, command), "--cores", str(cores)], stdout=subprocess.DEVNULL)
         while process.poll() is None:
             try:
-                peak = max(peak, sum(own.memory_info().rss for own in [process, *process.children(recursive=True)]))
+                peak = max(
+                    peak, sum(own.memory_full_info().pss for own in [process, *process.children(recursive=True)])
+                )
             except psutil.Error:
                 continue
             time.sleep(0.5)

@@ -29,6 +29,8 @@ MOSTLY_RESCALED = 0.97
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
 _RISE, _PATIENCE = 0.01, 2
 _NEWTON_STEPS = 60
+# Scoring makes a dozen arrays as large as the decisions, so a tall table's candidates are scored a few at a time.
+_MOST_DECISIONS = 200_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,9 +169,12 @@ def tune(
     y, weights = sample.y[held.nonzero()[1]], held[held > 0]
     losses = np.empty(0)
     for start in range(0, len(grid), block):
-        losses = np.append(losses, held_out_losses(decide(grid[start : start + block]), y, weights, penalty, rescale))
+        decisions = decide(grid[start : start + block])
+        parts = np.array_split(decisions, min(1 + decisions.size // _MOST_DECISIONS, decisions.shape[1]), axis=1)
+        losses = np.concatenate([losses, *(held_out_losses(part, y, weights, penalty, rescale) for part in parts)])
         if losses.argmin() < len(losses) - _PATIENCE and losses[-1] > (1 + _RISE) * losses.min():
             break
+    del decide, decisions, parts  # They can be larger than all that the last fit needs.
     for index in np.argsort(losses.round(12), kind="stable")[: np.isfinite(losses).sum()]:
         for fit in path(sample, grid[index : index + 1]):
             if fit.rule is not None:

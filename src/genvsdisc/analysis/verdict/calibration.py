@@ -53,10 +53,11 @@ def row_noise(table: Table, sizes: Sequence[int], estimators: Iterable[Iterable[
             by_row, times = _mean_influence(table, sizes, names, predictions)
             each.append(np.apply_along_axis(partial(np.bincount, subjects), -1, by_row))
             tested |= times > 0
-        influences = np.stack(each, axis=2)
         seen = np.array([len(np.unique(subjects[rows])) for rows in tested])
         scale = len(holds) / len(table.y) ** 2 / np.where(seen > 1, seen - 1, np.nan)
-        covariance = influences @ influences.swapaxes(-1, -2) * scale[:, None, None]
+        # One metric at a time, which halves the memory for a tall table.
+        by_metric = (np.stack(own, axis=1) for own in zip(*each, strict=True))
+        covariance = np.array([influences @ influences.mT for influences in by_metric]) * scale[:, None, None]
     return RowNoise(len(holds), dict(zip(names, np.where(np.isfinite(covariance), covariance, np.nan), strict=True)))
 
 

@@ -5,7 +5,7 @@ The features are the columns of X, dense or sparse, or their products, which are
 
 from collections.abc import Callable
 from ctypes import addressof, c_char
-from functools import cached_property
+from functools import cache, cached_property
 from math import sqrt
 from typing import Any
 
@@ -218,6 +218,8 @@ class Pool:
         self.chosen, self.means, self.unit = np.empty(0, np.int64), np.zeros(1), np.ones(1)
         self.smallest = self.largest = 1.0
         self.constant = intercept * (np.arange(self.length) < features.rows)[None] * 1.0
+        # Rows to work in, which the folds share.
+        self.panel = cache(lambda rows, precision, length=self.length: aligned(rows, length, precision))
         self.stores: dict[type, Any] = {np.float32: self.constant.astype(np.float32)}
         if certified or features.sparse:
             self.stores[np.float64] = self.constant

@@ -22,7 +22,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import kernel
 from genvsdisc.solvers.lasso import Lasso, combine_rows, copy_into, empty_lasso, four_after, solve_lasso, violation
-from genvsdisc.solvers.logistic.features import Pool, aligned
+from genvsdisc.solvers.logistic.features import Pool
 from genvsdisc.solvers.logistic.loss import Labels, Point, point_at, search_line
 
 # Numba would compile a function again for each literal number that it is called with.
@@ -79,7 +79,7 @@ class Newton:
     def __init__(self, pool: Pool, labels: Labels, coefs: Floats, precision: type) -> None:
         scores = coefs @ pool.columns()[: coefs.shape[1]] if coefs.shape[1] > 1 else coefs * pool.constant
         self.pool, self.precision, self.point = pool, precision, point_at(scores, labels)
-        self.workspace = aligned(PANEL, pool.length, precision), *np.empty((3, *scores.shape))
+        self.workspace = pool.panel(PANEL, precision), *np.empty((3, *scores.shape))
         self.size, self.memory = np.array([len(coefs), 0]), np.array([1.0, 0.0, 1e300, 1e300])
         self.lasso = empty_lasso(min(len(coefs) * (pool.features.count + 1), 2 * len(coefs) + 256), precision)
         self.add_variables(np.empty((9, 0)))

@@ -23,7 +23,7 @@ from genvsdisc.solvers.logistic.newton import Newton
 BLOCK = 9
 # With a smaller support a block costs more to check than to solve, so it is twice as long.
 FEW = 64
-# The most numbers in a block's gradients or residuals.
+# The most numbers in a block's gradients, or in its scores with two more arrays like them.
 LARGEST_BLOCK = 5_000_000
 # The most variables that go back to a Gram matrix when coordinate descent proves slow.
 LARGEST_GRAM = 5000
@@ -150,7 +150,7 @@ class PathFollower:
         """
         pool, problems, count = self.pool, self.problems, len(l1)
         classes = len(problems[0].coefs)
-        size = max(1, LARGEST_BLOCK // (len(problems) * classes * max(pool.features.count, pool.length)))
+        size = max(1, LARGEST_BLOCK // (len(problems) * classes * max(pool.features.count, 3 * pool.length)))
         settings, steps, done = np.empty((count, 3)), np.full((len(problems), count), max_iter), 0
         settings[:, 0], settings[:, 1], settings[:, 2] = l1, l2, MARGIN * tol
         while done < count:

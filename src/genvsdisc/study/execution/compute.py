@@ -20,7 +20,7 @@ from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 from genvsdisc.study.execution.job import Worker
 
-_LARGEST_FILE_BYTES = 32e6
+_MOST_UNSAVED_BYTES = 32e6
 _PROGRESS_SECONDS = 1.0
 _MOST_SIDE_BY_SIDE = 8
 # Each is an open file, of which some systems allow 256.
@@ -205,7 +205,8 @@ class _Filler:
         if monotonic() - self.reported_at > _PROGRESS_SECONDS:
             self.progress(self.done)
             self.reported_at = monotonic()
-        if monotonic() - self.saved_at >= self.checkpoint_seconds or batch.writer.array_bytes > _LARGEST_FILE_BYTES:
+        unsaved = sum(own.writer.array_bytes for own in self.batches.values())
+        if monotonic() - self.saved_at >= self.checkpoint_seconds or unsaved > _MOST_UNSAVED_BYTES:
             self._save()
 
     def _save(self) -> None:

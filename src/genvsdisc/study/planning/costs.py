@@ -25,7 +25,7 @@ _SECONDS = {
     "bounds": (7e-4, 5e-9),
     "survey": (0.5, 0.0),
     "edges": (30.0, 0.0),
-    "reference": (0.3, 3e-7),
+    "reference": (0.1, 3e-7),
     "test": (2.0, 2e-7),
     "fixed fit": (3e-4, 1.5e-9),
     "tuned fit": (2e-3, 1.5e-8),
@@ -33,7 +33,7 @@ _SECONDS = {
 }
 _DRAW_SECONDS = 1.5e-8
 _QUADRATIC_SLOWDOWN = _TABLE_SLOWDOWN = 10
-_TABLE_SECONDS = 4e-3
+_TABLE_SECONDS, _SCORING_SECONDS = 4e-3, 1e-8
 _INTERPRETER_MB = 600
 _SAMPLE_COPIES = 6
 _THREADED_BYTES = 1e8
@@ -57,6 +57,8 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
             _TABLE_SLOWDOWN * _packing(task.scenario) * whole * part for whole, part in zip(values, shares, strict=True)
         ]
         per_cell += _TABLE_SECONDS
+    elif not study.simulated and kind == "metrics":
+        per_value = _SCORING_SECONDS * _packing(task.scenario)
     drawing = _DRAW_SECONDS * max(values) if study.simulated and task.kind != "metrics" else 0.0
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 

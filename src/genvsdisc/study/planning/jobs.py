@@ -113,27 +113,29 @@ def _group(task: Task) -> str:
         own.insert(0, estimator.key if estimator.swept else estimator.label)
     if task.kind == "added" and "path" in task.recipe.settings:
         own.insert(0, task.recipe.settings["path"])
-    return "edges" if task.kind == "edges" else " ".join(own)
+    # These two load libraries that the other jobs can then do without.
+    return task.kind if task.kind in ("edges", "reference") else " ".join(own)
 
 
 def _pack(study: Study, stage: str, tasks: dict[Task, Cells]) -> list[Job]:
-    """Cut along the seeds, which cost alike, and within a seed along the scenarios."""
+    """Cut along the seeds, which cost alike, and within a seed along the scenarios; for a table, then the tasks."""
     seconds = cache(partial(costs.seconds, study))
     scenarios = {scenario: index for index, scenario in enumerate(study.scenarios)}
-    units: dict[tuple[int, int], list[Task]] = {}
+    units: dict[tuple[int, int, int], list[Task]] = {}
+    order = {task: index for index, task in enumerate(tasks)}
     for task, cells in tasks.items():
         for seed in cells:
-            units.setdefault((seed, scenarios[task.scenario]), []).append(task)
+            # A simulation's estimators share a draw.
+            units.setdefault((seed, scenarios[task.scenario], 0 if study.simulated else order[task]), []).append(task)
     total = sum(seconds(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
     parts, per_job, spent = _parts(total), study.config.seeds_per_job, 0.0
     shares: dict[int, dict[Task, Cells]] = {}
-    for (seed, _), unit in sorted(units.items()):
+    for (seed, *_), unit in sorted(units.items()):
         cost = sum(seconds(task, tasks[task][seed]) for task in unit)
         share = shares.setdefault(seed // per_job if per_job else int((spent + cost / 2) / total * parts), {})
         for task in unit:
             share.setdefault(task, {})[seed] = tasks[task][seed]
         spent += cost
-    order = {task: index for index, task in enumerate(tasks)}
     return [
         Job(stage, study, tasks={task: share[task] for task in sorted(share, key=order.__getitem__)})
         for share in shares.values()

@@ -21,7 +21,7 @@ ONE_CELL: Cells = {0: frozenset([0])}
 _COMMAND = "genvsdisc.study.stages.command.fit_cells"
 _ADAPTER = "genvsdisc.methods.classifier.fit_classifier"
 _JUDGE = "genvsdisc.evaluation.error.judge"
-_REFERENCE_SPLITS = 8
+_FEWEST_REFERENCE_SPLITS, _MOST_REFERENCE_SPLITS = 4, 8
 
 
 def in_play(values: Mapping[str, Any], defaults: Mapping[str, Any], named: Collection[str] = ()) -> dict[str, Any]:
@@ -213,7 +213,9 @@ def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Sce
             own = make.recipe("evaluate.own_metric", {"path": path}, fits=fits)
             yield Task("added", own, cells, scenario, estimator)
     if config.reference:
-        first: Cells = dict.fromkeys(range(min(config.seeds, _REFERENCE_SPLITS)), frozenset(scenario.sizes[-1:]))
+        # A large table has few splits, each of which tells more and takes longer.
+        splits = min(config.seeds, max(-(-config.seeds // 4), _FEWEST_REFERENCE_SPLITS), _MOST_REFERENCE_SPLITS)
+        first: Cells = dict.fromkeys(range(splits), frozenset(scenario.sizes[-1:]))
         yield Task("reference", make.recipe("fit.reference", _changes(scenario, None), data=data), first, scenario)
     if config.table.network:
         settings = {"seed": make.seed, "network": config.table.network_settings()}

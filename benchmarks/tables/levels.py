@@ -93,14 +93,17 @@ def _gap(means: pd.Series, estimators: Mapping[str, Written], metric: str = "err
     return float(generative - discriminative)
 
 
-def coverage(runs: int = 100, splits: int = SPLITS) -> bool:
+def coverage(runs: int = 100) -> bool:
+    """Each design has as many splits as compare would give it."""
     cases = {
         "400 correlated rows": (lambda rng: designs.correlated(rng, 400, rho=0.6), NAIVE_BAYES | LDA | LASSO, 400),
         "400 rows with 12% events": (designs.rare, NAIVE_BAYES | LDA | RIDGE, 400),
         "120 subjects with about 420 rows": (designs.visits, NAIVE_BAYES | LDA | RIDGE, 420),
+        "9,000 correlated rows": (lambda rng: designs.correlated(rng, 9000, rho=0.6), NAIVE_BAYES | RIDGE, 9000),
     }
     passed = True
     for name, (draw, estimators, rows) in cases.items():
+        splits = defaults.repeats(draw(np.random.default_rng(0)))
         found = intervals(draw, estimators, [round(share * rows) for share in SHARES], runs, splits)
         points = found.groupby(["metric", "quantity", "size"]).agg(
             coverage=("coverage", "mean"), lowest=("coverage", "min"), width=("width", "mean")

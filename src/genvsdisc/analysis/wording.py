@@ -93,6 +93,11 @@ def levels(values: Iterable[Any]) -> str:
     return listed(texts, last="or") if len(texts) <= 4 else f"{texts[0]} to {texts[-1]}"
 
 
+def with_levels(rows: pd.DataFrame) -> pd.Series:
+    """Return the signature's features by name. The difference of a two-level category is in the share of one level."""
+    return rows["feature"] + ((" = " + rows["level"]).where(rows["level"] != "", "") if "level" in rows else "")
+
+
 def require(kind: str, names: Iterable[str], known: Collection[str]) -> None:
     """Refuse a metric or a setting that was asked for in a figure or a table, and that the study lacks."""
     for name in names:

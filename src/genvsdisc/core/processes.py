@@ -1,6 +1,8 @@
 """Child processes: sharing work among them, and how they end."""
 
+import atexit
 import ctypes
+import gc
 import signal
 import sys
 from collections.abc import Callable, Iterable
@@ -14,6 +16,12 @@ from genvsdisc.settings.errors import InputError
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGXCPU)
 _PR_SET_PDEATHSIG = 1
 _inherited: list[Callable[[], Any]] = []
+
+
+def collect_seldom() -> None:
+    """Imports and figures make many lasting objects. Walking through them again and again takes a tenth of a job."""
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
 
 
 def end_with_parent() -> None:

@@ -7,13 +7,21 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from genvsdisc.analysis.contests import ranking
-from genvsdisc.analysis.differences.features import with_levels
 from genvsdisc.analysis.findings import TOO_CLOSE
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, Lead, Verdict
 from genvsdisc.analysis.verdict.sentences import decision_rule
-from genvsdisc.analysis.wording import capitalised, number, percent, span, with_error, with_interval, written
+from genvsdisc.analysis.wording import (
+    capitalised,
+    number,
+    percent,
+    span,
+    with_error,
+    with_interval,
+    with_levels,
+    written,
+)
 from genvsdisc.core.metrics import METRICS
 
 # Beyond this a page would be slow to open, and leaves the rest to the file.

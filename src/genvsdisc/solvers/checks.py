@@ -36,7 +36,7 @@ def checked_penalties(penalties: ArrayLike, tol: float, max_iter: int) -> Floats
 
 
 def checked_covariance(matrix: ArrayLike, name: str) -> Floats:
-    """Return the matrix as a new one that is symmetric, C-ordered and float64."""
+    """Return the matrix, or a copy of it, as symmetric, C-ordered and float64."""
     S = as_floats(matrix, name)
     if S.ndim != 2 or S.shape[0] != S.shape[1] or not S.size:
         raise InputError(f"{name} has shape {S.shape}. Pass a p by p covariance matrix, not the rows of data.")
@@ -44,10 +44,14 @@ def checked_covariance(matrix: ArrayLike, name: str) -> Floats:
         raise InputError(f"{name} holds NaN or infinity. Remove or impute missing values, and drop constant features.")
     if S.diagonal().min() < 0:
         raise InputError(f"{name} has a negative variance at position {S.diagonal().argmin()}. Pass a covariance.")
-    symmetric, deviations = np.add(S, S.T, order="C") / 2, np.sqrt(np.where(S.diagonal() > 0, S.diagonal(), 1.0))
-    if ((S - symmetric) / deviations > 5e-6 * deviations[:, None]).any():
+    deviations = np.sqrt(np.where(S.diagonal() > 0, S.diagonal(), 1.0))
+    # Products with one vector show rounding-level symmetry far sooner than reading S against its transpose.
+    probe = (2 + np.sin(np.arange(len(S)))) / deviations
+    if np.abs((S @ probe - probe @ S) / deviations).max() <= 1e-15 * len(S):
+        return np.require(S, requirements=["C", "A", "W"])
+    if (np.abs(S - S.T) > 1e-5 * np.outer(deviations, deviations)).any():
         raise InputError(f"{name} is not symmetric. Pass a covariance or correlation matrix.")
-    return symmetric
+    return np.add(S, S.T, order="C") / 2
 
 
 def checked_pair(S0: ArrayLike, S1: ArrayLike) -> tuple[Floats, Floats]:

@@ -4,7 +4,7 @@ The dual maximises log det W, where W has the diagonal of S and lies within λ o
 fixed, the best column j is W₋ⱼβ, where β solves the lasso min ½ βᵀW₋ⱼβ − Sⱼᵀβ + λ‖β‖₁. Then Θ_jj is the reciprocal of
 the pivot S_jj − βᵀW₋ⱼβ, and the rest of Θ's column is −βΘ_jj.
 
-The certificate inverts Θ: Θ⁻¹ − S must be zero on the diagonal, λ·sign(Θ) on the edges, and within ±λ elsewhere.
+The certificate is that Θ⁻¹ − S must be zero on the diagonal, λ·sign(Θ) on the edges, and within ±λ elsewhere.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from genvsdisc.solvers.checks import checked_covariance, checked_penalties
 from genvsdisc.solvers.compilation import kernel
 from genvsdisc.solvers.lasso import MOST_ROUNDS, Lasso, combine_rows, dot, empty_lasso, solve_lasso, violation
 
-ROUNDING = 1e-15
+ROUNDING, FLOAT32_ROUNDING = 1e-15, 1e-6
 # Sweeps without a new smallest change, after which rounding is taken to have won.
 PATIENCE = 30
 # How loosely the columns are solved at first, and whether they are over-relaxed. Either short cut can cost an
@@ -29,6 +29,8 @@ ATTEMPTS = (3e-2, True), (1e-4, False), (0.0, False)
 NEWCOMERS, MOST_ADMISSIONS = 24, 40
 # Rows are copied into their columns this many at a time, which fills whole cache lines.
 BLOCK = 16
+# A large matrix is swept in float32 at first, and certified without its inverse unless so many entries are non-zero.
+LARGE, DENSE = 200, 0.1
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ class GraphicalLassoFit:
     Attributes
     ----------
     precision : (p, p), symmetric, with exact zeros off the graph.
-    covariance : its inverse.
-    kkt : the largest violation of the optimality conditions, in the units of S.
+    covariance : its inverse, to within the tolerance.
+    kkt : the largest violation of the optimality conditions, in the units of S; an upper bound for a large sparse fit.
     iterations : sweeps over the columns.
     status : ``ok`` or ``not_converged``.
     """
@@ -140,6 +142,26 @@ def invert(matrix: Floats, most_inflation: float = inf) -> Floats | None:
     return inverse if (triangle.diagonal() * matrix.diagonal()).max() < most_inflation else None
 
 
+def inverse_error(precision: Floats, W: Floats, scales: Floats) -> float:
+    """Bound each entry of Θ⁻¹ − W on the scale of correlations, in time linear in the edges of Θ.
+
+    With E = ΘW − I, Θ⁻¹ − W = −Θ⁻¹E, and no row of Θ⁻¹ is longer than W's divided by 1 − ‖E‖. The bound is infinite
+    unless the powers of Θ's Jacobi matrix, in absolute values, shrink: that proves Θ to be positive definite.
+    """
+    from scipy.sparse import csr_array
+
+    rows, columns = np.divmod(np.flatnonzero(precision != 0), len(W))
+    scaled = csr_array((precision[rows, columns] / scales[rows], (rows, columns)))
+    sizes, powers = abs(scaled), np.ones(len(W))
+    for _ in range(30):
+        powers = sizes @ (powers / scales) * scales**2 / precision.diagonal() - powers
+    errors = scaled @ W
+    errors.flat[:: len(W) + 1] -= 1 / scales
+    lengths = scales * np.sqrt(np.einsum("ij,ij->j", errors, errors))
+    longest, whole = np.sqrt((np.square(W, out=errors) @ scales**2 * scales**2).max()), np.linalg.norm(lengths)
+    return float(longest * lengths.max() / (1 - whole)) if max(powers.max(), whole) < 0.99 else inf
+
+
 @dataclass
 class Pace:
     """The next sweep's inner tolerance and over-relaxation, which follow from the changes of the sweeps so far."""
@@ -183,7 +205,7 @@ class Ascent:
         self.S, self.W, self.max_iter = S, S, max_iter
         self.scales, self.largest_variance = 1 / np.sqrt(variances), float(variances.max())
         self.members, self.values, self.sizes = np.empty((p, p), np.int64), np.empty((p, p)), np.zeros(p, np.int64)
-        self.pivots, self.workspace = np.empty(p), (empty_lasso(p + 1), np.empty(p))
+        self.pivots, self.workspace = np.empty(p), (empty_lasso(p + 1), np.zeros(p))
         self.previous: float | None = None
 
     def solve(self, penalty: float, tol: float) -> GraphicalLassoFit:
@@ -215,10 +237,21 @@ class Ascent:
     def _ascend(self, penalty: float, tol: float, pace: Pace) -> GraphicalLassoFit | None:
         """Sweep until the certificate holds. Return None if W stops being positive definite."""
         goal, columns = tol / max(self.largest_variance, 1.0), (self.members, self.values, self.sizes, self.pivots)
-        certify_below = 1.5 * goal
+        certify_below, (lasso, column) = 1.5 * goal, self.workspace
+        if pace.bold and len(self.S) >= LARGE and pace.inner_tol > 1e-4 and np.abs(np.log10(self.scales)).max() < 6:
+            S, W, scales, short = (array.astype("f") for array in (self.S, self.W, self.scales, column))
+            while (
+                pace.change > 10 * max(goal, FLOAT32_ROUNDING) and pace.stalled < 2 and pace.sweeps < self.max_iter - 1
+            ):
+                inner = max(pace.inner_tol, FLOAT32_ROUNDING)
+                pace.observe(sweep(S, W, scales, *columns, lasso, short, penalty, inner, pace.relaxation))
+                if pace.change == inf:
+                    return None
+            self.W[:] = W
+            np.fill_diagonal(self.W, self.S.diagonal())
         while True:
             inner = max(pace.inner_tol, ROUNDING)
-            change = sweep(self.S, self.W, self.scales, *columns, *self.workspace, penalty, inner, pace.relaxation)
+            change = sweep(self.S, self.W, self.scales, *columns, lasso, column, penalty, inner, pace.relaxation)
             if change == inf:
                 return None
             pace.observe(change)
@@ -226,19 +259,27 @@ class Ascent:
             if change <= certify_below or final:
                 precision = np.diag(1 / self.pivots)
                 assemble_precision(*columns, precision)
-                fit, residual = self._certify(precision, penalty, tol, pace.sweeps)
+                fit, residual = self._certify(precision, penalty, tol, pace.sweeps, final)
                 if residual <= goal or final:
                     # Where the columns disagree too much to form a definite matrix, W itself should be one.
                     return fit or self._certify(invert(self.W), penalty, tol, pace.sweeps)[0]
                 certify_below = change * max(goal / residual, 1e-3)
 
     def _certify(
-        self, precision: Floats | None, penalty: float, tol: float, sweeps: int
+        self, precision: Floats | None, penalty: float, tol: float, sweeps: int, final: bool = True
     ) -> tuple[GraphicalLassoFit | None, float]:
         """Return the fit, if it is positive definite, and its residual on the scale of correlations."""
-        if precision is None or (covariance := invert(precision)) is None:
+        if precision is None:
+            return None, inf
+        p, goal = len(precision), tol / max(self.largest_variance, 1.0)
+        sparse = not final and p >= LARGE and self.sizes.sum() < DENSE * p * p
+        error = inverse_error(precision, self.W, self.scales) if sparse else inf
+        # A near miss is cheaper to mend with another sweep than to settle by inverting.
+        covariance, error = (self.W.copy(), error) if error <= 10 * goal else (invert(precision), 0.0)
+        if covariance is None:
             return None, inf
         kkt, residual = kkt_residuals(self.S, covariance, precision, penalty, self.scales)
+        kkt, residual = kkt + error * self.largest_variance, residual + error
         out_of_reach = self.largest_variance > max(100, 1e10 * tol)
         status = "ok" if residual <= tol and (kkt <= tol or out_of_reach) else "not_converged"
         return GraphicalLassoFit(precision, covariance, penalty, kkt, sweeps, status), residual
@@ -315,11 +356,11 @@ def sweep(
         if not pivots[j] > 0:
             return inf
         _catch_up(W, j, first, j)
-        squares = 0.0
+        row, squares, factor = W[j], W.dtype.type(0), W.dtype.type(relaxation)
         for i in range(p):
-            step = column[i] - W[j, i]
-            squares += (step * scales[i]) ** 2
-            W[j, i] += relaxation * step
+            step = column[i] - row[i]
+            squares += (step * scales[i]) * (step * scales[i])
+            row[i] += factor * step
         change = max(change, scales[j] * sqrt(squares))
         if j + 1 == min(first + BLOCK, p):
             for row in range(p):
@@ -360,7 +401,8 @@ def _admit(
 
 @kernel
 def _count_violators(column: Floats, target: Floats, penalty: float, scales: Floats, tol: float) -> int:
-    count = 0
+    real = column.dtype.type
+    count = real(0)
     for i in range(len(column)):
-        count += (abs(column[i] - target[i]) - penalty) * scales[i] > tol
-    return count
+        count += real((abs(column[i] - target[i]) - real(penalty)) * scales[i] > real(tol))
+    return int(count)

@@ -138,6 +138,32 @@ def combine_rows(matrix: np.ndarray, rows: Ints, amounts: Floats, out: np.ndarra
 
 
 @kernel
+def multiply_rows(left: np.ndarray, matrix: np.ndarray, rows: Ints, out: np.ndarray, places: Ints) -> None:
+    """Set out[:, places] = left @ matrix[rows[places]].T, in tiles of three by four that fill the vector registers."""
+    for start in range(0, len(places), 4):
+        # A gradient follows ``combine_rows``, which has left the last rows in the cache.
+        a, b, c, d = four_after(start if len(left) > 1 else ((len(places) - 1) & -4) - start, len(places))
+        e, f, g, h = places[a], places[b], places[c], places[d]
+        p, q, r, s = matrix[rows[e]], matrix[rows[f]], matrix[rows[g]], matrix[rows[h]]
+        for u in range(0, len(left), 3):
+            _, v, w, _ = four_after(u, len(left))
+            up = uq = ur = us = vp = vq = vr = vs = wp = wq = wr = ws = matrix.dtype.type(0)
+            if v == u:
+                for i in range(len(p)):
+                    x = left[u, i]
+                    up, uq, ur, us = up + x * p[i], uq + x * q[i], ur + x * r[i], us + x * s[i]
+            else:
+                for i in range(len(p)):
+                    x, y, z = left[u, i], left[v, i], left[w, i]
+                    up, uq, ur, us = up + x * p[i], uq + x * q[i], ur + x * r[i], us + x * s[i]
+                    vp, vq, vr, vs = vp + y * p[i], vq + y * q[i], vr + y * r[i], vs + y * s[i]
+                    wp, wq, wr, ws = wp + z * p[i], wq + z * q[i], wr + z * r[i], ws + z * s[i]
+                out[w, e], out[w, f], out[w, g], out[w, h] = wp, wq, wr, ws
+                out[v, e], out[v, f], out[v, g], out[v, h] = vp, vq, vr, vs
+            out[u, e], out[u, f], out[u, g], out[u, h] = up, uq, ur, us
+
+
+@kernel
 def solve_lasso(lasso: Lasso, size: int, sweeps: int, rounds: int) -> bool:
     """Improve x and its slack, in rounds of so many sweeps and one exact step.
 
@@ -174,10 +200,10 @@ def _sweep(lasso: Lasso, size: int) -> bool:
         s = _move(lasso, d, slack[d] - p * gram[a, d] - q * gram[b, d] - r * gram[c, d])
         for i in range(size):
             slack[i] -= p * gram[a, i] + q * gram[b, i] + r * gram[c, i] + s * gram[d, i]
-    for k in range(size):  # noqa: SIM110
-        if not violation(-slack[k], x[k], penalties[k]) <= allowed[k]:
-            return False
-    return True
+    unsolved = 0
+    for k in range(size):
+        unsolved += not violation(-slack[k], x[k], penalties[k]) <= allowed[k]
+    return unsolved == 0
 
 
 @kernel

@@ -247,10 +247,10 @@ def test_a_path_over_many_products_is_screened_by_a_bound(classes, l1_ratio, mon
     X = (X - 1) * np.geomspace(2, 0.5, 80)
     X[:, 10], X[:, 11] = 0.0, 1.0
     penalties = largest_penalty(X, y, l1_ratio=l1_ratio, features="quadratic") * np.geomspace(1, 0.1, 40)
-    correlate, vectors = Products.correlate, []
-    monkeypatch.setattr(Products, "correlate", lambda *given: (vectors.extend(given[1]), correlate(*given))[1])
+    correlate, vectors = Products.over_norms, []
+    monkeypatch.setattr(Products, "over_norms", lambda *given: (vectors.extend(given[1]), correlate(*given))[1])
     assert len(solve_and_check(X, y, penalties, features="quadratic", l1_ratio=l1_ratio).support) > 10
-    assert len(vectors) < len(penalties) * (classes - 1) / 2
+    assert 0 < len(vectors) < len(penalties) * (classes - 1) / 2
 
 
 def test_penalties_at_uneven_distances():

@@ -150,13 +150,6 @@ def signature(
     ]
 
 
-def with_levels(rows: pd.DataFrame) -> pd.Series:
-    """Return the signature's features by name. The difference of a two-level category is in the share of one level."""
-    return (
-        rows["feature"] + (" = " + rows["level"]).where(rows["level"] != "", "") if "level" in rows else rows["feature"]
-    )
-
-
 def heat_map(table: Table, leading: pd.DataFrame) -> pd.DataFrame:
     """Return the leading features' z-scores, class by class, less the covariates and each pair's mean.
 

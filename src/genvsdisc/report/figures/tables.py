@@ -13,10 +13,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from scipy.special import logit
 
-from genvsdisc.analysis.differences.features import with_levels
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis, having
 from genvsdisc.analysis.verdict.record import LEVEL, Verdict
+from genvsdisc.analysis.wording import with_levels
 from genvsdisc.report.figures.chart import Chart, Grid, draw, plates
 from genvsdisc.report.figures.style import (
     BLUE,

@@ -5,7 +5,7 @@ The features are the columns of X, dense or sparse, or their products, which are
 
 from collections.abc import Callable
 from ctypes import addressof, c_char
-from functools import cache, cached_property
+from functools import cache
 from math import sqrt
 from typing import Any
 
@@ -15,7 +15,7 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse, stored, with_stored
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.lasso import four_after
+from genvsdisc.solvers.lasso import four_after, multiply_rows
 
 RANK_TOLERANCE = 1e-14
 # The share of the tolerance given to centred columns. The rest covers mean·(the intercept's gradient).
@@ -38,7 +38,7 @@ class Features:
     def __init__(self, X: Any) -> None:
         self.X, self.sparse = X, is_sparse(X)
         self.rows, self.count = X.shape
-        self.bounded, self.constant = False, np.ones((1, self.rows))
+        self.directions: Floats | None = None
 
     def form(self, chosen: Ints) -> Any:
         """Return the chosen features as rows."""
@@ -50,49 +50,66 @@ class Features:
 
     def correlate(self, residuals: Floats) -> Floats:
         """Return the inner product of each row of ``residuals`` with each feature."""
-        if self.sparse or not self.X.flags.f_contiguous or not 1 < len(residuals) <= self.at_once:
-            return residuals @ self.X
-        _cross(self.X.T, np.ascontiguousarray(residuals), out := np.empty((len(residuals), self.count)))
-        return out
+        return _times(residuals, self.X)
 
-    @cached_property
-    def norms(self) -> Floats:
-        """Each column's norm about its mean, which will do since e is orthogonal to the constant."""
-        return np.sqrt(np.einsum("ij,ij->j", self.X, self.X) - (1 - 1e-6) * self.gradients[0] ** 2)
+    def repays_a_bound(self, long: bool) -> bool:
+        """``long`` says that many penalties will follow, with one residual each."""
+        return long and not self.sparse and self.rows >= 500 and self.X.size >= BEYOND_CACHE
 
-    def screen(self, residuals: Floats, l1: Floats) -> Floats:
-        """Do as ``correlate``, except that a product which is proved to be under its row's l1 may be an estimate.
+    def start_bound(self, residuals: Floats) -> Floats:
+        """Take the first directions for ``screen`` from these residuals, and return ``largest_gradients``."""
+        self.directions = np.linalg.qr(np.vstack([np.ones(self.rows), residuals]).T)[0].T
+        with np.errstate(all="ignore"):
+            if self.X.flags.f_contiguous:
+                gradients, squares = np.empty((2, self.count)), np.empty(self.count)
+                _add_up(self.X.T, self.directions.copy(), gradients, squares)
+            else:
+                gradients, squares = self.correlate(self.directions), np.einsum("ij,ij->j", self.X, self.X)
+            # A column's norm about its mean will do, since what the directions miss is orthogonal to the constant.
+            self.norms = np.sqrt(squares - (1 - 1e-6) * gradients[0] ** 2 + 1e-300)
+        self.check_magnitude(self.norms.max())
+        self.gradients = gradients / self.norms
+        return np.abs(residuals @ self.directions.T @ gradients).max(axis=0)
 
-        The residuals of a path lie close to a few orthonormal directions q, whose gradients are kept. If r = Σ c·q + e,
-        a feature f has |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are formed and checked.
-        While they are too many, the main directions of e are added.
+    def over_norms(self, directions: Floats) -> np.ndarray:
+        return self.correlate(directions) / self.norms
+
+    def screen(self, residuals: Floats, chosen: Ints) -> tuple[Floats, Floats]:
+        """Return the largest absolute gradient of each residual and of each feature, with zero for the ``chosen``.
+
+        A gradient that is proved to be under 1 may be an estimate. The residuals of a path lie close to a few
+        orthonormal directions q, whose gradients are kept. If r = Σ c·q + e, a feature f has
+        |fᵀr| ≤ |Σ c·fᵀq| + ‖f‖‖e‖. The features that this bound does not clear are formed and checked. While they are
+        too many, the main directions of e are added.
         """
-        if not self.bounded:
-            return self.correlate(residuals)
-        if not l1.all():
-            self.directions = np.linalg.qr(np.vstack([self.constant, residuals]).T)[0].T
-            self.gradients = self.correlate(self.directions)
-            return residuals @ self.directions.T @ self.gradients
+        if self.directions is None:
+            gradients = np.abs(self.correlate(residuals))
+            gradients[:, chosen] = 0.0
+            return gradients.max(axis=1), gradients.max(axis=0)
+        norms = self.norms.copy()
+        norms[chosen] = 0.0
         while True:
             shares = residuals @ self.directions.T
-            missed, estimates = (
-                (residuals - shares @ self.directions) / l1[:, None],
-                shares / l1[:, None] @ self.gradients,
-            )
-            sizes = np.maximum(estimates.max(axis=0), -estimates.min(axis=0))
-            suspects = np.flatnonzero(sizes + np.linalg.norm(missed, axis=1).max() * self.norms > 1)
-            # Features that pass the penalty by their estimate stay suspects whatever is added.
-            if np.count_nonzero(sizes[suspects] < 1) * (len(l1) + 12) <= self.count or len(self.directions) >= 32:
+            missed = residuals - shares @ self.directions
+            estimates = shares.astype(self.gradients.dtype) @ self.gradients
+            sizes = np.abs(estimates, out=estimates).max(axis=0) * norms
+            rounding = (self.rows + 50) * np.finfo(estimates.dtype).eps * np.abs(shares).sum(axis=1)
+            lengths = np.linalg.norm(missed, axis=1)
+            suspects = np.flatnonzero(sizes + (lengths + rounding).max() * norms > 1)
+            # Features that pass 1 by their estimate stay suspects whatever is added.
+            few = np.count_nonzero(sizes[suspects] < 1) * (len(residuals) + 12) <= self.count
+            if few or len(self.directions) >= 32 or (lengths <= rounding).all():
                 break
             values, vectors = np.linalg.eigh(missed @ missed.T)
             added = vectors[:, values > 1e-8 * values[-1]][:, -self.at_once :].T @ missed
             added /= np.linalg.norm(added, axis=1, keepdims=True)
             self.directions = np.vstack((self.directions, added))
-            self.gradients = np.vstack((self.gradients, self.correlate(added)))
-        estimates *= l1[:, None]
+            self.gradients = np.vstack((self.gradients, self.over_norms(added)))
+        largest = np.zeros(len(residuals))
         for part in np.array_split(suspects, 1 + len(suspects) * self.rows // 100_000):
-            estimates[:, part] = residuals @ self.form(part).T
-        return estimates
+            exact = np.abs(_times(residuals, self.form(part).T))
+            largest, sizes[part] = np.maximum(largest, exact.max(axis=1, initial=0.0)), exact.max(axis=0)
+        return largest, sizes
 
     def combine(self, coefs: Floats) -> Floats:
         """Return the scores of each row of ``coefs``."""
@@ -137,7 +154,7 @@ class Features:
     def largest_gradients(self, residuals: Floats) -> Floats:
         """Return each feature's largest absolute gradient. This first pass also checks that X is finite."""
         with np.errstate(all="ignore"):
-            sizes = np.abs(self.screen(residuals, np.zeros(len(residuals)))).max(axis=0)
+            sizes = np.abs(self.correlate(residuals)).max(axis=0)
         self.check_magnitude(sizes.max())
         return sizes
 
@@ -161,26 +178,38 @@ class Products(Features):
         self.columns, self.p = np.ascontiguousarray(X.T), self.count
         self.upper = np.flatnonzero(~np.tri(self.p, k=-1, dtype=bool))
         self.count = len(self.upper)
-        self.bounded, self.constant = self.p > FEW_FACTORS, self.constant[:0]
 
-    @cached_property
-    def norms(self) -> Floats:
-        """A bound on each product's norm: ‖x_j·x_k‖ ≤ ‖x_j‖₄‖x_k‖₄."""
-        squares = self.columns**2
-        fourth = np.einsum("ij,ij->i", squares, squares) ** 0.25
-        return np.outer(fourth, fourth).take(self.upper)
+    def repays_a_bound(self, long: bool) -> bool:
+        return self.p > FEW_FACTORS
+
+    def start_bound(self, residuals: Floats) -> Floats:
+        """A product's norm is at most ‖x_j‖₄‖x_k‖₄. With those norms divided out, float32 cannot overflow."""
+        with np.errstate(all="ignore"):
+            fourth = np.vecdot(squares := self.columns**2, squares) ** 0.25 + 1e-75
+        self.check_magnitude(fourth.max() ** 2)
+        self.norms = np.outer(fourth, fourth).take(self.upper)
+        self.scaled = np.multiply(self.X, 1 / fourth, out=np.empty_like(self.X, "f" if self.rows <= 20_000 else "d"))
+        self.directions = np.linalg.qr(residuals.T)[0].T
+        self.gradients = self.over_norms(self.directions)
+        return np.abs(residuals @ self.directions.T @ self.gradients).max(axis=0) * self.norms
+
+    def over_norms(self, directions: Floats) -> np.ndarray:
+        return self._scatters(directions, self.scaled)
 
     def form(self, chosen: Ints) -> Floats:
         first, second = np.divmod(self.upper[chosen], self.p)
         return self.columns[first] * self.columns[second]
 
     def correlate(self, residuals: Floats) -> Floats:
+        return self._scatters(residuals, self.X)
+
+    def _scatters(self, residuals: Floats, X: np.ndarray) -> np.ndarray:
         """Xᵀdiag(r)X is the difference of two symmetric products, split by the sign of r, which halves the work."""
-        out = np.empty((len(residuals), self.count))
+        out = np.empty((len(residuals), self.count), X.dtype)
         for residual, row in zip(residuals, out, strict=True):
             order, negatives = np.argsort(residual >= 0, kind="stable"), np.count_nonzero(residual < 0)
-            scaled = self.X.take(order, axis=0)
-            scaled *= np.sqrt(np.abs(residual[order, None]))
+            scaled = X.take(order, axis=0)
+            scaled *= np.sqrt(np.abs(residual[order, None]), dtype=X.dtype)
             minus, plus = scaled[:negatives], scaled[negatives:]
             (plus.T @ plus - minus.T @ minus).take(self.upper, out=row)
         return out
@@ -249,8 +278,9 @@ class Pool:
                 self.stores[kind][:first] = store[:first]
         for start in range(0, len(chosen), step):
             formed = np.ascontiguousarray(self.features.form(chosen[start : start + step]))
-            for store in self.stores.values():
-                _centre(formed, self.weights, self.intercept, store[first + start :], moments[start:])
+            exact = self.stores[np.float64][first + start :] if np.float64 in self.stores else formed
+            rounded = self.stores[np.float32][first + start :]
+            _centre(formed, self.weights, self.intercept, exact, rounded, moments[start:])
         return moments.T
 
     def _add_sparse(self, chosen: Ints) -> Any:
@@ -290,7 +320,15 @@ def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:
 
 
 def _times(vectors: Floats, matrix: Any) -> Floats:
-    return np.ascontiguousarray(vectors.reshape(-1, vectors.shape[-1]) @ matrix).reshape(*vectors.shape[:-1], -1)
+    """Return vectors @ matrix. For a few vectors and long columns, BLAS would spend longer on repacking the matrix."""
+    rows, count = np.ascontiguousarray(vectors.reshape(-1, vectors.shape[-1])), matrix.shape[1]
+    if 1 < len(rows) <= 18 and not is_sparse(matrix) and matrix.flags.f_contiguous and len(matrix) >= 64:
+        left = aligned(len(rows), len(matrix), np.float64)
+        left[:] = rows
+        multiply_rows(left, matrix.T, every := np.arange(count), out := np.empty((len(rows), count)), every)
+    else:
+        out = np.ascontiguousarray(rows @ matrix)
+    return out.reshape(*vectors.shape[:-1], count)
 
 
 def aligned(rows: int, length: int, precision: type) -> np.ndarray:
@@ -301,16 +339,13 @@ def aligned(rows: int, length: int, precision: type) -> np.ndarray:
 
 
 @kernel
-def _cross(columns: Floats, vectors: Floats, out: Floats) -> None:
-    """Set out = vectors @ columns.T in one pass. For a few vectors, BLAS spends longer on repacking the columns."""
-    for start in range(0, len(columns), 4):
-        a, b, c, d = four_after(start, len(columns))
-        for t in range(len(vectors)):
-            p = q = r = s = 0.0
-            for i in range(columns.shape[1]):
-                x = vectors[t, i]
-                p, q, r, s = p + x * columns[a, i], q + x * columns[b, i], r + x * columns[c, i], s + x * columns[d, i]
-            out[t, a], out[t, b], out[t, c], out[t, d] = p, q, r, s
+def _add_up(columns: Floats, vectors: Floats, products: Floats, squares: Floats) -> None:
+    """Fill in each column's products with two vectors and with itself, in one pass over the memory."""
+    for j in range(len(columns)):
+        column, a, b, c = columns[j], 0.0, 0.0, 0.0
+        for i in range(len(column)):
+            a, b, c = a + column[i] * vectors[0, i], b + column[i] * vectors[1, i], c + column[i] * column[i]
+        products[0, j], products[1, j], squares[j] = a, b, c
 
 
 @kernel
@@ -323,7 +358,9 @@ def _gather(X: Floats, chosen: np.ndarray, out: Floats) -> None:
 
 
 @kernel
-def _centre(columns: Floats, weights: Floats, intercept: bool, out: np.ndarray, moments: Floats) -> None:
+def _centre(
+    columns: Floats, weights: Floats, intercept: bool, out: Floats, rounded: np.ndarray, moments: Floats
+) -> None:
     """Write out each column less its mean, if an intercept can absorb that. ``moments`` gets the mean and the spread.
 
     Going by way of the first entry makes a constant column exactly zero.
@@ -334,8 +371,10 @@ def _centre(columns: Floats, weights: Floats, intercept: bool, out: np.ndarray, 
             offset += weights[i] * (columns[j, i] - first)
         mean = first + offset
         for i in range(len(weights)):
-            out[j, i] = value = columns[j, i] - mean
+            out[j, i] = rounded[j, i] = value = columns[j, i] - mean
             square += weights[i] * value * value
+        for i in range(len(weights), rounded.shape[1]):
+            rounded[j, i] = 0.0
         for i in range(len(weights), out.shape[1]):
             out[j, i] = 0.0
         moments[j, 0], moments[j, 1] = mean, sqrt(square)

@@ -21,7 +21,7 @@ import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.lasso import Lasso, combine_rows, copy_into, empty_lasso, four_after, solve_lasso, violation
+from genvsdisc.solvers.lasso import Lasso, combine_rows, copy_into, empty_lasso, multiply_rows, solve_lasso, violation
 from genvsdisc.solvers.logistic.features import Pool
 from genvsdisc.solvers.logistic.loss import Labels, Point, point_at, search_line
 
@@ -111,32 +111,19 @@ class Newton:
             done, self.stale = solve_penalties(*state, done, settings, steps, solutions, scores), False
             if done == len(settings) or (needed := self.size[0]) > most:
                 return done
-            self.lasso, self.size[1] = empty_lasso(min(2 * needed, needed + 500), self.precision), 0
+            known = self.lasso.gram[: self.size[1], : self.size[1]]
+            self.lasso = empty_lasso(min(2 * needed, needed + 500), self.precision)
+            self.lasso.gram[: len(known), : len(known)] = known
 
 
 @kernel
 def correlate(variables: Variables, design: Design, k: int, start: Index, stop: int, out: Floats) -> None:
-    """Set out[u, a] to the product of row u of the panel with the column of a, for score k's variables in a range.
-
-    The work goes in tiles of two by four, so that each load serves several multiplications.
-    """
-    candidate, listed, columns, panel, count = variables.candidate, variables.listed, design.columns, design.panel, 0
+    """Set out[u, a] to the product of row u of the panel with the column of a, for score k's variables in a range."""
+    listed, count = variables.listed, 0
     for place in range(start, stop):
         listed[count] = place
         count += variables.score[place] == k
-    for first in range(0, count, 4):
-        a, b, c, d = four_after(first, count)
-        e, f, g, h = listed[a], listed[b], listed[c], listed[d]
-        p, q, r, s = columns[candidate[e]], columns[candidate[f]], columns[candidate[g]], columns[candidate[h]]
-        for u in range(0, len(out), 2):
-            v = min(u + 1, len(out) - 1)
-            up = uq = ur = us = vp = vq = vr = vs = columns.dtype.type(0)
-            for i in range(len(p)):
-                x, y = panel[u, i], panel[v, i]
-                up, uq, ur, us = up + x * p[i], uq + x * q[i], ur + x * r[i], us + x * s[i]
-                vp, vq, vr, vs = vp + y * p[i], vq + y * q[i], vr + y * r[i], vs + y * s[i]
-            out[u, e], out[u, f], out[u, g], out[u, h] = up, uq, ur, us
-            out[v, e], out[v, f], out[v, g], out[v, h] = vp, vq, vr, vs
+    multiply_rows(design.panel[: len(out)], design.columns, variables.candidate, out, listed[:count])
 
 
 @kernel

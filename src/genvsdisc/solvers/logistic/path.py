@@ -15,7 +15,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.solvers.lasso import kkt_violations
 from genvsdisc.solvers.logistic.descent import descend
-from genvsdisc.solvers.logistic.features import BEYOND_CACHE, MARGIN, Features, Pool, Span
+from genvsdisc.solvers.logistic.features import MARGIN, Features, Pool, Span
 from genvsdisc.solvers.logistic.loss import Labels, null_intercepts, residuals_of
 from genvsdisc.solvers.logistic.newton import Newton
 
@@ -136,9 +136,9 @@ class PathFollower:
         if self.screened:
             start = np.array([problem.coefs for problem in self.problems])
             residuals = residuals_of(start, Labels(codes, weights[:, None]))
-            if penalties > BLOCK and residuals.size == features.rows >= 500 and not features.sparse:
-                features.bounded |= features.X.size >= BEYOND_CACHE
-            self.sizes = features.largest_gradients(residuals.reshape(-1, features.rows))
+            bounded = features.repays_a_bound(long=penalties > BLOCK and residuals.size == features.rows)
+            first_pass = features.start_bound if bounded else features.largest_gradients
+            self.sizes = first_pass(residuals.reshape(-1, features.rows))
             self.penalty = self.sizes.max()
         else:
             pool.add(np.arange(features.count))
@@ -199,15 +199,10 @@ class PathFollower:
             off[..., 0] = np.abs(gradients[..., 0])
             inside = off.max(axis=(1, 2))
         if self.screened:
-            by_penalty = residuals.swapaxes(0, 1)[..., :rows].reshape(-1, rows)
-            gradients = pool.features.screen(by_penalty, l1.repeat(len(by_penalty) // len(l1)))
-            gradients[:, pool.chosen] = 0.0
-            sizes = np.abs(gradients, out=gradients)
-            if len(sizes) > len(l1):
-                sizes = sizes.reshape(len(l1), -1, pool.features.count).max(axis=1)
-            outside = np.maximum(sizes.max(axis=1) - l1, 0.0)
-            sizes *= (l1[-1] / l1)[:, None]
-            self.sizes, self.penalty = sizes.max(axis=0), l1[-1]
+            relative = residuals.swapaxes(0, 1)[..., :rows] / l1[:, None, None, None]
+            largest, sizes = pool.features.screen(relative.reshape(-1, rows), pool.chosen)
+            outside = l1 * np.maximum(largest.reshape(len(l1), -1).max(axis=1) - 1, 0.0)
+            self.sizes, self.penalty = l1[-1] * sizes, l1[-1]
         return inside, outside
 
 

@@ -6,12 +6,10 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 
 import pytest
 
 from genvsdisc.core import scratch
-from genvsdisc.solvers import compilation
 
 CALLEE = """
 from genvsdisc.solvers.compilation import kernel
@@ -100,10 +98,9 @@ def test_a_damaged_file_is_not_loaded(tmp_path):
     assert scratch.read(tmp_path / "kernel") is None
 
 
-def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
+def test_the_folder_falls_back_to_the_users_cache(tmp_path, monkeypatch):
     find, blocked = lambda: scratch.cache_folder.__wrapped__("kernels"), tmp_path / "a file"
     blocked.touch()
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.delenv("GENVSDISC_CACHE_DIR", raising=False)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "numba"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
@@ -111,10 +108,6 @@ def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(blocked))
     assert find().is_relative_to(tmp_path / "xdg")
     monkeypatch.setenv("XDG_CACHE_HOME", str(blocked))
-    private = find()
-    assert private.parent == tmp_path
-    assert private.stat().st_mode & 0o777 == 0o700
-    private.chmod(0o777)
     assert find() is None
 
 
@@ -135,13 +128,11 @@ def test_a_file_system_without_locks_does_not_stop_a_compilation(code, tmp_path,
         raise OSError(code, os.strerror(code))
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    monkeypatch.setattr(compilation, "PATIENCE", 5)
-    with ExitStack() as held:
-        compilation.lock(tmp_path / "kernel", held)
+    with scratch.locked(tmp_path / "lock"):
         # A job that is killed now leaves nothing for the next to wait for.
         start = time.monotonic()
-        compilation.lock(tmp_path / "kernel", held)
-        assert time.monotonic() - start < compilation.PATIENCE
+        with scratch.locked(tmp_path / "lock", seconds=5):
+            assert time.monotonic() - start < 5
         scratch.write(tmp_path / "kernel", b"machine code")
     assert refusals
     assert scratch.read(tmp_path / "kernel") == b"machine code"

@@ -210,4 +210,4 @@ def test_corollaries_need_a_penalty_at_the_rate():
     for class_penalty, count in ((0.003, 0), (0, 2), ({"rate": 20}, 2)):
         assert len(names("gmrf", "thresholded_precisions", "rate", None, {"class_penalty": class_penalty})) == count
     linf, l2 = corollaries("isotropic", "logistic", "rate")
-    assert (linf.predicted(100, np.e, 4), l2.predicted(100, np.e, 4)) == pytest.approx((0.1, 0.2))
+    assert (linf.rate, l2.rate) == ("√(log p / n)", "√(s log p / n)")

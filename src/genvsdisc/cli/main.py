@@ -1,19 +1,34 @@
 """The ``genvsdisc`` command."""
 
 import sys
-from collections.abc import Callable
-from functools import wraps
 from importlib import metadata
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from genvsdisc.cli import commands
 from genvsdisc.cli.commands import ProjectCommand
 from genvsdisc.cli.tables import compare, predict
 from genvsdisc.settings.errors import InputError, say
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _WithoutTraceback(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, PermissionError, FileExistsError, NotADirectoryError) as error:
+            say(f"Error: {error}", file=sys.stderr)
+            sys.exit(1)
+
+
+app = typer.Typer(
+    cls=_WithoutTraceback,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 def _show_version(asked: bool) -> None:
@@ -27,22 +42,10 @@ def main(version: Annotated[bool, typer.Option("--version", callback=_show_versi
     """Generative or discriminative? Settle it for a simulated model or for your own table."""
 
 
-def _without_traceback(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def guarded(*arguments: Any, **options: Any) -> None:
-        try:
-            command(*arguments, **options)
-        except (InputError, PermissionError, FileExistsError, NotADirectoryError) as error:
-            say(f"Error: {error}", file=sys.stderr)
-            sys.exit(1)
-
-    return guarded
-
-
-app.command()(_without_traceback(commands.init))
-app.command(cls=commands.RunCommand)(_without_traceback(commands.run))
-app.command()(_without_traceback(compare))
-app.command()(_without_traceback(predict))
+app.command()(commands.init)
+app.command(cls=commands.RunCommand)(commands.run)
+app.command()(compare)
+app.command()(predict)
 for _command in (
     commands.plan,
     commands.explain,
@@ -53,5 +56,5 @@ for _command in (
     commands.archive,
     commands.clean,
 ):
-    app.command(cls=ProjectCommand)(_without_traceback(_command))
+    app.command(cls=ProjectCommand)(_command)
 app.command()(commands.schema)

@@ -5,12 +5,11 @@ elsewhere. Here a kernel's key is the code of its module and of all that the mod
 Numba's internals, so pyproject.toml bounds its version.
 """
 
-import gc
 import hashlib
 import pickle
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,7 +26,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.core.runtime import rtsys
 
-from genvsdisc.core.scratch import cache_folder, read, write
+from genvsdisc.core.scratch import cache_folder, locked, read, write
 from genvsdisc.core.source_code import code_fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,8 +41,6 @@ OPTIONS = {
 }
 # Numba's settings that change the machine code.
 SETTINGS = ("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT", "USING_SVML")
-# These passes have nothing to do in a kernel. They free variables, inline closures, and fuse array expressions.
-IDLE_PASSES = ("ir_legalization", "inline_closure_likes", "nopython_rewrites")
 # Seconds after which a job stops waiting for another's compilation, and compiles for itself.
 PATIENCE = 300
 
@@ -124,24 +121,12 @@ class KernelLibrary(JITCodeLibrary):
         options = llvm.create_pipeline_tuning_options(min(int(numba.config.OPT), 2))  # type: ignore[attr-defined]
         options.loop_vectorization = bool(numba.config.LOOP_VECTORIZE)  # type: ignore[attr-defined]
         options.loop_interleaving = options.loop_unrolling = False
-        # Numba passes every field of every array. Dropping the unused ones first spares the later passes.
-        first = llvm.create_new_module_pass_manager()
-        first.add_sroa_pass()
-        first.add_instruction_combine_pass()
-        first.add_dead_arg_elimination_pass()
-        first.run(self._final_module, llvm.create_pass_builder(self.codegen._tm, options))
         builder = llvm.create_pass_builder(self.codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 
 
 class KernelCompiler(Compiler):
     library: type = KernelLibrary
-
-    def define_pipelines(self) -> Any:
-        (pipeline,) = super().define_pipelines()
-        pipeline.passes = [entry for entry in pipeline.passes if entry[0].name() not in IDLE_PASSES]
-        pipeline.finalize()
-        return [pipeline]
 
     def compile_extra(self, function: Callable[..., Any]) -> CompileResult:
         self.state.library = self.library(self.state.targetctx.codegen(), function.__qualname__)
@@ -174,13 +159,10 @@ class KernelCache(NullCache):
         """On a miss, the lock stays held until the kernel is compiled and saved, so that other jobs wait for it."""
         file = self.file(signature, context.codegen())
         if file is not None and (payload := read(file)) is None:
-            lock(file, self.held)
+            self.held.enter_context(locked(file.with_name(f"{file.name}.lock"), seconds=PATIENCE))
             payload = read(file)
         if file is None or payload is None:
             announce(file and file.parent)
-            if gc.isenabled():  # Compiling makes millions of objects, and collecting among them is wasted time.
-                gc.disable()
-                self.held.callback(gc.enable)
             return None
         # Numba would refresh the whole context here, importing half a second of modules that only compiling needs.
         rtsys.initialize(context)
@@ -190,15 +172,6 @@ class KernelCache(NullCache):
         file = self.file(signature, result.codegen)
         if file is not None and not result.library.has_dynamic_globals:
             write(file, serialize.dumps(result._reduce()))
-
-
-def lock(file: Path, held: ExitStack) -> None:
-    """Wait for the lock on a file, and hold it in ``held``. It only saves work, so go on where there are no locks."""
-    from filelock import FileLock  # Slow to load, and only a compilation needs it.
-
-    with suppress(OSError, NotImplementedError):
-        # A soft lock would outlive a job that was killed.
-        held.enter_context(FileLock(f"{file}.lock", PATIENCE, fallback_to_soft=False))
 
 
 @cache

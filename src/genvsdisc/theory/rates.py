@@ -3,10 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from genvsdisc.core.arrays import Floats
 from genvsdisc.models.registry import ModelTraits, traits_of
 
 _LOGISTIC = "κ² s² γₙ² νₙ⁴ log p"
@@ -33,11 +29,6 @@ class Corollary:
     @property
     def rate(self) -> str:
         return "√(s log p / n)" if self.metric == "l2_error" else "√(log p / n)"
-
-    def predicted(self, n: ArrayLike, p: ArrayLike, s: ArrayLike) -> Floats:
-        """Return the value of ``rate``; the metric divided by it is the measured constant."""
-        coordinates = np.asarray(s, dtype=float) if self.metric == "l2_error" else 1.0
-        return np.sqrt(coordinates * np.log(np.asarray(p, dtype=float)) / np.asarray(n, dtype=float))
 
 
 def corollaries(

@@ -12,7 +12,6 @@ import re
 import socket
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache, cached_property
@@ -23,7 +22,6 @@ from typing import cast
 from uuid import uuid4
 
 import numpy as np
-from filelock import FileLock
 
 from genvsdisc.core.provenance import Header, Origin
 from genvsdisc.study.cache.key import FORMAT, Conditions, Files, Recipe, file_checksum
@@ -184,19 +182,6 @@ def write_cache_file(folder: Path, header: Header, cells: Cells, members: Mappin
         return partial.replace(folder / f"{file_checksum(partial)[:_NAME_LENGTH]}.npz")
     finally:
         partial.unlink(missing_ok=True)
-
-
-@contextmanager
-def locked(*paths: Path) -> Iterator[None]:
-    """Wait for each lock in turn. They only save repeated work, so a file system without locks goes ahead."""
-    with ExitStack() as held:
-        for path in paths:
-            with suppress(OSError, NotImplementedError):
-                # A soft lock would outlive a job that was killed on another node.
-                held.enter_context(FileLock(path, fallback_to_soft=False))
-                # Or the store would keep a file for every seed.
-                held.callback(path.unlink, missing_ok=True)
-        yield
 
 
 @cache

@@ -62,7 +62,7 @@ def check_target(target: float | None, metric: str) -> None:
     if target is None:
         return
     if metric not in FORECAST_METRICS:
-        raise InputError("a target needs a metric: auc, error, balanced_error or log_loss. Name one of these.")
+        raise InputError(f"a target needs one of the metrics {', '.join(FORECAST_METRICS)}. Name one.")
     if metric != "log_loss" and not (0.5 < target < 1 if metric == "auc" else target < 1):
         raise InputError(
             f"{target:g} will not do for the {metric}. Write a share, such as {0.9 if metric == 'auc' else 0.1}."

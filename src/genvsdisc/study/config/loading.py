@@ -144,19 +144,23 @@ def _table(
     name: str, config: TableConfig, changes: dict[str, Any], study: AnyStudy, search: list[Path], taken: set[str]
 ) -> Population:
     several = isinstance(study, TablesConfig)
-    with at(*table_place(study, name)):
+    with at(*(place := table_place(study, name))):
         files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
         config, sizes, values = completed(config, files, changes.get("unlabelled", 0), skip=several)
     estimators = read_estimators(config, None, search, taken | {"table"})
     swept = [f"{key}-{value:g}" for key, value in changes.items() if len(study.changes()) > 1]
     folder = "_".join([name, *swept] if several or not swept else swept)
-    family = study.family(name) if isinstance(study, TablesConfig) else Path(config.table.path).name
+    family = study.family(int(place[1])) if isinstance(study, TablesConfig) else Path(config.table.path).name
     return Population(folder, config, None, None, files, estimators, sizes, values, {"table": name} | changes, family)
 
 
 def table_place(study: AnyStudy, name: str) -> Place:
     """Return where in its study a table is written."""
-    return ("table", list(study.each()).index(name)) if isinstance(study, TablesConfig) else ("table",)
+    return (
+        ("table", [entry.known_as for entry in study.table].index(name))
+        if isinstance(study, TablesConfig)
+        else ("table",)
+    )
 
 
 def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:

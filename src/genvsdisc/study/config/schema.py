@@ -232,11 +232,11 @@ class OneOfTables(TableOptions):
     train_size: Rows | None = Field(default=None, description="In place of the study's.")
     positive: Name | None = Field(default=None, description="In place of the study's.")
 
-
-def _default_name(path: str) -> str:
-    if path.startswith(PUBLIC):
-        return re.split("[:/]", path)[-1].replace(".", "_")
-    return PurePath(path).name.partition(".")[0]
+    @property
+    def known_as(self) -> str:
+        if self.path.startswith(PUBLIC):
+            return self.name or re.split("[:/]", self.path)[-1].replace(".", "_")
+        return self.name or PurePath(self.path).name.partition(".")[0]
 
 
 class TablesConfig(_OnTables):
@@ -246,7 +246,7 @@ class TablesConfig(_OnTables):
         """Return the study as it would be with each table alone, by the table's name."""
         alone: dict[str, TableConfig] = {}
         for index, entry in enumerate(self.table):
-            name = entry.name or _default_name(entry.path)
+            name = entry.known_as
             if not re.fullmatch(r"\w[\w +-]{0,79}", name) or name.lower() in ("figures", *map(str.lower, alone)):
                 raise MisplacedError(
                     ("table", index), f"{name!r} cannot name this table's folder. Give it a plain `name` of its own."
@@ -256,10 +256,10 @@ class TablesConfig(_OnTables):
             alone[name] = TableConfig.model_construct(None, **dict(self) | own | {"table": table})
         return alone
 
-    def family(self, name: str) -> str:
+    def family(self, index: int) -> str:
         """Tables from one file are related. The first one's name stands for them, since an archive moves files."""
-        entries = dict(zip(self.each(), self.table, strict=True))
-        return entries[name].family or next(key for key, entry in entries.items() if entry.path == entries[name].path)
+        first = next(entry for entry in self.table if entry.path == self.table[index].path)
+        return self.table[index].family or first.known_as
 
 
 AnyStudy = SimulationConfig | TableConfig | TablesConfig

@@ -12,10 +12,11 @@ from time import monotonic
 from typing import NamedTuple
 
 from genvsdisc.core.lazy import load
+from genvsdisc.core.scratch import locked
 from genvsdisc.core.source_code import PACKAGE, load_function
 from genvsdisc.study.cache.key import Conditions, Recipe, conditions_of_failure
 from genvsdisc.study.cache.records import CellReader, Record, RecordWriter
-from genvsdisc.study.cache.store import CacheFile, Cells, blocks, count, locked, machine, union
+from genvsdisc.study.cache.store import CacheFile, Cells, blocks, count, machine, union
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 from genvsdisc.study.execution.job import Worker

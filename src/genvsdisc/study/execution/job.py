@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from uuid import uuid4
 
+from genvsdisc.core.processes import collect_seldom
 from genvsdisc.core.source_code import load_function
 from genvsdisc.settings.errors import InputError, say
 from genvsdisc.study.cache.key import Recipe
@@ -73,6 +74,7 @@ def execute(
 
 
 def main() -> None:
+    collect_seldom()
     log, output = map(Path, sys.argv[1:])
     for interruption in _INTERRUPTIONS:
         signal.signal(interruption, _leave)

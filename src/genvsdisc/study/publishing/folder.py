@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import yaml
 
-from genvsdisc.core.scratch import cache_folder
+from genvsdisc.core.scratch import cache_folder, locked
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import FORMAT, digest, file_checksum
-from genvsdisc.study.cache.store import CacheFile, locked
+from genvsdisc.study.cache.store import CacheFile
 
 if TYPE_CHECKING:
     from genvsdisc.study.config.project import Study

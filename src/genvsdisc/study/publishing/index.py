@@ -1,8 +1,8 @@
 """results/index.html: which studies it shows, whether it is up to date, and the writing of it."""
 
+from genvsdisc.core.scratch import locked
 from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.cache.key import digest
-from genvsdisc.study.cache.store import locked
 from genvsdisc.study.execution.job import Worker
 from genvsdisc.study.publishing.folder import Index, is_published, is_unaltered, publishing, read_published
 

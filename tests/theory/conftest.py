@@ -38,6 +38,6 @@ def random_problem(request):
             loss = family(np.vstack([X, X]), np.repeat([1, 0], 40), np.append(chance, 1 - chance))
             return loss, loss.parameter(truth, 0.2)
         family = {"isotropic": IsotropicLoss, "bernoulli": BernoulliLoss, "poisson": PoissonLoss}[request.param]
-        return family(family(truth).means(truth + noise * rng.normal(size=p))), truth
+        return family(family(truth).mean(truth + noise * rng.normal(size=p))), truth
 
     return build

@@ -12,7 +12,6 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.rules import LinearRule
 from genvsdisc.settings.errors import InputError
 from genvsdisc.theory.losses.loss import Curvature, Loss, RestrictedLoss, Separability, parameter, sup_norm
-from genvsdisc.theory.losses.problems import Problem
 from genvsdisc.theory.numerical import minimise
 from genvsdisc.theory.theorems import Guarantee, certificate, theorem1, theorem2, theorem2_repaired
 
@@ -176,14 +175,6 @@ def check_estimate(
     fitted = parameter(estimate, "the estimate", len(centre))
     if not 0 <= penalty < inf:
         raise InputError(f"the penalty is {penalty}. Give the finite number, 0 or more, that the estimate used.")
-    return check_solution(Problem(loss, centre), fitted, penalty, separability, costly)
-
-
-def check_solution(
-    problem: Problem, fitted: Floats, penalty: float, separability: Separability | None, costly: bool
-) -> list[Check]:
-    """Do as ``check_estimate``, for arguments that are known to be valid."""
-    loss, centre = problem.loss, problem.truth
     gradient = sup_norm(loss.gradient(centre))
     theorems, support = (PENALISED, loss.support(centre)) if penalty else (PLAIN, loss.support(centre, 0.0))
     observed = sup_norm(fitted - centre)
@@ -211,7 +202,6 @@ def check_solution(
             support_claim=state(found.unmet, not strays) if penalty else "",
             off_support=float(strays) if penalty else nan,
             loss=loss.name,
-            part=problem.part,
             loss_penalty=penalty,
             noise=gradient,
             solver_residual=residual,

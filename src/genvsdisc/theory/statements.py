@@ -1,7 +1,7 @@
 """Which statements speak of which fit: the rows of bounds.csv."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import isfinite
 from typing import Any
 
@@ -17,8 +17,8 @@ from genvsdisc.theory.checks import (
     PENALISED,
     PLAIN,
     Check,
+    check_estimate,
     check_excess_risk,
-    check_solution,
     check_thresholding,
     soft_threshold,
     within,
@@ -49,7 +49,8 @@ class _Case:
     def theorems(self, problem: Problem, estimate: Floats, penalty: float) -> list[Check]:
         if not (self.wants_theorems(penalty) and np.isfinite(estimate).all() and np.isfinite(problem.truth).all()):
             return []
-        return check_solution(problem, np.ravel(estimate), penalty, None, self.costly)
+        checks = check_estimate(problem.loss, problem.truth, estimate, penalty, costly=self.costly)
+        return [replace(check, part=problem.part) for check in checks]
 
     def is_difference(self, candidate: Floats) -> bool:
         """Return whether the fit is this closed-form estimator, and not a variant of it."""

@@ -36,15 +36,12 @@ def _separability(problem: Problem, design: str, n: float, p: int, restricted: b
     support: Ints = loss.support(truth) if restricted else np.arange(len(truth))
     logistic, affordable = isinstance(loss, LogisticLoss), loss.cost(support) <= COSTLY_BUDGET
     curvature = loss.curvature(truth, support) if affordable else Curvature(nan, nan, nan)
+    lemma = loss.lemma1(truth, support) or loss.separability(truth, support)
+    assert lemma is not None
     row = gram = nan
     if isinstance(loss, LogisticLoss):
-        lemma = loss.separability(truth, support, "lemma1")
         row = 1 / loss.separability(truth, support, "row").beta
         gram = 1 / loss.separability(truth, support).beta if affordable else nan
-    else:
-        found = loss.separability(truth, support)
-        assert found is not None
-        lemma = found
     # With no limit on the step, the logistic ratio peaks within a few units; a quadratic loss has none to find.
     attained = attained_constant(loss, truth, support, radius=min(lemma.gamma, 4.0), starts=8 if logistic else 0)
     # As printed, Corollary 3 asks for n ≳ κ² β⁻² log p; Corollary 5 for κ² κ_Σ⁶ d² log p; Corollary 4 for log p.

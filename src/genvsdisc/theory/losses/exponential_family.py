@@ -78,19 +78,16 @@ class ExponentialFamilyLoss(Loss):
         return self.constants
 
 
-class ProductLoss(Loss):
-    """Independent coordinates of one family: the Hessian is diagonal, and no constant depends on p or s."""
+class ProductLoss(ExponentialFamilyLoss):
+    """Independent coordinates of one family: the Hessian is diagonal, and no constant depends on p or s.
+
+    A subclass defines ``log_partition`` and ``mean`` as methods.
+    """
 
     analytic = True
 
     def __init__(self, statistic: ArrayLike) -> None:
         self.statistic = parameter(statistic, "the statistic")
-
-    def log_partitions(self, theta: Floats) -> Floats:
-        raise NotImplementedError
-
-    def means(self, theta: Floats) -> Floats:
-        raise NotImplementedError
 
     def variances(self, theta: Floats) -> Floats:
         raise NotImplementedError
@@ -99,13 +96,7 @@ class ProductLoss(Loss):
         """The parameter whose mean is the statistic; infinite where the statistic is at the edge of its range."""
         raise NotImplementedError
 
-    def value(self, theta: Floats) -> float:
-        return float(self.log_partitions(theta).sum() - theta @ self.statistic)
-
-    def gradient(self, theta: Floats) -> Floats:
-        return self.means(theta) - self.statistic
-
-    def hessian(self, theta: Floats) -> Floats:
+    def covariance(self, theta: Floats) -> Floats:
         return np.diag(self.variances(theta))
 
     def hessian_product(self, theta: Floats, step: Floats) -> Floats:
@@ -132,11 +123,12 @@ class IsotropicLoss(ProductLoss):
     """
 
     name = "isotropic"
+    constants = Separability(2, inf, inf, "lemma2")
 
-    def log_partitions(self, theta: Floats) -> Floats:
-        return theta**2 / 2
+    def log_partition(self, theta: Floats) -> float:
+        return (theta**2 / 2).sum()
 
-    def means(self, theta: Floats) -> Floats:
+    def mean(self, theta: Floats) -> Floats:
         return theta
 
     def variances(self, theta: Floats) -> Floats:
@@ -144,9 +136,6 @@ class IsotropicLoss(ProductLoss):
 
     def minimiser(self) -> Floats:
         return self.statistic
-
-    def separability(self, truth: Floats, support: Ints) -> Separability:
-        return Separability(2, inf, inf, "lemma2")
 
 
 class BernoulliLoss(ProductLoss):
@@ -164,11 +153,12 @@ class BernoulliLoss(ProductLoss):
     """
 
     name = "bernoulli"
+    constants = Separability(2, 1 / SIGMOID_BEND, inf, "product")
 
-    def log_partitions(self, theta: Floats) -> Floats:
-        return np.logaddexp(0.0, theta)
+    def log_partition(self, theta: Floats) -> float:
+        return np.logaddexp(0.0, theta).sum()
 
-    def means(self, theta: Floats) -> Floats:
+    def mean(self, theta: Floats) -> Floats:
         return sigmoid(theta)
 
     def variances(self, theta: Floats) -> Floats:
@@ -177,9 +167,6 @@ class BernoulliLoss(ProductLoss):
     def minimiser(self) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(self.statistic) - np.log1p(-self.statistic)
-
-    def separability(self, truth: Floats, support: Ints) -> Separability:
-        return Separability(2, 1 / SIGMOID_BEND, inf, "product")
 
 
 class PoissonLoss(ProductLoss):
@@ -198,10 +185,13 @@ class PoissonLoss(ProductLoss):
 
     name = "poisson"
 
-    def log_partitions(self, theta: Floats) -> Floats:
+    def log_partition(self, theta: Floats) -> float:
+        return np.exp(theta).sum()
+
+    def mean(self, theta: Floats) -> Floats:
         return np.exp(theta)
 
-    means = variances = log_partitions
+    variances = mean
 
     def minimiser(self) -> Floats:
         with np.errstate(divide="ignore"):

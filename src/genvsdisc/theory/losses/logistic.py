@@ -69,12 +69,6 @@ class LogisticLoss(Loss):
     def _raw_scores(self, slopes: Floats) -> Floats:
         return self.X @ slopes
 
-    def _columns(self, columns: Ints) -> Floats:
-        slopes = columns < len(self.centre)
-        chosen = np.ones((len(self.y), len(columns)))
-        chosen[:, slopes] = self._raw_columns(columns[slopes]) - self.centre[columns[slopes]]
-        return chosen
-
     def _sums(self, factors: Floats) -> Floats:
         total = factors.sum()
         sums = self._raw_sums(factors) - total * self.centre
@@ -83,7 +77,9 @@ class LogisticLoss(Loss):
     @cached_property
     def features(self) -> Floats:
         """Every feature as the constants see it, (rows, size)."""
-        return self._columns(np.arange(self.size))
+        features, slopes = np.ones((len(self.y), self.size)), np.arange(len(self.centre))
+        features[:, slopes] = self._raw_columns(slopes) - self.centre
+        return features
 
     def parameter(self, slopes: ArrayLike, intercept: float = 0.0) -> Floats:
         """Return the coordinates of the rule ``slopes·features + intercept``, given for the features as they came."""

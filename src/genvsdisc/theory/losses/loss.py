@@ -160,8 +160,7 @@ class Loss:
 
     def penalty_weights(self, size: int) -> Floats:
         weights = np.ones(size)
-        if self.unpenalised:
-            weights[list(self.unpenalised)] = 0
+        weights[list(self.unpenalised)] = 0
         return weights
 
     def hessian_product(self, theta: Floats, step: Floats) -> Floats:

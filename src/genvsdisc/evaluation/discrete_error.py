@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 
 from genvsdisc.core.arrays import Bools, Floats
 from genvsdisc.models.ising import MOST_LISTED, ForestSpins, GibbsSpins, Ising, ListedSpins, product_sums
-from genvsdisc.models.model import Model
-from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.rules import LinearRule, QuadraticRule
 
 Complexes = NDArray[np.complex128]
@@ -29,15 +27,11 @@ _FADED = 1e-7
 _SHORT = 256
 
 
-def chances_of_class_one(model: Model, weights: Floats, intercept: float) -> Floats | None:
-    """Return the chance of a positive decision in each class, or None. The largest weight must be 1 in size."""
-    if not isinstance(model, Bernoulli | Poisson):
-        return None
-    return chances_of_positive_sum(model.means, weights, intercept, isinstance(model, Bernoulli))
-
-
 def chances_of_positive_sum(means: Floats, weights: Floats, intercept: float, binary: bool = True) -> Floats | None:
-    """Return the same for independent Bernoulli or Poisson features with these means, (2, p)."""
+    """Return each class's chance of a positive decision, or None. The largest weight must be 1 in size.
+
+    The features are independent, and Bernoulli or Poisson with these means, (2, p).
+    """
     used = np.flatnonzero(weights)
     used = used[np.argsort(-np.abs(weights[used]), kind="stable")]
     attempts = _attempts(means[:, used], weights[used], intercept, binary)

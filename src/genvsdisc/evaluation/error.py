@@ -8,12 +8,13 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit, plain_rule
 from genvsdisc.core.penalty import Penalty
-from genvsdisc.evaluation.discrete_error import chances_of_class_one, ising_error
+from genvsdisc.evaluation.discrete_error import chances_of_positive_sum, ising_error
 from genvsdisc.evaluation.quadratic_error import quadratic_rule_error
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.model import GaussianModel, Model, is_normal
+from genvsdisc.models.product import Bernoulli, Poisson
 from genvsdisc.models.sampling import CHUNK_ROWS, FreshRows, draw_samples
-from genvsdisc.rules import LinearRule, QuadraticRule, Rule
+from genvsdisc.rules import LinearRule, QuadraticRule, Rule, predicted_classes
 from genvsdisc.settings.errors import InputError
 
 _STANDARD_ERRORS = 6
@@ -32,7 +33,7 @@ def exact_error(model: Model, rule: Rule) -> float | None:
         return None
     if isinstance(rule, LinearRule | QuadraticRule) and isinstance(model, Ising):
         return ising_error(model, rule)
-    if isinstance(rule, QuadraticRule) and isinstance(model, GaussianModel) and is_normal(model):
+    if isinstance(rule, QuadraticRule) and is_normal(model):
         return quadratic_rule_error(model, rule)
     if not isinstance(rule, LinearRule) or np.shape(rule.weights) != (model.p,):
         return None
@@ -44,9 +45,10 @@ def exact_error(model: Model, rule: Rule) -> float | None:
     weights, intercept = weights / largest, intercept / largest
     if isinstance(model, GaussianModel):
         return _gaussian_error(model, weights, intercept)
-    if (chances := chances_of_class_one(model, weights, intercept)) is None:
+    if not isinstance(model, Bernoulli | Poisson):
         return None
-    return float((1 - model.prior) * chances[0] + model.prior * (1 - chances[1]))
+    says_one = chances_of_positive_sum(model.means, weights, intercept, isinstance(model, Bernoulli))
+    return None if says_one is None else float((1 - model.prior) * says_one[0] + model.prior * (1 - says_one[1]))
 
 
 def _gaussian_error(model: GaussianModel, weights: Floats, intercept: float) -> float:
@@ -77,9 +79,9 @@ def rule_error(rule: Rule, fresh: FreshRows) -> tuple[float, float]:
 
 
 def sampled_error(decisions: Floats, fresh: FreshRows) -> tuple[float, float]:
-    mistakes = fresh.mistakes(decisions)
+    mistakes = (predicted_classes(decisions) != fresh.y).reshape(-1, fresh.rows_per_class)
     shares, rates = fresh.shares, mistakes.mean(axis=1)
-    return float(shares @ rates), float(np.sqrt(shares**2 @ (rates * (1 - rates)) / mistakes.shape[1]))
+    return float(shares @ rates), float(np.sqrt(shares**2 @ (rates * (1 - rates)) / fresh.rows_per_class))
 
 
 def limit_error(model: Model, method_path: str, penalty: Penalty, options: Mapping[str, object]) -> float | None:

@@ -34,7 +34,10 @@ def error(decision: Floats, y: Ints, calibrated: bool) -> Floats:
 
 
 def balanced_error(decision: Floats, y: Ints, calibrated: bool) -> Floats:
-    return _classes_weighed_equally(error(decision, y, calibrated), y)
+    losses = error(decision, y, calibrated)
+    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+    means = np.bincount(codes, losses) / counts
+    return means.mean() + (losses - means[codes]) * len(y) / (len(counts) * counts[codes])
 
 
 def log_loss(decision: Floats, y: Ints, calibrated: bool) -> Floats:
@@ -72,9 +75,3 @@ def _auc(scores: Floats, positive: Bools) -> Floats:
 def _share_below(scores: Floats, others: Floats) -> Floats:
     """Both are sorted, which also makes the search quick. A tie counts half."""
     return (np.searchsorted(others, scores, "left") + np.searchsorted(others, scores, "right")) / (2 * len(others))
-
-
-def _classes_weighed_equally(losses: Floats, y: Ints) -> Floats:
-    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    means = np.bincount(codes, losses) / counts
-    return means.mean() + (losses - means[codes]) * len(y) / (len(counts) * counts[codes])

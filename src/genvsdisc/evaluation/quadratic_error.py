@@ -19,8 +19,6 @@ def quadratic_rule_error(model: GaussianModel, rule: QuadraticRule) -> float | N
     if np.any(model.means) or (rule.weights is not None and np.any(rule.weights)):
         return None
     used = np.flatnonzero(rule.matrix.any(axis=0) | rule.matrix.any(axis=1))
-    if not len(used):
-        return 1 - model.prior if rule.intercept > 0 else model.prior
     block = np.ix_(used, used)
     matrix = (rule.matrix[block] + rule.matrix[block].T) / 2
     says_zero = []

@@ -49,12 +49,7 @@ def estimation_errors(estimate: Floats, truth: Floats, classes: int = 2) -> dict
 def scores(rule: Rule | None, decisions: Floats | None, calibrated: bool, fresh: FreshRows) -> dict[str, float]:
     """Return the scores of a rule, or of one that is known only by its ``decisions`` on the test rows."""
     model = fresh.model
-    if (
-        isinstance(rule, LinearRule)
-        and isinstance(model, GaussianModel)
-        and is_normal(model)
-        and len(fresh.shares) == 2
-    ):
+    if isinstance(rule, LinearRule) and is_normal(model) and len(fresh.shares) == 2:
         found = _normal_scores(rule, model)
     else:
         assert rule is not None or decisions is not None

@@ -24,15 +24,12 @@ def class_adjacencies(
             f"s is {s}, but this {graph} graph with p = {p} has {len(edges)} edges to change. "
             f"Choose s from 0 to {len(edges)}, or a larger graph."
         )
-    changed = spread_edges(edges, s)
-    before = _adjacency(edges, p)
-    return np.stack([before, before + (edge_factor - 1) * _adjacency(changed, p)]), changed
-
-
-def _adjacency(edges: Ints, p: int) -> Floats:
-    upper = np.zeros((p, p))
-    upper[edges[:, 0], edges[:, 1]] = 1.0
-    return upper + upper.T
+    # The changed edges are evenly spaced from the first.
+    changed = edges[np.arange(s) * (len(edges) + 1) // max(s, 1)]
+    upper = np.zeros((2, p, p))
+    upper[:, edges[:, 0], edges[:, 1]] = 1.0
+    upper[1, changed[:, 0], changed[:, 1]] += edge_factor - 1
+    return upper + upper.mT, changed
 
 
 def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: int) -> Ints:
@@ -60,8 +57,3 @@ def _random_pairs(p: int, mean_degree: float, seed: int) -> list[tuple[int, int]
     first, second = np.triu_indices(p, 1)
     chosen = np.random.default_rng([seed, 1]).permutation(len(first))[: round(p * mean_degree / 2)]
     return list(zip(first[chosen].tolist(), second[chosen].tolist(), strict=True))
-
-
-def spread_edges(edges: Ints, count: int) -> Ints:
-    """``count`` of the edges, evenly spaced from the first."""
-    return edges[np.arange(count) * (len(edges) + 1) // max(count, 1)]

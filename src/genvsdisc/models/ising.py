@@ -100,14 +100,13 @@ class Ising(Model):
 def forest_parents(adjacency: Floats) -> Ints | None:
     """Return each node's parent, with a root as its own; None if the graph has a cycle."""
     parents = np.full(len(adjacency), -1)
-    for root in range(len(adjacency)):
-        waiting = [root] if parents[root] < 0 else []
-        parents[waiting] = root
-        while waiting:
-            node = waiting.pop()
-            children = np.flatnonzero((adjacency[node] != 0) & (parents < 0))
-            parents[children] = node
-            waiting += children.tolist()
+    # A depth-first search, in which a node that no earlier tree has reached becomes a root.
+    waiting = [(root, root) for root in reversed(range(len(adjacency)))]
+    while waiting:
+        node, parent = waiting.pop()
+        if parents[node] < 0:
+            parents[node] = parent
+            waiting += [(child, node) for child in np.flatnonzero(adjacency[node]).tolist()]
     links = np.count_nonzero(parents != np.arange(len(parents)))
     return parents if 2 * links == np.count_nonzero(adjacency) else None
 
@@ -144,10 +143,7 @@ class ListedSpins:
         energies = product_sums(self.ancestry[first] ^ self.ancestry[second], theta[first, second])
         odds = np.exp(energies - energies.max())
         self.chances, self.log_partition = odds / odds.sum(), float(np.log(odds.sum()) + energies.max())
-
-    @cached_property
-    def _cumulative(self) -> Floats:
-        return np.cumsum(self.chances)[:-1]
+        self._cumulative = np.cumsum(self.chances)[:-1]
 
     def draw(self, rows: int, rng: np.random.Generator) -> Floats:
         states = np.searchsorted(self._cumulative, rng.random(rows), side="right")

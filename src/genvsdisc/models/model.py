@@ -2,7 +2,7 @@
 
 import dis
 import inspect
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeGuard
 
 import numpy as np
 
@@ -178,7 +178,7 @@ def radial(model: GaussianModel, noise: Floats, rng: np.random.Generator) -> Flo
     return noise if df is None else noise * np.sqrt((df - 2) / rng.chisquare(df, (len(noise), 1)))
 
 
-def is_normal(model: Model) -> bool:
+def is_normal(model: Model) -> TypeGuard[GaussianModel]:
     return isinstance(model, GaussianModel) and model.tail_df is None
 
 

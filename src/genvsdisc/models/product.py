@@ -1,6 +1,8 @@
 """Independent features from one exponential family: the models under which naive Bayes is right."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +19,8 @@ _MOST_CELLS = 2**20
 class ProductModel(Model):
     """Feature j of class y has density h(x) exp(θ_yj x − A(θ_yj)), with θ = base ∓ effect / 2 on the first s.
 
+    A subclass passes A as ``log_partition``, which works entry by entry, and sets ``means``.
+
     Attributes
     ----------
     natural : θ, (2, p).
@@ -24,8 +28,11 @@ class ProductModel(Model):
     """
 
     theory = "independent"
+    means: Floats
 
-    def __init__(self, p: int, s: int, *, base: float, effect: float, prior: float) -> None:
+    def __init__(
+        self, p: int, s: int, log_partition: Callable[[Floats], Floats], *, base: float, effect: float, prior: float
+    ) -> None:
         super().__init__(p, s, prior=prior)
         if not abs(effect) <= _LARGEST_EFFECT:
             raise InputError(
@@ -35,19 +42,8 @@ class ProductModel(Model):
         difference[:s] = effect
         self.difference = difference
         self.natural = base + np.outer([-0.5, 0.5], difference)
-        self.means = self.mean(self.natural)
-        partitions = self.log_partition(self.natural)
+        partitions = log_partition(self.natural)
         self.bayes_rule = LinearRule(difference, self.prior_log_odds + float((partitions[0] - partitions[1]).sum()))
-
-    @staticmethod
-    def log_partition(natural: Floats) -> Floats:
-        """A(θ), entry by entry."""
-        raise NotImplementedError
-
-    @staticmethod
-    def mean(natural: Floats) -> Floats:
-        """A'(θ), entry by entry."""
-        raise NotImplementedError
 
 
 class Bernoulli(ProductModel):
@@ -65,15 +61,8 @@ class Bernoulli(ProductModel):
     def __init__(self, p: int, s: int, *, effect: float = 1.0, rate: float = 0.5, prior: float = 0.5) -> None:
         if not 0 < rate < 1:
             raise InputError(f"rate is {rate}. It is the chance that a feature is 1: choose a value between 0 and 1.")
-        super().__init__(p, s, base=math.log(rate / (1 - rate)), effect=effect, prior=prior)
-
-    @staticmethod
-    def log_partition(natural: Floats) -> Floats:
-        return np.logaddexp(0.0, natural)
-
-    @staticmethod
-    def mean(natural: Floats) -> Floats:
-        return 1 / (1 + np.exp(-natural))
+        super().__init__(p, s, partial(np.logaddexp, 0.0), base=math.log(rate / (1 - rate)), effect=effect, prior=prior)
+        self.means = 1 / (1 + np.exp(-self.natural))
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
         return (rng.random((rows, self.p)) < self.means[label]).astype(np.float64)
@@ -112,17 +101,10 @@ class Poisson(ProductModel):
     def __init__(self, p: int, s: int, *, effect: float = 0.5, rate: float = 2.0, prior: float = 0.5) -> None:
         if not rate > 0:
             raise InputError(f"rate is {rate}. It is the mean of a count: choose a positive number.")
-        super().__init__(p, s, base=math.log(rate), effect=effect, prior=prior)
+        super().__init__(p, s, np.exp, base=math.log(rate), effect=effect, prior=prior)
+        self.means = np.exp(self.natural)
         if self.means.max() > _LARGEST_MEAN:
             raise InputError(f"a mean count is {self.means.max():.3g}, above {_LARGEST_MEAN:g}. Lower rate or effect.")
-
-    @staticmethod
-    def log_partition(natural: Floats) -> Floats:
-        return np.exp(natural)
-
-    @staticmethod
-    def mean(natural: Floats) -> Floats:
-        return np.exp(natural)
 
     def draw(self, label: int, rows: int, rng: np.random.Generator) -> Floats:
         return rng.poisson(self.means[label], (rows, self.p)).astype(np.float64)

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
-from genvsdisc.rules import Rule, checked_decision, predicted_classes
+from genvsdisc.rules import Rule, checked_decision
 from genvsdisc.settings.errors import InputError
 
 # Built-in rows are drawn in chunks of one size, since BLAS may round differently for another shape.
@@ -63,29 +63,22 @@ def draw_samples(model: Model, sizes: Iterable[int], stream: list[int], statisti
 class Draws:
     def __init__(self, model: Model, stream: list[int], statistics: bool = False) -> None:
         self.model, self.stream, self.statistics = model, stream, statistics
-        self.nested = is_nested(model) and not statistics
         self._pools: list[Floats] = []
         self._largest = 0
 
     def sample(self, n: int, largest: int) -> Sample:
-        counts = self._counts(n)
+        """Return the sample of size n. Nested rows are drawn once, for the ``largest`` size that will be asked for."""
+        counts, nested = self._counts(n), is_nested(self.model)
         if self.statistics:
             return _statistics(self.model, counts, self.stream)
-        X = self.first_rows(self.pools(largest if self.nested else n), n)
-        return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
-
-    def pools(self, largest: int) -> list[Floats]:
-        """Return each class's rows, which if nested are drawn once, for the ``largest`` size that will be asked for."""
-        if largest > self._largest or not self.nested:
-            counts = self._counts(largest)
-            rngs = (np.random.default_rng(class_stream(self.stream, label)) for label in range(len(counts)))
-            self._pools = [draw_rows(self.model, k, rows, next(rngs)) for k, rows in enumerate(counts)]
+        if largest > self._largest or not nested:
+            self._pools = [
+                draw_rows(self.model, label, rows, np.random.default_rng(class_stream(self.stream, label)))
+                for label, rows in enumerate(self._counts(largest if nested else n))
+            ]
             self._largest = largest
-        return self._pools
-
-    def first_rows(self, pools: list[Floats], n: int) -> Floats:
-        """Return the rows of each class's pool that belong to the sample of size n."""
-        return np.concatenate([pool[:rows] for pool, rows in zip(pools, self._counts(n), strict=True)])
+        X = np.concatenate([pool[:rows] for pool, rows in zip(self._pools, counts, strict=True)])
+        return Sample(X, np.repeat(np.arange(len(counts)), counts), families=self.model.family)
 
     def _counts(self, n: int) -> tuple[int, ...]:
         classes = len(self.model.class_shares)
@@ -113,10 +106,6 @@ class FreshRows:
     def decisions(self, rule: Rule) -> Floats:
         blocks = self._kept if len(self.y) * self.model.p <= _MOST_KEPT else self._blocks()
         return np.concatenate([checked_decision(rule, X.copy(), len(self.shares)) for X in blocks])
-
-    def mistakes(self, decisions: Floats) -> Bools:
-        """Return which rows they get wrong: (classes, rows_per_class)."""
-        return np.asarray(predicted_classes(decisions) != self.y).reshape(-1, self.rows_per_class)
 
     @cached_property
     def sample(self) -> tuple[Sample, Ints]:

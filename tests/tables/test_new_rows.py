@@ -68,6 +68,11 @@ def test_marks_and_levels_carry_over_and_the_files_own_settings_do_not(read, new
     assert not rows.warnings and not rows.blank.any()
 
 
+@pytest.mark.parametrize("mark", [0, "0", [0]])
+def test_zero_may_be_given_as_the_mark_of_a_missing_value(read, new, mark):
+    assert_array_equal(new(read(OLD.to_csv()), NEW, missing=mark).X[:, 0], [np.nan, 80, 40])
+
+
 def test_a_test_table_is_read_by_its_own_decimal_mark(read, tmp_path):
     table = read(OLD.to_csv(index=False, sep=";", decimal=","), decimal=",")
     for saving in ({}, {"sep": ";", "decimal": ","}):

@@ -61,7 +61,7 @@ class NewRows:
 
 def new_row_options(stored: Mapping[str, Any], given: Mapping[str, Any], template: Template) -> TableOptions:
     """Join the training table's options to those ``given`` for new rows, whose lists add to the stored ones."""
-    carried = {name: stored[name] for name in CARRIED if name in stored}
+    carried = {name: stored[name] for name in CARRIED if name in stored and name not in ("missing", "numeric")}
     try:
         options = TableOptions.model_validate(
             carried | {name: given[name] for name in given if given[name] is not None}
@@ -74,10 +74,8 @@ def new_row_options(stored: Mapping[str, Any], given: Mapping[str, Any], templat
         return name is None or bool(find_name(name, _columns(template)))
 
     missing = [mark for mark in stored.get("missing", ()) if holds(split_mark(mark)[0])]
-    lists = {"missing": missing, "numeric": list(filter(holds, stored.get("numeric", ())))}
-    return options.model_copy(
-        update={name: [*old, *(getattr(options, name) if given.get(name) else ())] for name, old in lists.items()}
-    )
+    numeric = list(filter(holds, stored.get("numeric", ())))
+    return options.model_copy(update={"missing": missing + options.missing, "numeric": numeric + options.numeric})
 
 
 def read_new_rows(options: TableOptions, template: Template, frame: Any = None) -> NewRows:

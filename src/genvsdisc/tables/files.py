@@ -4,7 +4,6 @@ import fnmatch
 import io
 import zipfile
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
@@ -65,11 +64,11 @@ def read_grid(
     index = header_index(head, options.header_line, label, samples)
     skipped += [record.line for record in head[:index]]
     layout = read_layout(head[:index], head[index], head[index + 1 :], label, notes)
-    grid = _fill(layout, records, source, skipped)
-    if every_row:
-        if lost := [line for line in skipped if line > head[index].line]:
-            notes.append(f"Warning: {counted(len(lost), 'line')} got no prediction, being no row: {listing(lost)}.")
-        grid = _with_blank_rows(grid, [record for record in blank if record.line > head[index].line])
+    # In place, since the records that are still to be read add to this list.
+    blank[:] = [record for record in blank if record.line > head[index].line]
+    grid = _fill(layout, records, source, skipped, blank if every_row else [])
+    if every_row and (lost := [line for line in skipped if line > head[index].line]):
+        notes.append(f"Warning: {counted(len(lost), 'line')} got no prediction, being no row: {listing(lost)}.")
     notes.insert(0, f"The file is {source.description}, with column names on line {head[index].line}.")
     if skipped:
         notes.append(f"Skipped {counted(len(skipped), 'line')} of titles or comments: {listing(sorted(skipped))}.")
@@ -98,7 +97,8 @@ def _content(source: Records, options: TableOptions, skipped: list[int], blank: 
             yield record
 
 
-def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: list[int]) -> Grid:
+def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: list[int], blank: list[Record]) -> Grid:
+    """Return the grid of the records, with a row of empty cells for the ``blank`` ones."""
     names = layout.names
     width, named = len(names), Record(0, names).extent
     check_cells(source.most - 2, width)
@@ -121,28 +121,16 @@ def _fill(layout: Layout, records: Iterator[Record], source: Records, skipped: l
         raise InputError("the file has no rows below its header. Export it again, or correct --header-line.")
     # A workbook's table need not start in the first column, and a line may end in a delimiter.
     used = [j for j, name in enumerate(names) if name or "".join(cells[: len(lines), j].tolist()).strip()]
+    # A line with nothing on it is a row only among the rows of a table of one column.
+    lone = len(used) == 1
+    lines += [line for line, fields in blank if len(fields) > 1 or (lone and (fields or line < lines[-1]))]
     part, places = slice(used[0], used[-1] + 1), np.array(lines)
     cells, numbers = cells[: len(lines), part], None
     if source.numbers is not None:
         numbers = source.numbers[places - 1, part]
         cells[~np.isnan(numbers)] = ""
-    rows, columns = np.arange(len(lines)), np.arange(1, width + 1)[part]
+    rows, columns = np.argsort(places, kind="stable"), np.arange(1, width + 1)[part]
     return Grid(names[part], cells, rows, places, columns, numbers, layout.kinds, layout.missing, source.delimiter)
-
-
-def _with_blank_rows(grid: Grid, blank: list[Record]) -> Grid:
-    """Return the grid with its rows of empty cells.
-
-    A line with nothing on it is a row only among the rows of a table of one column.
-    """
-    lone = len(grid.names) == 1
-    lines = [line for line, fields in blank if len(fields) > 1 or (lone and (fields or line < grid.row_places[-1]))]
-    if not lines:
-        return grid
-    places, shape = np.concatenate([grid.row_places, lines]), (len(lines), len(grid.names))
-    cells = np.vstack([grid.cells, np.empty(shape, grid.cells.dtype)])
-    numbers = None if grid.numbers is None else np.vstack([grid.numbers, np.full(shape, np.nan)])
-    return replace(grid, cells=cells, numbers=numbers, row_places=places, rows=np.argsort(places))
 
 
 def _refuse_commented_rows(grid: Grid) -> None:

@@ -32,6 +32,7 @@ from genvsdisc.tables.options import PUBLIC, TableOptions
 from genvsdisc.tables.words import counted, listing, require_name
 
 BUNDLED = ("breast_cancer", "wine", "iris", "digits")
+_PARQUET = re.compile(rb"PAR1")
 _ARFF = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%.*\s*+)*+@relation\s", re.IGNORECASE)
 _LIBSVM = re.compile(
     rb"(?:#.*\n|[-+\d.]++\s*\n)*+[-+\d.e]++(?:[ \t]+(?:\d+|qid):[-+\d.eE]++)++\s*?(?:[\n#][-+\d]*[ .]|\Z)"
@@ -46,18 +47,12 @@ _LARGE_LIBSVM = 10_000_000
 
 def typed_grid(content: bytes, options: TableOptions, notes: list[str]) -> Grid | None:
     """Return the table, if the content starts as one of these formats does."""
-    start = content[: 2**24]
-    if start.startswith(b"PAR1"):
-        name, read = "Parquet", _parquet
-    elif _ARFF.match(start):
-        name, read = "ARFF", _arff
-    elif _LIBSVM.match(start):
-        name, read = "libsvm", _libsvm
-    else:
-        return None
-    notes.insert(0, f"The file is in {name} format.")
-    with refusing_damage(name):
-        return read(content, options)
+    for name, start, read in (("Parquet", _PARQUET, _parquet), ("ARFF", _ARFF, _arff), ("libsvm", _LIBSVM, _libsvm)):
+        if start.match(content, endpos=2**24):
+            notes.insert(0, f"The file is in {name} format.")
+            with refusing_damage(name):
+                return read(content, options)
+    return None
 
 
 @contextmanager
@@ -105,9 +100,7 @@ def _openml_frame(name: str) -> Any:
 def _bundled_grid(name: str, label: str, notes: list[str]) -> Grid:
     if name not in BUNDLED:
         raise InputError(f"scikit-learn ships no table of classes called {name!r}. {suggest(name, BUNDLED)}")
-    from sklearn import datasets
-
-    bunch = getattr(datasets, f"load_{name}")()
+    bunch = load(f"sklearn.datasets.load_{name}")()
     notes.append(f"The table is scikit-learn's {name} data set.")
     classes = [str(bunch.target_names[code]) for code in bunch.target]
     return columns_grid([*map(str, bunch.feature_names), label], [*bunch.data.T, classes], len(classes), {})

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.sample import Sample
-from genvsdisc.tables.table import Design
+from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.tables.table import Design, Table
 
 _NUMBERS = -1
 # The priors that are tried: the share of features that differ, and their variance over that of the estimate.
@@ -163,12 +162,13 @@ def covariate_columns(covariates: Floats | None, design: Design, rows: int) -> F
     return np.empty((rows, 0)) if covariates is None else covariate_coding(covariates, design).transform(covariates)
 
 
-def learn_adjustment(train: Sample, covariates: Floats, design: Design, numeric: Bools) -> Adjustment:
+def learn_adjustment(train: Table, covariates: Floats) -> Adjustment:
+    design, numeric = train.design, train.numeric
     coding = covariate_coding(covariates, design)
     X, Z = train.X[:, numeric], coding.transform(covariates)
     fitted = regress(X, train.y, Z)
     tested = fitted if train.groups is None else regress_subjects(X, train.y, Z, train.groups, paired=design.paired)
-    slopes = np.zeros((Z.shape[1], train.p))
+    slopes = np.zeros((Z.shape[1], len(numeric)))
     slopes[:, numeric] = fitted.slopes - _credibility(tested) * fitted.borrowed
     return Adjustment(coding, slopes)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats
+from genvsdisc.core.sparse_rows import as_rows
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.grid import MOST_LEVELS, Grid, check_entries
 from genvsdisc.tables.table import FEWEST_DOCUMENTS
@@ -161,17 +162,11 @@ def _in_blocks(values: Floats) -> bool:
     return len(np.unique(values)) > max(int(np.count_nonzero(np.diff(values))), 2)
 
 
-def numbers_rows(values: Floats, texts: list[str]) -> bool:
-    """Return whether whole numbers count the rows in some order, or are all different and padded with zeros."""
+def numbers_rows(values: Floats) -> bool:
+    """Return whether the values are whole numbers, with none missing, that count the rows in some order."""
     if len(values) < _FEWEST_ROWS or (values % 1).any() or len(np.unique(values)) < len(values):
         return False
-    counts = np.ptp(values) == len(values) - 1 and (values.min() <= 1 or (np.diff(values) == 1).all())
-    return bool(counts) or padded(texts)
-
-
-def padded(texts: list[str]) -> bool:
-    """Return whether some numbers have leading zeros, as codes do and quantities do not."""
-    return bool(re.search(r"(?m)^ *0\d+ *$", "\n".join(texts)))
+    return bool(np.ptp(values) == len(values) - 1 and (values.min() <= 1 or (np.diff(values) == 1).all()))
 
 
 def are_dates(texts: list[str]) -> bool:
@@ -204,7 +199,6 @@ def unusable_words(words: list[str], rows: int) -> str | None:
 def word_counts(texts: Sequence[str], vocabulary: Sequence[str] | None = None) -> tuple[Any, list[str]]:
     """Return a ``csr_array`` with a row for each text, and its columns' words: those given, or all that occur."""
     import pyarrow.compute
-    from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import CountVectorizer
 
     normal = ["" if means_missing(text) else unicodedata.normalize("NFKC", text).lower() for text in texts]
@@ -212,9 +206,7 @@ def word_counts(texts: Sequence[str], vocabulary: Sequence[str] | None = None) -
     vectoriser = CountVectorizer(
         analyzer=lambda words: filter(None, words.as_py()), vocabulary=vocabulary, dtype=np.float64
     )
-    X = csr_array(vectoriser.fit_transform(pieces))
-    X.sort_indices()
-    return X, vectoriser.get_feature_names_out().tolist()
+    return as_rows(vectoriser.fit_transform(pieces)), vectoriser.get_feature_names_out().tolist()
 
 
 def read_documents(grid: Grid, column: int, drop: Sequence[str], notes: list[str]) -> tuple[Any, list[str]]:

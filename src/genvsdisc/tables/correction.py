@@ -181,9 +181,7 @@ def corrected(table: Table, last: Step = "adjustment") -> tuple[Correction, Tabl
     if table.covariates is None or last != "adjustment":
         return correction, table
     before = dense(table.X, "--adjust")
-    adjustment = learn_adjustment(
-        Sample(before, table.y, groups=table.groups), table.covariates, design, correction.numeric
-    )
+    adjustment = learn_adjustment(replace(table, X=before), table.covariates)
     after = adjustment.apply(before, table.covariates)
     spread = np.fmax.reduce(after, axis=0) - np.fmin.reduce(after, axis=0)
     emptied = correction.numeric & (spread <= _ROUNDING * np.fmax.reduce(np.abs(before), axis=0))

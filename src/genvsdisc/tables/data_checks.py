@@ -5,7 +5,7 @@ Good evidence that the result would be wrong is refused, with the flag that sett
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import permutations
 from shlex import quote
 
@@ -44,10 +44,6 @@ def _undeclared(features: Features, among: Bools | bool = True) -> Iterator[tupl
     for k in np.flatnonzero(features.numeric & among).tolist():
         if (j := features.columns[k]) not in features.declared:
             yield j, features.X[:, k]
-
-
-def _titles(features: Features, columns: Iterable[int]) -> str:
-    return listing(map(features.grid.title, columns))
 
 
 def _long_format(features: Features, y: Ints, subjects: Ints | None, options: TableOptions) -> Iterator[str]:
@@ -165,8 +161,8 @@ def _zeros_for_missing(features: Features, options: TableOptions) -> Iterator[st
     intensities = floor >= (100 if options.log else 1000) or 10 <= floor >= ceiling / 3
     if intensities and len(zeros) >= _FEWEST_INTENSITIES:
         raise InputError(
-            f"zeros may mean 'not detected': {_titles(features, zeros)} have some, while nearly all other values are "
-            f"above {floor:,.0f}. If they are missing, add --missing 0; if not, "
+            f"zeros may mean 'not detected': {features.grid.titles(zeros)} have some, while nearly all other values "
+            f"are above {floor:,.0f}. If they are missing, add --missing 0; if not, "
             f"{'give a --log-offset' if options.log else 'name the features with --numeric'}."
         )
     # In a wide table some features look so by chance.
@@ -174,8 +170,8 @@ def _zeros_for_missing(features: Features, options: TableOptions) -> Iterator[st
     if spikes:
         title = features.grid.title(spikes[0])
         yield (
-            f"zeros lie far below the other values of {_titles(features, spikes)}, and were read as measurements. If "
-            f"they mean 'not measured', add --missing {quote(f'{title}=0')} for each; "
+            f"zeros lie far below the other values of {features.grid.titles(spikes)}, and were read as measurements. "
+            f"If they mean 'not measured', add --missing {quote(f'{title}=0')} for each; "
             f"if not, --numeric {quote(title)}."
         )
 
@@ -233,8 +229,9 @@ def _serial_numbers(features: Features, y: Ints, options: TableOptions) -> Itera
     others = X[:, 1:101]
     whole, highest = (others == others.round()).all(axis=0), others.max(axis=0)
     large_counts = 2 * (whole & (highest > 100)).sum() > len(whole) or (whole.all() and (highest > 1000).sum() > 2)
-    rising, shaped, dates, telling = [], [], [], set()
-    for j, column in _undeclared(features):
+    undeclared = dict(_undeclared(features))
+    rising, shaped, dates = [], [], []
+    for j, column in undeclared.items():
         values = column[~np.isnan(column)]
         if len(values) < _FEWEST_ROWS or not np.ptp(values):
             continue
@@ -247,8 +244,6 @@ def _serial_numbers(features: Features, y: Ints, options: TableOptions) -> Itera
                 rising.append(j)
             elif not large_counts and _spread_like_serials(values, first):
                 shaped.append(j)
-        if j in (*dates[-1:], *rising[-1:]) and _runs_of_one_class(y[np.argsort(column, kind="stable")]):
-            telling.add(j)
     # Identifiers are few: many such columns are measurements of one kind.
     serials = [j for found in (rising, shaped) if len(found) <= 3 for j in found]
     j = features.columns[0]
@@ -260,10 +255,10 @@ def _serial_numbers(features: Features, y: Ints, options: TableOptions) -> Itera
     for columns, what in ((dates, "a spreadsheet's dates"), (serials, "serial numbers or a spreadsheet's dates")):
         if columns:
             message = (
-                f"the numbers in {_titles(features, columns)} look like {what}, and count as features. Leave "
+                f"the numbers in {grid.titles(columns)} look like {what}, and count as features. Leave "
                 f"such a column out with --drop {quote(grid.title(columns[0]))}, or name a measurement with --numeric."
             )
-            if telling.intersection(columns):
+            if any(_runs_of_one_class(y[np.argsort(undeclared[j], kind="stable")]) for j in columns if j not in shaped):
                 raise InputError(f"{message} As it is, they give the class away.")
             yield message
 
@@ -289,13 +284,11 @@ def _spread_like_serials(values: Floats, first: bool) -> bool:
 def _label_over_again(features: Features, y: Ints) -> Iterator[str]:
     """Refuse or warn of features that have one value in each class, and another in some other class."""
     typical = features.X[np.unique(y, return_index=True)[1]]
-    suspects = np.flatnonzero(np.ptp(typical, axis=0) > 0)
-    for row, label in zip(features.X, y, strict=True):
-        suspects = suspects[row[suspects] == typical[label, suspects]]
-    suspects = suspects[[features.columns[k] not in features.declared for k in suspects]]
-    if len(suspects) and len(y) > _FEWEST_ROWS:
+    matching = (np.ptp(typical, axis=0) > 0) & (typical[y] == features.X).all(axis=0)
+    suspects = [k for k in np.flatnonzero(matching) if features.columns[k] not in features.declared]
+    if suspects and len(y) > _FEWEST_ROWS:
         message = (
-            f"the label over again: {_titles(features, (features.columns[k] for k in suspects))}. If so, leave it out "
+            f"the label over again: {features.grid.titles(features.columns[k] for k in suspects)}. If so, leave it out "
             "with --drop; if it is known before the class is, name it with --numeric or --categorical."
         )
         # In a wide table of few rows, some feature may match the classes by chance.

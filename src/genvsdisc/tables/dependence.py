@@ -96,9 +96,10 @@ def columns_to_check(samples: Samples, features: Features, options: TableOptions
 
 
 def find_subjects(table: Table, columns: Sequence[Column], notes: list[str]) -> tuple[Column, Ints] | None:
-    """Return the column that plainly names subjects, with a code for each row. Refuse one that only may."""
-    if not columns:
-        return None
+    """Return the column that plainly names subjects, with a code for each row.
+
+    Without one, refuse a column that only may, and rows that depend on their neighbours.
+    """
     features, ranks = _ranks(table)
     residuals = _residuals(ranks, table.y, np.ones((len(ranks), 1)))
     found = [_clusters(column, table.y, residuals, features != column.feature) for column in columns]
@@ -127,6 +128,7 @@ def find_subjects(table: Table, columns: Sequence[Column], notes: list[str]) -> 
         notes.append(
             f"{WARNING}values repeat in {listing(named)}. If they name subjects, add --group {quote(named[0])}."
         )
+    _check_order(table, columns, features, ranks, notes)
     return None
 
 
@@ -226,9 +228,8 @@ def _residuals(ranks: Floats, y: Ints, Z: Floats) -> Floats:
     return residuals / np.where(deviations > 1e-6, deviations, np.inf)
 
 
-def check_order(table: Table, columns: Sequence[Column], notes: list[str]) -> None:
+def _check_order(table: Table, columns: Sequence[Column], features: Ints, ranks: Floats, notes: list[str]) -> None:
     """Refuse rows that resemble their neighbours in class and features, in the file or by a column of times."""
-    features, ranks = _ranks(table)
     measured = table.numeric[features] & np.array([len(np.unique(column)) >= _MANY for column in ranks.T], bool)
     if not measured.any():
         return

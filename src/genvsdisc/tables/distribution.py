@@ -8,7 +8,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import dense, is_sparse, stored
-from genvsdisc.tables.preparation import moments
+from genvsdisc.tables.preparation import moments, subjects_of
 from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted, listing
 
@@ -73,8 +73,7 @@ class Extent:
 
 def extent_of(table: Table) -> Extent:
     """Return the extent of a table as the estimators saw it, after any correction."""
-    subjects = np.arange(len(table.y)) if table.groups is None else table.groups
-    folds = np.unique(subjects, return_inverse=True)[1] % _FOLDS
+    folds = subjects_of(table.sample())[0] % _FOLDS
     distances = np.concatenate(
         [_distances(table.X[folds == fold], *_scale(table, np.flatnonzero(folds != fold))) for fold in np.unique(folds)]
     )

@@ -21,7 +21,6 @@ from genvsdisc.tables.cells import (
     holds_sentences,
     named_like_identifier,
     numbers_rows,
-    padded,
     read_documents,
     read_number,
     read_numbers,
@@ -117,7 +116,7 @@ def read_features(grid: Grid, reserved: set[int], options: TableOptions, notes: 
             X[:, k], levels[k] = _code_categories(grid, kept[k], marks, options, notes)
 
     for reason in dict.fromkeys(left_out.values()):
-        titles = listing(grid.title(j) for j in sorted(left_out) if left_out[j] == reason)
+        titles = grid.titles(j for j in sorted(left_out) if left_out[j] == reason)
         remedy = "" if reason.startswith(("no ", "one ")) else " (--numeric or --categorical makes one a feature)"
         notes.append(f"Left out for holding {reason}: {titles}{remedy}.")
     free = [j for j, kind in sorted(left_out.items()) if kind.endswith("free text") and holds_sentences(grid.texts(j))]
@@ -139,8 +138,8 @@ def read_sparse_features(grid: Grid, reserved: set[int], options: TableOptions, 
             raise InputError(f"--text names {grid.title(column)!r}, which has another use. Name the documents' column.")
         drop = [name for name in drop if name not in grid.names]
         counts, words = read_documents(grid, column, drop, notes)
-        if others := [grid.title(j) for j in range(len(grid.names)) if j != column and j not in reserved]:
-            notes.append(f"Beside the words, no column is a feature: {listing(others)}.")
+        if others := [j for j in range(len(grid.names)) if j != column and j not in reserved]:
+            notes.append(f"Beside the words, no column is a feature: {grid.titles(others)}.")
         grid = matrix_grid(counts, words, [])
     kept = sorted(set(range(len(grid.names))) - _dropped_columns(grid, drop, notes))
     if not kept:
@@ -156,7 +155,7 @@ def _columns(grid: Grid, names: list[str], flag: str) -> set[int]:
 
 def _dropped_columns(grid: Grid, names: list[str], notes: list[str]) -> set[int]:
     if dropped := _columns(grid, names, "--drop"):
-        notes.append(f"Dropped as asked: {listing(map(grid.title, sorted(dropped)))}.")
+        notes.append(f"Dropped as asked: {grid.titles(sorted(dropped))}.")
     return dropped
 
 
@@ -170,9 +169,10 @@ def _mostly_counts(grid: Grid, columns: list[int], mark: str) -> bool:
 
 
 def _are_codes(grid: Grid, j: int, values: Floats, words: Bools) -> bool:
-    return not (grid.turned or words.any() or (values != np.floor(values))[~np.isnan(values)].any()) and padded(
-        grid.written(j)
-    )
+    """Return whether some of a column's whole numbers have leading zeros, as codes do and quantities do not."""
+    if grid.turned or words.any() or (values != np.floor(values))[~np.isnan(values)].any():
+        return False
+    return bool(re.search(r"(?m)^ *0\d+ *$", "\n".join(grid.written(j))))
 
 
 def _marks_in_use(grid: Grid, columns: list[int]) -> set[str]:
@@ -189,9 +189,7 @@ def _unusable(grid: Grid, j: int, values: Floats, words: Bools) -> str | None:
     if np.isinf(values).any():
         return None
     if not words.any():
-        if grid.turned or numbers < len(values) or (values % 1).any():
-            return None
-        return "row numbers" if numbers_rows(values, grid.written(j)) else None
+        return "row numbers" if not grid.turned and numbers_rows(values) else None
     texts = [text for text, word in zip(grid.texts(j), words, strict=True) if word]
     if numbers > len(texts) / 4 or sum(bool(_QUANTITY.fullmatch(text)) for text in texts) > len(texts) / 2:
         return None

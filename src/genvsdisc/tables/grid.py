@@ -128,6 +128,9 @@ class Grid:
     def title(self, j: int) -> str:
         return self.names[j] or self.column_place(j)
 
+    def titles(self, columns: Iterable[int]) -> str:
+        return listing(map(self.title, columns))
+
     def place(self, i: int, j: int) -> str:
         places = sorted([self.row_place(i), self.column_place(j)], reverse=True)
         return f"{', '.join(places)} ({self.title(j)!r})"

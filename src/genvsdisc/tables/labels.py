@@ -16,6 +16,7 @@ from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.samples import Samples
 from genvsdisc.tables.words import (
     BLANK,
+    NOT_STATED,
     common_spellings,
     counted,
     find_levels,
@@ -25,7 +26,6 @@ from genvsdisc.tables.words import (
     listing,
     means_missing,
     name_key,
-    not_stated,
     plain,
     require_name,
     split_mark,
@@ -101,8 +101,9 @@ def _words_for_no_label(grid: Grid, column: int, texts: list[str], options: Tabl
         unlabelled.add(texts[-1])
     alone = [i for i, text in enumerate(texts) if counts[text] == 1][:MOST_CLASSES]
     unlabelled |= {texts[i] for i in alone if _is_footnote(grid, i)}
-    unclear = [text for text in counts if text not in unlabelled and (means_missing(text) or not_stated(text))]
-    certain = {name_key(text) for text in counts if text not in unlabelled and text not in unclear}
+    labels = [text for text in counts if text not in unlabelled]
+    unclear = [text for text in labels if means_missing(text) or name_key(text) in NOT_STATED]
+    certain = {name_key(text) for text in labels if text not in unclear}
     for text in unclear:
         if find_name(text, options.classes):
             continue

@@ -114,7 +114,7 @@ class Coding:
         if is_sparse(X) and self.sparse:
             rows = as_rows(X[:, self.source])
             rows.data *= self.gain[rows.indices]
-            return as_rows(rows)
+            return rows
         columns = dense(X[:, self.source], "this estimator") if is_sparse(X) else X.take(self.source, axis=1)
         indicators = self.indicators
         columns[:, indicators] = np.nan_to_num(columns[:, indicators], nan=_MISSING) == self.level[indicators]

@@ -12,7 +12,7 @@ from genvsdisc.tables.adjustment import covariate_columns, regress_subjects
 from genvsdisc.tables.cells import can_name_rows, holds_sentences, named_like_identifier
 from genvsdisc.tables.correction import never_zero, passing, rows_reaching, size_factors
 from genvsdisc.tables.data_checks import check_features
-from genvsdisc.tables.dependence import check_order, columns_to_check, find_subjects, group_copies
+from genvsdisc.tables.dependence import columns_to_check, find_subjects, group_copies
 from genvsdisc.tables.features import Features, distinct_names, read_features, read_sparse_features, take_logs
 from genvsdisc.tables.grid import naming
 from genvsdisc.tables.labels import in_test_set, named_like_batch, read_covariates, read_groups, read_labels
@@ -50,16 +50,13 @@ def read_table(options: TableOptions) -> Table:
     with naming(options.path):
         samples.check_names(options)
         table, features = _read_features(samples, y, classes, subjects, options, own := list[str]())
-        if subjects is None and options.group is None:
-            columns = columns_to_check(samples, features, options)
-            if found := find_subjects(table, columns, said):
-                (subject_column, names, _, feature, _), subjects = found
-                described.pop(subject_column, None)
-                if feature is not None:
-                    samples = samples._replace(reserved=samples.reserved | {features.columns[feature]})
-                    table, _ = _read_features(samples, y, classes, subjects, options, own := [])
-            else:
-                check_order(table, columns, said)
+        unstated = subjects is None and options.group is None
+        if unstated and (found := find_subjects(table, columns_to_check(samples, features, options), said)):
+            (subject_column, names, _, feature, _), subjects = found
+            described.pop(subject_column, None)
+            if feature is not None:
+                samples = samples._replace(reserved=samples.reserved | {features.columns[feature]})
+                table, _ = _read_features(samples, y, classes, subjects, options, own := [])
         said += own
         design = replace(table.design, covariates=levels, paired=options.paired is not None, text=options.text)
         design = replace(design, identifier=options.id_column, subjects=subject_column)
@@ -206,7 +203,7 @@ def check_design(table: Table, notes: list[str]) -> None:
 
 
 def check_counts(table: Table) -> None:
-    """Return what holds for new rows too."""
+    """Refuse negative counts, and zeros that would have no logarithm. That holds for new rows too."""
     design, names = table.design, np.array(table.feature_names, object)
     lowest = np.where(table.numeric, table.extremes[0], np.nan)
     if (lowest < 0).any():

@@ -178,8 +178,8 @@ def header_index(
     width = Counter(record.extent for record in plain if record.extent > 1 or widest == 1).most_common(1)
     full = width[0][0] - 1 if width else 1
     if label is not None:
-        key = name_key(label)
-        holding = (i for i, record in enumerate(head[:-1]) if key in map(name_key, _unmarked(record)))
+        unmarked = ([*fields, fields[0].lstrip("# ")] for _, fields in head[:-1])
+        holding = (i for i, fields in enumerate(unmarked) if name_key(label) in map(name_key, fields))
         naming = (i for i in holding if head[i].extent >= full and not is_row_of_labels(head[i], head, label))
         candidates = list(islice(naming, 3))
         if candidates:
@@ -198,11 +198,6 @@ def _names_columns(record: Record, last: Record) -> bool:
     Where samples are numbered, a row of data may hold some of their numbers by chance.
     """
     return len(set(record.filled)) > 0.9 * len(record.filled) or record.numerals < last.numerals
-
-
-def _unmarked(record: Record) -> list[str]:
-    first, *others = record.fields
-    return [first, first.lstrip("# "), *others]
 
 
 def is_row_of_labels(record: Record, others: list[Record], label: str) -> bool:

@@ -95,10 +95,8 @@ class SampleSheet:
         rows = {key: joined(key) for key in self.keys}
         counts = {key: len(set(found) - {None}) for key, found in rows.items()}
         usual = self.keys[0]
-        key = max(
-            self.keys, key=lambda key: (counts[key] > 1, key is usual or not key.numeric, counts[key], key is usual)
-        )
-        key = key if counts[key] > 1 else usual
+        matching = [key for key in self.keys if counts[key] > 1]
+        key = max(matching, key=lambda key: (key is usual or not key.numeric, counts[key]), default=usual)
         rivals = [other.title for other in self.keys if counts[other] == counts[key] and rows[other] != rows[key]]
         if rivals and key is not usual:
             raise InputError(
@@ -108,8 +106,8 @@ class SampleSheet:
         if unnamed := len(self.grid.rows) - len(key.grid.rows):
             notes.append(f"Sample sheet: left out {counted(unnamed, 'row')} with no identifier.")
         used = {key.column, self.label, self.group, *self.grid.find_all([*options.adjust, options.split_column])}
-        if unused := [self.grid.title(j) for j in range(len(self.grid.names)) if j not in used]:
-            notes.append(f"Sample sheet: these columns are not used: {listing(unused)}.")
+        if unused := [j for j in range(len(self.grid.names)) if j not in used]:
+            notes.append(f"Sample sheet: these columns are not used: {self.grid.titles(unused)}.")
         return key
 
 

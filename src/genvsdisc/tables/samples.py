@@ -96,7 +96,7 @@ def read_samples(options: TableOptions, notes: list[str]) -> Samples:
         grid, described = join(grid, names, key, notes)
     own = {name_key(name) for name in (options.label, options.group) if name}
     if twins := [j for j, name in enumerate(grid.names) if name_key(name) in own and j not in reserved]:
-        notes.append(f"The sample sheet was used in place of the table's own {listing(map(grid.title, twins))}.")
+        notes.append(f"The sample sheet was used in place of the table's own {grid.titles(twins)}.")
     return Samples(grid, described, sheet.label, sheet.group, reserved | set(twins), drop, key.column)
 
 
@@ -165,7 +165,7 @@ def _turn(grid: Grid, column: int, options: TableOptions, notes: list[str]) -> t
     notes.append(f"Features are in rows, named by {grid.title(column)!r}.")
     dropped = grid.find_all(options.drop) - {column}
     if dropped:
-        notes.append(f"Dropped as asked: the columns {listing(map(grid.title, sorted(dropped)))}.")
+        notes.append(f"Dropped as asked: the columns {grid.titles(sorted(dropped))}.")
     kept = [j != column and j not in dropped for j in range(len(grid.names))]
     turned = grid.turn(column).keeping(kept)
     summaries = {name: "summaries" for name in turned.names if _SUMMARY.fullmatch(name_key(name))}
@@ -231,9 +231,7 @@ def _turned(grid: Grid, column: int, options: TableOptions, notes: list[str]) ->
         j for j, name in enumerate(grid.names) if j not in left_out and not ANNOTATION_NAME.fullmatch(name_key(name))
     ]
     if worded := [j for j in kept if _words(grid.texts(j), grid.missing_marks(j, options.missing))]:
-        notes.append(
-            f"Warning: columns of words are no samples, and got no prediction: {listing(map(grid.title, worded))}."
-        )
+        notes.append(f"Warning: columns of words are no samples, and got no prediction: {grid.titles(worded)}.")
     turned = replace(grid.turn(column), rows=np.setdiff1d(kept, worded))
     if not len(turned.rows):
         raise InputError("the features are in rows, and no column of numbers stands beside them. Check --delimiter.")

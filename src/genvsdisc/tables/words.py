@@ -15,12 +15,12 @@ _MISSING |= {error.lower() for error in ERROR_CELLS}
 # Among words, these may well be categories.
 _MISSING_NUMBER = {"none", "nil", "nat", "-", "--", "---", "–", "—", "n.a", "1.#ind", "-1.#ind", "1.#qnan", "<null>"}
 _MISSING_NUMBER |= {"..", "...", ":", "(x)", "(na)", "'--"}  # The World Bank, the UN, Eurostat, the US Census and GDC
-_NOT_STATED = {  # TCGA and the sequence archives
+NOT_STATED = {  # TCGA and the sequence archives
     form.format(word)
     for word in ("applicable", "available", "collected", "evaluated", "provided", "reported")
     for form in ("not {}", "[not {}]", "missing: not {}")
 }
-_MISSING_NUMBER |= _NOT_STATED
+_MISSING_NUMBER |= NOT_STATED
 _TRUTH = {"true": "1", "false": "0"}
 BLANK = "(blank)"
 
@@ -44,10 +44,6 @@ def feature_key(name: str) -> str:
 def means_missing(text: str, marks: Sequence[str] = (), among_numbers: bool = False) -> bool:
     key = name_key(text)
     return key in _MISSING or (among_numbers and key in _MISSING_NUMBER) or is_one_of(text, marks)
-
-
-def not_stated(text: str) -> bool:
-    return name_key(text) in _NOT_STATED
 
 
 def split_mark(mark: str) -> tuple[str | None, str]:

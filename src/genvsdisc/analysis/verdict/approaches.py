@@ -134,17 +134,15 @@ def _unlabelled(contests: Contests, infos: Sequence[EstimatorInfo], rows: int) -
     return None
 
 
-def _sides(infos: Sequence[EstimatorInfo]) -> tuple[list[str], list[str]]:
-    generative, discriminative = ([info.label for info in infos if info.approach == side] for side in APPROACHES)
-    return generative, discriminative
-
-
 def _lead(
     contests: Contests, classes: int, margin: float, infos: Sequence[EstimatorInfo], at: int = -1, alpha: float = LEVEL
 ) -> Lead | None:
     """Return the contest between the approaches among these estimators, or None if one of them has no fit."""
-    if (gap := contests.gap(*_sides(infos), at, alpha)) is None:
+    generative, discriminative = ([info.label for info in infos if info.approach == side] for side in APPROACHES)
+    if (gap := contests.gap(generative, discriminative, at, alpha)) is None:
         return None
+    # Equivalence takes two one-sided tests, each at the level alpha.
+    inner = contests.gap(generative, discriminative, at, 2 * alpha)
     wins = gap.leader is not None and _beats_guessing(contests, classes, (gap.first, gap.second)[gap.leader], at)
     return Lead(
         train_size=int(contests.scenario.sizes[at]),
@@ -153,7 +151,7 @@ def _lead(
         discriminative=gap.second,
         difference=contests.metric.sign * gap.difference,
         interval=contests.in_units(gap),
-        equivalent=contests.equivalent(*_sides(infos), margin, at, alpha),
+        equivalent=bool(inner and -margin < inner.low and inner.high < margin),
     )
 
 
@@ -221,10 +219,8 @@ def _reference(trees: Sequence[Mapping[str, Any]], contests: Contests, label: st
     """Summarise the boosted trees' metrics on the first splits at the largest size, and test them against ``label``."""
     means: Any = {name: known(np.mean([own[name] for own in trees])) for name in deciding_metrics("table")}
     found: Reference = means | {"splits": len(trees), "features": int(trees[0]["features"]), "comparison": None}
-    scenario, metric = (
-        contests.scenario,
-        contests.metric.name if means.get(contests.metric.name) is not None else "error",
-    )
+    scenario = contests.scenario
+    metric = contests.metric.name if means.get(contests.metric.name) is not None else "error"
     if label and np.isfinite((theirs := scenario.of(metric, label)[:, : len(trees)])[-1]).all():
         test = mean_of(scenario, [own[metric] for own in trees] - theirs)
         ahead = "reference" if scenario.definitions[metric].sign * test.mean[-1] < 0 else "estimator"

@@ -44,13 +44,7 @@ _SKEWED = 2.0
 def cautions(results: StudyResults, contests: Contests, table: Table) -> Iterator[str]:
     """Yield the warnings about the table as it was read, its classes, the fits, and the choice of estimators."""
     yield from table.warnings
-    yield from _classes(table, results.metric)
-    yield from _fits(results.metrics, contests)
-    yield from _unmatched(results.estimators)
-
-
-def _classes(table: Table, metric: str) -> Iterator[str]:
-    if metric == "error" and (reason := why_not_error(table.class_counts)):
+    if results.metric == "error" and (reason := why_not_error(table.class_counts)):
         yield f"The error may mislead: {reason}. Judge by AUC (metric: auc, or --metric auc) or by balanced_error."
     subjects = subjects_of(table.sample())[1].sum(axis=0)
     if subjects.min() < _FEW_SUBJECTS:
@@ -58,6 +52,8 @@ def _classes(table: Table, metric: str) -> Iterator[str]:
             f"The class {table.class_names[subjects.argmin()]!r} has only {counted(int(subjects.min()), table.unit)}, "
             "so every figure and interval is rough."
         )
+    yield from _fits(results.metrics, contests)
+    yield from _unmatched(results.estimators)
 
 
 def _fits(metrics: pd.DataFrame, contests: Contests) -> Iterator[str]:

@@ -15,24 +15,19 @@ _REFERENCE_NAME = re.compile(
 )
 
 
-def rare_class(counts: Mapping[str, int]) -> str | None:
-    """Return the smallest class, if it holds under a fifth of the rows."""
-    smallest = min(counts, key=counts.__getitem__)
-    return smallest if counts[smallest] / sum(counts.values()) < min(_RARE_SHARE, _RARE_PART / len(counts)) else None
-
-
 def why_not_error(counts: Mapping[str, int]) -> str | None:
     """Return a clause on why the error would mislead, or None if no class is rare."""
-    if (rare := rare_class(counts)) is None:
+    rare = min(counts, key=counts.__getitem__)
+    if (share := counts[rare] / sum(counts.values())) >= min(_RARE_SHARE, _RARE_PART / len(counts)):
         return None
     return (
-        f"the class {rare!r} is rare ({counts[rare] / sum(counts.values()):.1%} of the rows), and a rule that never "
-        "names it can still have a low error"
+        f"the class {rare!r} is rare ({share:.1%} of the rows), and a rule that never names it can still have a low "
+        "error"
     )
 
 
 def default_metric(table: Table) -> str:
-    return "error" if rare_class(table.class_counts) is None else "auc"
+    return "auc" if why_not_error(table.class_counts) else "error"
 
 
 def positive_class(table: Table, wanted: str | None) -> int:

@@ -49,11 +49,6 @@ class Contests:
         known = [label for label in labels if np.isfinite(self.means[label][at])]
         return sorted(known, key=lambda label: self.metric.sign * self.means[label][at])
 
-    def contenders(self, labels: Sequence[str], at: int = -1) -> list[str]:
-        """Return the best estimator, and then those that are not significantly worse."""
-        best, *rest = self.ranked(labels, at)
-        return [best, *(label for label in rest if not self.test(label, best).p_value()[at] < CONTENTION)]
-
     def gap(self, first: Sequence[str], second: Sequence[str], at: int = -1, alpha: float = LEVEL) -> Gap | None:
         """Return the gap between two sides at the level ``alpha``, or None if they have no fits to pair.
 
@@ -68,19 +63,14 @@ class Contests:
         return None if np.isnan(difference) else Gap(a, b, difference, -low, high)
 
     def _bound(self, own: list[str], rivals: list[str], at: int, alpha: float) -> tuple[str, float]:
-        """Return who speaks for a side, and the most by which the side's loss could exceed its rivals'."""
-        tries = self.contenders(own, at)
+        """Return who speaks for a ranked side, and the most by which the side's loss could exceed its rivals'."""
+        tries = [label for label in own if not self.test(label, own[0]).p_value()[at] < CONTENTION]
         bounds = [np.max([self._excess(a, b, at, alpha / len(tries)) for b in rivals]) for a in tries]
         speaker = next((label for label, bound in zip(tries, bounds, strict=True) if bound < 0), tries[0])
         return speaker, float(np.minimum(np.fmin.reduce(bounds), 1 if self.metric.scale == "share" else np.inf))
 
     def _excess(self, a: str, b: str, at: int, alpha: float) -> float:
         return float(max(self.metric.sign * end[at] for end in self.test(a, b).interval(alpha)))
-
-    def equivalent(self, first: Sequence[str], second: Sequence[str], margin: float, at: int, alpha: float) -> bool:
-        """Test equivalence within ± ``margin``, by two one-sided tests at the level ``alpha``."""
-        gap = self.gap(first, second, at, 2 * alpha)
-        return bool(gap and -margin < gap.low and gap.high < margin)
 
     def in_units(self, gap: Gap) -> list[float] | None:
         """Return a gap's interval as a difference in the metric itself."""

@@ -45,12 +45,6 @@ USUAL_GAPS: dict[str, dict[int, tuple[int, float, float]]] = {
 }
 
 
-def usual_gap(metric: str, train_size: int) -> tuple[int, int, float, float] | None:
-    """Return the atlas's size that is nearest, with its entry; or None if it has none within a factor of 1.5."""
-    near = [(rows, *own) for rows, own in USUAL_GAPS.get(metric, {}).items() if 1 / 1.5 < rows / train_size < 1.5]
-    return near[0] if near else None
-
-
 @dataclass(frozen=True)
 class LearningCurve:
     """A model's present scores, from which its curve is continued.

@@ -144,28 +144,35 @@ def score(
     logits, rows, weights = predictions
     y, logs, called = table.y[rows], point.log_probabilities(logits), point.classes(logits)
     subjects = rows if table.groups is None else np.unique(table.groups[rows], return_inverse=True)[1]
-    counts = _Counts(subjects, weights, 1.0 if test_set else HELD_OUT_DESIGN_EFFECT)
+    design_effect = 1.0 if test_set else HELD_OUT_DESIGN_EFFECT
+
+    def share(hits: Bools, among: Bools) -> _Share:
+        value = np.average(hits[among], weights=predictions.weights[among]) if among.any() else np.nan
+        count = np.minimum(np.bincount(subjects, predictions.weights * among), 1).sum()
+        return _Share(float(value), float(count), design_effect)
+
     wrong, positive, alarm, present = called != y, y == point.positive, called == point.positive, np.unique(y)
-    sizes = np.array([counts.subjects(y == code) for code in present])
-    balanced = np.mean([counts.share(wrong, y == code).value for code in present])
-    sensitivity, specificity = counts.share(alarm, positive), counts.share(~alarm, ~positive)
+    errors = [share(wrong, y == code) for code in present]
+    sizes, balanced = np.array([own.count for own in errors]), np.mean([own.value for own in errors])
+    sensitivity, specificity = share(alarm, positive), share(~alarm, ~positive)
     shares = {
-        "error": counts.share(wrong, np.ones(len(y), bool)),
+        "error": share(wrong, np.ones(len(y), bool)),
         # A mean of the classes' shares varies as one share of this many rows would.
-        "balanced_error": _Share(float(balanced), len(sizes) ** 2 / (1 / sizes).sum(), counts.design_effect),
+        "balanced_error": _Share(float(balanced), len(sizes) ** 2 / (1 / sizes).sum(), design_effect),
         "sensitivity": sensitivity,
         "specificity": specificity,
-        "ppv": counts.share(positive, alarm),
-        "npv": counts.share(~positive, ~alarm),
+        "ppv": share(positive, alarm),
+        "npv": share(~positive, ~alarm),
     }
-    found = {name: share.estimate() for name, share in shares.items()}
+    found = {name: own.estimate() for name, own in shares.items()}
     if (prevalence := point.prevalence) is not None and not test_set:
-        odds, right = prevalence / (1 - prevalence), counts.share(~wrong, ~positive)
+        odds, right = prevalence / (1 - prevalence), share(~wrong, ~positive)
         found["ppv"] = _melded(lambda a, b: odds * a / (odds * a + 1 - b), sensitivity, specificity)
         found["npv"] = _melded(lambda a, b: b / (b + odds * (1 - a)), sensitivity, specificity)
         found["error"] = _melded(lambda a, b: 1 - prevalence * a - (1 - prevalence) * b, sensitivity, right)
         weights = weights * (point.priors / np.bincount(y, weights))[y]
-    found["log_loss"] = _mean_loss(-logs[np.arange(len(y)), y], weights / weights.sum(), counts)
+    losses = -logs[np.arange(len(y)), y]
+    found["log_loss"] = _mean_loss(losses, weights / weights.sum(), subjects, predictions.weights.sum(), design_effect)
     found["auc"] = _UNKNOWN
     if len(present) > 1:
         # Log-probabilities near zero round to ties, which their log-odds do not.
@@ -173,7 +180,7 @@ def score(
             roc_auc_score(y == code, log_odds(logits, code), sample_weight=predictions.weights)
             for code in (present[1:] if len(point.shares) == 2 else present)
         ]
-        found["auc"] = _area(float(np.mean(areas)), sizes / counts.design_effect)
+        found["auc"] = _area(float(np.mean(areas)), sizes / design_effect)
     return found
 
 
@@ -206,22 +213,6 @@ class _Share:
         return Estimate(estimate=self.value, low=low, high=high)
 
 
-@dataclass(frozen=True)
-class _Counts:
-    """Each prediction's subject and weight."""
-
-    codes: Ints
-    weights: Floats
-    design_effect: float
-
-    def subjects(self, among: Bools) -> float:
-        return float(np.minimum(np.bincount(self.codes, self.weights * among), 1).sum())
-
-    def share(self, hits: Bools, among: Bools) -> _Share:
-        value = np.average(hits[among], weights=self.weights[among]) if among.any() else np.nan
-        return _Share(float(value), self.subjects(among), self.design_effect)
-
-
 def _melded(function: Callable[[Floats, Floats], Floats], first: _Share, second: _Share) -> Estimate:
     """Return the melded interval of a function that rises with two independent shares, or falls with both."""
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -247,11 +238,11 @@ def _area(auc: float, sizes: Floats) -> Estimate:
     return Estimate(estimate=auc, low=low, high=1.0 if auc > 1 - 1 / sizes.sum() else high)
 
 
-def _mean_loss(losses: Floats, shares: Floats, counts: _Counts) -> Estimate:
+def _mean_loss(losses: Floats, shares: Floats, subjects: Ints, rows: float, design_effect: float) -> Estimate:
     """Return Fay and Feuer's gamma interval, whose upper end allows for one more row as costly as the worst."""
     mean = float(shares @ losses)
-    variance = (np.bincount(counts.codes, shares * (losses - mean)) ** 2).sum() * counts.design_effect
-    unseen = max(np.bincount(counts.codes, shares * losses).max(), _LEAST_UNSEEN_LOSS / counts.weights.sum())
+    variance = (np.bincount(subjects, shares * (losses - mean)) ** 2).sum() * design_effect
+    unseen = max(np.bincount(subjects, shares * losses).max(), _LEAST_UNSEEN_LOSS / rows)
     ends = ((mean, variance, LEVEL / 2), (mean + unseen, variance + unseen**2, 1 - LEVEL / 2))
     low, high = (float(v / m * gammaincinv(m**2 / v, tail)) if v > 0 else 0.0 for m, v, tail in ends)
     return Estimate(estimate=mean, low=low, high=high)

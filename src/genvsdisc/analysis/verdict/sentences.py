@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from genvsdisc.analysis.verdict.classes import why_not_error
-from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, usual_gap
+from genvsdisc.analysis.verdict.forecast import MOST_GROWTH, USUAL_GAPS
 from genvsdisc.analysis.verdict.record import APPROACHES, BALANCED, LEVEL, Cause, Estimate, Recommended, Verdict
 from genvsdisc.analysis.wording import capitalised, listed, number, percent, span
 from genvsdisc.core.metrics import METRICS
@@ -240,10 +240,12 @@ def _unlabelled(found: Verdict) -> Iterator[str]:
 
 
 def _usual_gap(found: Verdict) -> Iterator[str]:
-    """Where one table cannot tell, say what many did."""
-    if found["winner"] or found["equivalent"] or not (usual := usual_gap(found["metric"], found["train_size"])):
+    """Where one table cannot tell, say what many did, if the atlas has a size within a factor of 1.5."""
+    usual = USUAL_GAPS.get(found["metric"], {})
+    rows = next((size for size in usual if 1 / 1.5 < size / found["train_size"] < 1.5), None)
+    if found["winner"] or found["equivalent"] or rows is None:
         return
-    rows, tables, median, most = usual
+    tables, median, most = usual[rows]
     worth = "so the choice usually matters little" if median < found["margin"] else "so the choice can matter"
     yield (
         f"On {tables} public tables with {rows} training rows, the best estimators of the two approaches differed in "

@@ -8,7 +8,7 @@ differs? Penalised estimates have no usable distribution, so that test rests on 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -97,7 +97,7 @@ def differing_edges(
         differences = frequency = correlations = nothing
         p_permutation, statuses = np.nan, ["too_few_rows"] * 2
         reason = f"only {rows.min()} rows of one class have all {network} features. Lower --network"
-        tests, units = no_tests(network, reason), np.ones(len(a))
+        tests, units = EdgeTests(untested=reason), np.ones(len(a))
     else:
         X, scale = _residuals(complete.X, complete.y)
         differences, frequency, p_permutation, statuses = _penalised(replace(complete, X=X), stream, permutations)
@@ -134,9 +134,10 @@ def _penalised(sample: Sample, stream: list[int], permutations: int) -> tuple[Fl
     observed, statuses = _estimate(sample)
     shuffling, halving = (np.random.default_rng([*stream, part]) for part in (0, 1))
     noise = _edge_scales(sample.X)
-    relabel = _relabelling(sample)
-    largest = [_largest(_estimate(Sample(sample.X, relabel(shuffling)))[0] / noise) for _ in range(permutations)]
-    p_permutation = np.nan if np.isnan(observed).all() else _least_p(np.array([_largest(observed / noise), *largest]))
+    scaled = (_estimate(Sample(sample.X, y))[0] / noise for y in _labellings(sample, shuffling, permutations))
+    # The largest edge of a failed fit is 0, with real labels or shuffled ones.
+    largest = np.array([np.nan_to_num(np.abs(edges)).max(axis=1) for edges in scaled])
+    p_permutation = np.nan if np.isnan(observed).all() else _least_p(largest)
     halves = np.array([_estimate(sample.subset(_half(sample, halving)))[0] for _ in range(HALF_SAMPLES)])
     fitted = np.isfinite(halves).sum(axis=0)
     frequency = (np.abs(halves) > 0).sum(axis=0) / np.where(fitted > 0, fitted, np.nan)
@@ -200,11 +201,6 @@ def _edge_scales(X: Floats) -> Floats:
     return np.sqrt(np.outer(diagonal, diagonal) + precision**2)[np.triu_indices(features, 1)]
 
 
-def _largest(scaled: Floats) -> Floats:
-    """Return each estimator's largest edge. That of a failed fit is 0, with real labels or shuffled ones."""
-    return np.nan_to_num(np.abs(scaled)).max(axis=1)
-
-
 def _least_p(largest: Floats) -> float:
     """Return Westfall and Young's p-value of the smaller of the two estimators' own permutation p-values.
 
@@ -214,18 +210,16 @@ def _least_p(largest: Floats) -> float:
     return np.mean(ranks >= ranks[0])
 
 
-def _relabelling(sample: Sample) -> Callable[[np.random.Generator], Ints]:
-    """Make a shuffler. Subjects of one class trade labels whole; one in both has its labels swapped or not."""
+def _labellings(sample: Sample, rng: np.random.Generator, permutations: int) -> Iterator[Ints]:
+    """Yield the real labels, then shuffles. Subjects of one class trade labels whole; one in both swaps them or not."""
+    yield sample.y
     subjects, holds = subjects_of(sample)
     both = holds[:, 0] & holds[:, 1]
-
-    def relabel(rng: np.random.Generator) -> Ints:
+    for _ in range(permutations):
         drawn = np.empty(len(holds), dtype=np.int64)
         drawn[~both] = rng.permutation(holds[~both, 1])
         drawn[both] = rng.integers(2, size=both.sum())
-        return np.where(both[subjects], sample.y ^ drawn[subjects], drawn[subjects])
-
-    return relabel
+        yield np.where(both[subjects], sample.y ^ drawn[subjects], drawn[subjects])
 
 
 def _half(sample: Sample, rng: np.random.Generator) -> Ints:
@@ -251,11 +245,11 @@ class UntestableError(Exception):
 class EdgeTests:
     """The tests of the edges of the upper triangle. All values are NaN where ``untested`` gives a reason."""
 
-    difference: Floats
-    se: Floats
-    p_value: Floats
-    p_adjusted: Floats
-    q_value: Floats
+    difference: Floats | float = np.nan
+    se: Floats | float = np.nan
+    p_value: Floats | float = np.nan
+    p_adjusted: Floats | float = np.nan
+    q_value: Floats | float = np.nan
     untested: str = ""
 
 
@@ -270,15 +264,10 @@ def edge_tests(sample: Sample) -> EdgeTests:
             bias, between_subjects, df = _jackknife(sample, (first, second))
             difference, variance = difference - bias, np.maximum(variance, between_subjects)
     except UntestableError as reason:
-        return no_tests(sample.p, str(reason))
+        return EdgeTests(untested=str(reason))
     se = np.sqrt(variance)
     p_value = 2 * stdtr(df, -np.abs(difference) / se)
     return EdgeTests(difference, se, p_value, holm(p_value), false_discovery_control(p_value))
-
-
-def no_tests(features: int, reason: str) -> EdgeTests:
-    nothing = np.full(features * (features - 1) // 2, np.nan)
-    return EdgeTests(nothing, nothing, nothing, nothing, nothing, reason)
 
 
 def _inverse_scatter(X: Floats) -> Floats:

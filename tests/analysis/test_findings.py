@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from genvsdisc.analysis.comparisons import compare, summarise
-from genvsdisc.analysis.curves import Scenario, Splits, number_scenarios, split_scenarios
+from genvsdisc.analysis.curves import Scenario, Splits
 from genvsdisc.analysis.findings import (
     burn_ins,
     collapses,
@@ -19,6 +19,7 @@ from genvsdisc.analysis.findings import (
     rates,
     shared_target,
 )
+from genvsdisc.analysis.study import Analysis
 
 SIZES = np.array([25, 50, 100, 200, 400, 800])
 LOG_N = np.log(SIZES)
@@ -57,12 +58,13 @@ def test_the_summary_counts_the_fits_that_a_mean_leaves_out():
     assert summary.loc["l2_error", ["mean", "count", "fits", "failed", "separated"]].tolist() == [2, 2, 4, 1, 1]
 
 
-def test_rows_are_paired_by_seed_whatever_their_order():
+def test_rows_are_paired_by_seed_whatever_their_order(made_up):
     rng = np.random.default_rng(0)
     a, b = rng.normal(size=(2, 10))
     rows = pd.DataFrame({"estimator": ["a"] * 10 + ["b"] * 10, "seed": [*range(10)] * 2, "error": [*a, *b]})
-    rows = number_scenarios(rows.drop(index=3).sample(frac=1, random_state=0).assign(n=5, rho=None), ["rho"])
-    (row,) = compare(split_scenarios(rows, ["rho"], ["a", "b"], ["error"])).to_dict("records")
+    rows = rows.drop(index=3).sample(frac=1, random_state=0).assign(model="isotropic", p=8, s=1, n=5, rho=None)
+    results = made_up({"a": "thresholded", "b": "lasso"}, lambda *_: {})
+    (row,) = Analysis(replace(results, metrics=rows, swept=["rho"])).comparisons.to_dict("records")
     test = stats.ttest_rel(np.delete(a, 3), np.delete(b, 3))
     assert row["count"] == 9
     assert row["difference"] / row["se"] == pytest.approx(test.statistic)

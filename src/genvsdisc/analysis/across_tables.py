@@ -74,7 +74,7 @@ def _tested(gaps: pd.DataFrame, sign: float) -> pd.DataFrame:
     )
 
 
-def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> list[pd.DataFrame]:
+def leading_rivals(rows: pd.DataFrame, results: StudyResults) -> list[pd.DataFrame]:
     """Return the rows of the pairs to report, each with its generative estimator first, and ``where`` in words.
 
     They are the best discriminative estimator against the others, or without one the best of all. Those fitted on
@@ -83,9 +83,7 @@ def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> 
     turned = rows.rename(columns={"estimator": "versus", "versus": "estimator", "wins": "losses", "losses": "wins"})
     turned = turned.assign(mean_difference=-rows["mean_difference"], low=-rows["high"], high=-rows["low"])
     both = pd.concat([rows, turned]).loc[lambda own: own["metric"] == results.metric]
-    merits = both.groupby("estimator")[["tables", "wins", "losses"]].agg(
-        {"tables": "max", "wins": "sum", "losses": "sum"}
-    )
+    merits = both.groupby("estimator").agg({"tables": "max", "wins": "sum", "losses": "sum"})
     merits["share"] = merits["wins"] / (merits["wins"] + merits["losses"])
     order = list(merits.sort_values(["tables", "share"], ascending=False, kind="stable").index)
     approach = {info.label: info.approach for info in results.estimators}
@@ -94,7 +92,7 @@ def leading_rivals(rows: pd.DataFrame, results: StudyResults, most: int = 4) -> 
     pairs = (both[(both["estimator"] == label) & (both["versus"] == rival)] for label in others)
     chosen, changes = [pair for pair in pairs if len(pair)], [name for name in results.swept if name != "table"]
     if not changes:
-        return [pair.assign(where="") for pair in chosen[:most]]
+        return [pair.assign(where="") for pair in chosen[:4]]
     return [
         own.assign(where=", ".join(f"{name} = {value:g}" for name, value in zip(changes, key, strict=True)))
         for pair in chosen[:2]

@@ -185,7 +185,7 @@ def _candes_sur(analysis: Analysis) -> Iterator[Point]:
             fits = having(analysis.metrics, scenario=scenario.index, estimator=label)
             fits = fits.assign(separated=fits["status"].astype(str).map({"separated": 1.0, "ok": 0.0}))
             separated = fits.pivot(index="n", columns="seed", values="separated").to_numpy(float)
-            half = settling(scenario.sizes, resampled_curves(scenario, separated) - 0.5, "error", label)
+            half = settling(scenario.sizes, resampled_curves(scenario, separated) - 0.5)
             with np.errstate(divide="ignore"):
                 # The intercept is one more coefficient.
                 rows = 2 * np.array([half["estimate"], half["high"], half["low"]])

@@ -72,7 +72,8 @@ class Scenario:
 
     def row_variance(self, metric: str, a: str, b: str | None = None) -> Floats:
         """Return the variance that a table's rows give to a's mean, or to a's minus b's; NaN if unknown."""
-        if self.splits is None or metric not in self.splits.noise.covariance:
+        # A user's metric may have the name of one of ours.
+        if self.splits is None or metric not in self.splits.noise.covariance or self.definitions[metric].path:
             return np.full(len(self.sizes), np.nan)
         i, covariance = self.estimators.index(a), self.splits.noise.covariance[metric]
         if b is None:
@@ -84,7 +85,7 @@ class Scenario:
         j = self.estimators.index(b)
         return np.maximum(covariance[:, i, i] + covariance[:, j, j] - 2 * covariance[:, i, j], 0)
 
-    def variance_factor(self, count: Any, variance: Any = np.nan, row_variance: Any = np.nan) -> Floats:
+    def variance_factor(self, count: Any, variance: Any, row_variance: Any) -> Floats:
         """Return the factor from the ``variance`` between ``count`` seeds to the variance of their mean.
 
         Splits of one table are not independent, and the plain ``1 / count`` would name winners on noise. Two
@@ -98,11 +99,6 @@ class Scenario:
         train, test = self.splits.train_rows, self.splits.test_rows
         hoeffding = train / (train + test) + row_variance / np.where(variance > 0, variance, np.nan)
         return independent + np.fmin(test / train, hoeffding)
-
-
-def number_scenarios(metrics: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """Add a column ``scenario``, which numbers the combinations of ``keys`` in order of appearance."""
-    return metrics.assign(scenario=metrics.groupby(list(keys), sort=False, dropna=False, observed=True).ngroup())
 
 
 def split_scenarios(
@@ -130,10 +126,7 @@ def split_scenarios(
         splits = None
         if "test_rows" in rows and rows["test_rows"].notna().any():
             train, test = rows.groupby("n")[["train_rows", "test_rows"]].mean().to_numpy(float, na_value=np.nan).T
-            noise = noises[index] if index < len(noises) else RowNoise()
-            # A user's metric may have the name of one of ours.
-            ours = {name: c for name, c in noise.covariance.items() if name in names and not definitions[name].path}
-            splits = Splits(train, test, RowNoise(noise.subjects, ours))
+            splits = Splits(train, test, noises[index] if index < len(noises) else RowNoise())
         settings = {key: rows[key].iloc[0] for key in keys}
         scenarios.append(Scenario(int(index), settings, list(estimators), sizes, values, splits, definitions))
     return scenarios
@@ -263,7 +256,5 @@ def resampled_curves(
 
 def interval(statistic: Floats) -> dict[str, float]:
     """Return the ``estimate``, ``low`` and ``high`` of a statistic of each row of ``resampled_curves``."""
-    low, high = np.nan, np.nan
-    if not np.isnan(statistic).any():
-        low, high = np.quantile(statistic[1:], [ALPHA / 2, 1 - ALPHA / 2], method="nearest")
+    low, high = np.quantile(statistic[1:], [ALPHA / 2, 1 - ALPHA / 2], method="nearest")
     return {"estimate": float(statistic[0]), "low": float(low), "high": float(high)}

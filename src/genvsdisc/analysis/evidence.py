@@ -191,7 +191,7 @@ def _end_of_plateau(label: str, scenario: Scenario) -> Finding:
     """Find the n from which most fits do better than guessing."""
     errors = scenario.of("error", label)
     guesses = np.where(np.isnan(errors), np.nan, errors >= GUESSING)
-    return settling(scenario.sizes, resampled_curves(scenario, guesses) - 0.5, "error", label)
+    return settling(scenario.sizes, resampled_curves(scenario, guesses) - 0.5)
 
 
 def plateaus(analysis: Analysis) -> Iterator[Evidence]:
@@ -209,7 +209,7 @@ def _onset_of_rate(label: str, metric: str, distance: Callable[[Floats], Floats]
     """Find the n from which the log of the error times √n stays within a ``distance`` of its value at the largest n."""
     sizes = scenario.sizes
     scaled = resampled_curves(scenario, scenario.of(metric, label), log=True) + np.log(sizes) / 2
-    found = settling(sizes, distance(scaled - scaled[:, -1:]) - log(BAND), metric, label)
+    found = settling(sizes, distance(scaled - scaled[:, -1:]) - log(BAND))
     if found["estimate"] > (latest := sizes[-1] // STRETCH):
         found.update(outcome="above_range", low=min(found["low"], latest), high=np.inf, n_to=latest)
     return found

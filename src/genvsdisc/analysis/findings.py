@@ -133,17 +133,14 @@ def burn_ins(scenario: Scenario, target: float, metric: str = "error") -> Iterat
             continue
         curves = resampled_curves(scenario, values, row_variance=scenario.row_variance(metric, label))[:, known]
         gaps = scenario.definitions[metric].sign * (curves - target)
-        yield settling(sizes, gaps, metric, label) | {"target": target}
+        yield Finding(settling(sizes, gaps), finding="burn_in", metric=metric, estimator=label, target=target)
 
 
-def settling(sizes: Ints, gaps: Floats, metric: str, label: str) -> Finding:
+def settling(sizes: Ints, gaps: Floats) -> Finding:
     """Find the n from which a curve stays at zero or below, from the rows of ``resampled_curves`` less a level."""
     estimate, low, high = located(_last_descent, np.log(sizes), gaps)
     outcome = {0.0: "below_range", np.inf: "above_range"}.get(estimate, "measured")
     return Finding(
-        finding="burn_in",
-        metric=metric,
-        estimator=label,
         outcome=outcome,
         estimate=estimate if outcome == "measured" else np.nan,
         low=np.minimum(low, sizes[-1]),

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise
-from genvsdisc.analysis.curves import RowNoise, Scenario, number_scenarios, split_scenarios
+from genvsdisc.analysis.curves import RowNoise, Scenario, split_scenarios
 from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
 from genvsdisc.analysis.findings import FINDING_COLUMNS, Target, find, shared_target
 from genvsdisc.analysis.results import StudyResults
@@ -104,7 +104,9 @@ class Analysis:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        return number_scenarios(self.results.metrics.rename(columns=self._renamed), self.keys)
+        """The rows of metrics.csv. ``scenario`` numbers the combinations of the ``keys`` in order of appearance."""
+        rows = self.results.metrics.rename(columns=self._renamed)
+        return rows.assign(scenario=rows.groupby(self.keys, sort=False, dropna=False, observed=True).ngroup())
 
     @cached_property
     def settings(self) -> pd.DataFrame:

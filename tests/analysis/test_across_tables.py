@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from genvsdisc.analysis.across_tables import across_tables
+from genvsdisc.analysis.across_tables import across_tables, leading_rivals
+from genvsdisc.analysis.wording import number
 from genvsdisc.core.metrics import METRICS
 
 
@@ -39,6 +40,14 @@ def test_related_tables_count_once():
     once = across_tables(means_of(errors), ["a", "b"], METRICS)
     copies = across_tables(means_of(errors[[0, 0, 0, 1, 2, 3]], [0, 0, 0, 1, 2, 3]), ["a", "b"], METRICS)
     pd.testing.assert_frame_equal(once, copies)
+
+
+def test_an_exact_tie_has_no_minus_sign_when_its_pair_is_turned_round(made_up):
+    results = made_up({"a": "lasso", "b": "thresholded"}, lambda *_: {}, model="table")
+    rows = across_tables(means_of(np.full((6, 1, 2), 0.2)), ["a", "b"], METRICS)
+    (pair,) = leading_rivals(rows, results)
+    assert pair["estimator"].item() == "b"
+    assert [number(pair[name].item()) for name in ("mean_difference", "low", "high")] == ["0"] * 3
 
 
 @pytest.mark.slow

@@ -81,7 +81,9 @@ def leading_rivals(rows: pd.DataFrame, results: StudyResults) -> list[pd.DataFra
     most tables come first, and among them the best.
     """
     turned = rows.rename(columns={"estimator": "versus", "versus": "estimator", "wins": "losses", "losses": "wins"})
-    turned = turned.assign(mean_difference=-rows["mean_difference"], low=-rows["high"], high=-rows["low"])
+    turned = turned.assign(
+        mean_difference=0.0 - rows["mean_difference"], low=0.0 - rows["high"], high=0.0 - rows["low"]
+    )
     both = pd.concat([rows, turned]).loc[lambda own: own["metric"] == results.metric]
     merits = both.groupby("estimator").agg({"tables": "max", "wins": "sum", "losses": "sum"})
     merits["share"] = merits["wins"] / (merits["wins"] + merits["losses"])

@@ -6,6 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.comparisons import turned
 from genvsdisc.analysis.curves import ALPHA, Scenario, holm, mean_of
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.core.metrics import CALIBRATED, Metric
@@ -80,11 +81,10 @@ def leading_rivals(rows: pd.DataFrame, results: StudyResults) -> list[pd.DataFra
     They are the best discriminative estimator against the others, or without one the best of all. Those fitted on
     most tables come first, and among them the best.
     """
-    turned = rows.rename(columns={"estimator": "versus", "versus": "estimator", "wins": "losses", "losses": "wins"})
-    turned = turned.assign(
-        mean_difference=0.0 - rows["mean_difference"], low=0.0 - rows["high"], high=0.0 - rows["low"]
+    other_way = turned(
+        rows, {"estimator": "versus", "wins": "losses", "low": "high"}, ["mean_difference", "low", "high"]
     )
-    both = pd.concat([rows, turned]).loc[lambda own: own["metric"] == results.metric]
+    both = pd.concat([rows, other_way]).loc[lambda own: own["metric"] == results.metric]
     merits = both.groupby("estimator").agg({"tables": "max", "wins": "sum", "losses": "sum"})
     merits["share"] = merits["wins"] / (merits["wins"] + merits["losses"])
     order = list(merits.sort_values(["tables", "share"], ascending=False, kind="stable").index)

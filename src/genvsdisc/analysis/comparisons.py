@@ -115,6 +115,12 @@ def _compare_metric(scenarios: Sequence[Scenario], metric: Metric, margin: float
     )
 
 
+def turned(rows: pd.DataFrame, exchanged: dict[str, str], negated: list[str]) -> pd.DataFrame:
+    """Return comparisons the other way round: pairs of columns change places, and differences change sign."""
+    swapped = rows.rename(columns=exchanged | {b: a for a, b in exchanged.items()})[rows.columns]
+    return swapped.assign(**{name: 0.0 - swapped[name] for name in negated})  # A plain minus would make −0.
+
+
 def look_alpha(comparisons: int, looks: int) -> float:
     """Return Bonferroni's level. It is known beforehand, so what is settled at one look stays settled."""
     return ALPHA / (comparisons * looks)

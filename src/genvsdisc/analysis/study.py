@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise
+from genvsdisc.analysis.comparisons import COMPARISON_COLUMNS, compare, measured, ratios, summarise, turned
 from genvsdisc.analysis.curves import RowNoise, Scenario, split_scenarios
 from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
 from genvsdisc.analysis.findings import FINDING_COLUMNS, Target, find, shared_target
@@ -187,11 +187,8 @@ class Analysis:
     def duels(self) -> pd.DataFrame:
         """The comparisons that have paired fits, each both ways round."""
         rows = self.comparisons[self.comparisons["count"] > 0]
-        turned = rows.rename(
-            columns={"estimator_a": "estimator_b", "estimator_b": "estimator_a", "low": "high", "high": "low"}
-        )
-        turned[["difference", "low", "high"]] *= -1
-        return pd.concat([rows, turned], ignore_index=True)
+        other_way = turned(rows, {"estimator_a": "estimator_b", "low": "high"}, ["difference", "low", "high"])
+        return pd.concat([rows, other_way], ignore_index=True)
 
     def duel(self, a: str, b: str, metric: str = "error") -> pd.DataFrame:
         """Return the comparisons of a minus b."""

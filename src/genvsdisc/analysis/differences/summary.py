@@ -9,6 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
+from genvsdisc.analysis.comparisons import turned
 from genvsdisc.analysis.differences.feature_tests import FeatureTests, feature_tests
 from genvsdisc.analysis.differences.features import describe, heat_map, rank_features, signature
 from genvsdisc.analysis.verdict.record import LEVEL, MODERATED, known
@@ -18,6 +19,7 @@ from genvsdisc.tables.table import Table
 from genvsdisc.tables.words import counted, listing
 
 _SHARED = ["p_value", "p_adjusted", "q_value", "unpenalised_difference", "correlation_first", "correlation_second"]
+_BY_CLASS = {"correlation_first": "correlation_second", "rows_first": "rows_second"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -51,7 +53,7 @@ def what_differs(
     if len(table.class_names) == 2 and positive == 0:
         table = replace(table, y=1 - table.y, class_names=table.class_names[::-1])
         fits = {label: [0.0 - own for own in each] for label, each in fits.items()}
-        edges = _reversed(edges) if edge_records else edges
+        edges = turned(edges, _BY_CLASS, ["difference", "unpenalised_difference"]) if edge_records else edges
     # The tests hold the covariates themselves: adjusted values would give p-values that are too small.
     correction, tested = corrected(table, "trend")
     kept, tests = correction.kept, feature_tests(tested)
@@ -70,13 +72,6 @@ def what_differs(
     warnings = list(_edge_warnings(table, edges.iloc[0]))
     files = {"network.graphml": graphml(edges, table.class_names)}
     return Differences(tables | {"edges": edges}, files, networks_differ, notes, warnings)
-
-
-def _reversed(edges: pd.DataFrame) -> pd.DataFrame:
-    """Return the edges with the two classes exchanged."""
-    pairs = [(f"{name}_first", f"{name}_second") for name in ("correlation", "rows")]
-    exchanged = {a: edges[b] for pair in pairs for a, b in (pair, pair[::-1])}
-    return edges.assign(**exchanged, **{name: 0.0 - edges[name] for name in ("difference", "unpenalised_difference")})
 
 
 def _design_notes(table: Table, kept: int) -> Iterator[str]:

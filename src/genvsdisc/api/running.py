@@ -89,7 +89,7 @@ def run(
     if names:
         settings = [] if recompute is None else ["--config", f"recompute={recompute}"]
         targets = [] if studies is None else ["--", *names]
-        run_quietly(file, home, cores, profile, say, sys.stdout if progress else None, [*settings, *targets])
+        run_quietly(file, home, cores, profile, sys.stdout if progress else None, *settings, *targets)
     return Results({name: load(folders[name]) for name in names})
 
 
@@ -197,5 +197,5 @@ def compare(
         given[name] = words if name == "classes" else words[0]
     with passing_imports():
         config = prepare(given, folder, say if progress else lambda *lines: None)
-    run_quietly(config, folder, cores, profile, say, sys.stdout if progress else None)
+    run_quietly(config, folder, cores, profile, sys.stdout if progress else None)
     return Answer(folder)

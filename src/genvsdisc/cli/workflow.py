@@ -3,14 +3,14 @@
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TextIO
 
 from genvsdisc.core.source_code import WORKFLOW
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.errors import InputError, say
 from genvsdisc.settings.folders import LOGS
 from genvsdisc.study.execution.progress import WATCHED, ProgressBar, errors, reported, run_name
 
@@ -33,13 +33,7 @@ def run_snakemake(arguments: Sequence[str], snakefile: Path = WORKFLOW / "Snakef
 
 
 def run_quietly(
-    config: Path,
-    directory: Path,
-    cores: int | None,
-    profile: str | None,
-    tell: Callable[..., None],
-    bar_on: TextIO | None,
-    arguments: Sequence[str] = (),
+    config: Path, directory: Path, cores: int | None, profile: str | None, bar_on: TextIO | None, *arguments: str
 ) -> None:
     """Run a config with a progress bar in place of Snakemake's log, and raise what went wrong.
 
@@ -66,7 +60,7 @@ def run_quietly(
             process.wait()
             if bar:
                 bar.close()
-        tell(*reported(logs, "notes"))
+        say(*reported(logs, "notes"))
         if process.returncode:
             said.seek(0)
             last_words = [f"the workflow ended with the status {process.returncode}:", *said.read().splitlines()[-30:]]

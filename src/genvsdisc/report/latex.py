@@ -7,12 +7,7 @@ from functools import cache
 from itertools import groupby
 
 import pandas as pd
-from pylatexenc.latexencode import (
-    RULE_DICT,
-    UnicodeToLatexConversionRule,
-    UnicodeToLatexEncoder,
-    get_builtin_uni2latex_dict,
-)
+from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import require, with_error, written
@@ -30,11 +25,6 @@ _ESCAPES |= {ord(sign): rf"\ensuremath{{^{digit}}}" for digit, sign in enumerate
 _OTHER = r"\providecommand{\otherletter}[2]{\ifdefined\Umathchar#1\else[U+#2]\fi}%"
 # A line break would take [ or * for its argument, and the other two would come out as something else.
 _ESCAPES |= {ord(sign): f"{{{sign}}}" for sign in "[*"} | {ord("`"): r"\textasciigrave", ord("|"): r"\textbar"}
-_ENCODER = UnicodeToLatexEncoder(
-    conversion_rules=[UnicodeToLatexConversionRule(RULE_DICT, _ESCAPES)],
-    replacement_latex_protection="braces-after-macro",
-    unknown_char_warning=False,
-)
 
 
 @cache
@@ -47,7 +37,8 @@ def _character(sign: str) -> str:
     base, *marks = list(unicodedata.normalize("NFD", sign))
     accented = ord(sign) < 0x180 and base.isascii() and all(mark in _ACCENTS for mark in marks)
     if accented or sign in _LETTERS or ord(sign) in _ESCAPES:
-        return str(_ENCODER.unicode_to_latex(sign))
+        # Braces end a macro's name, which would otherwise run into the next letter.
+        return re.sub(r"\\[a-zA-Z]+$", r"\g<0>{}", sign.translate(_ESCAPES))
     return rf"\otherletter{{{sign}}}{{{ord(sign):04X}}}"
 
 

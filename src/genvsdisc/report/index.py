@@ -54,7 +54,6 @@ def write_index(studies: dict[str, Path], target: Path) -> None:
         or [Evidence(claim=claim.claim, verdict=UNRESOLVED, evidence="No study bears on it.")]
     ]
     columns = ["claim", "statement", "verdict", "study", "evidence_verdict", "evidence"]
-    target.parent.mkdir(parents=True, exist_ok=True)
     write_table(pd.DataFrame(rows, columns=columns), target.parent, "claims")
     kinds, bearing = {entry["kind"] for entry in entries}, any(claim.evidence for claim in claims)
     # The studies that an index shows are of one config and one release.

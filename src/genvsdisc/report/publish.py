@@ -121,14 +121,12 @@ def write_study(results: StudyResults, folder: Path, cores: int = 1) -> Headline
 def _write_figures(analysis: Analysis, known: KnownAnswer | None, folder: Path, cores: int) -> list[Image]:
     """Draw every figure that the study has something to show in. The first one leads the page."""
     _import_seaborn()
-    from genvsdisc.report.figures import across_tables, bounds, crossings, curves, sweeps, tables
+    from genvsdisc.report.figures import across_tables, bounds, curves, sweeps, tables
 
-    modules = [*([bounds, curves] if analysis.is_about_bounds else [curves, bounds]), crossings, sweeps, tables]
+    leading = [bounds.figures, curves.figures] if analysis.is_about_bounds else [curves.figures, bounds.figures]
+    drawers = [across_tables.figures, curves.requested, *leading, curves.crossings, sweeps.figures, tables.figures]
     with styled():
-        asked = chain(
-            curves.of_known_answer(known) if known else (), across_tables.figures(analysis), curves.requested(analysis)
-        )
-        plates = chain(asked, *(module.figures(analysis) for module in modules))
+        plates = chain(curves.of_known_answer(known) if known else (), *(drawer(analysis) for drawer in drawers))
         most = 1 if analysis.results.many_tables and analysis.results.verdict else None
         return forked_map(partial(_write_figure, folder), islice(plates, most), cores)
 

@@ -119,8 +119,7 @@ def stack_panels(figure: Figure) -> None:
         ax.yaxis.label.set_visible(True)
         ax.set_title(textwrap.fill(ax.get_title(), 40))
     figure.set_size_inches(_NARROW, sum(heights) + 0.75 * len(panels))
-    for legend in list(figure.legends):
-        legend.remove()
+    figure.legends.clear()
     _add_legend(figure, vars(figure).get("legend_handles", []))
 
 

@@ -1,4 +1,4 @@
-"""Any metric against any setting, paired differences, the rows that reach a target, and published results."""
+"""Any metric against any setting, paired differences, crossings, rows that reach a target, and published results."""
 
 import re
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 
@@ -17,7 +18,6 @@ from genvsdisc.analysis.findings import ROUNDING
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.wording import capitalised, listed, number, require, written
 from genvsdisc.report.figures.chart import Chart, Grid, draw, log_axis, plates
-from genvsdisc.report.figures.crossings import CAPTION, crossing_chart
 from genvsdisc.report.figures.layout import arranged, axis_label, default_x, swept
 from genvsdisc.report.figures.style import (
     DASHES,
@@ -29,9 +29,13 @@ from genvsdisc.report.figures.style import (
     level_styles,
     series_styles,
 )
+from genvsdisc.settings.errors import InputError
 
 _REFERENCE = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
+_MOST_CROSSINGS = 4
+# "Always" and "never" lie this factor beyond the sizes studied.
+_BEYOND = 2.0
 
 
 def means_chart(
@@ -49,16 +53,13 @@ def means_chart(
     is n, unless each scenario has one n and something else is swept.
     """
     if metric == "crossing":
-        return crossing_chart(analysis, x, col)
+        return _crossing_chart(analysis, x, col)
     require("metric", [metric], analysis.summary["metric"].unique())
     own, name, x = analysis.definitions[metric], capitalised(analysis.name(metric)), x or default_x(analysis)
     rows, grid = arranged(analysis, analysis.means(metric), x, y or hue, col)
-    mean, se, log, whole = (
-        rows["mean"],
-        rows["corrected_se"],
-        own.scale == "log",
-        (own.scale, own.needs) == ("share", "truth"),
-    )
+    mean, se = rows["mean"], rows["corrected_se"]
+    log = own.scale == "log"
+    whole = (own.scale, own.needs) == ("share", "truth")
     ends = (0, 1) if own.scale == "share" else (None, None)
     rows = rows.assign(
         y=mean, low=(mean - se).clip(*ends), high=(mean + se).clip(*ends), hollow=rows["count"] < rows["fits"]
@@ -86,6 +87,36 @@ def means_chart(
     return replace(chart, finish=lambda ax: ax.set_ylim(-0.04, 1.04)) if whole else chart
 
 
+def _crossing_chart(analysis: Analysis, x: str | None, col: str | None) -> Chart:
+    """Chart where each discriminative estimator overtakes its generative rival; or else the second of a pair."""
+    found, metric = analysis.found("crossing", metric=analysis.metric), analysis.metric
+    if not (analysis.chosen and len(found)):
+        raise InputError("a figure of crossings needs two estimators and a swept setting. Add them.")
+    sizes = analysis.metrics["n"].agg(["min", "max"]).to_numpy(float)
+    always, never, parts = sizes[0] / _BEYOND, sizes[1] * _BEYOND, []
+    for a, b in leading_pairs(analysis, metric, _MOST_CROSSINGS):
+        rows = found[found[["estimator", "versus"]].isin([a, b]).all(axis=1) & (found["outcome"] != "no paired fits")]
+        rows = rows.drop_duplicates("scenario", keep="last")
+        # A clear crossing the other way round is no "never", and gets a series of its own.
+        reversed_ = (rows["estimator"] == a) & (rows["outcome"] == "measured")
+        shown = (rows["estimator"] == b) | reversed_
+        ends = {end: rows[end].clip(always, never).where(shown) for end in ("low", "high")}
+        y = rows["estimate"].fillna(always).where(shown, never)
+        series = np.where(reversed_, f"{a} overtakes {b}", f"{b} overtakes {a}")
+        parts.append(rows.assign(y=y, **ends, hollow=rows["outcome"] == "unresolved", estimator=series))
+    rows, grid = arranged(analysis, pd.concat(parts).assign(n=0), x or analysis.by_levels[-1], col=col)
+
+    def finish(ax: Axes) -> None:
+        ticks = np.unique(np.quantile(analysis.metrics["n"].unique(), np.linspace(0, 1, 4), method="nearest"))
+        ax.set_yticks([always, *ticks, never], ["always", *(f"{n:,}" for n in ticks), "never"])
+        ax.set_ylim(always / 1.3, never * 1.3)
+        for edge in sizes * np.array([1 / _BEYOND, _BEYOND]) ** 0.5:
+            ax.axhline(edge, linestyle=":", **GUIDE)
+
+    grid = replace(grid, ylabel="Training rows at the crossing" if analysis.is_table else "n at the crossing")
+    return Chart(rows, series_styles(rows["hue"].unique()), grid, log_y=True, dots=True, finish=finish)
+
+
 def _floors(analysis: Analysis, metric: str, styles: dict[str, Style]) -> Iterator[tuple[str, pd.Series, Style]]:
     """Yield by scenario the Bayes error and each estimator's limit above it, or a near error of guessing."""
     bayes, verdict = analysis.bayes_errors, analysis.results.verdict
@@ -111,7 +142,12 @@ def _one_scale(analysis: Analysis, metric: str) -> bool:
 def _means(analysis: Analysis, name: str, metric: str, **axes: Any) -> Iterator[Plate]:
     chart = means_chart(analysis, metric, **axes)
     if metric == "crossing":
-        return plates(chart, name, CAPTION)
+        caption = (
+            "The sample size from which the first-named estimator stays ahead, with its 95% interval. “Always” and "
+            "“never” speak of the sizes studied. A hollow marker is unresolved: on one side of it, or both, no gap is "
+            "significant."
+        )
+        return plates(chart, name, caption)
     own = analysis.definitions[metric]
     caption = f"{capitalised(analysis.name(metric))}. {own.meaning} Each value is the mean over {analysis.repeats}"
     if chart.colours:
@@ -133,10 +169,8 @@ def requested(analysis: Analysis) -> Iterator[Plate]:
         return
     taken = set[str]()
     for asked in analysis.config.get("figures", ()):
-        axes, metric = (
-            {key: asked[key] for key in ("x", "y", "hue", "col") if asked[key]},
-            asked["metric"] or analysis.metric,
-        )
+        axes = {key: asked[key] for key in ("x", "y", "hue", "col") if asked[key]}
+        metric = asked["metric"] or analysis.metric
         words = " by ".join(filter(None, (metric, asked["x"], asked["y"])))
         name = "plot_" + (asked["name"] or re.sub(r"[^A-Za-z0-9]+", "_", words).strip("_"))
         while name.lower() in taken:
@@ -252,6 +286,13 @@ def _burn_in(analysis: Analysis) -> Iterator[Plate]:
     grid = replace(grid, ylabel=f"Rows per class to reach {target}")
     chart = Chart(rows, estimator_styles(analysis.results.estimators), grid, log_y=True, dots=True)
     yield from plates(chart, "burn_in", caption)
+
+
+def crossings(analysis: Analysis) -> Iterator[Plate]:
+    """Draw the n at which one estimator overtakes another, against a swept setting."""
+    crossed = analysis.found("crossing", metric=analysis.metric)["estimate"].notna().any()
+    if crossed and set(analysis.chosen) - {"table"} and leading_pairs(analysis, analysis.metric, 1):
+        yield from _means(analysis, "crossing", "crossing")
 
 
 def of_known_answer(answer: KnownAnswer) -> Iterator[Plate]:

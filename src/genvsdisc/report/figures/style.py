@@ -3,8 +3,8 @@
 import re
 import warnings
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -80,11 +80,9 @@ class Plate(NamedTuple):
     figure: Figure
 
 
-@contextmanager
-def styled() -> Iterator[None]:
+def styled() -> AbstractContextManager[None]:
     """Apply the style, whatever the user's matplotlibrc says. Mathtext is off: write symbols in Unicode."""
-    with matplotlib.style.context(["default", _RC]):
-        yield
+    return matplotlib.style.context(["default", _RC])
 
 
 def borrow_fonts(figure: Figure) -> bool:

@@ -8,15 +8,14 @@ import sys
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from genvsdisc.analysis.claims import FIGURES, Evidence, judged
+from genvsdisc.analysis.claims import FIGURES, judged
 from genvsdisc.analysis.classics import KnownAnswer, known_answer
 from genvsdisc.analysis.evidence import evidence
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
 from genvsdisc.analysis.verdict.sentences import advice, details, with_evidence
-from genvsdisc.core.metrics import Kind
 from genvsdisc.core.processes import forked_map
 from genvsdisc.report import glossary, page_tables, sentences
 from genvsdisc.report.figures.style import Plate, save, styled
@@ -31,29 +30,6 @@ if TYPE_CHECKING:
 _PIXELS_PER_INCH = 140
 
 
-class Headline(TypedDict):
-    """The content of headline.json: what the top of a study's page and the index say of it.
-
-    ``findings`` is the ``answer``, but for a table, where it is the verdict in full. ``made_with`` is the part of the
-    provenance that the index needs.
-    """
-
-    title: str
-    design: str
-    question: str
-    answer: list[str]
-    summary: list[str]
-    terms: dict[str, str]
-    findings: list[str]
-    warnings: list[str]
-    not_ok: int
-    claims: list[Evidence]
-    known_answer: str | None
-    kind: Kind
-    about_bounds: bool
-    made_with: dict[str, Any]
-
-
 class Image(NamedTuple):
     """A figure as the page holds it: its PNG in base 64 with its size in CSS pixels, and any second one for a phone."""
 
@@ -62,7 +38,7 @@ class Image(NamedTuple):
     versions: list[tuple[str, list[int]]]
 
 
-def write_study(results: StudyResults, folder: Path, cores: int = 1) -> Headline:
+def write_study(results: StudyResults, folder: Path, cores: int = 1) -> dict[str, Any]:
     """Fill ``folder`` with everything that a study publishes but provenance.json. Equal results give equal bytes."""
     analysis, verdict, record = Analysis(results), results.verdict, results.provenance
     (folder / "figures").mkdir(parents=True, exist_ok=True)
@@ -91,22 +67,25 @@ def write_study(results: StudyResults, folder: Path, cores: int = 1) -> Headline
         for key in ("version", "libraries", "config_files", "overrides", "program")
         if key in record
     }
-    headline = Headline(
-        title=results.title or results.name,
-        design=sentences.design(analysis),
-        question=sentences.question(analysis, known),
-        answer=answer,
-        summary=sentences.summary(analysis, answer),
-        terms=glossary.terms(analysis),
-        findings=[verdict["sentence"]] if verdict else answer,
-        warnings=sentences.warnings(analysis),
-        not_ok=int((results.metrics["status"] != "ok").sum()),
-        claims=claims,
-        known_answer=known.verdict if known else None,
-        kind="table" if analysis.is_table else "simulation",
-        about_bounds=analysis.is_about_bounds,
-        made_with=made_with | {"config": {"seed": record.get("config", {}).get("seed")}},
-    )
+    # What the top of the page and the index say of the study.
+    headline = {
+        "title": results.title or results.name,
+        "design": sentences.design(analysis),
+        "question": sentences.question(analysis, known),
+        "answer": answer,
+        "summary": sentences.summary(analysis, answer),
+        "terms": glossary.terms(analysis),
+        # For a table, the verdict in full.
+        "findings": [verdict["sentence"]] if verdict else answer,
+        "warnings": sentences.warnings(analysis),
+        "not_ok": int((results.metrics["status"] != "ok").sum()),
+        "claims": claims,
+        "known_answer": known.verdict if known else None,
+        "kind": "table" if analysis.is_table else "simulation",
+        "about_bounds": analysis.is_about_bounds,
+        # The part of the provenance that the index needs.
+        "made_with": made_with | {"config": {"seed": record.get("config", {}).get("seed")}},
+    }
     linked = {"summary.tex": summary_table(analysis).encode(), **results.files}
     if verdict:
         linked["verdict.json"] = _json(verdict)
@@ -159,7 +138,7 @@ def _import_seaborn() -> None:
             del sys.modules[name]
 
 
-def _page(analysis: Analysis, headline: Headline, figures: list[Image], files: list[str]) -> str:
+def _page(analysis: Analysis, headline: dict[str, Any], figures: list[Image], files: list[str]) -> str:
     results, verdict, record = analysis.results, analysis.results.verdict, analysis.results.provenance
     # One of a study's several tables is published in a folder below the study's.
     up = "../" if results.family else ""

@@ -144,6 +144,15 @@ def test_polynomial_features_are_selected_by_their_importances(table):
     assert selector.fit(*table).get_feature_names_out().tolist() == ["b"]
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_polynomials_importances_count_each_slope_once(classes):
+    y = np.arange(300) % classes
+    X = np.random.default_rng(0).normal(size=(300, 3)) + np.outer(y, [1, 0, 0])
+    fitted = Logistic(0.02, features="polynomial", standardize=True).fit(X, y)
+    squares = (np.vstack([fitted.difference_.reshape(-1, 3), fitted.details_["slopes"]]) ** 2).sum(axis=0)
+    np.testing.assert_allclose(fitted.feature_importances_**2, squares)
+
+
 def test_weights_are_scikit_learns(table):
     (X, y), weights = table, np.random.default_rng(1).uniform(0, 3, 90).round(1)
     theirs = LogisticRegression(C=2, tol=1e-10).fit(X, y, sample_weight=weights)

@@ -244,11 +244,9 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def feature_importances_(self) -> Floats:
         check_is_fitted(self, "rule_")
         coefficients = [self._estimates()]
-        # The difference of two precisions leaves out what the means contribute.
-        if isinstance(self.rule_, CentredQuadraticRule):
-            coefficients.append(self.rule_.slope[None])
-        elif isinstance(self.rule_, ClassQuadraticRule):
-            coefficients.append(self.rule_.slopes)
+        # The difference of two precisions leaves out what the means contribute. Logistic's estimates have the slopes.
+        if isinstance(self.rule_, CentredQuadraticRule | ClassQuadraticRule) and "slopes" not in self.details_:
+            coefficients.append(self.rule_.slopes if isinstance(self.rule_, ClassQuadraticRule) else self.rule_.slope)
         return np.linalg.norm(np.vstack(coefficients), axis=0)
 
     def _estimates(self) -> Floats:

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import multivariate_normal
 from sklearn.utils.estimator_checks import check_estimator
 
-from genvsdisc import DTrace, FusedPrecisions, ThresholdedPrecisions
+from genvsdisc import DTrace, FusedPrecisions, InputError, ThresholdedPrecisions
 from genvsdisc.models.gmrf import GMRF
 
 both = pytest.mark.parametrize("Estimator", [ThresholdedPrecisions, DTrace, FusedPrecisions])
@@ -96,3 +96,9 @@ def test_fewer_rows_than_features_with_strong_correlation():
     assert fitted.kkt_ <= 1e-6
     with pytest.raises(ValueError, match=r"unbounded below .* larger penalty"):
         DTrace(1e-4).fit(X, y)
+
+
+@both
+def test_the_oracle_is_refused_without_a_true_model(Estimator):
+    with pytest.raises(InputError, match="needs the true model"):
+        Estimator("oracle").fit(*rows((40, 40)))

@@ -17,8 +17,7 @@ from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
 from genvsdisc.methods.declaration import Check, is_positive
 from genvsdisc.methods.moments import ROUNDING, class_means, class_variances
-from genvsdisc.methods.refit import refit
-from genvsdisc.methods.tuning import tune
+from genvsdisc.methods.tuning import true_losses, tune
 from genvsdisc.rules import QuadraticRule, centred_rule
 from genvsdisc.settings.errors import InputError
 
@@ -234,6 +233,4 @@ def _tuning_loss(fit: Fit, sample: Sample, penalty: Penalty) -> float:
     """Return the true loss under ``oracle``, and else the held-out loss that the fit was chosen by."""
     if fit.rule is None:
         return np.inf
-    if penalty.form == "oracle" and penalty.judge is not None:
-        return penalty.judge(refit(fit, sample) if penalty.refit and penalty.target == "error" else fit)
-    return float(fit.details["cv_loss"])
+    return float(true_losses(sample, penalty, [fit])[0] if penalty.form == "oracle" else fit.details["cv_loss"])

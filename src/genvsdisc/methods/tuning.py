@@ -182,16 +182,20 @@ def tune(
     return _no_candidate(path(part_of(sample, folds[0].train), grid[:1]))
 
 
-def _best_by_truth(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Fit:
+def true_losses(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Floats:
+    """Return the oracle's loss for each of these fits, which have rules. It is infinite in place of NaN."""
     if penalty.judge is None:
         raise InputError("the oracle penalty needs the true model, which only a simulation has. Use cv.")
-    usable = [fit for fit in fits if fit.rule is not None]
-    if not usable:
-        return _no_candidate(fits)
     # The refit leaves the difference alone, so only the error depends on it.
-    judged = refit_all(usable, sample) if penalty.refit and penalty.target == "error" else usable
+    judged = refit_all(fits, sample) if penalty.refit and penalty.target == "error" else fits
     losses = np.array([penalty.judge(fit) for fit in judged], dtype=float)
-    return usable[int(np.where(np.isnan(losses), np.inf, losses).argmin())]
+    return np.where(np.isnan(losses), np.inf, losses)
+
+
+def _best_by_truth(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Fit:
+    usable = [fit for fit in fits if fit.rule is not None]
+    losses = true_losses(sample, penalty, usable)
+    return usable[losses.argmin()] if usable else _no_candidate(fits)
 
 
 def _no_candidate(fits: list[Fit]) -> Fit:

@@ -1,6 +1,6 @@
 """A graphical lasso for each class, and the ways to choose its penalty from that class alone."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,19 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty, parse_penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.methods.networks import ClassCovariances, scatter
+from genvsdisc.methods.networks import ClassCovariances, class_covariances, scatter
 from genvsdisc.methods.tuning import deal_folds, part_of
 
 # In the folds, the residual allowed as a share of the penalty: far below what moves a held-out loss.
 _FOLD_TOLERANCE = 0.01
 
 
-def class_penalties(
-    form: Any, sample: Sample, penalty: Penalty, moments_of: Callable[[Sample], ClassCovariances], tol: float
-) -> Floats:
+def class_penalties(form: Any, sample: Sample, penalty: Penalty, moments: ClassCovariances, tol: float) -> Floats:
     """Return each class's penalty, for any ``class_penalty`` but ``auto`` and ``joint``."""
     if form == "likelihood":
-        return _likeliest_penalties(sample, penalty, moments_of, tol)
+        return _likeliest_penalties(sample, penalty, moments, tol)
     if form == "rate":
-        return _rate_penalties(moments_of(sample))
+        return _rate_penalties(moments)
     return np.full(2, parse_penalty(form).resolved(sample.p, sample.n).value)
 
 
@@ -40,11 +38,9 @@ def candidate_penalties(moments: ClassCovariances, ratio: float, smallest: float
     return np.outer(multiples, _rate_penalties(moments))
 
 
-def _likeliest_penalties(
-    sample: Sample, penalty: Penalty, moments_of: Callable[[Sample], ClassCovariances], tol: float
-) -> Floats:
+def _likeliest_penalties(sample: Sample, penalty: Penalty, whole: ClassCovariances, tol: float) -> Floats:
     """Return each class's penalty by its held-out likelihood, or the rate if no row can be held out."""
-    whole = moments_of(sample)
+    moments_of = partial(class_covariances, standardize=whole.standardized, assume_centered=whole.centred)
     folds = [
         (moments_of(part_of(sample, train)), part_of(sample, held))
         for train, held in deal_folds(sample, penalty.folds, penalty.seed)

@@ -1,6 +1,7 @@
 """D-trace (Yuan, Xi, Chen and Deng 2017): estimate Θ₁ − Θ₀ directly, without either network."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -51,19 +52,14 @@ def fit(
     moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     if not penalty.tuned:
         return next(_path(moments, np.array([penalty.value]), tol))
-
-    def path(part: ClassCovariances, penalties: Floats) -> Iterator[Fit]:
-        if part is moments:
-            return _path(moments, penalties, tol)
-        loose = _FOLD_TOLERANCE * penalties.min() / min(part.matrices.max(), 1.0)
-        return _path(part, penalties, max(tol, loose), intercepts=not penalty.refit)
-
-    return tune_difference(sample, penalty, moments, difference_penalties(moments), path, block=5)
+    return tune_difference(sample, penalty, moments, difference_penalties(moments), partial(_path, tol=tol), block=5)
 
 
-def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: bool = True) -> Iterator[Fit]:
+def _path(moments: ClassCovariances, penalties: Floats, tol: float) -> Iterator[Fit]:
     from genvsdisc.solvers.dtrace import Descent, largest_penalty
 
+    if moments.in_fold:
+        tol = max(tol, _FOLD_TOLERANCE * penalties.min() / min(moments.matrices.max(), 1.0))
     descent = Descent(moments.matrices[0], moments.matrices[1], tol)
     # The loss says nothing of the means or the intercept, so those come from shrunken covariances.
     covariances = list(map(shrunk_to_diagonal, moments.matrices, moments.counts))
@@ -79,7 +75,7 @@ def _path(moments: ClassCovariances, penalties: Floats, tol: float, intercepts: 
             )
             yield Fit(None, None, value, status, message)
             continue
-        rule = network_rule(moments, difference, covariances if intercepts else None, weights)
+        rule = network_rule(moments, difference, covariances, weights)
         yield Fit(rule, rule.matrix, value, status, convergence_message(status, kkt) or moments.note, {"kkt": kkt})
         # Estimates denser than this are slow, and no longer the sparse difference that a path is searched for.
         if descent.entries > max(1000, 5 * len(moments.unit)):

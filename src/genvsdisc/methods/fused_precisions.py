@@ -65,27 +65,21 @@ def fit(
     assume_centered : take both means to be zero.
     tol : the largest KKT residual accepted.
     """
-    moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
-    moments, form = moments_of(sample), class_penalty_form(class_penalty, penalty)
+    moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     shares = moments.counts / moments.counts.sum()
     path = partial(_path, fuse_diagonal=fuse_diagonal, tol=tol)
-    if form == "joint":
+    if (form := class_penalty_form(class_penalty, penalty)) == "joint":
         candidates = candidate_penalties(moments, 1 / 3, 2**-5) @ shares / 2
     else:
         # A class's own penalty λ weighs here as λ times its share of the rows.
-        penalties = class_penalties(form, sample, penalty, moments_of, tol)
+        penalties = class_penalties(form, sample, penalty, moments, tol)
         candidates = np.array([penalties @ shares / 2 if isinstance(form, str) else penalties[0]])
         if not penalty.tuned:
             return next(path(moments, np.array([penalty.value]), candidates[0]))
     grid = shares.prod() * difference_penalties(moments) if penalty.tuned else np.array([penalty.value])
-
-    def tuned(sparsity: float) -> Fit:
-        def rough_path(part: ClassCovariances, penalties: Floats) -> Iterator[Fit]:
-            return path(part, penalties, sparsity, rough=True, intercepts=part is moments or not penalty.refit)
-
-        return tune_difference(sample, penalty, moments, grid, rough_path, block=3)
-
-    rough = best_of_class_penalties(sample, penalty, candidates, tuned)
+    rough_paths = (partial(path, class_penalty=candidate, rough=True) for candidate in candidates)
+    fits = (tune_difference(sample, penalty, moments, grid, rough_path, block=3) for rough_path in rough_paths)
+    rough = best_of_class_penalties(sample, penalty, fits)
     if rough.rule is None:
         return rough
     (exact,) = path(moments, np.array([rough.penalty]), float(rough.details["class_penalty"]))
@@ -100,7 +94,6 @@ def _path(
     fuse_diagonal: bool,
     tol: float,
     rough: bool = False,
-    intercepts: bool = True,
 ) -> Iterator[Fit]:
     from genvsdisc.solvers.fused import FusedLasso
 
@@ -115,8 +108,7 @@ def _path(
             return
         precisions = solution.precisions
         weights = mean_weights(moments, list(precisions), shrink=value + class_penalty > 0)
-        covariances = list(solution.covariances) if intercepts else None
-        rule = network_rule(moments, precisions[1] - precisions[0], covariances, weights)
+        rule = network_rule(moments, precisions[1] - precisions[0], list(solution.covariances), weights)
         message = convergence_message(solution.status, solution.kkt, "class_penalty") or moments.note
         details: dict[str, float | Floats] = {
             "precisions": moments.in_original_units(precisions),

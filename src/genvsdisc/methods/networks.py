@@ -46,6 +46,8 @@ class ClassCovariances:
     unit : (p,), one scale for both classes, since a scale for each would change the difference.
     constant : (2, p), the features without variance in each class.
     note : what was done about them.
+    in_fold : they are of a fold's training rows, where a looser tolerance will do.
+    needs_intercept : False where a rule's intercept will be refitted or ignored, which saves up to half of the cost.
     """
 
     matrices: Floats
@@ -55,6 +57,9 @@ class ClassCovariances:
     constant: Bools
     note: str
     standardized: bool
+    centred: bool
+    in_fold: bool = False
+    needs_intercept: bool = True
 
     @property
     def sizes(self) -> str:
@@ -85,7 +90,7 @@ def class_covariances(sample: Sample, *, standardize: bool, assume_centered: boo
     count = constant.any(axis=0).sum()
     note = f"{count} of {sample.p} features are constant within a class, and took the pooled variance." if count else ""
     return ClassCovariances(
-        matrices / np.outer(unit, unit), means / unit, sample.counts, unit, constant, note, standardize
+        matrices / np.outer(unit, unit), means / unit, sample.counts, unit, constant, note, standardize, assume_centered
     )
 
 
@@ -143,14 +148,14 @@ def mean_weights(moments: ClassCovariances, precisions: Sequence[Floats], shrink
 
 
 def network_rule(
-    moments: ClassCovariances, difference: Floats, covariances: Sequence[Floats] | None, weights: Floats | None
+    moments: ClassCovariances, difference: Floats, covariances: Sequence[Floats], weights: Floats | None
 ) -> QuadraticRule:
     """Return the rule in the original units, from arguments in the units of ``moments``.
 
-    ``covariances`` are positive definite estimates, or None if the intercept is going to be refitted.
+    ``covariances`` are positive definite estimates.
     """
     intercept = float(np.log(moments.counts[1] / moments.counts[0]))
-    if covariances is not None:
+    if moments.needs_intercept:
         intercept += _half_log_det_ratio(difference, covariances)
     matrix = moments.in_original_units(difference)
     if weights is None or not moments.means.any():
@@ -195,38 +200,36 @@ def tune_difference(
     With a ``block``, the search stops once the loss has turned up. A fixed penalty is scored by cross-validation.
     """
     if penalty.form != "oracle":
-        sample, penalty = _about_class_means(sample, moments), replace(penalty, form="cv")
+        sample = _about_class_means(sample, moments)
 
     def whole_path(_: Sample, penalties: Floats) -> list[Fit]:
         fits = path(moments, penalties)
-        return _until_turned_up(fits, sample, penalty) if block and penalty.form == "oracle" else list(fits)
+        if block and penalty.form == "oracle":
+            # A path's dense end is slow.
+            return [_best_until_turned_up(fits, sample, penalty, patience=3, rise=1.25)]
+        return list(fits)
 
     def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
-        return list(path(class_covariances(train, standardize=moments.standardized, assume_centered=True), penalties))
+        own = class_covariances(train, standardize=moments.standardized, assume_centered=True)
+        return list(path(replace(own, in_fold=True, needs_intercept=not penalty.refit), penalties))
 
     return tune(sample, penalty, grid, whole_path, fold_path=fold_path, rescale=1.0, block=block)
 
 
-def best_of_class_penalties(sample: Sample, penalty: Penalty, candidates: Floats, tuned: Callable[[Any], Fit]) -> Fit:
-    """Lower the class penalty, tuning the other at each. Cross-validation stops after two that do not help."""
-    fits, losses = [], []
-    for candidate in candidates:
-        fits.append(tuned(candidate))
-        losses.append(_tuning_loss(fits[-1], sample, penalty))
-        if penalty.form != "oracle" and np.argmin(losses) < len(losses) - 2 and losses[-1] > 1.02 * min(losses):
-            break
-    return fits[int(np.argmin(losses))]
+def best_of_class_penalties(sample: Sample, penalty: Penalty, fits: Iterable[Fit]) -> Fit:
+    """Return the best of the tuned fits at falling class penalties. Cross-validation stops after two do not help."""
+    return _best_until_turned_up(fits, sample, penalty, patience=np.inf if penalty.form == "oracle" else 2, rise=1.02)
 
 
-def _until_turned_up(fits: Iterable[Fit], sample: Sample, penalty: Penalty) -> list[Fit]:
-    """Return the fits up to three past the best, once the loss is a quarter higher. A path's dense end is slow."""
+def _best_until_turned_up(fits: Iterable[Fit], sample: Sample, penalty: Penalty, patience: float, rise: float) -> Fit:
+    """Return the best fit. The search ends ``patience`` fits past it, once the loss is ``rise`` times as high."""
     taken, losses = [], []
     for fit in fits:
         taken.append(fit)
         losses.append(_tuning_loss(fit, sample, penalty))
-        if np.argmin(losses) < len(losses) - 3 and losses[-1] > 1.25 * min(losses):
+        if np.argmin(losses) < len(losses) - patience and losses[-1] > rise * min(losses):
             break
-    return taken
+    return taken[np.argmin(losses)]
 
 
 def _tuning_loss(fit: Fit, sample: Sample, penalty: Penalty) -> float:

@@ -62,11 +62,8 @@ def fit(
     tol : the largest KKT residual accepted.
     """
     unit, form = _spin_unit(sample), class_penalty_form(class_penalty, penalty)
-    if isinstance(form, str):
-        rate = 0.5 * np.sqrt(np.log(sample.p) / sample.n)
-        sparsities = (rate * 2.0 ** np.arange(1, -6, -1)).tolist() if form == "joint" else [float(rate)]
-    else:
-        sparsities = [parse_penalty(form).resolved(sample.p, sample.n).value]
+    sparsity = parse_penalty({"rate": 0.5} if isinstance(form, str) else form).resolved(sample.p, sample.n).value
+    sparsities = (sparsity * 2.0 ** np.arange(1, -6, -1)).tolist() if form == "joint" else [sparsity]
     whole = _Networks(sample, unit, sparsities, assume_centered, tol)
     if not penalty.tuned and form != "joint":
         return whole.fit(0, penalty.value)
@@ -80,8 +77,7 @@ def fit(
         networks = whole if rows is sample else _Networks(rows, unit, sparsities, assume_centered, loose)
         return list(starmap(networks.fit, candidates))
 
-    tuning = penalty if penalty.tuned else replace(penalty, form="cv")
-    return tune(sample, tuning, grid, path, rescale=1.0)
+    return tune(sample, penalty, grid, path, rescale=1.0)
 
 
 def _spin_unit(sample: Sample) -> float:

@@ -1,5 +1,6 @@
 """The paper's generative estimator for networks: a graphical lasso for each class, then threshold the difference."""
 
+from dataclasses import replace
 from functools import cache, partial
 from statistics import NormalDist
 
@@ -64,18 +65,15 @@ def fit(
     assume_centered : take both means to be zero.
     tol : the largest KKT residual accepted.
     """
-    moments_of = partial(class_covariances, standardize=standardize, assume_centered=assume_centered)
-    moments, form = moments_of(sample), class_penalty_form(class_penalty, penalty)
+    moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     problem = _Problem(sample, moments, penalty, diagonal, tol)
-    if form == "joint":
+    if (form := class_penalty_form(class_penalty, penalty)) == "joint":
         candidates = candidate_penalties(moments, 0.5, 2**-6)
-        return best_of_class_penalties(sample, penalty, candidates, problem.tune_threshold)
-    penalties = class_penalties(form, sample, penalty, moments_of, tol)
-    return (
-        problem.tune_threshold(penalties)
-        if penalty.tuned
-        else problem.path(penalties, moments, np.array([penalty.value]))[0]
-    )
+        return best_of_class_penalties(sample, penalty, map(problem.tune_threshold, candidates))
+    penalties = class_penalties(form, sample, penalty, moments, tol)
+    if penalty.tuned:
+        return problem.tune_threshold(penalties)
+    return problem.path(penalties, moments, np.array([penalty.value]))[0]
 
 
 class _Problem:
@@ -100,24 +98,20 @@ class _Problem:
             grid = largest * np.linspace(1, 0, 25 if self.penalty.form == "oracle" else 13) ** 2
         # The intercepts are half of the cost, and an oracle for the difference needs only its winner's.
         blind = self.penalty.form == "oracle" and self.penalty.target == "l2_error"
-        best = tune_difference(
-            self.sample, self.penalty, self.moments, grid, partial(self.path, penalties, blind=blind)
-        )
+        moments = replace(self.moments, needs_intercept=not blind)
+        best = tune_difference(self.sample, self.penalty, moments, grid, partial(self.path, penalties))
         return self.path(penalties, self.moments, np.array([best.penalty]))[0] if blind else best
 
-    def path(self, penalties: Floats, moments: ClassCovariances, thresholds: Floats, blind: bool = False) -> list[Fit]:
-        in_fold, networks = moments is not self.moments, []
+    def path(self, penalties: Floats, moments: ClassCovariances, thresholds: Floats) -> list[Fit]:
+        networks = []
         for S, value in zip(moments.matrices, penalties.tolist(), strict=True):
+            tol = fold_tolerance(S, value, self.tol) if moments.in_fold else self.tol
             try:
-                networks.append(
-                    self.solve(S.tobytes(), value, fold_tolerance(S, value, self.tol) if in_fold else self.tol)
-                )
+                networks.append(self.solve(S.tobytes(), value, tol))
             except InputError:
                 return [singular_covariance(moments, value)]
         precisions, kkt = [network.precision for network in networks], max(network.kkt for network in networks)
-        covariances = (
-            None if blind or (in_fold and self.penalty.refit) else [network.covariance for network in networks]
-        )
+        covariances = [network.covariance for network in networks]
         weights = mean_weights(moments, precisions, shrink=penalties[0] > 0)
         details: dict[str, float | Floats] = {
             "precisions": moments.in_original_units(np.stack(precisions)),

@@ -120,7 +120,7 @@ def tune(
     sample : Sample
         The training rows.
     penalty : Penalty
-        As the method received it.
+        As the method received it. Any form but ``oracle`` is cross-validated.
     grid : sequence
         The candidates, simplest first.
     path : callable

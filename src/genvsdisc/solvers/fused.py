@@ -70,7 +70,6 @@ class FusedFit:
     precisions: Floats
     covariances: Floats
     kkt: float
-    iterations: int
     status: str
 
 
@@ -151,7 +150,7 @@ class FusedLasso:
                 miss = float((violations / allowed).max())
                 if miss <= 1 or final:
                     kkt, status = float((violations / self.weights).max()), "ok" if miss <= 1 else "not_converged"
-                    return FusedFit(precisions * self.weights, covariances / self.weights, kkt, sweeps, status)
+                    return FusedFit(precisions * self.weights, covariances / self.weights, kkt, status)
             if final:
                 break
             certify_below = change * max(1 / miss, 1e-2)

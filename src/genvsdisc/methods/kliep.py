@@ -16,11 +16,8 @@ from genvsdisc.methods.declaration import (
     method,
 )
 from genvsdisc.methods.moments import class_weights, overall_sd
-from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
+from genvsdisc.methods.tuning import tune_bounded, unbounded
 from genvsdisc.rules import LinearRule, Rule, centred_rule
-
-# In the folds, the residual allowed as a share of the smallest penalty.
-_FOLD_TOLERANCE = 1e-3
 
 
 @method(
@@ -54,10 +51,7 @@ def fit(
     if not penalty.tuned:
         return path(sample, np.array([penalty.value]))[0]
     top = _Problem(sample, features, standardize).largest_penalty
-    # A fold of a few rows can be unbounded even at the penalty that leaves the whole sample no feature.
-    grid = top * np.append(4.0, np.geomspace(0.95, 1e-2, 21)) if top else np.ones(1)
-    fold_path = partial(path, looseness=_FOLD_TOLERANCE)
-    return tune(sample, penalty, grid, path, fold_path=fold_path, rescale=MOSTLY_RESCALED, block=6)
+    return tune_bounded(sample, penalty, top, np.geomspace(0.95, 1e-2, 21), path, block=6)
 
 
 class _Problem:
@@ -95,10 +89,8 @@ def _path(
     problem = _Problem(sample, features, standardize)
     centre, unit, top = problem.centre, problem.unit, problem.largest_penalty
     # In tiny units an absolute tolerance would accept anything.
-    goal = max(tol * min(top, 1.0), looseness * penalties.min())
-    ratios, limit = ratio_path(
-        problem.reference, problem.target, penalties, max(goal, 1e-13 * np.abs(problem.target).max())
-    )
+    goal = max(tol * min(top, 1.0), looseness * penalties.min(), 1e-13 * np.abs(problem.target).max())
+    ratios, limit = ratio_path(problem.reference, problem.target, penalties, goal)
     fits = []
     for value, ratio in zip(penalties.tolist(), ratios, strict=False):
         rule: Rule
@@ -113,11 +105,5 @@ def _path(
             rule = centred_rule(difference, height, upper[:, -1] / unit, centre)
         message = convergence_message(ratio.status, ratio.kkt)
         fits.append(Fit(rule, difference, value, ratio.status, message, {"kkt": ratio.kkt}))
-    for value in penalties[len(fits) :].tolist():
-        message = (
-            f"the loss is unbounded below at the penalty {value:g}, because no weighting of class 0's rows comes near "
-            f"class 1's mean. Use cv, or a larger penalty: all below {limit:.3g} are unbounded, and {top:.3g} keeps "
-            "no feature."
-        )
-        fits.append(Fit(None, None, value, "unbounded", message))
-    return fits
+    cause = "no weighting of class 0's rows comes near class 1's mean"
+    return fits + [unbounded(value, cause, limit, top) for value in penalties[len(fits) :].tolist()]

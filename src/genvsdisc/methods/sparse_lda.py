@@ -16,10 +16,7 @@ from genvsdisc.methods.declaration import (
 )
 from genvsdisc.methods.moments import contrasts, discriminant_rules, soft_threshold
 from genvsdisc.methods.shrinkage import Residuals, standardised_residuals
-from genvsdisc.methods.tuning import MOSTLY_RESCALED, tune
-
-# In the folds, the residual allowed as a share of the smallest penalty.
-_FOLD_TOLERANCE = 1e-3
+from genvsdisc.methods.tuning import tune_bounded, unbounded
 
 
 @method(
@@ -43,10 +40,7 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: Tol
     if not penalty.tuned:
         return path(sample, np.array([penalty.value]))[0]
     top = _largest_penalty(standardised_residuals(sample), standardize)
-    # A fold of a few rows can be unbounded even at the penalty that leaves the whole sample no feature.
-    grid = top * np.append(4.0, np.geomspace(0.95, 1e-3, 43)) if top else np.ones(1)
-    fold_path = partial(path, looseness=_FOLD_TOLERANCE)
-    return tune(sample, penalty, grid, path, fold_path=fold_path, rescale=MOSTLY_RESCALED, block=8)
+    return tune_bounded(sample, penalty, top, np.geomspace(0.95, 1e-3, 43), path, block=8)
 
 
 def _largest_penalty(residuals: Residuals, standardize: bool) -> float:
@@ -71,11 +65,6 @@ def _path(sample: Sample, penalties: Floats, *, standardize: bool, tol: float, l
         kkt = max(direction.kkt for direction in directions)
         status = "ok" if all(direction.status == "ok" for direction in directions) else "not_converged"
         fits.append(Fit(rule, rule.weights.T, value, status, convergence_message(status, kkt), {"kkt": kkt}))
-    for value in penalties[len(fits) :].tolist():
-        message = (
-            f"the loss is unbounded below at the penalty {value:g}, because the pooled covariance is singular "
-            f"({sample.counts.sum():g} rows, p = {sample.p}). Use cv, or a larger penalty: all below {max(limits):.3g} "
-            f"are unbounded, and {_largest_penalty(residuals, standardize):.3g} keeps no feature."
-        )
-        fits.append(Fit(None, None, value, "unbounded", message))
-    return fits
+    cause = f"the pooled covariance is singular ({sample.counts.sum():g} rows, p = {sample.p})"
+    top = _largest_penalty(residuals, standardize)
+    return fits + [unbounded(value, cause, max(limits), top) for value in penalties[len(fits) :].tolist()]

@@ -182,6 +182,28 @@ def tune(
     return _no_candidate(path(part_of(sample, folds[0].train), grid[:1]))
 
 
+def tune_bounded(
+    sample: Sample, penalty: Penalty, top: float, shares: Floats, path: Callable[..., list[Fit]], block: int
+) -> Fit:
+    """Tune a lasso whose loss can be unbounded, at ``shares`` of the ``top`` penalty, which keeps no feature.
+
+    In the folds, ``path`` is given a ``looseness``: the residual allowed, as a share of the smallest penalty.
+    """
+    # A fold of a few rows can be unbounded even at the penalty that leaves the whole sample no feature.
+    grid = top * np.append(4.0, shares) if top else np.ones(1)
+    fold_path = partial(path, looseness=1e-3)
+    return tune(sample, penalty, grid, path, fold_path=fold_path, rescale=MOSTLY_RESCALED, block=block)
+
+
+def unbounded(penalty: float, cause: str, limit: float, top: float) -> Fit:
+    """Return the fit at a penalty under the ``limit``, where the loss has no minimum."""
+    message = (
+        f"the loss is unbounded below at the penalty {penalty:g}, because {cause}. Use cv, or a larger penalty: all "
+        f"below {limit:.3g} are unbounded, and {top:.3g} keeps no feature."
+    )
+    return Fit(None, None, penalty, "unbounded", message)
+
+
 def true_losses(sample: Sample, penalty: Penalty, fits: list[Fit]) -> Floats:
     """Return the oracle's loss for each of these fits, which have rules. It is infinite in place of NaN."""
     if penalty.judge is None:

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 from genvsdisc import LinearDiscriminant, NaiveBayes, Penalty, Sample
 from genvsdisc.methods import lda, naive_bayes
-from genvsdisc.methods.em import em_steps
+from genvsdisc.methods.em import with_unlabelled
 
 
 def log_densities(family, rows, X):
@@ -42,11 +41,15 @@ def test_the_likelihood_never_falls(family):
     X, seen = X.astype(float), []
     sample = Sample(X[:30], y[:30], families=family.replace("lda", "gaussian"), unlabelled=X[30:])
     method = partial(lda.fit if family == "lda" else naive_bayes.fit, penalty=Penalty("number", 0.0))
-    fits = list(islice(em_steps(method(sample), lambda rows: seen.append(rows) or method(rows), sample), 25))
+    last = with_unlabelled(method(sample), lambda rows: seen.append(rows) or method(rows), sample)
     logs = [log_densities(family, rows, X) for rows in seen]
     likelihoods = [own[np.arange(30), y[:30]].sum() + logsumexp(own[30:], axis=1).sum() for own in logs]
-    assert len(fits) > 3 and np.diff(likelihoods).min() > -1e-8 and likelihoods[-1] > likelihoods[0]
-    np.testing.assert_allclose(fits[-1].rule.decision(X), logs[-1][:, 1] - logs[-1][:, 0], atol=1e-7)
+    assert (
+        last.details["em_steps"] == len(seen) > 3
+        and np.diff(likelihoods).min() > -1e-8
+        and likelihoods[-1] > likelihoods[0]
+    )
+    np.testing.assert_allclose(last.rule.decision(X), logs[-1][:, 1] - logs[-1][:, 0], atol=1e-7)
 
 
 def test_with_few_labels_lda_is_scikit_learns_tied_mixture():

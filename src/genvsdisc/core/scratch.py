@@ -63,14 +63,14 @@ def write(file: Path, payload: bytes) -> None:
             partial.unlink()
 
 
-def remembered(kind: str, key: bytes, make: Callable[[], Any], worth_keeping: Callable[[], bool] = lambda: True) -> Any:
+def remembered(kind: str, key: bytes, make: Callable[[], Any]) -> Any:
     """Plain data or code, as this Python made it from the same ``key`` before."""
     folder = cache_folder(kind)
     file = folder and folder / hashlib.sha256(f"{sys.version} {sys.flags.optimize}".encode() + key).hexdigest()[:32]
     if file and (stored := read(file)) is not None:
         return marshal.loads(stored)
     value = make()
-    if file and worth_keeping():
+    if file:
         with suppress(ValueError):  # not plain
             write(file, marshal.dumps(value))
     return value

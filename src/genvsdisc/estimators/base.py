@@ -34,6 +34,8 @@ from genvsdisc.rules import (
 from genvsdisc.settings.errors import InputError
 
 _OF_TUNING = {"refit": False, "cv": None, "random_state": 0}
+# The entries of a fit's details that become attributes, such as kkt_.
+_DETAILS = {"kkt", "centroids", "precisions", "class_penalty", "class_penalties"}
 
 
 def _constructor(method: Method) -> Callable[..., None]:
@@ -98,8 +100,6 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     """
 
     _method: ClassVar[Method]
-    # The entries of a fit's details that become attributes, such as kkt_.
-    _details: ClassVar[tuple[str, ...]] = ()
     penalty: Any
 
     if TYPE_CHECKING:
@@ -154,7 +154,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
         self.penalty_, self.status_ = fit.penalty, fit.status
         for stale in ("coef_", "intercept_", "coef_names_"):
             self.__dict__.pop(stale, None)
-        for name in self._details:
+        for name in _DETAILS & fit.details.keys():
             setattr(self, f"{name}_", fit.details[name])
         self._set_coefficients(fit)
         if fit.status != "ok":

@@ -92,7 +92,6 @@ class ShrunkenCentroids(MethodClassifier):
     """
 
     _method = shrunken_centroids.fit
-    _details = ("centroids",)
 
     @property
     def n_constant_features_(self) -> int:
@@ -197,7 +196,6 @@ class SparseDiscriminant(MethodClassifier):
     """
 
     _method = sparse_lda.fit
-    _details = ("kkt",)
 
 
 def _distinct_rows(sample: Sample) -> Sample:
@@ -260,7 +258,6 @@ class Logistic(MethodClassifier):
     """
 
     _method = logistic.fit
-    _details = ("kkt",)
 
     def _fit(self, sample: Sample, penalty: Penalty) -> Fit:
         """Merge copies of a row, so that a weight of 2 equals two copies to the last digits, as scikit-learn asks."""
@@ -345,7 +342,6 @@ class ThresholdedPrecisions(MethodClassifier):
     """
 
     _method = thresholded_precisions.fit
-    _details = ("precisions", "class_penalties", "kkt")
 
 
 class FusedPrecisions(MethodClassifier):
@@ -393,7 +389,6 @@ class FusedPrecisions(MethodClassifier):
     """
 
     _method = fused_precisions.fit
-    _details = ("precisions", "class_penalty", "kkt")
 
 
 class DTrace(MethodClassifier):
@@ -434,4 +429,3 @@ class DTrace(MethodClassifier):
     """
 
     _method = dtrace.fit
-    _details = ("kkt",)

@@ -66,9 +66,9 @@ def fit(
         raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")
     if features != "linear":
         sample = replace(sample, X=dense(sample.X, f"logistic regression on {features} features"))
-    path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize)
+    path = partial(_path, l1_ratio=l1_ratio, features=features, standardize=standardize, tol=tol)
     if not penalty.tuned:
-        return path(sample, np.array([penalty.value]), tol=tol)[0]
+        return path(sample, np.array([penalty.value]))[0]
 
     def fold_path(train: Sample, penalties: Floats) -> list[Fit]:
         # Ridge has no threshold for the residual to be small beside.
@@ -79,10 +79,9 @@ def fit(
     rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
     # Standardised features differ from fold to fold.
     together = None if standardize else partial(_all_folds, sample, l1_ratio, features, tol, grid[-1])
-    final = partial(path, tol=tol)
     # With products, each penalty past the best costs as much as many before it, so the stop is looked for more often.
     block = 3 if features == "polynomial" and together else 10
-    return tune(sample, penalty, grid, final, fold_path=fold_path, rescale=rescale, block=block, all_folds=together)
+    return tune(sample, penalty, grid, path, fold_path=fold_path, rescale=rescale, block=block, all_folds=together)
 
 
 def _all_folds(

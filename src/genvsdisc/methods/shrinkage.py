@@ -101,15 +101,12 @@ class Decomposition(Protocol):
 
 def fit_with_shrinkage(sample: Sample, penalty: Penalty, decompose: Callable[[Sample], Decomposition]) -> Fit:
     whole = decompose(sample)
+
+    def path(rows: Sample, shrinkages: Floats) -> list[Fit]:
+        return (whole if rows is sample else decompose(rows)).path(shrinkages)
+
     if penalty.tuned:
-        return tune(
-            sample,
-            penalty,
-            shrinkage_grid(whole.values),
-            lambda _, shrinkages: whole.path(shrinkages),
-            fold_path=lambda train, shrinkages: decompose(train).path(shrinkages),
-            rescale=MOSTLY_RESCALED,
-        )
+        return tune(sample, penalty, shrinkage_grid(whole.values), path, rescale=MOSTLY_RESCALED)
     shrinkage = whole.plugin() if penalty.form == "plugin" else penalty.value
     return whole.path(np.array([shrinkage]))[0]
 

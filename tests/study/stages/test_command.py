@@ -167,6 +167,7 @@ def test_the_key_holds_the_command_its_script_and_what_it_depends_on(fits):
         ({"command": "a 'b"}, "cannot be split"),
         ({"command": "a", "penalty": "oracle"}, "oracle needs the truth"),
         ({"command": "a", "options": {"seed": 1}}, "has this column already"),
+        ({"command": "a", "options": {"folds": "n / 2"}}, "has this column already"),
     ],
 )
 def test_a_wrong_command_is_refused_with_its_line(fits, written, message):

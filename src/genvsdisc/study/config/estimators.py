@@ -193,7 +193,7 @@ def _with_command(
     """Add the command, which runs in the config's folder and depends on every file there that its words name."""
     if isinstance(study, SimulationConfig) and study.draw == "statistics":
         raise MisplacedError(("command",), "a command is given rows. Use draw: rows.")
-    if taken := estimator.options.keys() & {"cell", "classes", "penalty", "folds", "seed"}:
+    if taken := (estimator.options | estimator.formulas).keys() & {"cell", "classes", "penalty", "folds", "seed"}:
         raise MisplacedError(
             ("options", min(taken)), "the command's cells.csv has this column already. Rename the option."
         )

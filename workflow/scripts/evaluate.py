@@ -62,7 +62,7 @@ def own_metric(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReade
         if "table" in data.upstream:
             test = table_of(data, reader).sample().subset(draw_split(data, seed, n, reader)[1])
         else:
-            fresh = fresh_rows(data, seed, fits.settings.get("shift"))
+            fresh = fresh_rows(fits, seed)
             (test, places), model = fresh.sample, fresh.model
             decisions = None if decisions is None else decisions[places]
         where = f"p = {test.p}, n = {n} and seed {seed}"

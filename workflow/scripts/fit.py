@@ -20,10 +20,10 @@ def simulation(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReade
     from genvsdisc.study.stages.simulated_fits import stored_rule
 
     data, settings = recipe.upstream["data"], recipe.settings
-    test, judge = fresh_rows(data, seed, settings.get("shift")), None
+    test, judge = fresh_rows(recipe, seed), None
     if "judge" in settings:
         # Not even the oracle knows of a shift.
-        judge = load(settings["judge"])(settings["penalty"]["target"], fresh_rows(data, seed))
+        judge = load(settings["judge"])(settings["penalty"]["target"], fresh_rows(recipe, seed, shifted=False))
     for n, sample in samples(recipe, seed, sizes, reader):
         finish = partial(stored_rule, sample=sample, fresh=test, refitted=settings["penalty"]["refit"])
         yield n, [run_method(settings, sample, stream_of(data, seed), finish, judge, model_of(data, seed).difference)]

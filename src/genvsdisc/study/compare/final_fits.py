@@ -149,19 +149,15 @@ def load_model(
     if label is None or about.why_not[label]:
         reason = f"{label!r} cannot predict. {about.why_not[label]}" if label else "no estimator can predict."
         raise InputError(reason + (f" Or choose with --estimator among {listing(stored)}." if stored else ""))
-    check_probabilities(prevalence=prevalence, threshold=threshold)
+    for name, value in {"prevalence": prevalence, "threshold": threshold}.items():
+        if value is not None and not 0 < value < 1:
+            raise InputError(f"--{name} is {value:g}. Give a share above 0 and below 1, such as 0.05 for 5%.")
     point, given = about.point, {"prevalence": prevalence, "chosen_threshold": threshold}
     if changes := {name: value for name, value in given.items() if value is not None}:
         if point is None:
             raise InputError("--prevalence and --threshold need calibrated fits. Run compare again to make them.")
         point = replace(point, **changes)  # type: ignore[arg-type]
     return FinalModel(label, about, FinalFit(*_read(folder, str(list(about.why_not).index(label)))), point)
-
-
-def check_probabilities(**flags: float | None) -> None:
-    for name, value in flags.items():
-        if value is not None and not 0 < value < 1:
-            raise InputError(f"--{name} is {value:g}. Give a share above 0 and below 1, such as 0.05 for 5%.")
 
 
 def why_not_stored(record: Mapping[str, Any]) -> str | None:

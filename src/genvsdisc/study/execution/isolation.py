@@ -126,20 +126,18 @@ def _answer(
 def _time_limit(seconds: float | None) -> Iterator[None]:
     """The alarm ends the process even inside compiled code. The clock stops while Numba compiles."""
     events = sys.modules.get("numba.core.event")
-    left: list[float] = []
-
-    def pause(_: object) -> None:
-        left.append(signal.setitimer(signal.ITIMER_REAL, 0)[0])
-
-    def resume(_: object) -> None:
-        signal.setitimer(signal.ITIMER_REAL, left.pop())
-
     with ExitStack() as listening:
         if seconds and events:
-            stopwatch = type(
-                "Stopwatch", (events.Listener,), {"on_start": staticmethod(pause), "on_end": staticmethod(resume)}
-            )
-            listening.enter_context(events.install_listener("numba:compiler_lock", stopwatch()))
+            left: list[float] = []
+
+            class Stopwatch(events.Listener):  # type: ignore[name-defined]
+                def on_start(self, event: object) -> None:
+                    left.append(signal.setitimer(signal.ITIMER_REAL, 0)[0])
+
+                def on_end(self, event: object) -> None:
+                    signal.setitimer(signal.ITIMER_REAL, left.pop())
+
+            listening.enter_context(events.install_listener("numba:compiler_lock", Stopwatch()))
         listening.callback(signal.setitimer, signal.ITIMER_REAL, 0)
         signal.setitimer(signal.ITIMER_REAL, min(seconds or 0, 1e8))
         yield

@@ -41,9 +41,9 @@ def forget_models() -> None:
         remembering.cache_clear()
 
 
-def fresh_rows(data: "Recipe", seed: int, shift: Mapping[str, Any] | None = None) -> FreshRows:
+def fresh_rows(fits: "Recipe", seed: int, shifted: bool = True) -> FreshRows:
     """Return a seed's test rows, which are drawn when first needed, and once for all of a job's estimators."""
-    return _fresh_rows(data, seed, json.dumps(shift))
+    return _fresh_rows(fits.upstream["data"], seed, json.dumps(fits.settings.get("shift") if shifted else None))
 
 
 @lru_cache(maxsize=2)

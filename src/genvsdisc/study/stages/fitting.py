@@ -81,10 +81,6 @@ def _timed(seconds: list[float]) -> Iterator[None]:
         seconds.append(perf_counter() - start)
 
 
-def scalar_details(fit: Fit) -> dict[str, float]:
-    return {DETAIL + name: value for name, value in fit.details.items() if isinstance(value, float)}
-
-
 def fit_to_record(fit: Fit) -> dict[str, Any]:
     """Return the estimate and the details, with the rule if it is linear or quadratic."""
     numbers: dict[str, Any] = {"difference": fit.difference} | {DETAIL + k: v for k, v in fit.details.items()}

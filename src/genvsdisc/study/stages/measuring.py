@@ -11,7 +11,6 @@ from genvsdisc.core.penalty import Penalty
 from genvsdisc.evaluation.error import exact_error, limit_error, rule_error, sampled_error
 from genvsdisc.evaluation.scores import estimation_errors, scores
 from genvsdisc.models.model import GaussianModel, Model
-from genvsdisc.models.sampling import FreshRows
 from genvsdisc.rules import LinearRule
 from genvsdisc.study.stages.draws import fresh_rows, model_of
 from genvsdisc.study.stages.fitting import fit_from_record, outcome
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 
 def simulated_metrics(fits: "Recipe", seed: int) -> Callable[[dict[str, Any]], dict[str, Any]]:
     """Return the function that turns one of this seed's stored fits into its row of metrics.csv."""
-    model, fresh, settings = model_of(fits.upstream["data"], seed), _test_rows(fits, seed), fits.settings
+    model, fresh, settings = model_of(fits.upstream["data"], seed), fresh_rows(fits, seed), fits.settings
     shared = {"bayes_error": nan if fresh.model.bayes_rule is None else rule_error(fresh.model.bayes_rule, fresh)[0]}
     if not {"shift", "changes"} & settings.keys():
         limit = limit_error(model, settings["path"], Penalty(**settings["penalty"]), settings["options"])
@@ -49,7 +48,7 @@ def simulated_scores(fits: "Recipe", seed: int, record: dict[str, Any]) -> dict[
     fit, decisions = fit_from_record(record), record.get("decision")
     if fit.rule is None and decisions is None:
         return {}
-    return scores(fit.rule, decisions, bool(fit.details.get("calibrated", True)), _test_rows(fits, seed))
+    return scores(fit.rule, decisions, bool(fit.details.get("calibrated", True)), fresh_rows(fits, seed))
 
 
 def excess_error(model: Model, fit: Fit) -> float | None:
@@ -58,7 +57,3 @@ def excess_error(model: Model, fit: Fit) -> float | None:
         return None
     error, least = exact_error(model, fit.rule), exact_error(model, model.bayes_rule)
     return None if error is None or least is None else error - least
-
-
-def _test_rows(fits: "Recipe", seed: int) -> FreshRows:
-    return fresh_rows(fits.upstream["data"], seed, fits.settings.get("shift"))

@@ -12,7 +12,7 @@ from genvsdisc.core.sample import Sample
 from genvsdisc.evaluation.held_out import auc
 from genvsdisc.rules import Rule, checked_decision, class_scores
 from genvsdisc.study.stages.changes import corrupted
-from genvsdisc.study.stages.fitting import run_method, scalar_details
+from genvsdisc.study.stages.fitting import DETAIL, run_method
 from genvsdisc.tables.correction import Correction, correct
 from genvsdisc.tables.preparation import Preparation, prepare
 from genvsdisc.tables.table import Table
@@ -44,7 +44,7 @@ def judged(fit: Fit, correction: Correction, prepared: Preparation, held_out: Ta
         decision = checked_decision(fit.rule, X, prepared.sample.classes)
         record |= {"decision": decision, "calibrated": fit.details.get("calibrated", 1.0)}
         record |= score_moments(fit.rule, prepared.sample)
-    return record | scalar_details(fit)
+    return record | {DETAIL + name: value for name, value in fit.details.items() if isinstance(value, float)}
 
 
 def score_moments(rule: Rule, train: Sample) -> dict[str, Any]:

@@ -160,8 +160,6 @@ class Conditions:
     timeout: float | None = None
 
     def __or__(self, other: "Conditions") -> "Conditions":
-        if not other.loaded and other.timeout is None:
-            return self
         return Conditions(self.loaded | other.loaded, min(filter(None, [self.timeout, other.timeout]), default=None))
 
     def to_header(self) -> Header:

@@ -8,11 +8,10 @@ In these names ``f`` is percent-encoded, so that a field may have any name.
 import hashlib
 import io
 import json
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from types import NoneType
 from typing import Any
 from urllib.parse import quote, unquote
@@ -21,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.study.cache.key import Recipe
+from genvsdisc.study.cache.key import Conditions, Recipe
 from genvsdisc.study.cache.store import HEADER, CacheFile, Cells, Store
 
 Record = dict[str, Any]
@@ -52,11 +51,18 @@ def _pack(array: NDArray[Any]) -> _Packed:
     return _Packed(array.shape, flat.copy(), np.empty(0, np.int64))
 
 
+def _unpack(packed: _Packed) -> Any:
+    array = np.zeros(packed.shape, packed.values.dtype)
+    array.reshape(-1)[packed.indices if len(packed.values) < array.size else slice(None)] = packed.values
+    return array if packed.shape else array.item()
+
+
 class RecordWriter:
-    """Collects the records of finished cells."""
+    """Collects the records of finished cells for the next cache file, and the conditions under which they hold."""
 
     def __init__(self) -> None:
         self.cells: Cells = {}
+        self.conditions = Conditions()
         self.array_bytes = 0
         self._records: list[Record] = []
 
@@ -134,13 +140,13 @@ class RecordReader:
             self._arrays = {_decoded(name): archive[name] for name in archive.files if name != HEADER}
         self.n, self.seed = self._arrays["n", ""], self._arrays["seed", ""]
         self._names = [*dict.fromkeys(name for name, _ in self._arrays)]
-        self._shaped = {name for name, part in self._arrays if part == "shapes"}
+        for name in (name for name in self._names if (name, "levels") in self._arrays):
+            levels = np.array(json.loads(self._arrays[name, "levels"].tobytes()), dtype=object)
+            self._arrays[name, ""] = levels[self._arrays[name, ""]]
 
     def column(self, name: str) -> NDArray[Any]:
         """Return a scalar field of every record; NaN or None where one lacks it."""
         values = self._arrays[name, ""]
-        if (name, "levels") in self._arrays:
-            values = np.array(json.loads(self._arrays[name, "levels"].tobytes()), dtype=object)[values]
         if (present := self._arrays.get((name, "present"))) is None:
             return values
         filled = np.full(len(present), None if values.dtype == object else np.nan)
@@ -159,12 +165,8 @@ class RecordReader:
 
     def records(self, n: int, seed: int) -> list[Record]:
         return [
-            {
-                name: self._array(name, field[row]) if name in self._shaped else field[row]
-                for name, field in self._fields.items()
-                if row in field
-            }
-            for row in self._rows.get((n, seed), ())
+            {name: _unpack(value) if isinstance(value, _Packed) else value for name, value in record.items()}
+            for record in self._by_cell.get((n, seed), ())
         ]
 
     def members(self, cells: Cells) -> dict[str, bytes]:
@@ -176,38 +178,26 @@ class RecordReader:
         return writer.members()
 
     @cached_property
-    def _rows(self) -> dict[tuple[int, int], list[int]]:
-        rows: dict[tuple[int, int], list[int]] = {}
-        for row, cell in enumerate(zip(self.n.tolist(), self.seed.tolist(), strict=True)):
-            rows.setdefault(cell, []).append(row)
-        return rows
-
-    @cached_property
-    def _fields(self) -> dict[str, dict[int, Any]]:
-        """By field and row: a scalar, or the shape and slices of an array."""
-        fields = {}
+    def _by_cell(self) -> dict[tuple[int, int], list[Record]]:
+        """The records by n and seed, with their arrays still packed."""
+        records: list[Record] = [{} for _ in self.n]
         for name in self._names[2:]:
-            present = self._arrays.get((name, "present"), np.ones(len(self.n), bool))
-            if (name, "") not in self._arrays:
-                counts = self._arrays[name, "counts"]
-                ends = counts.cumsum(axis=0)
-                shapes = json.loads(self._arrays[name, "shapes"].tobytes())
-                entries = list(zip(shapes, (ends - counts).tolist(), ends.tolist(), strict=True))
-            elif (name, "levels") in self._arrays:
-                entries = self.column(name)[present].tolist()
-            else:
-                entries = self._arrays[name, ""].tolist()
-            fields[name] = dict(zip(np.flatnonzero(present).tolist(), entries, strict=True))
-        return fields
+            present = self._arrays.get((name, "present"), np.ones(len(records), bool))
+            for record, value in zip(compress(records, present), self._values(name), strict=True):
+                record[name] = value
+        cells: dict[tuple[int, int], list[Record]] = {}
+        for n, seed, record in zip(self.n.tolist(), self.seed.tolist(), records, strict=True):
+            cells.setdefault((n, seed), []).append(record)
+        return cells
 
-    def _array(self, name: str, entry: Any) -> Any:
-        shape, starts, ends = entry
-        values = self._arrays[name, "values"][starts[0] : ends[0]]
-        if len(values) == math.prod(shape):
-            return values.reshape(shape).copy() if shape else values.item()
-        dense = np.zeros(shape, values.dtype)
-        dense.reshape(-1)[self._arrays[name, "indices"][starts[1] : ends[1]]] = values
-        return dense if shape else dense.item()
+    def _values(self, name: str) -> list[Any]:
+        """Return a field of the records that have it."""
+        if (name, "") in self._arrays:
+            return self._arrays[name, ""].tolist()
+        ends = self._arrays[name, "counts"].cumsum(axis=0)[:-1]
+        values = np.split(self._arrays[name, "values"], ends[:, 0])
+        indices = np.split(self._arrays[name, "indices"], ends[:, 1])
+        return list(map(_Packed, json.loads(self._arrays[name, "shapes"].tobytes()), values, indices))
 
 
 class CellReader:

@@ -30,12 +30,9 @@ def study(worker: "Worker", publication: "Publication", handover: Path) -> list[
     from genvsdisc.study.publishing.index import refresh_index
     from genvsdisc.study.publishing.results import Gathered, write_provenance
 
-    gathered, folder, ours = (
-        Gathered(worker, publication),
-        publication.study.folder,
-        not publication.study.config.output,
-    )
-    cached, inputs = files_key(file for one in gathered.sources for file in one.cache_files), gathered.record["inputs"]
+    gathered = Gathered(worker, publication)
+    folder, ours = publication.study.folder, not publication.study.config.output
+    cached, inputs = files_key(file for files in gathered.sources.values() for file in files), gathered.record["inputs"]
     with publishing(folder, publication.key, cached, worker.notes.append, inputs=inputs, ours=ours) as staging:
         results = gathered.results(handover, staging)
         worker.progress(0.5)

@@ -174,7 +174,7 @@ def test_a_subclass_inherits_its_parents_traits(planned):
 
     parent, child = study("gmrf"), study("own_models.Network")
     assert child.estimators == parent.estimators
-    assert (child.estimators[0].options, child.estimators[0].penalty.refit) == ({"features": "quadratic"}, True)
+    assert (child.estimators[0].options, child.estimators[0].parsed_penalty.refit) == ({"features": "quadratic"}, True)
     assert child.populations[0].traits == parent.populations[0].traits
     with pytest.raises(InputError, match="logistic cannot be fitted to the means alone"):
         study("own_models.Renamed\n    draw: statistics")

@@ -4,8 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 
 from genvsdisc.core.provenance import Adopted, Header
 from genvsdisc.settings.errors import InputError
@@ -63,7 +62,7 @@ class _Adopter:
         """Adopt a task's cells, from the newest cache key back. Tasks must come in the order of their computation."""
         recipe = task.recipe
         self.tasks[recipe.key] = task
-        for before, _ in self.history.adoptable(recipe, task.cells):
+        for before in self.history.adoptable(recipe, task.cells):
             wanted = self._with_its_fits(recipe, before.key, self.store.cover(recipe, task.cells).missing)
             if not (files := self._sound(before, wanted)):
                 continue
@@ -125,7 +124,7 @@ class _Adopter:
         random.Random(task.recipe.key).shuffle(held)
         ends = [choose(held, key=lambda cell: cell[0]) for choose in (max, min)]
         sample = list(dict.fromkeys(ends + held[: self.sample_size]))[: self.sample_size]
-        runner, tried, conditions = self.runners(task.recipe.settings.get("path")), [], []
+        runner, tried, conditions = self.runners(task.recipe.settings.get("path")), [], Conditions()
         for n, seed, file in sample:
             tried.append((n, seed))
             try:
@@ -134,8 +133,8 @@ class _Adopter:
                 return Trial(tried, [f"cell ({error})"], Conditions())
             if trouble := differing(cell.records, RecordReader(file).records(n, seed), task.recipe.stage):
                 return Trial(tried, trouble, Conditions())
-            conditions.append(cell.conditions)
-        return Trial(tried, [], reduce(or_, conditions))
+            conditions |= cell.conditions
+        return Trial(tried, [], conditions)
 
     def _carry(self, task: Task, cache_key: str, files: dict[CacheFile, Cells], trial: Trial) -> None:
         evidence: Adopted = {

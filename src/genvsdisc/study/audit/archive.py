@@ -21,8 +21,8 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.audit.redaction import copy_summaries
 from genvsdisc.study.cache.key import file_checksum, is_local
 from genvsdisc.study.config.project import Population, Study
-from genvsdisc.study.config.scenarios import listed
 from genvsdisc.study.config.schema import ProjectConfig
+from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.publishing.folder import checksums, read_published
 
@@ -168,7 +168,7 @@ def _tables(study: Study) -> dict[str, Path]:
 
 
 def _table_place(study: Study, table: Population, role: str) -> str:
-    named = f"{table.setting['table']}/" if len(study.populations) > len(study.config.changes()) else ""
+    named = f"{table.table}/" if len(study.populations) > len(study.config.changes()) else ""
     return f"tables/{study.name}/{named}{role}/{table.files[role].name}"
 
 
@@ -191,11 +191,8 @@ def _config(plan: Plan) -> dict[str, Any]:
             ):
                 section.update({role: _table_place(study, table, role) for role in table.files})
                 # By default a table in a list is named after its path, which for a 10x folder has just changed.
-                section.update(
-                    {"name": table.setting["table"], "family": table.family}
-                    if isinstance(written["table"], list)
-                    else {}
-                )
+                if isinstance(written["table"], list):
+                    section.update(name=table.table, family=table.family)
         for section, files in readers:
             if files:
                 section["depends"] = [os.path.relpath(path, study.home) for path in files.values()]

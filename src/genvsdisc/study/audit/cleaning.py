@@ -20,35 +20,28 @@ _ABANDONED_SECONDS = 3600
 
 def discard(store: Store, requests: list[tuple[Recipe, Cells]]) -> None:
     """Remove these cells, and those computed from them in any cache key, whichever study or project made it."""
-    files: dict[str, list[CacheFile]] = {}
-    for file in (CacheFile(path) for stage in STAGES for path in (store.root / stage).glob("*/*/*.npz")):
-        if file.header.get("format") == FORMAT:
-            files.setdefault(file.header["lineage"], []).append(file)
     children: dict[str, list[str]] = {}
-    for cache_key, (file, *_) in files.items():
-        for parent in file.header["recipe"]["upstream"].values():
+    for cache_key, header in History(store).headers.items():
+        for parent in header["recipe"]["upstream"].values():
             children.setdefault(parent, []).append(cache_key)
 
     def remove_from(cache_key: str, cells: Cells) -> None:
         # Downstream first, so that no interruption leaves a result without the cell that it came from.
         for child in children.get(cache_key, []):
             remove_from(child, cells)
-        files[cache_key] = [kept for file in files.get(cache_key, []) if (kept := _without(file, cells))]
+        for path in [path for stage in STAGES for path in (store.root / stage / cache_key).glob("*/*.npz")]:
+            _remove_cells(CacheFile(path), cells)
 
     for recipe, cells in requests:
         remove_from(recipe.key, cells)
 
 
-def _without(file: CacheFile, cells: Cells) -> CacheFile | None:
+def _remove_cells(file: CacheFile, cells: Cells) -> None:
     """Replace a cache file by one that holds only its other cells."""
-    kept = without(file.cells, cells)
-    if kept == file.cells:
-        return file
-    rest = None
-    if kept and file.intact:
-        rest = CacheFile(write_cache_file(file.path.parent, file.header, kept, RecordReader(file).members(kept)))
-    file.path.unlink(missing_ok=True)
-    return rest
+    if file.header.get("format") == FORMAT and (kept := without(file.cells, cells)) != file.cells:
+        if kept and file.intact:
+            write_cache_file(file.path.parent, file.header, kept, RecordReader(file).members(kept))
+        file.path.unlink(missing_ok=True)
 
 
 def _from_store(project: Project, paths: list[Path]) -> list[str]:
@@ -93,7 +86,7 @@ def adoptable(project: Project) -> set[str]:
     cache_keys = [
         before.key
         for task in tasks
-        for before, _ in history.adoptable(task.recipe, store.cover(task.recipe, task.cells).missing)
+        for before in history.adoptable(task.recipe, store.cover(task.recipe, task.cells).missing)
     ]
     for cache_key in cache_keys:
         cache_keys += history.upstream(cache_key).values()

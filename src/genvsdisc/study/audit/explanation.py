@@ -12,7 +12,7 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.config.document import read_document
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.scenarios import listed
+from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.publishing.folder import is_unaltered, read_published
 from genvsdisc.tables.options import TableOptions
@@ -109,28 +109,25 @@ def _origins(record: Provenance) -> list[str]:
     lines.append(f"Libraries:  {libraries}; BLAS {record['blas']}")
     lines.append(f"Code:       {len(record['code'])} modules, with their fingerprints in provenance.json")
     lines += [f"Input:      {path} (sha256 {checksum})" for path, checksum in record["inputs"].items()]
-    cells: Counter[tuple[str, ...]] = Counter()
-    for file in record["pieces"]:
+    return [*lines, *_cells(record["pieces"])]
+
+
+def _cells(files: list[FileUsed]) -> Iterator[str]:
+    computed: Counter[tuple[str, ...]] = Counter()
+    carried: Counter[tuple[str, str]] = Counter()
+    for file in files:
         what = " of ".join(filter(None, [file["kind"], file["estimator"]]))
-        cells[file["stage"], what, file["created"][:10], file["host"]] += file["cells"]
-    lines += [
-        f"{stage.capitalize() + ':':12}{count:,} cells ({what}), computed {day} on {host}"
-        for (stage, what, day, host), count in cells.items()
-    ]
-    loaded = {name for file in record["pieces"] for name, _ in file.get("loaded", [])}
+        computed[file["stage"], what, file["created"][:10], file["host"]] += file["cells"]
+        if adopted := file.get("adopted"):
+            scenario = "".join(f", {key} = {value}" for key, value in file["scenario"].items())
+            evidence = (
+                f"adopted {adopted['on'][:10]} from {adopted['source']}, after {len(adopted['recomputed'])} recomputed "
+                f"cells agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
+            )
+            carried[what + scenario, evidence] += file["cells"]
+    for (stage, what, day, host), count in computed.items():
+        yield f"{stage.capitalize() + ':':12}{count:,} cells ({what}), computed {day} on {host}"
+    loaded = {name for file in files for name, _ in file.get("loaded", [])}
     if own := sorted(name for name in loaded if not name.startswith("genvsdisc.")):
-        lines.append(f"Also used:  {', '.join(own)}")
-    return lines + _adoptions(record["pieces"])
-
-
-def _adoptions(files: list[FileUsed]) -> list[str]:
-    cells: Counter[tuple[str, str]] = Counter()
-    for file in (file for file in files if "adopted" in file):
-        adopted, what = file["adopted"], " of ".join(filter(None, [file["kind"], file["estimator"]]))
-        scenario = "".join(f", {key} = {value}" for key, value in file["scenario"].items())
-        evidence = (
-            f"adopted {adopted['on'][:10]} from {adopted['source']}, after {len(adopted['recomputed'])} recomputed "
-            f"cells agreed to {adopted['tolerance']:g}. Between the two: {'; '.join(adopted['across'])}"
-        )
-        cells[what + scenario, evidence] += file["cells"]
-    return [f"Adopted:    {count:,} cells ({what}), {evidence}" for (what, evidence), count in cells.items()]
+        yield f"Also used:  {', '.join(own)}"
+    yield from (f"Adopted:    {count:,} cells ({what}), {evidence}" for (what, evidence), count in carried.items())

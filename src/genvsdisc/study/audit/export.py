@@ -85,7 +85,7 @@ def export_cell(project: Project, name: str | None, chosen: dict[str, str], out:
             "them. Run the study first; if it ran with --config, give the same here."
         )
     reader, n, seed = CellReader(plan.store), cell["n"], cell["seed"]
-    fitted = {task.estimator.label: reader.record(task.recipe, n, seed) for task in fits if task.estimator}
+    fitted = {task.label: reader.record(task.recipe, n, seed) for task in fits}
     contents = {"cell": cell, "fits": fitted}
     if study.study.simulated:
         model = model_of(fits[0].recipe.upstream["data"], seed)
@@ -137,9 +137,7 @@ def write_coefficients(fits: list[Task], store: Store, out: Path) -> None:
             classes = table.class_names if table else list(map(str, range(len(model_of(data, 0).class_shares))))
             for seed, sizes in task.cells.items():
                 parts = [
-                    _terms(record["difference"], names, classes).assign(
-                        n=n, seed=seed, estimator=task.estimator and task.estimator.label
-                    )
+                    _terms(record["difference"], names, classes).assign(n=n, seed=seed, estimator=task.label)
                     for n in sorted(sizes)
                     if "difference" in (record := reader.record(task.recipe, n, seed))
                 ]

@@ -87,7 +87,7 @@ def verify_cells(plan: Plan, per_group: int, seed: int | None) -> tuple[int, lis
     groups: dict[tuple[str, str, str], list[tuple[Task, int, int]]] = {}
     for name, part in parts:
         task = part.task
-        group = groups.setdefault((name, task.kind, task.estimator.label if task.estimator else ""), [])
+        group = groups.setdefault((name, task.kind, task.label), [])
         group += [(task, s, n) for cells in part.coverage.found.values() for s, sizes in cells.items() for n in sizes]
     if not any(groups.values()) and not problems:
         raise InputError("the cache holds no cell of this config, so there is nothing to verify. Run the workflow.")
@@ -142,13 +142,11 @@ def _trouble(ours: Path, theirs: Path) -> str:
         new, old = map(read[ours.suffix], (ours, theirs))
     except ValueError:
         return "one of the two cannot be read"
-    if ours.suffix == ".json":
-        names = [key for key in old if key not in new or not _agree(new[key], old[key])]
-    elif len(new) != len(old):
-        return f"it has {len(new)} rows for {len(old)}"
-    else:
-        compared = [name for name in old if name not in ("fit_seconds", "message") and not name.startswith(DETAIL)]
-        names = [name for name in compared if name not in new or not _agree(new[name], old[name])]
+    if ours.suffix != ".json":
+        if len(new) != len(old):
+            return f"it has {len(new)} rows for {len(old)}"
+        old = old[[name for name in old if name not in ("fit_seconds", "message") and not name.startswith(DETAIL)]]
+    names = [name for name in old if name not in new or not _agree(new[name], old[name])]
     return f"in {', '.join(names)}" if names else ""
 
 
@@ -167,7 +165,7 @@ def debug_fit(project: Project, name: str | None, label: str | None, chosen: dic
     """Say how the fit went, and return whether it did not fail."""
     plan, cell, fits = find_cell(project, name, chosen)
     seed = cell["seed"]
-    by_label = {task.estimator.label: task for task in fits if task.estimator}
+    by_label = {task.label: task for task in fits}
     if label is None and len(by_label) > 1:
         raise InputError(f"choose one with --estimator: {', '.join(by_label)}.")
     if label is not None and label not in by_label:

@@ -11,12 +11,11 @@ import platform
 import re
 import socket
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache, cached_property
 from importlib import metadata
-from itertools import groupby
 from pathlib import Path
 from typing import cast
 from uuid import uuid4
@@ -49,10 +48,8 @@ def without(cells: Cells, others: Cells) -> Cells:
     return {seed: rest for seed, sizes in cells.items() if (rest := sizes - others[seed] if seed in others else sizes)}
 
 
-def blocks(cells: Cells) -> Iterator[Cells]:
-    """Cut into the parts that one cache file may hold."""
-    for _, seeds in groupby(sorted(cells), key=lambda seed: seed // BLOCK_SEEDS):
-        yield {seed: cells[seed] for seed in seeds}
+def shared(cells: Cells, others: Cells) -> Cells:
+    return {seed: both for seed, sizes in cells.items() if (both := sizes & others.get(seed, set()))}
 
 
 def cells_to_json(cells: Cells) -> list[dict[str, list[int]]]:
@@ -100,11 +97,6 @@ class CacheFile:
     def conditions(self) -> Conditions:
         return Conditions.from_header(self.header)
 
-    @property
-    def failed(self) -> bool:
-        """Failed fits have cache files of their own."""
-        return bool(self.header.get("failed"))
-
     @cached_property
     def checksum(self) -> str:
         try:
@@ -124,7 +116,7 @@ class Coverage:
     found: dict[CacheFile, Cells]
     missing: Cells
     damaged: list[CacheFile]
-    outdated: list[str] = field(default_factory=list)
+    outdated: list[str]
 
 
 class Store:
@@ -151,7 +143,7 @@ class Store:
         missing, found, damaged = dict(wanted), {}, []
         outdated: list[str] = []
         for file in self.cache_files(recipe, wanted):
-            given = {seed: part for seed, sizes in file.cells.items() if (part := sizes & missing.get(seed, set()))}
+            given = shared(file.cells, missing)
             if not file.header or (given and not file.intact):
                 damaged.append(file)
             elif given and (broken := self.files.broken(file.conditions, recipe)):

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from genvsdisc.analysis.claims import CLAIMS
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.core.metrics import FORECAST_METRICS, metrics_of
-from genvsdisc.methods.registry import METHODS
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.project import Estimator, Scenario, Study
@@ -93,10 +92,9 @@ def check_against_table(config: TableConfig, estimators: list[Estimator], table:
         positive_class(table, config.positive)
     negative = [name for name, low in zip(table.feature_names, table.extremes[0], strict=True) if low < 0]
     for estimator in estimators:
-        traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
-        if traits and traits.raw and negative:
-            with at("estimators", estimator.key, "options", "families"):
-                raise InputError(
-                    f"the {traits.family} family is for counts, but the feature {negative[0]!r} has negative values. "
-                    "Use the family gaussian, or drop such features."
-                )
+        if (traits := estimator.traits) and traits.raw and negative:
+            raise MisplacedError(
+                ("estimators", estimator.key, "options", "families"),
+                f"the {traits.family} family is for counts, but the feature {negative[0]!r} has negative values. "
+                "Use the family gaussian, or drop such features.",
+            )

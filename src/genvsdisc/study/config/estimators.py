@@ -59,7 +59,7 @@ def read_estimators(
 
 def at_point(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
     """Return the estimator with its formulas worked out at one point."""
-    penalty, method = estimator.penalty, METHODS.get(estimator.method)
+    penalty, method = estimator.parsed_penalty, METHODS.get(estimator.method)
     if estimator.formula:
         with at("estimators", estimator.key, "penalty"):
             penalty = replace(penalty, value=parse_penalty(expression(estimator.formula)(settings)).value)
@@ -71,7 +71,7 @@ def at_point(estimator: Estimator, settings: Mapping[str, Any]) -> Estimator:
         options = dict(sorted(signature.without_defaults(estimator.options | worked_out).items()))
         if method:
             method.check_options(options)
-    return replace(estimator, penalty=penalty, options=options)
+    return replace(estimator, parsed_penalty=penalty, options=options)
 
 
 @cache
@@ -80,7 +80,7 @@ def _signature(method: str) -> Signature:
     return read_signature(METHODS[method]) if method in METHODS else Signature({}, {}, closed=False)
 
 
-def _is_formula(written: Any, known: Collection[str]) -> bool:
+def is_arithmetic(written: Any, known: Collection[str]) -> bool:
     """Text is arithmetic if it names the study's settings, and nothing else."""
     with suppress(InputError):
         return isinstance(written, str) and set() < expression(written).names <= set(known)
@@ -139,7 +139,9 @@ def _estimator(
             else import_path(written.method, "method", list(METHODS), search)
         )
     signature = _signature(written.method)
-    formulas = {name: x for name, x in (written.options | swept).items() if name != "penalty" and _is_formula(x, known)}
+    formulas = {
+        name: x for name, x in (written.options | swept).items() if name != "penalty" and is_arithmetic(x, known)
+    }
     chosen = {
         name: value for name, value in (model.implied_options if model else {}).items() if name in signature.types
     }
@@ -174,10 +176,10 @@ def _estimator(
         path=path,
         built_in=method is not None,
         approach=written.approach or (method.approach if method else None),
-        mixed=bool(method and method.mixed),
-        written_penalty=written_penalty,
-        penalty=penalty,
-        options=dict(sorted(signature.without_defaults(chosen).items())),
+        form=penalty.form,
+        penalty=written_penalty,
+        parsed_penalty=penalty,
+        options=dict(sorted(signature.without_defaults(chosen).items())) | formulas,
         defaults=signature.defaults,
         files=depends(written.depends, search),
         timeout=written.timeout_seconds,
@@ -193,7 +195,7 @@ def _with_command(
     """Add the command, which runs in the config's folder and depends on every file there that its words name."""
     if isinstance(study, SimulationConfig) and study.draw == "statistics":
         raise MisplacedError(("command",), "a command is given rows. Use draw: rows.")
-    if taken := (estimator.options | estimator.formulas).keys() & {"cell", "classes", "penalty", "folds", "seed"}:
+    if taken := estimator.options.keys() & {"cell", "classes", "penalty", "folds", "seed"}:
         raise MisplacedError(
             ("options", min(taken)), "the command's cells.csv has this column already. Rename the option."
         )

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +27,6 @@ from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.config.checks import check_figures, check_size, check_target
 from genvsdisc.study.config.document import (
     MisplacedError,
-    Place,
     at,
     located,
     read_document,
@@ -35,8 +34,8 @@ from genvsdisc.study.config.document import (
 )
 from genvsdisc.study.config.estimators import read_estimators
 from genvsdisc.study.config.importing import Signature, depends, find_file, import_path, metric_direction, read_model
-from genvsdisc.study.config.project import Population, Project, Study
-from genvsdisc.study.config.scenarios import listed, simulated_scenarios, table_scenarios
+from genvsdisc.study.config.project import Population, Project, Scenario, Study
+from genvsdisc.study.config.scenarios import simulated_scenarios
 from genvsdisc.study.config.schema import (
     AnyStudy,
     ProjectConfig,
@@ -44,6 +43,7 @@ from genvsdisc.study.config.schema import (
     TableConfig,
     TablesConfig,
 )
+from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.config.table_defaults import completed
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
@@ -116,13 +116,8 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
         else:
             with at("target"):
                 check_target(config.target, config.metric)
-            alone = {"table": config} if isinstance(config, TableConfig) else config.each()
-            populations = [
-                _table(table, own, changes, config, search, taken)
-                for table, own in alone.items()
-                for changes in config.changes()
-            ]
-            scenarios = table_scenarios(populations, several=isinstance(config, TablesConfig))
+            scenarios = list(_tables(config, search, taken))
+            populations = [scenario.population for scenario in scenarios]
         study = Study(name, config, populations, scenarios, metrics, metric, search[0])
         check_size(study)
         check_figures(study)
@@ -140,27 +135,24 @@ def _model(name: str, config: SimulationConfig, search: list[Path], taken: set[s
     return Population(name, config, path, traits, files, estimators), signature
 
 
-def _table(
-    name: str, config: TableConfig, changes: dict[str, Any], study: AnyStudy, search: list[Path], taken: set[str]
-) -> Population:
-    several = isinstance(study, TablesConfig)
-    with at(*(place := table_place(study, name))):
-        files = {role: find_file(path, search) for role, path in config.table.all_files(search).items()}
-        config, sizes, values = completed(config, files, changes.get("unlabelled", 0), skip=several)
-    estimators = read_estimators(config, None, search, taken | {"table"})
-    swept = [f"{key}-{value:g}" for key, value in changes.items() if len(study.changes()) > 1]
-    folder = "_".join([name, *swept] if several or not swept else swept)
-    family = study.family(int(place[1])) if isinstance(study, TablesConfig) else Path(config.table.path).name
-    return Population(folder, config, None, None, files, estimators, sizes, values, {"table": name} | changes, family)
-
-
-def table_place(study: AnyStudy, name: str) -> Place:
-    """Return where in its study a table is written."""
-    return (
-        ("table", [entry.known_as for entry in study.table].index(name))
-        if isinstance(study, TablesConfig)
-        else ("table",)
-    )
+def _tables(study: TableConfig | TablesConfig, search: list[Path], taken: set[str]) -> Iterator[Scenario]:
+    """Yield a scenario for each table and each change to its training rows."""
+    several, varied = isinstance(study, TablesConfig), len(study.changes()) > 1
+    alone = study.each() if isinstance(study, TablesConfig) else {"table": study}
+    for index, (name, own) in enumerate(alone.items()):
+        place = ("table", index) if several else ("table",)
+        family = study.family(index) if isinstance(study, TablesConfig) else Path(own.table.path).name
+        for changes in study.changes():
+            with at(*place):
+                files = {role: find_file(path, search) for role, path in own.table.all_files(search).items()}
+                config, sizes, values = completed(own, files, changes.get("unlabelled", 0), skip=several)
+            estimators = read_estimators(config, None, search, taken | {"table"})
+            swept = [f"{key}-{value:g}" for key, value in changes.items() if varied]
+            folder = "_".join([name, *swept] if several or not swept else swept)
+            table = Population(folder, config, None, None, files, estimators, sizes, values, name, place, family)
+            columns = {"model": "table"} | ({"table": name} if several else {}) | (changes if several or varied else {})
+            fits = [(estimator, config.train_size) for estimator in estimators]
+            yield Scenario(table, columns, {}, config.train_size, fits, changes=changes)
 
 
 def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:

@@ -5,43 +5,35 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.core.metrics import METRICS, Metric
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.models.registry import ModelTraits
 from genvsdisc.settings.folders import RESULTS
-from genvsdisc.study.config.document import Document
+from genvsdisc.study.config.document import Document, Place
 from genvsdisc.study.config.schema import AnyStudy, SimulationConfig, TableConfig, TablesConfig
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """A method or command with its options and penalty, as the config asks for it.
+@dataclass(frozen=True, kw_only=True)
+class Estimator(EstimatorInfo):
+    """A method or command with its options and penalty, as the config asks for it, and all that it takes to run it.
 
     Attributes
     ----------
     options : those that differ from ``defaults``.
     files : what a user's own code reads.
-    key, swept : its name in the config, and the values that tell it from the others of that name, by their column.
-    formula, formulas : arithmetic that gives the penalty, and some options, at each point.
+    formula, formulas : arithmetic that gives the ``parsed_penalty``, and some options, at each point.
     command, returns : the program that fits, with its arguments, and whether it writes coefficients or decisions.
     """
 
-    label: str
-    method: str
     path: str
     built_in: bool
-    approach: str | None
-    mixed: bool
-    written_penalty: Any
-    penalty: Penalty
-    options: dict[str, Any]
+    parsed_penalty: Penalty
     defaults: dict[str, Any]
     files: dict[str, Path]
     timeout: float | None
-    key: str = ""
-    swept: dict[str, Any] = field(default_factory=dict)
-    formula: str | None = None
-    formulas: dict[str, str] = field(default_factory=dict)
+    formula: str | None
+    formulas: dict[str, str]
     command: list[str] | None = None
     returns: str = "coefficients"
 
@@ -57,7 +49,7 @@ class Population:
     files : the table's, or what a user's model reads.
     estimators : with the options that the model implies.
     sizes, values : a table's rows for each size as it is written, and its number of values if it has been read.
-    setting : the table's name and the changes to its training rows. A table comes once for each such setting.
+    table, place : a table's name, and where in its study it is written. It comes once for each change to its rows.
     family : what related tables share.
     """
 
@@ -69,7 +61,8 @@ class Population:
     estimators: list[Estimator]
     sizes: dict[float, int] = field(default_factory=dict)
     values: int = 0
-    setting: dict[str, Any] = field(default_factory=dict)
+    table: str = ""
+    place: Place = ()
     family: str = ""
 
 
@@ -150,12 +143,8 @@ class Study:
 
     @property
     def resolved(self) -> dict[str, Any]:
-        return written_out(self.config)
-
-
-def written_out(config: AnyStudy) -> dict[str, Any]:
-    """Return a study's config with its ranges written out, in an order that the file's does not change."""
-    return dict(json.loads(json.dumps(config.model_dump(), sort_keys=True, default=str)))
+        """The config with its ranges written out, in an order that the file's does not change."""
+        return dict(json.loads(json.dumps(self.config.model_dump(), sort_keys=True, default=str)))
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -11,11 +10,11 @@ from genvsdisc.core.arithmetic import expression
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.checks import MOST_POINTS, MOST_SCENARIOS
 from genvsdisc.study.config.document import MisplacedError, Place, at
-from genvsdisc.study.config.estimators import at_point
+from genvsdisc.study.config.estimators import at_point, is_arithmetic
 from genvsdisc.study.config.importing import Signature
 from genvsdisc.study.config.project import Estimator, Population, Scenario
-from genvsdisc.study.config.schema import SimulationConfig, TableConfig
-from genvsdisc.study.config.sweeps import names_in, whole_numbers
+from genvsdisc.study.config.schema import SimulationConfig
+from genvsdisc.study.config.sweeps import listed, names_in, whole_numbers
 
 Point = dict[str, Any]
 _PER_SEED = "seed"
@@ -28,22 +27,6 @@ class _Setting:
     values: Callable[[Point], list[Any]]
     needs: set[str]
     varies: bool = True
-
-
-def listed(written: Any) -> list[Any]:
-    return written if isinstance(written, list) else [written]
-
-
-def table_scenarios(tables: list[Population], several: bool) -> list[Scenario]:
-    scenarios = []
-    for table in tables:
-        assert isinstance(table.config, TableConfig)
-        sizes, changes = table.config.train_size, {key: value for key, value in table.setting.items() if key != "table"}
-        columns = {"model": "table"} | ({"table": table.setting["table"]} if several else {})
-        columns |= changes if several or len(tables) > 1 else {}
-        fits = [(estimator, sizes) for estimator in table.estimators]
-        scenarios.append(Scenario(table, columns, {}, sizes, fits, changes=changes))
-    return scenarios
 
 
 def simulated_scenarios(
@@ -142,13 +125,7 @@ def _is_formula(name: str, written: Any, signature: Signature, known: set[str]) 
         return False
     if signature.declares(name, 2):
         return written in known or not written.isidentifier()
-    with suppress(InputError):
-        return (
-            signature.types.get(name, Any) is Any
-            and not written.isidentifier()
-            and set() < expression(written).names <= known
-        )
-    return False
+    return signature.types.get(name, Any) is Any and not written.isidentifier() and is_arithmetic(written, known)
 
 
 def _column(place: Place, taken: set[str]) -> str:
@@ -205,7 +182,7 @@ def _fits(estimator: Estimator, point: Point, sizes: list[int]) -> list[tuple[Es
     alike: dict[str, tuple[Estimator, list[int]]] = {}
     for n in sizes:
         fixed = at_point(estimator, point | {"n": n})
-        alike.setdefault(repr([fixed.penalty, fixed.options]), (fixed, []))[1].append(n)
+        alike.setdefault(repr([fixed.parsed_penalty, fixed.options]), (fixed, []))[1].append(n)
     return list(alike.values())
 
 

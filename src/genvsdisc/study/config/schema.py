@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from functools import partial
 from itertools import product
 from pathlib import PurePath
 from typing import Annotated, Any, Literal
@@ -13,10 +14,10 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, validate
-from genvsdisc.study.config.sweeps import rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
+from genvsdisc.study.config.sweeps import listed, rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
 from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions, as_list
 
-Count = Annotated[int, BeforeValidator(whole(1))]
+Count = Annotated[int, BeforeValidator(partial(whole, least=1))]
 Sizes = Annotated[Any, BeforeValidator(sweep(1)), WithJsonSchema(sweep_schema(1))]
 Sparsities = Annotated[Any, BeforeValidator(sweep(0)), WithJsonSchema(sweep_schema(0))]
 Rows = Annotated[Any, BeforeValidator(rows_or_shares), WithJsonSchema(sweep_schema(0))]
@@ -104,7 +105,9 @@ def _until(written: Any) -> Any:
 class SeedsConfig(Section):
     """Seeds are doubled from ``min`` wherever the answer is still open."""
 
-    min: Annotated[int, BeforeValidator(whole(5))] = Field(20, description="The seeds that every point gets.")
+    min: Annotated[int, BeforeValidator(partial(whole, least=5))] = Field(
+        20, description="The seeds that every point gets."
+    )
     max: Count = Field(description="The most that any point gets.")
     until: Annotated[Literal["settled"] | Precision, BeforeValidator(_until)] = "settled"
 
@@ -122,17 +125,17 @@ class SeedsConfig(Section):
 
 
 def _seeds(written: Any) -> int | SeedsConfig:
-    return validate(SeedsConfig, written) if isinstance(written, dict) else whole(1)(written)
+    return validate(SeedsConfig, written) if isinstance(written, dict) else whole(written, 1)
 
 
 def _splits(written: Any) -> int:
     if isinstance(written, dict):
         raise InputError("a table's splits reuse its rows, so more of them cannot settle a question. Write a number.")
-    return whole(1)(written)
+    return whole(written, 1)
 
 
 def _models(written: Any) -> Any:
-    names = written if isinstance(written, list) else [written]
+    names = listed(written)
     if not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"{written!r} will not do. Name a model, or list several; their settings go in `params`.")
     return list(dict.fromkeys(names)) if len(set(names)) > 1 else names[0]
@@ -270,7 +273,9 @@ class ProjectConfig(Section):
 
     model_config = ConfigDict(json_schema_extra={"patternProperties": {"^x-": {}}})
 
-    seed: Annotated[int, BeforeValidator(whole(0))] = Field(0, description="The root of every random stream.")
+    seed: Annotated[int, BeforeValidator(partial(whole, least=0))] = Field(
+        0, description="The root of every random stream."
+    )
     store: str = Field("results/store", min_length=1, description="The cache; several projects may share one.")
     checkpoint_seconds: float = Field(30, ge=0, description="How often a job saves its finished cells.")
     studies: dict[str, AnyStudy] = Field(min_length=1)

@@ -14,20 +14,20 @@ _RANGE_FORMS = (
 )
 
 
-def whole(least: int) -> Callable[[Any], int]:
-    """Return a reader of one whole number, ``least`` or more."""
+def listed(written: Any) -> list[Any]:
+    return written if isinstance(written, list) else [written]
 
-    def read(value: Any) -> int:
-        if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 or not least <= value < 2**61:
-            raise InputError(f"{value!r} will not do. Write a whole number, {least} or more.")
-        return int(value)
 
-    return read
+def whole(value: Any, least: int) -> int:
+    """Read one whole number, ``least`` or more."""
+    if isinstance(value, bool) or not isinstance(value, int | float) or value % 1 or not least <= value < 2**61:
+        raise InputError(f"{value!r} will not do. Write a whole number, {least} or more.")
+    return int(value)
 
 
 def names_in(written: Any) -> set[str]:
     """Return the settings that a value, a list or a range is worked out from."""
-    parts = written.values() if isinstance(written, dict) else written if isinstance(written, list) else [written]
+    parts = written.values() if isinstance(written, dict) else listed(written)
     return {name for part in parts if isinstance(part, str) for name in expression(part).names}
 
 
@@ -39,7 +39,7 @@ def sweep(least: int) -> Callable[[Any], Any]:
 def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list[int]:
     def read(value: Any, least: int = least) -> int:
         if not isinstance(value, str):
-            return whole(least)(value)
+            return whole(value, least)
         number = expression(value)(settings)
         if isinstance(number, bool) or number % 1 or number < least:
             given = "".join(f" at {name} = {settings[name]}" for name in sorted(expression(value).names)[:1])
@@ -53,21 +53,18 @@ def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list
         return sorted({round(value) for value in _range(written, read, lambda step: read(step, 1))})
     if written == []:
         raise InputError("the list is empty. Give at least one value.")
-    return sorted({read(value) for value in (written if isinstance(written, list) else [written])})
+    return sorted({read(value) for value in listed(written)})
 
 
 def rows_or_shares(written: Any) -> list[float]:
     """Read a table's training sizes: numbers of rows, and then shares of the table."""
-    entries = written if isinstance(written, list) else [written]
-    parts = sorted({size for size in entries if isinstance(size, float) and 0 < size < 1})
-    rows = [size for size in entries if size not in parts] if parts else written
+    parts = sorted({size for size in listed(written) if isinstance(size, float) and 0 < size < 1})
+    rows = [size for size in listed(written) if size not in parts] if parts else written
     return [*(whole_numbers(rows, 1, {}) if rows or not parts else []), *parts]
 
 
 def shares(written: Any) -> list[float]:
-    values: list[Any] = (
-        real_range(written) if is_range(written) else written if isinstance(written, list) else [written]
-    )
+    values: list[Any] = real_range(written) if is_range(written) else listed(written)
     if not values or not all(type(value) in (int, float) and 0 <= value < 1 for value in values):
         raise InputError(f"{written!r} will not do. Write a share from 0 to below 1, such as 0.1, or a list of them.")
     return sorted(set(map(float, values)))
@@ -114,7 +111,7 @@ def _range(written: dict[str, Any], read_end: Callable[[Any], float], read_step:
     if first == 0:
         raise InputError("a geometric range cannot start at 0. Start above it, or write a list.")
     if "points" in written:
-        steps = whole(2)(written["points"]) - 1
+        steps = whole(written["points"], 2) - 1
         return [*(first * (last / first) ** (index / steps) for index in _indices(steps)[:-1]), last]
     factor = written["factor"]
     if not isinstance(factor, int | float) or not 1 < factor < math.inf:

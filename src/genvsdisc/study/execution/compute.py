@@ -1,10 +1,11 @@
 """Compute a job's cells and store them, with a checkpoint every so often."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from functools import reduce
 from importlib import import_module
+from itertools import groupby
 from math import nan
 from operator import or_
 from pathlib import Path
@@ -16,7 +17,7 @@ from genvsdisc.core.scratch import locked
 from genvsdisc.core.source_code import PACKAGE, load_function
 from genvsdisc.study.cache.key import Conditions, Recipe, conditions_of_failure
 from genvsdisc.study.cache.records import CellReader, Record, RecordWriter
-from genvsdisc.study.cache.store import CacheFile, Cells, blocks, count, machine, union
+from genvsdisc.study.cache.store import BLOCK_SEEDS, CacheFile, Cells, count, machine, union
 from genvsdisc.study.execution.guard import Guard
 from genvsdisc.study.execution.isolation import ChildEndedError, Isolated
 from genvsdisc.study.execution.job import Worker
@@ -72,11 +73,12 @@ class Runner(AbstractContextManager["Runner"]):
         apart = recipe.stage == "fit" and ("adapter" in recipe.settings or recipe.timeout is not None)
         # Methods import their solvers on first use, which must not count in the first fit's time.
         _import(recipe, "solvers")
-        make = (
-            self._cells_by_command if "command" in recipe.settings else self._cells_apart if apart else self._cells_here
-        )
+        by_command = "command" in recipe.settings
+        make = self._cells_apart if apart and not by_command else self._cells_here
         for cell in make(recipe, seed, sizes):
             conditions = cell.conditions | conditions_of_failure() if cell.failed else cell.conditions
+            if by_command and any("timed_out" in record for record in cell.records):
+                conditions |= Conditions(timeout=recipe.timeout)
             if files := self.guard.beyond_key(recipe, self.guard.loaded | self._child.loaded):
                 conditions |= self.reader.store.files.conditions(files, recipe.home)
             yield Cell(cell.n, cell.records, conditions)
@@ -87,11 +89,6 @@ class Runner(AbstractContextManager["Runner"]):
         for n, records in load_function(recipe.function)(recipe, seed, sizes, self.reader):
             yield Cell(n, records, reduce(or_, (file.conditions for file in read), Conditions()))
             self.reader.files_read = read
-
-    def _cells_by_command(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
-        for cell in self._cells_here(recipe, seed, sizes):
-            late = any("timed_out" in record for record in cell.records)
-            yield cell._replace(conditions=cell.conditions | Conditions(timeout=recipe.timeout if late else None))
 
     def _cells_in_child(self, recipe: Recipe, seed: int, sizes: list[int]) -> Iterator[Cell]:
         # Imports are not timed, and the stages remember a table by its recipe, of which each message has a copy.
@@ -127,8 +124,8 @@ def fill_store(worker: Worker, tasks: list[tuple[Recipe, Cells]], checkpoint_sec
     with Runner(CellReader(worker.store), worker.guard) as runner:
         filler = _Filler(runner, checkpoint_seconds, lambda done: worker.progress(done / total))
         for group in _side_by_side(list(wanted)):
-            for block in blocks(union(wanted[recipe] for recipe in group)):
-                seeds, most = list(block), _MOST_LOCKS // len(group) if group[0].stage == "fit" else len(block)
+            for _, block in groupby(sorted(union(wanted[recipe] for recipe in group)), lambda s: s // BLOCK_SEEDS):
+                seeds, most = list(block), _MOST_LOCKS // len(group) if group[0].stage == "fit" else BLOCK_SEEDS
                 for some in (seeds[first : first + most] for first in range(0, len(seeds), most)):
                     shares = {recipe: {s: wanted[recipe][s] for s in some if s in wanted[recipe]} for recipe in group}
                     filler.compute({recipe: cells for recipe, cells in shares.items() if cells})
@@ -151,19 +148,11 @@ def _side_by_side(recipes: list[Recipe]) -> list[list[Recipe]]:
     return list(groups.values())
 
 
-@dataclass
-class _Batch:
-    """The cells of the next cache file."""
-
-    writer: RecordWriter = field(default_factory=RecordWriter)
-    conditions: Conditions = field(default_factory=Conditions)
-
-
 class _Filler:
     def __init__(self, runner: Runner, checkpoint_seconds: float, progress: Callable[[int], object]) -> None:
         self.runner, self.checkpoint_seconds, self.progress = runner, checkpoint_seconds, progress
         self.store = runner.reader.store
-        self.batches: dict[tuple[Recipe, bool, bool], _Batch] = {}
+        self.writers: dict[tuple[Recipe, bool, bool], RecordWriter] = defaultdict(RecordWriter)
         self.done = 0
         self.saved_at = self.reported_at = monotonic()
 
@@ -198,25 +187,24 @@ class _Filler:
 
     def _add(self, recipe: Recipe, seed: int, cell: Cell) -> None:
         # Failures are kept apart, so that they alone can be made again.
-        key = recipe, cell.failed, cell.retry
-        batch = self.batches.get(key) or self.batches.setdefault(key, _Batch())
-        batch.conditions |= cell.conditions
-        batch.writer.add(cell.n, seed, cell.records)
+        writer = self.writers[recipe, cell.failed, cell.retry]
+        writer.conditions |= cell.conditions
+        writer.add(cell.n, seed, cell.records)
         self.done += 1
         if monotonic() - self.reported_at > _PROGRESS_SECONDS:
             self.progress(self.done)
             self.reported_at = monotonic()
-        unsaved = sum(own.writer.array_bytes for own in self.batches.values())
+        unsaved = sum(own.array_bytes for own in self.writers.values())
         if monotonic() - self.saved_at >= self.checkpoint_seconds or unsaved > _MOST_UNSAVED_BYTES:
             self._save()
 
     def _save(self) -> None:
-        if any(batch.writer.cells for batch in self.batches.values()):
+        if any(writer.cells for writer in self.writers.values()):
             self.runner.check()
-        for (recipe, failed, retry), batch in list(self.batches.items()):
-            if cells := batch.writer.cells:
-                about = machine() | batch.conditions.to_header() | {"failed": failed, "retry": retry}
-                self.store.write(recipe, cells, batch.writer.members(), about)
+        for (recipe, failed, retry), writer in list(self.writers.items()):
+            if cells := writer.cells:
+                about = machine() | writer.conditions.to_header() | {"failed": failed, "retry": retry}
+                self.store.write(recipe, cells, writer.members(), about)
                 print(f"Stored {count(cells)} cells in {self.store.folder(recipe)}", flush=True)
-            del self.batches[recipe, failed, retry]
+            del self.writers[recipe, failed, retry]
         self.saved_at = monotonic()

@@ -27,17 +27,17 @@ _FOR_THE_PROCESS = ExitStack()
 class Guard:
     def __init__(self, recipes: Iterable[Recipe]) -> None:
         self.recipes = recipes = list(dict.fromkeys(source for last in recipes for source in last.ancestry()))
-        self._code = {module: mark for recipe in recipes for module, mark in recipe.code.items()}
+        self.code = {module: mark for recipe in recipes for module, mark in recipe.code.items()}
         # Found now, since a user's code may change the path.
-        self._files = {module: source_file(module) for module in self._code}
+        self._files = {module: source_file(module) for module in self.code}
         self._inputs = {recipe.paths[role]: sha for recipe in recipes for role, sha in recipe.inputs.items()}
-        self._libraries = {name: version for recipe in recipes for name, version in recipe.libraries.items()}
+        self.libraries = {name: version for recipe in recipes for name, version in recipe.libraries.items()}
         self._checked: dict[str, tuple[int, int]] = {}
         self.loaded = LoadedFiles()
 
     def begin(self) -> None:
         """Check, and from here on watch what is imported or opened."""
-        for name, version in self._libraries.items():
+        for name, version in self.libraries.items():
             if (found := current_version(name)) != version:
                 raise InputError(f"the plan has {name} {version} and this job has {found}, {_REMEDY}")
         self.check()
@@ -58,7 +58,7 @@ class Guard:
                     f"{file.path} changed after your code read it, {_REMEDY} If a program that your code starts "
                     "writes that file, have it write in a tempfile.TemporaryDirectory."
                 )
-        for module, mark in self._code.items():
+        for module, mark in self.code.items():
             if _fingerprint(module, self._files[module]) != mark:
                 raise InputError(f"{module} was edited during the run, {_REMEDY}")
         for name, sha in self._inputs.items():

@@ -44,7 +44,7 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     """Estimate the time for one seed, whose largest sample is drawn once and serves every size."""
     kind = task.kind
     if kind in ("fits", "final") and (estimator := task.estimator):
-        tuned = estimator.penalty.form in ("cv", "oracle")
+        tuned = estimator.parsed_penalty.form in ("cv", "oracle")
         kind = "user's fit" if not estimator.built_in else "tuned fit" if tuned else "fixed fit"
     per_cell, per_value = _SECONDS[kind]
     traits = task.scenario.population.traits
@@ -63,14 +63,16 @@ def seconds(study: Study, task: Task, sizes: frozenset[int]) -> float:
     return drawing + slowdown * (per_cell * len(values) + per_value * sum(values))
 
 
+def total_seconds(study: Study, tasks: dict[Task, Cells]) -> float:
+    per_seed = cache(partial(seconds, study))
+    return sum(per_seed(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
+
+
 def minutes(job: "Job") -> float:
     """Estimate a job's time, with room for a slow node and for compiling the solvers."""
-    study, stage, tasks = job.study, job.stage, job.tasks
-    if stage == "aggregate":
-        return 10 + (10 + job.seconds + 1e-4 * _rows(tasks)) / 6
-    per_seed = cache(partial(seconds, study))
-    estimate = sum(per_seed(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
-    return 10 + estimate / 6
+    if job.stage == "aggregate":
+        return 10 + (10 + job.seconds + 1e-4 * _rows(job.tasks)) / 6
+    return 10 + total_seconds(job.study, job.tasks) / 6
 
 
 def megabytes(job: "Job") -> float:
@@ -80,7 +82,7 @@ def megabytes(job: "Job") -> float:
         # It ranks a table's features, and has no need of a simulation's samples.
         return _INTERPRETER_MB + 5e-3 * _rows(tasks) + (0 if study.simulated else _SAMPLE_COPIES * sample)
     # Some methods' cross-validation keeps every fold's rows, to go down their paths together.
-    penalties = [task.estimator.penalty for task in tasks if task.estimator and task.kind == "fits"]
+    penalties = [task.estimator.parsed_penalty for task in tasks if task.estimator and task.kind == "fits"]
     folds = max((penalty.folds for penalty in penalties if penalty.form == "cv"), default=0)
     return _INTERPRETER_MB + (_SAMPLE_COPIES + folds) * sample
 

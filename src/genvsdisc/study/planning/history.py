@@ -34,20 +34,20 @@ class History:
         """Return the other cache keys that answered the same request, newest first."""
         return [cache_key for cache_key in self._by_request.get(_request_of(recipe), []) if cache_key != recipe.key]
 
-    def adoptable(self, recipe: Recipe, cells: Cells) -> Iterator[tuple[Recipe, dict[CacheFile, Cells]]]:
-        """Yield the recipe as it was stored before each upgrade, with the cache files that hold some of these cells."""
+    def adoptable(self, recipe: Recipe, cells: Cells) -> Iterator[Recipe]:
+        """Yield the recipe as it was stored before each upgrade, where that has a result for some of these cells."""
         for cache_key in self.earlier(recipe):
             if all(change.upgrade for change in self.changes(recipe, cache_key)):
                 before = replace(recipe, stored_as=cache_key)
-                found = self.store.cover(before, cells).found
-                if kept := {file: given for file, given in found.items() if not file.failed}:
-                    yield before, kept
+                # Failed fits have cache files of their own.
+                if not all(file.header.get("failed") for file in self.store.cover(before, cells).found):
+                    yield before
 
     def upstream(self, cache_key: str) -> dict[str, str]:
-        return dict(self._headers[cache_key]["recipe"]["upstream"])
+        return dict(self.headers[cache_key]["recipe"]["upstream"])
 
     def changes(self, recipe: Recipe, cache_key: str) -> list[Change]:
-        old = self._headers[cache_key]["recipe"]
+        old = self.headers[cache_key]["recipe"]
 
         def differing(part: Literal["inputs", "code", "libraries"]) -> list[str]:
             new = recipe.describe()[part]
@@ -67,7 +67,7 @@ class History:
         return changes
 
     @cached_property
-    def _headers(self) -> dict[str, Header]:
+    def headers(self) -> dict[str, Header]:
         """That of one cache file in each cache key."""
         headers = {}
         for folder in (folder for stage in STAGES for folder in (self.store.root / stage).glob("*")):
@@ -79,14 +79,14 @@ class History:
     @cached_property
     def _by_request(self) -> dict[str | None, list[str]]:
         cache_keys: dict[str | None, list[str]] = {}
-        for cache_key in sorted(self._headers, key=lambda name: self._headers[name]["created"], reverse=True):
+        for cache_key in sorted(self.headers, key=lambda name: self.headers[name]["created"], reverse=True):
             cache_keys.setdefault(self._stored_request(cache_key), []).append(cache_key)
         return cache_keys
 
     def _request_of_key(self, cache_key: str) -> str | None:
-        if cache_key not in self._headers:
+        if cache_key not in self.headers:
             return None
-        old = self._headers[cache_key]["recipe"]
+        old = self.headers[cache_key]["recipe"]
         upstream = {role: self._stored_request(source) for role, source in old["upstream"].items()}
         return _request(old, upstream)
 

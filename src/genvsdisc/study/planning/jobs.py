@@ -14,7 +14,7 @@ from pathlib import Path
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.folders import RESULTS
 from genvsdisc.study.cache.key import STAGES, digest
-from genvsdisc.study.cache.store import Cells, cells_to_json
+from genvsdisc.study.cache.store import Cells, cells_to_json, shared
 from genvsdisc.study.config.project import Study
 from genvsdisc.study.planning import costs
 from genvsdisc.study.planning.plan import StudyPlan
@@ -39,8 +39,8 @@ class Job:
 
     stage: str
     study: Study
-    name: str = ""
-    tasks: dict[Task, Cells] = field(default_factory=dict)
+    name: str
+    tasks: dict[Task, Cells]
     after: list["Job"] = field(default_factory=list)
     due: bool = False
     parts: int = 1
@@ -58,14 +58,9 @@ def make_jobs(plan: StudyPlan) -> list[Job]:
     jobs = [job for each in rounds for job in each]
     _link(jobs)
     missing = {part.task: part.coverage.missing for part in plan.tasks}
-    seconds = cache(partial(costs.seconds, plan.study))
     for job in jobs:
-        lacking = [
-            (task, sizes & missing[task].get(seed, set()))
-            for task, cells in job.tasks.items()
-            for seed, sizes in cells.items()
-        ]
-        job.seconds = sum(seconds(task, sizes) for task, sizes in lacking if sizes)
+        lacking = {task: shared(cells, missing[task]) for task, cells in job.tasks.items()}
+        job.seconds = costs.total_seconds(plan.study, lacking)
         job.due = job.seconds > 0 or any(other.due for other in job.after)
     awaited = {other for job in jobs for other in job.after}
     last = [job for job in jobs if job not in awaited]
@@ -97,12 +92,12 @@ def _pack_stage(study: Study, stage: str, wanted: dict[Task, Cells]) -> Iterator
     for task in (task for task in wanted if task.recipe.stage == stage):
         groups.setdefault(_group(task), {})[task] = wanted[task]
     for group, tasks in groups.items():
-        jobs = _pack(study, stage, tasks)
-        for job in jobs:
-            content = [group, [(task.recipe.key, cells_to_json(cells)) for task, cells in job.tasks.items()]]
-            label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
-            job.name, job.parts = ".".join(filter(None, [study.name, label, digest(content)])), len(jobs)
-            yield job
+        shares = _pack(study, tasks)
+        label = re.sub(r"[^A-Za-z0-9_-]+", "_", group)[:30]
+        for share in shares:
+            content = [group, [(task.recipe.key, cells_to_json(cells)) for task, cells in share.items()]]
+            name = ".".join(filter(None, [study.name, label, digest(content)]))
+            yield Job(stage, study, name, share, parts=len(shares))
 
 
 def _group(task: Task) -> str:
@@ -117,29 +112,24 @@ def _group(task: Task) -> str:
     return task.kind if task.kind in ("edges", "reference") else " ".join(own)
 
 
-def _pack(study: Study, stage: str, tasks: dict[Task, Cells]) -> list[Job]:
+def _pack(study: Study, tasks: dict[Task, Cells]) -> list[dict[Task, Cells]]:
     """Cut along the seeds, which cost alike, and within a seed along the scenarios; for a table, then the tasks."""
     seconds = cache(partial(costs.seconds, study))
-    scenarios = {scenario: index for index, scenario in enumerate(study.scenarios)}
-    units: dict[tuple[int, int, int], list[Task]] = {}
-    order = {task: index for index, task in enumerate(tasks)}
+    units: dict[tuple[int, object], list[Task]] = {}
     for task, cells in tasks.items():
         for seed in cells:
             # A simulation's estimators share a draw.
-            units.setdefault((seed, scenarios[task.scenario], 0 if study.simulated else order[task]), []).append(task)
-    total = sum(seconds(task, sizes) for task, cells in tasks.items() for sizes in cells.values())
+            units.setdefault((seed, task.scenario if study.simulated else task), []).append(task)
+    total = costs.total_seconds(study, tasks)
     parts, per_job, spent = _parts(total), study.config.seeds_per_job, 0.0
     shares: dict[int, dict[Task, Cells]] = {}
-    for (seed, *_), unit in sorted(units.items()):
+    for (seed, _), unit in sorted(units.items(), key=lambda item: item[0][0]):
         cost = sum(seconds(task, tasks[task][seed]) for task in unit)
         share = shares.setdefault(seed // per_job if per_job else int((spent + cost / 2) / total * parts), {})
         for task in unit:
             share.setdefault(task, {})[seed] = tasks[task][seed]
         spent += cost
-    return [
-        Job(stage, study, tasks={task: share[task] for task in sorted(share, key=order.__getitem__)})
-        for share in shares.values()
-    ]
+    return [{task: share[task] for task in tasks if task in share} for share in shares.values()]
 
 
 def _parts(seconds: float) -> int:

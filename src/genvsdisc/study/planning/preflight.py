@@ -9,7 +9,6 @@ from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.importing import import_object, users_code
-from genvsdisc.study.config.loading import table_place
 from genvsdisc.study.config.project import Estimator, Population, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
 from genvsdisc.study.planning.tasks import ONE_CELL, Task
@@ -98,7 +97,7 @@ def _check_table(study: Study, config: TableConfig, task: Task, store: Store) ->
         from genvsdisc.tables.options import TableOptions
         from genvsdisc.tables.reading import read_table
 
-        with at(*table_place(study.config, task.scenario.population.setting["table"])):
+        with at(*task.scenario.population.place):
             table = read_table(TableOptions.model_validate(recipe.table_options))
     else:
         table = Table.from_record(CellReader(store).record(recipe, 0, 0))

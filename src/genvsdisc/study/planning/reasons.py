@@ -32,7 +32,7 @@ def plan_rows(plan: Plan) -> list[PlanRow]:
         groups: dict[str, list[TaskPlan]] = {}
         for part in study.tasks:
             if part.task.estimator or part.task.kind == "edges":
-                groups.setdefault(part.task.estimator.label if part.task.estimator else "(network)", []).append(part)
+                groups.setdefault(part.task.label or "(network)", []).append(part)
         rows += [_row(study, label, parts, history) for label, parts in groups.items()]
     return rows
 
@@ -62,7 +62,7 @@ def _why(part: TaskPlan, history: History) -> str:
         return "a cache file is damaged"
     if coverage.outdated:
         return ", ".join(coverage.outdated)
-    adoptable = [before.key for before, _ in islice(history.adoptable(recipe, coverage.missing), 1)]
+    adoptable = [before.key for before in islice(history.adoptable(recipe, coverage.missing), 1)]
     earlier = adoptable or ([] if coverage.found else history.earlier(recipe))
     changes = [change.text for cache_key in earlier[:1] for change in history.changes(recipe, cache_key)]
     return (", ".join(dict.fromkeys(changes)) or "new cells") + (_ADOPT if adoptable else "")

@@ -37,7 +37,7 @@ def rounds_of(
             if task.estimator and _measures(task, study):
                 if (coverage := cover(task, cells)).missing:
                     return rounds, False
-                _read(coverage, study.metric, task.scenario, values[task.scenario][labels.index(task.estimator.label)])
+                _read(coverage, study.metric, task.scenario, values[task.scenario][labels.index(task.label)])
         for scenario in (scenario for scenario in study.scenarios if going[scenario].any()):
             seen = {study.metric: values[scenario][..., :look]}
             points = curves.Scenario(0, {}, labels, np.array(scenario.sizes), seen, definitions=study.definitions)
@@ -52,7 +52,7 @@ def rounds_of(
 
 def _share(task: Task, going: dict[Scenario, Bools], labels: list[str], seeds: range) -> Cells:
     still = going[task.scenario]
-    wanted = still[labels.index(task.estimator.label)] if task.estimator else still.any(axis=0)
+    wanted = still[labels.index(task.label)] if task.estimator else still.any(axis=0)
     sizes = task.cells[0] & {n for n, keep in zip(task.scenario.sizes, np.ravel(wanted), strict=True) if keep}
     return {seed: sizes for seed in seeds if seed in task.cells} if sizes else {}
 

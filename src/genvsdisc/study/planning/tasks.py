@@ -18,7 +18,6 @@ from genvsdisc.tables.options import TEST_PATHS, TableOptions, public_packages
 PENALTY = asdict(Penalty())
 TABLE = {name: field.default for name, field in TableOptions.model_fields.items() if not field.is_required()}
 ONE_CELL: Cells = {0: frozenset([0])}
-_COMMAND = "genvsdisc.study.stages.command.fit_cells"
 _ADAPTER = "genvsdisc.methods.classifier.fit_classifier"
 _JUDGE = "genvsdisc.evaluation.error.judge"
 _FEWEST_REFERENCE_SPLITS, _MOST_REFERENCE_SPLITS = 4, 8
@@ -46,8 +45,12 @@ class Task:
     scenario: Scenario
     estimator: Estimator | None = None
 
+    @property
+    def label(self) -> str:
+        return self.estimator.label if self.estimator else ""
+
     def __str__(self) -> str:
-        what = f"{self.kind} of {self.estimator.label}" if self.estimator else self.kind
+        what = f"{self.kind} of {self.label}" if self.estimator else self.kind
         return ", ".join([what, *(f"{key} = {value}" for key, value in self.scenario.columns.items())])
 
 
@@ -67,8 +70,10 @@ class Planner:
         self, function: str, estimator: Estimator, settings: dict[str, Any], kept: dict[str, Recipe], **upstream: Recipe
     ) -> Recipe:
         code = {"path": estimator.path}
-        penalty = {name: value for name, value in asdict(estimator.penalty).items() if name not in ("seed", "judge")}
-        if estimator.penalty.form == "oracle":
+        penalty = {
+            key: value for key, value in asdict(estimator.parsed_penalty).items() if key not in ("seed", "judge")
+        }
+        if estimator.form == "oracle":
             code["judge"] = _JUDGE
         if estimator.command:
             # Its own stage goes through the usual one.
@@ -92,7 +97,10 @@ class Planner:
         home: Path | None = None,
         **upstream: Recipe,
     ) -> Recipe:
-        stage, function = function.partition(".")[0], _COMMAND if "command" in settings else IN_SCRIPTS + function
+        stage, function = (
+            function.partition(".")[0],
+            settings["path"] if "command" in settings else IN_SCRIPTS + function,
+        )
         # Stages import these by name, which is what keeps one method out of another's cache key.
         named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
         code, libraries = self.code(*named)
@@ -136,11 +144,8 @@ class Planner:
         return tasks
 
     def _simulated(self, study: Study, config: SimulationConfig, scenario: Scenario) -> Iterator[Task]:
-        @cache
-        def cells_at(*sizes: int) -> Cells:
-            return dict.fromkeys(range(study.looks[-1]), frozenset(sizes))
-
-        population, cells = scenario.population, cells_at(*scenario.sizes)
+        population, seeds = scenario.population, range(study.looks[-1])
+        cells: Cells = dict.fromkeys(seeds, frozenset(scenario.sizes))
         settings = {key: scenario.columns[key] for key in ("model", "p", "s")}
         settings |= {"path": population.model, "params": scenario.params, "seed": self.seed, "draw": config.draw}
         settings |= {"per_seed": scenario.per_seed} if scenario.per_seed else {}
@@ -153,14 +158,12 @@ class Planner:
         # A fit knows of the shift, since a rule that cannot be stored decides on the test rows there and then.
         shift = {"shift": scenario.shift} if scenario.shift else {}
         for estimator, sizes in scenario.fits:
-            cells = cells_at(*sizes)
+            cells = dict.fromkeys(seeds, frozenset(sizes))
             fits = self.fits(
                 "fit.simulation", estimator, shift | (changes := _changes(scenario, estimator)), kept, data=data
             )
-            yield Task("fits", fits, cells, scenario, estimator)
-            for kind, function, settings in _measurements(study):
-                metrics = self.recipe(f"evaluate.{function}", settings, fits=fits)
-                yield Task(kind, metrics, cells, scenario, estimator)
+            yield (fitted := Task("fits", fits, cells, scenario, estimator))
+            yield from self.measurements(study, fitted)
             statements = config.bounds.statements
             # The theory is of clean, labelled rows.
             if statements != [] and not changes:
@@ -176,13 +179,16 @@ class Planner:
             survey = self.recipe("evaluate.separability", {}, data=data)
             yield Task("survey", survey, {0: frozenset(scenario.sizes[:1])}, scenario)
 
+    def measurements(self, study: Study, fitted: Task) -> Iterator[Task]:
+        """Each of a user's metrics is stored apart, so that an edit to one recomputes nothing else."""
 
-def _measurements(study: Study) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each of a user's metrics is stored apart, so that an edit to one recomputes nothing else."""
-    yield "metrics", "simulation", {}
-    if any(metric.function for metric in study.metrics):
-        yield "added", "simulation_scores", {}
-    yield from (("added", "own_metric", {"path": metric.path}) for metric in study.metrics if metric.path)
+        def measuring(kind: str, function: str, **settings: str) -> Task:
+            return replace(fitted, kind=kind, recipe=self.recipe(f"evaluate.{function}", settings, fits=fitted.recipe))
+
+        yield measuring("metrics", "simulation" if study.simulated else "table")
+        if study.simulated and any(metric.function for metric in study.metrics):
+            yield measuring("added", "simulation_scores")
+        yield from (measuring("added", "own_metric", path=metric.path) for metric in study.metrics if metric.path)
 
 
 def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Scenario) -> Iterator[Task]:
@@ -205,13 +211,10 @@ def _table_tasks(make: Planner, study: Study, config: TableConfig, scenario: Sce
     for estimator in scenario.population.estimators:
         settings = {"preparation": config.table.preparation() | _inputs(estimator)} | _changes(scenario, estimator)
         fits = make.fits("fit.table", estimator, settings, {}, data=data)
-        yield Task("fits", fits, cells, scenario, estimator)
+        yield (fitted := Task("fits", fits, cells, scenario, estimator))
         final = make.fits("fit.final", estimator, settings | {"seed": make.seed}, {}, **whole)
         yield Task("final", final, ONE_CELL, scenario, estimator)
-        yield Task("metrics", make.recipe("evaluate.table", {}, fits=fits), cells, scenario, estimator)
-        for path in (metric.path for metric in study.metrics if metric.path):
-            own = make.recipe("evaluate.own_metric", {"path": path}, fits=fits)
-            yield Task("added", own, cells, scenario, estimator)
+        yield from make.measurements(study, fitted)
     if config.reference:
         # A large table has few splits, each of which tells more and takes longer.
         splits = min(config.seeds, max(-(-config.seeds // 4), _FEWEST_REFERENCE_SPLITS), _MOST_REFERENCE_SPLITS)
@@ -232,6 +235,7 @@ def _changes(scenario: Scenario, estimator: Estimator | None) -> dict[str, Any]:
 
 def _inputs(estimator: Estimator) -> dict[str, bool]:
     """Return how a method wants a table's columns."""
-    traits = METHODS[estimator.method].traits(estimator.options) if estimator.built_in else None
-    wanted = {"raw": traits.raw, "sparse": traits.sparse_rows} if traits else {}
-    return {"mixed": estimator.mixed} | {name: True for name in wanted if wanted[name]}
+    if (traits := estimator.traits) is None:
+        return {"mixed": False}
+    wanted = {"raw": traits.raw, "sparse": traits.sparse_rows}
+    return {"mixed": METHODS[estimator.method].mixed} | {name: True for name in wanted if wanted[name]}

@@ -70,11 +70,9 @@ def read_published(folder: Path) -> Checklist:
         return {"key": None, "pieces": None, "files": {}}
 
 
-def is_published(folder: Path, key: str, files: str | None = None) -> bool:
+def is_published(folder: Path, key: str, files: str) -> bool:
     published = read_published(folder)
-    return (
-        published["key"] == key and files in (None, published["pieces"]) and is_unaltered(folder, *published["files"])
-    )
+    return published["key"] == key and published["pieces"] == files and is_unaltered(folder, *published["files"])
 
 
 def is_unaltered(folder: Path, *names: str) -> bool:

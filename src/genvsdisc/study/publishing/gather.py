@@ -1,73 +1,40 @@
 """Collect a study's cells from the store into tables."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from genvsdisc.analysis.estimator_info import EstimatorInfo, swept_options
+from genvsdisc.analysis.estimator_info import swept_options
 from genvsdisc.core import metrics as columns
-from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, RecordReader
 from genvsdisc.study.cache.store import CacheFile, Cells, Store
-from genvsdisc.study.config.project import Estimator, Study
+from genvsdisc.study.config.project import Study
 from genvsdisc.study.stages.fitting import DETAIL
 
 if TYPE_CHECKING:
     from genvsdisc.study.planning.tasks import Task
 
-
-@dataclass(frozen=True)
-class Source:
-    """One task of a study, and the cache files that meet it."""
-
-    kind: str
-    recipe: Recipe
-    columns: dict[str, Any]
-    estimator: str | None
-    cache_files: dict[CacheFile, Cells]
-
-    @property
-    def first_sizes(self) -> set[int]:
-        """Those of the first seed, which has them all."""
-        return {n for cells in self.cache_files.values() for n in cells.get(0, ())}
+Sources: TypeAlias = "dict[Task, dict[CacheFile, Cells]]"
+"""A study's tasks, each with the cache files that meet it."""
 
 
-def find_sources(tasks: "list[Task]", store: Store) -> list[Source]:
-    sources = []
+def find_sources(tasks: "list[Task]", store: Store) -> Sources:
+    sources = {}
     for task in tasks:
-        coverage, label = store.cover(task.recipe, task.cells), task.estimator.label if task.estimator else None
-        if coverage.missing:
+        if (coverage := store.cover(task.recipe, task.cells)).missing:
             raise CacheChangedError(f"A file in {store.folder(task.recipe)}")
-        sources.append(Source(task.kind, task.recipe, task.scenario.columns, label, coverage.found))
+        sources[task] = coverage.found
     return sources
 
 
-def estimator_infos(estimators: list[Estimator]) -> list[EstimatorInfo]:
-    return [
-        EstimatorInfo(
-            x.label,
-            x.method,
-            x.approach,
-            x.penalty.form,
-            x.written_penalty,
-            x.options | x.formulas,
-            key=x.key,
-            swept=x.swept,
-        )
-        for x in estimators
-    ]
-
-
-def gather(sources: list[Source], kind: str) -> pd.DataFrame:
+def gather(sources: Sources, kind: str) -> pd.DataFrame:
     """Return the records of one kind, led by the cell's columns, in the order of scenario, n, seed and estimator."""
-    scenarios: dict[str, list[Source]] = {}
-    for source in sources:
-        if source.kind == kind:
-            scenarios.setdefault(repr(source.columns), []).append(source)
-    parts = [(place, frame) for place, own in enumerate(scenarios.values()) for one in own for frame in _frames(one)]
+    # A scenario's tasks follow one another, so any of their places will do.
+    order = {task.scenario: place for place, task in enumerate(sources)}
+    tasks = (task for task in sources if task.kind == kind)
+    parts = [(order[task.scenario], frame) for task in tasks for frame in _frames(task, sources[task])]
     if not parts:
         return pd.DataFrame()
     rows = pd.concat([frame for _, frame in parts], ignore_index=True)
@@ -76,23 +43,23 @@ def gather(sources: list[Source], kind: str) -> pd.DataFrame:
     return rows.take(np.lexsort((rows["seed"], rows["n"], places))).reset_index(drop=True)
 
 
-def _frames(source: Source) -> Iterator[pd.DataFrame]:
-    for file, cells in source.cache_files.items():
+def _frames(task: "Task", files: dict[CacheFile, Cells]) -> Iterator[pd.DataFrame]:
+    for file, cells in files.items():
         reader = RecordReader(file)
         if not (wanted := reader.rows_of(cells)).any():
             continue
-        named = source.columns | {"n": reader.n[wanted], "seed": reader.seed[wanted]}
-        named |= {} if source.estimator is None else {"estimator": source.estimator}
+        named = task.scenario.columns | {"n": reader.n[wanted], "seed": reader.seed[wanted]}
+        named |= {"estimator": task.label} if task.estimator else {}
         # A user's swept setting may share its name with one of the theory's constants, such as beta.
-        taken = source.columns.keys() - columns.SCENARIO
+        taken = task.scenario.columns.keys() - columns.SCENARIO
         values = {
-            f"{source.kind}_{name}" if name in taken else name: reader.column(name)[wanted]
+            f"{task.kind}_{name}" if name in taken else name: reader.column(name)[wanted]
             for name in reader.scalar_names
         }
         yield pd.DataFrame(named | values)
 
 
-def metrics_table(sources: list[Source], study: Study, features: int | None) -> pd.DataFrame:
+def metrics_table(sources: Sources, study: Study, features: int | None) -> pd.DataFrame:
     """metrics.csv. ``features`` is a table's p, and None for a simulation."""
     frame, swept = gather(sources, "metrics"), study.swept if features is None else []
     if features is None:
@@ -103,11 +70,11 @@ def metrics_table(sources: list[Source], study: Study, features: int | None) -> 
         names = [*swept, "train_size", *columns.CELL, *columns.measurements("table")]
     for metric in study.metrics:
         # Each of these tasks has the cells of its estimator's metrics, so its rows come in the same order.
-        own = [source for source in sources if source.recipe.settings.get("path") == metric.path]
+        own = {task: files for task, files in sources.items() if task.recipe.settings.get("path") == metric.path}
         if len(added := gather(own, "added")):
             frame[metric.name] = added.get(metric.name, np.nan)
         names.append(metric.name)
-    for name, values in swept_options(estimator_infos(study.estimators)).items():
+    for name, values in swept_options(list(study.estimators)).items():
         frame[name] = frame["estimator"].map(values)
         names.append(name)
     # A cache file may have a column only for cells that this study does not ask for.
@@ -117,7 +84,7 @@ def metrics_table(sources: list[Source], study: Study, features: int | None) -> 
     return frame.reindex(columns=[*columns.SCENARIO, *names, "message", *details])
 
 
-def bounds_table(sources: list[Source], swept: list[str]) -> pd.DataFrame:
+def bounds_table(sources: Sources, swept: list[str]) -> pd.DataFrame:
     """bounds.csv. The constants are sorted by name, since which cell first has one depends on the jobs."""
     frame = gather(sources, "bounds")
     leading = [*columns.SCENARIO, *swept, *columns.CELL, *columns.BOUNDS]

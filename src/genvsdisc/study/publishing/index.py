@@ -22,7 +22,7 @@ def index_key(index: Index, shown: list[str]) -> str:
 
 
 def is_current(index: Index) -> bool:
-    return is_published(RESULTS, index_key(index, shown_studies(index)))
+    return is_published(RESULTS, index_key(index, shown_studies(index)), "")
 
 
 def refresh_index(worker: Worker, index: Index, writer: str = "") -> None:

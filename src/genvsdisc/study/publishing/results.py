@@ -6,7 +6,8 @@ import pickle
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import asdict, fields, replace
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,13 +16,14 @@ import pandas as pd
 
 from genvsdisc.analysis.across_tables import across_tables, table_means
 from genvsdisc.analysis.claims import with_non_minimisers
+from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import Network, StudyResults
 from genvsdisc.analysis.verdict.classes import default_metric
 from genvsdisc.core.lazy import load
 from genvsdisc.core.metrics import SCENARIO
 from genvsdisc.core.provenance import Commit, FileUsed, Provenance
 from genvsdisc.core.source_code import PACKAGE
-from genvsdisc.models.registry import ModelTraits, traits_of
+from genvsdisc.models.registry import ModelTraits
 from genvsdisc.report.glossary import documented
 from genvsdisc.report.publish import write_study
 from genvsdisc.settings.errors import InputError
@@ -30,10 +32,11 @@ from genvsdisc.study.cache.key import FORMAT, Recipe
 from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.cache.store import count, machine, now
 from genvsdisc.study.config.importing import read_signature
-from genvsdisc.study.config.project import Population, Study, written_out
+from genvsdisc.study.config.project import Study
+from genvsdisc.study.config.schema import TableConfig
 from genvsdisc.study.execution.job import Worker
 from genvsdisc.study.publishing.folder import Publication, checksums
-from genvsdisc.study.publishing.gather import Source, bounds_table, estimator_infos, find_sources, gather, metrics_table
+from genvsdisc.study.publishing.gather import Sources, bounds_table, find_sources, gather, metrics_table
 from genvsdisc.study.stages.draws import model_of
 from genvsdisc.tables.table import Table
 
@@ -51,10 +54,10 @@ class Gathered:
         self._shared = StudyResults(
             name=study.name,
             title=config["title"] or study.name,
-            model=", ".join(dict.fromkeys(source.columns["model"] for source in self.sources)),
+            model=", ".join(dict.fromkeys(scenario.columns["model"] for scenario in study.scenarios)),
             params={name: value for name, value in config.get("params", {}).items() if name not in study.swept},
             swept=study.swept,
-            estimators=estimator_infos(study.estimators),
+            estimators=list(study.estimators),
             metrics=pd.DataFrame(),
             target_error=config["target_error"],
             metric=study.metric,
@@ -72,7 +75,7 @@ class Gathered:
         if study.simulated:
             return _simulation(results, study, self.sources, self.reader)
         if not study.in_parts:
-            return _table(results, study, study.populations[0], self.sources, self.reader)
+            return _table(results, study, self.sources, self.reader)
         parts: dict[str, StudyResults] = {}
         for name in (table.name for table in study.populations):
             if not (handover / f"{name}.pickle").exists():
@@ -103,22 +106,21 @@ class Gathered:
 
     def write_table(self, name: str, handover: Path) -> None:
         """Write the files of one of several tables into ``handover``, and after them its results."""
-        (table,) = (table for table in self.study.populations if table.name == name)
-        (columns,) = (scenario.columns for scenario in self.study.scenarios if scenario.population is table)
+        (scenario,) = (scenario for scenario in self.study.scenarios if scenario.population.name == name)
         alone = replace(
             self._shared,
             title=f"{self._shared.title}: {name}",
             swept=[],
-            sizes=table.sizes,
-            family=table.family,
-            setting={name: columns[name] for name in self.study.swept},
+            sizes=scenario.population.sizes,
+            family=scenario.population.family,
+            setting={name: scenario.columns[name] for name in self.study.swept},
         )
-        own = [source for source in self.sources if source.columns == columns]
-        write_study(part := _table(alone, self.study, table, own, self.reader), handover / name)
+        own = {task: files for task, files in self.sources.items() if task.scenario is scenario}
+        write_study(part := _table(alone, self.study, own, self.reader), handover / name)
         (handover / f"{name}.pickle").write_bytes(pickle.dumps(replace(part, provenance={}, files={})))
 
 
-def _simulation(results: StudyResults, study: Study, sources: list[Source], reader: CellReader) -> StudyResults:
+def _simulation(results: StudyResults, study: Study, sources: Sources, reader: CellReader) -> StudyResults:
     metrics = metrics_table(sources, study, None)
     _refuse_total_failure(metrics, sources)
     traits, bounds = _shared_traits(sources), bounds_table(sources, study.swept)
@@ -129,33 +131,30 @@ def _simulation(results: StudyResults, study: Study, sources: list[Source], read
         tables=_survey_tables(sources),
         networks=_networks(sources, reader) if traits.quadratic else [],
         traits=traits,
-        **_declared(sources),
+        **_declared(study),
     )
 
 
-def _table(
-    results: StudyResults, study: Study, population: Population, sources: list[Source], reader: CellReader
-) -> StudyResults:
+def _table(results: StudyResults, study: Study, sources: Sources, reader: CellReader) -> StudyResults:
     # Its tests load scipy.stats, which takes a second.
     from genvsdisc.study.publishing.table_results import with_table
 
-    config, results = (
-        written_out(population.config),
-        replace(results, estimators=estimator_infos(population.estimators)),
-    )
-    table = Table.from_record(reader.record(sources[0].recipe, 0, 0))
+    (read,) = (task for task in sources if task.kind == "table")
+    config, estimators = read.scenario.population.config, read.scenario.population.estimators
+    assert isinstance(config, TableConfig)
+    table = Table.from_record(reader.record(read.recipe, 0, 0))
     metrics = metrics_table(sources, study, table.X.shape[1])
     _refuse_total_failure(metrics, sources)
-    metric = study.metric if config["metric"] else default_metric(table)
-    changes = {name: value for name, value in population.setting.items() if name != "table" and value}
-    return with_table(replace(results, metrics=metrics, metric=metric, params=changes), table, sources, reader, config)
+    metric = study.metric if config.metric else default_metric(table)
+    changes = {name: value for name, value in read.scenario.changes.items() if value}
+    results = replace(results, estimators=list(estimators), metrics=metrics, metric=metric, params=changes)
+    return with_table(results, table, sources, reader, config)
 
 
-def _declared(sources: list[Source]) -> dict[str, Any]:
+def _declared(study: Study) -> dict[str, Any]:
     """Return the models' ``defaults``, and the ``meanings`` that their docstrings give to them and their settings."""
     defaults, meanings = dict[str, Any](), dict[str, str]()
-    data = (source.recipe.settings for source in sources if source.kind == "data")
-    for name, path in {settings["model"]: settings["path"] for settings in data}.items():
+    for name, path in {each.population.name: str(each.population.model) for each in study.scenarios}.items():
         model = load(path)
         defaults = read_signature(model).defaults | defaults
         summary = " ".join((model.__doc__ or "").partition("\n\n")[0].split())
@@ -163,22 +162,21 @@ def _declared(sources: list[Source]) -> dict[str, Any]:
     return {"defaults": defaults, "meanings": meanings}
 
 
-def _shared_traits(sources: list[Source]) -> ModelTraits:
+def _shared_traits(sources: Sources) -> ModelTraits:
     """Return what all the models declare. The theory needs two classes, light tails, and clean rows."""
-    data = {source.recipe.settings["path"]: source.recipe for source in sources if source.kind == "data"}
-    each = [asdict(traits_of(load(path))) for path in data]
+    each = [vars(task.scenario.population.traits) for task in sources if task.kind == "data"]
     shared = ModelTraits(**{name: value for name, value in each[0].items() if all(o[name] == value for o in each)})
-    settings = [source.recipe.settings for source in sources]
+    settings = [task.recipe.settings for task in sources]
     beyond = any(
         {"shift", "changes"} & {*given} or {"classes", "df"} & {*given.get("params", ())} for given in settings
     )
     return replace(shared, theory=None) if beyond else shared
 
 
-def _refuse_total_failure(metrics: pd.DataFrame, sources: list[Source]) -> None:
+def _refuse_total_failure(metrics: pd.DataFrame, sources: Sources) -> None:
     for label, rows in metrics.groupby("estimator"):
         if (rows["status"] == "failed").all():
-            fits = next(source for source in sources if source.kind == "fits" and source.estimator == label)
+            fits = next(task for task in sources if task.kind == "fits" and task.label == label)
             log = _log_of(fits.recipe)
             where = f"The traceback is in {log}. " if log else ""
             raise InputError(
@@ -194,42 +192,42 @@ def _log_of(fits: Recipe) -> Path | None:
     return next((log for log in logs if fits.key.encode() in log.read_bytes()), None)
 
 
-def _survey_tables(sources: list[Source]) -> dict[str, pd.DataFrame]:
+def _survey_tables(sources: Sources) -> dict[str, pd.DataFrame]:
     rows = gather(sources, "survey")
     groups = rows.groupby("table") if len(rows) else []
     return {name: part.drop(columns="table").dropna(axis=1, how="all").reset_index(drop=True) for name, part in groups}
 
 
-def _networks(sources: list[Source], reader: CellReader) -> list[Network]:
+def _networks(sources: Sources, reader: CellReader) -> list[Network]:
     """Return the first seed at the largest n, for a few scenarios spread over the sweep."""
-    scenarios = [source for source in sources if source.kind == "data"]
+    scenarios = [task for task in sources if task.kind == "data"]
     networks = []
     for data in scenarios[:: -(-len(scenarios) // _MOST_NETWORKS)]:
-        truth, n = model_of(data.recipe, 0).difference, max(data.first_sizes)
-        fits = [s for s in sources if s.kind == "fits" and s.columns == data.columns and n in s.first_sizes]
-        estimates = {str(fit.estimator): reader.record(fit.recipe, n, 0).get("difference") for fit in fits}
+        truth, n = model_of(data.recipe, 0).difference, max(data.cells[0])
+        fits = [t for t in sources if t.kind == "fits" and t.scenario is data.scenario and n in t.cells[0]]
+        estimates = {fit.label: reader.record(fit.recipe, n, 0).get("difference") for fit in fits}
         matrices = {label: found for label, found in estimates.items() if found is not None and found.ndim == 2}
         if truth is not None:
-            networks.append(Network(data.columns | {"n": n, "seed": 0}, truth, matrices))
+            networks.append(Network(data.scenario.columns | {"n": n, "seed": 0}, truth, matrices))
     return networks
 
 
-def provenance(worker: Worker, publication: Publication, sources: list[Source]) -> Provenance:
-    study, store, recipes, files = publication.study, worker.store.root, worker.guard.recipes, publication.config_files
-    stored = [recipe for recipe in recipes if recipe.stage != "aggregate"]
+def provenance(worker: Worker, publication: Publication, sources: Sources) -> Provenance:
+    study, store, guard, files = publication.study, worker.store.root, worker.guard, publication.config_files
+    stored = [recipe for recipe in guard.recipes if recipe.stage != "aggregate"]
     cache_files: list[FileUsed] = [
         {
             "file": str(file.path.relative_to(store)),
-            "stage": source.recipe.stage,
-            "kind": source.kind,
-            "scenario": source.columns,
-            "estimator": source.estimator,
+            "stage": task.recipe.stage,
+            "kind": task.kind,
+            "scenario": task.scenario.columns,
+            "estimator": task.label or None,
             "cells": count(cells),
             "sha256": file.checksum,
             **file.origin,
         }
-        for source in sources
-        for file, cells in source.cache_files.items()
+        for task in sources
+        for file, cells in sources[task].items()
     ]
     return {
         "blas": machine()["blas"],
@@ -247,8 +245,8 @@ def provenance(worker: Worker, publication: Publication, sources: list[Source]) 
         "config_files": files,
         "config": {"seed": publication.seed, "store": str(store), "studies": {study.name: study.resolved}},
         "metrics": list(map(asdict, study.metrics)),
-        "libraries": _merged(recipe.libraries for recipe in recipes) | {"snakemake": metadata.version("snakemake")},
-        "code": _merged(recipe.code for recipe in recipes),
+        "libraries": dict(sorted(guard.libraries.items())) | {"snakemake": metadata.version("snakemake")},
+        "code": dict(sorted(guard.code.items())),
         "inputs": {recipe.paths[role]: sha for recipe in stored for role, sha in recipe.inputs.items()},
         "pieces": cache_files,
     }
@@ -256,7 +254,8 @@ def provenance(worker: Worker, publication: Publication, sources: list[Source]) 
 
 def write_provenance(results: StudyResults, folder: Path) -> None:
     """Add the files' checksums, and what ``genvsdisc.load`` needs in order to draw as the report does."""
-    traits, estimators = results.traits and asdict(results.traits), list(map(asdict, results.estimators))
+    traits = results.traits and asdict(results.traits)
+    estimators = [{key.name: getattr(info, key.name) for key in fields(EstimatorInfo)} for info in results.estimators]
     described = {"metric": results.metric, "estimators": estimators, "traits": traits}
     record = results.provenance | {"described": described, "published": checksums(folder)}
     (folder / "provenance.json").write_text(json.dumps(record, indent=1, ensure_ascii=False), encoding="utf-8")
@@ -272,18 +271,12 @@ def _program() -> list[str]:
     return [str(script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script)]
 
 
-def _merged(parts: Any) -> dict[str, str]:
-    return dict(sorted(pair for part in parts for pair in part.items()))
-
-
 def _git(folder: Path | None) -> Commit:
     def ask(*question: str) -> str:
         command = ["git", "--no-optional-locks", *question]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout.strip()
 
-    try:
+    with suppress(OSError, subprocess.CalledProcessError):
         if folder is not None:
             return {"commit": ask("rev-parse", "HEAD"), "dirty": bool(ask("status", "--porcelain"))}
-    except (OSError, subprocess.CalledProcessError):
-        pass
     return {"commit": None, "dirty": None}

@@ -32,7 +32,8 @@ from genvsdisc.study.compare.final_fits import (
 )
 from genvsdisc.study.compare.formula import model_table
 from genvsdisc.study.compare.plain_data import rebuild
-from genvsdisc.study.publishing.gather import Source
+from genvsdisc.study.config.schema import TableConfig
+from genvsdisc.study.publishing.gather import Sources
 from genvsdisc.study.stages.splits import splits
 from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.new_rows import CARRIED
@@ -40,12 +41,12 @@ from genvsdisc.tables.table import Table, description
 
 
 def with_table(
-    results: StudyResults, table: Table, sources: list[Source], reader: CellReader, config: dict[str, Any]
+    results: StudyResults, table: Table, sources: Sources, reader: CellReader, config: TableConfig
 ) -> StudyResults:
-    """Add the verdict and all that goes with it. ``config`` is the study's, with its ranges written out."""
+    """Add the verdict and all that goes with it. ``config`` is the study's, as it is for this table."""
     whole, table = table, replace(table, unlabelled=None)
-    fits = _StoredFits(sources, reader, config["train_size"], config["seeds"], len(table.y))
-    labels, sizes = [info.label for info in results.estimators], config["train_size"]
+    fits = _StoredFits(sources, reader, config.train_size, config.seeds, len(table.y))
+    labels, sizes = [info.label for info in results.estimators], config.train_size
     results = replace(
         results,
         estimators=[on_table(info, table) for info in results.estimators],
@@ -58,8 +59,8 @@ def with_table(
             if (own := list(fits.held_out(label, [n])))
         ]
         results = replace(results, calibrated=pd.DataFrame(means) if means else None)
-    positive = positive_class(table, config["positive"])
-    point = operating_point(table, positive, results.metric, config["prevalence"], config["threshold"])
+    positive = positive_class(table, config.positive)
+    point = operating_point(table, positive, results.metric, config.prevalence, config.threshold)
     models = final_models(
         table,
         point,
@@ -67,11 +68,11 @@ def with_table(
         {label: fits.moments(label, record) for label, record in fits.finals.items() if record["status"] in USABLE},
         {label: why_not_stored(record) for label, record in fits.finals.items()},
     )
-    edges = [record for source in sources if source.kind == "edges" for record in reader.records(source.recipe, 0, 0)]
+    edges = [record for task in sources if task.kind == "edges" for record in reader.records(task.recipe, 0, 0)]
     selecting = [info.label for info in results.estimators if info.traits and info.traits.sparse]
     coefficients = {label: fits.differences(label, sizes[-1]) for label in labels}
     differences = what_differs(table, coefficients, edges, selecting, positive)
-    tests = [Table.from_record(reader.record(source.recipe, 0, 0)) for source in sources if source.kind == "test"]
+    tests = [Table.from_record(reader.record(task.recipe, 0, 0)) for task in sources if task.kind == "test"]
     found = verdict(results, whole, models, fits.trees)
     found["differences"], found["networks_differ"] = differences.notes, differences.networks_differ
     found["warnings"] = [*confounding(table), *found["warnings"], *differences.warnings]
@@ -80,7 +81,7 @@ def with_table(
             0, "The study corrupts the training rows, the final models' too. Do not predict with those."
         )
     correction, seen = corrected(table)
-    reading = {name: config["table"][name] for name in CARRIED if config["table"].get(name) is not None}
+    reading = {name: value for name in CARRIED if (value := getattr(config.table, name)) is not None}
     about = describe_models(table, seen, reading, found, models)
     for test in tests:
         _score_test_set(found, table, test, models, fits.finals)
@@ -96,7 +97,7 @@ def with_table(
     columns = TableColumns(
         table.X.shape[1] - categorical, categorical, missing, table.moderated, table.design.subjects, table.copies_only
     )
-    read = description(table, config["table"])
+    read = description(table, dict(config.table))
     return replace(results, tables=tables, verdict=found, reading=read, files=files, columns=columns)
 
 
@@ -125,22 +126,18 @@ def on_table(info: EstimatorInfo, table: Table) -> EstimatorInfo:
 class _StoredFits:
     """A reader of each estimator's fits. It goes seed by seed, which is the order in which they are stored."""
 
-    def __init__(self, sources: list[Source], reader: CellReader, sizes: list[int], seeds: int, rows: int) -> None:
+    def __init__(self, sources: Sources, reader: CellReader, sizes: list[int], seeds: int, rows: int) -> None:
         self.reader, self.seeds = reader, range(seeds)
-        self.recipes = {source.estimator: source.recipe for source in sources if source.kind == "fits"}
-        self.finals = {str(s.estimator): reader.record(s.recipe, 0, 0) for s in sources if s.kind == "final"}
-        self.trees = [
-            reader.record(source.recipe, sizes[-1], seed)
-            for source in sources
-            if source.kind == "reference"
-            for seed in sorted(seed for cells in source.cache_files.values() for seed in cells)
-        ]
+        self.recipes = {task.label: task.recipe for task in sources if task.kind == "fits"}
+        self.finals = {task.label: reader.record(task.recipe, 0, 0) for task in sources if task.kind == "final"}
+        references = (task for task in sources if task.kind == "reference")
+        self.trees = [reader.record(task.recipe, sizes[-1], seed) for task in references for seed in task.cells]
         # Fits that were adopted from an earlier release lack their scores' moments. Then none is standardised.
         self.standardised = {
             label: all("spread" in own for own in (*self._records(label, sizes[-1]), final) if own["status"] in USABLE)
             for label, final in self.finals.items()
         }
-        (data,) = (source.recipe for source in sources if source.kind == "data")
+        (data,) = (task.recipe for task in sources if task.kind == "data")
         self.tested = {
             (n, seed): np.bincount(test, minlength=rows).astype(bool)
             for seed in self.seeds

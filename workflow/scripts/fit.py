@@ -56,11 +56,10 @@ def reference(recipe: "Recipe", seed: int, sizes: list[int], reader: "CellReader
     from genvsdisc.study.stages.changes import corrupted
     from genvsdisc.study.stages.splits import splits, stream_of, table_of
 
-    whole = table_of(recipe.upstream["data"], reader)
-    for n, train, test in splits(recipe.upstream["data"], seed, sizes, reader):
-        rows = corrupted(
-            whole.rows(train), recipe.settings.get("changes", {}), stream_of(recipe.upstream["data"], seed)
-        )
+    data = recipe.upstream["data"]
+    whole = table_of(data, reader)
+    for n, train, test in splits(data, seed, sizes, reader):
+        rows = corrupted(whole.rows(train), recipe.settings.get("changes", {}), stream_of(data, seed))
         yield n, [boosted_trees(rows, whole.rows(test))]
 
 

@@ -70,9 +70,8 @@ class Planner:
         self, function: str, estimator: Estimator, settings: dict[str, Any], kept: dict[str, Recipe], **upstream: Recipe
     ) -> Recipe:
         code = {"path": estimator.path}
-        penalty = {
-            key: value for key, value in asdict(estimator.parsed_penalty).items() if key not in ("seed", "judge")
-        }
+        parsed = asdict(estimator.parsed_penalty)
+        penalty = {name: value for name, value in parsed.items() if name not in ("seed", "judge")}
         if estimator.form == "oracle":
             code["judge"] = _JUDGE
         if estimator.command:
@@ -97,10 +96,8 @@ class Planner:
         home: Path | None = None,
         **upstream: Recipe,
     ) -> Recipe:
-        stage, function = (
-            function.partition(".")[0],
-            settings["path"] if "command" in settings else IN_SCRIPTS + function,
-        )
+        stage = function.partition(".")[0]
+        function = settings["path"] if "command" in settings else IN_SCRIPTS + function
         # Stages import these by name, which is what keeps one method out of another's cache key.
         named = [function, *(settings[key] for key in ("path", "adapter", "judge", "stage") if key in settings)]
         code, libraries = self.code(*named)

@@ -112,6 +112,14 @@ def test_zeros_can_be_missing_though_a_class_is_called_0(read):
     assert_array_equal(read("label,x\n0,0\n1,5\n0,7\n", missing=0).X[:, 0], [np.nan, 5, 7])
 
 
+def test_zeros_are_real_where_other_features_run_down_to_zero_in_the_same_rows(read):
+    # Thirteen tumours have no concave part, which makes six of their features zero.
+    assert not read_table(TableOptions(path="sklearn:breast_cancer", label="diagnosis")).warnings
+    spike, smooth = starting([0] * 5, LEVELS), starting([0] * 5, RNG.exponential(size=N))
+    assert len(read(BASE.assign(x=spike, u=smooth).to_csv(index=False)).warnings) == 1
+    assert not read(BASE.assign(x=spike, u=smooth, v=np.square(smooth)).to_csv(index=False)).warnings
+
+
 def test_values_beyond_a_limit_are_refused_until_a_flag_gives_them_a_value(read):
     content = beside(starting(["<0.5", "≤ 2", ">=90"], LEVELS))
     with pytest.raises(InputError, match=r"line 2.*'<0.5'.*--censored half"):

@@ -166,14 +166,22 @@ def _zeros_for_missing(features: Features, options: TableOptions) -> Iterator[st
             f"{'give a --log-offset' if options.log else 'name the features with --numeric'}."
         )
     # In a wide table some features look so by chance.
-    spikes = [j for j, column in zeros.items() if intensities or (numeric.sum() <= _WIDE and _spike_at_zero(column))]
-    if spikes:
+    if spikes := list(zeros) if intensities else _spikes(zeros) if numeric.sum() <= _WIDE else []:
         title = features.grid.title(spikes[0])
         yield (
             f"zeros lie far below the other values of {features.grid.titles(spikes)}, and were read as measurements. "
             f"If they mean 'not measured', add --missing {quote(f'{title}=0')} for each; "
             f"if not, --numeric {quote(title)}."
         )
+
+
+def _spikes(columns: dict[int, Floats]) -> list[int]:
+    """Return the columns with a spike at zero, unless most of those that are zero in the very same rows have none."""
+    rows, spiked = (
+        {j: (x == 0).tobytes() for j, x in columns.items()},
+        {j: _spike_at_zero(x) for j, x in columns.items()},
+    )
+    return [j for j in columns if spiked[j] and np.mean([spiked[k] for k in columns if rows[k] == rows[j]]) >= 0.5]
 
 
 def _spike_at_zero(column: Floats) -> bool:

@@ -147,7 +147,7 @@ def test_a_range_index_names_the_rows_and_free_text_never_does(read, new):
     assert table.row_names is None and "chest" not in repr(table.to_record())
     assert new(table, NEW.assign(notes=notes[:3])).row_names == ["1", "2", "3"]
     rows = new(table, NEW.set_axis(pd.RangeIndex(501, 504, name="patient")).to_parquet())
-    assert (rows.title, rows.row_names) == ("patient", ["501", "502", "503"])
+    assert (rows.design.identifier, rows.row_names) == ("patient", ["501", "502", "503"])
 
 
 def test_libsvm_leaves_zeros_out(read, new):

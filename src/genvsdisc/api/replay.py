@@ -87,7 +87,7 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
                 f"the config, code or cache of {name} has changed since it was published, so the cell might not "
                 "match it. Run it again; after an upgrade, `genvsdisc adopt` keeps the fits."
             )
-        recipes = {task.estimator.label: task.recipe for task in tasks if task.estimator}
+        recipes = {task.label: task.recipe for task in tasks}
         if label is not None and label not in recipes:
             raise InputError(f"there is no estimator {label!r}. {suggest(label, recipes)}")
         # Only the estimators that learn from rows without a class are given them.

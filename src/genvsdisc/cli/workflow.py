@@ -45,21 +45,16 @@ def run_quietly(
     profiles = ["--workflow-profile", str(WORKFLOW / "profiles/default"), "--profile", profile or "none"]
     command = _command([*where, *profiles, "--cores", str(cores or "all"), *arguments], WORKFLOW / "Snakefile")
     logs = directory / LOGS / run_name()
-    bar = bar_on and ProgressBar(logs, bar_on)
     with TemporaryFile("w+", errors="replace") as said:
         environment = os.environ | {WATCHED: logs.name}
         process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=said, stderr=said, env=environment)
+        (bar := ProgressBar(logs, bar_on)).start()
         try:
-            while process.returncode is None:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.5)
-                if bar:
-                    bar.refresh()
+            process.wait()
         finally:
             # After Ctrl-C, Snakemake has had the same signal, and is saving its jobs' work.
             process.wait()
-            if bar:
-                bar.close()
+            bar.close()
         say(*reported(logs, "notes"))
         if process.returncode:
             said.seek(0)

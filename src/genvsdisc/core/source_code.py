@@ -41,7 +41,7 @@ class Closure:
 
     @property
     def names(self) -> frozenset[str]:
-        """Every attribute and cache file of text in the files: a setting that is not among them is never read."""
+        """The attributes and string constants in the files. A setting that is not among them is never read."""
         return frozenset().union(*(_analyse(source_of(name, path)).names for name, path in self.files.items()))
 
 

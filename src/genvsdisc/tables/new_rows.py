@@ -7,13 +7,13 @@ worksheet, does not.
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
-from genvsdisc.core.arrays import Bools, Floats, Ints
+from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import MOST_DENSE_ENTRIES, is_sparse
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.cells import decimal_mark, read_numbers, word_counts
@@ -47,18 +47,6 @@ _MOST_ABSENT = 0.25
 _FEWEST_ROWS = 5
 
 
-@dataclass(frozen=True)
-class NewRows:
-    """``title`` is the name of the column of ``row_names``. The ``blank`` rows have no feature that the fit can use."""
-
-    X: Floats
-    covariates: Floats | None
-    title: str
-    row_names: list[str]
-    warnings: list[str]
-    blank: Bools
-
-
 def new_row_options(stored: Mapping[str, Any], given: Mapping[str, Any], template: Template) -> TableOptions:
     """Join the training table's options to those ``given`` for new rows, whose lists add to the stored ones."""
     carried = {name: stored[name] for name in CARRIED if name in stored and name not in ("missing", "numeric")}
@@ -78,8 +66,11 @@ def new_row_options(stored: Mapping[str, Any], given: Mapping[str, Any], templat
     return options.model_copy(update={"missing": missing + options.missing, "numeric": numeric + options.numeric})
 
 
-def read_new_rows(options: TableOptions, template: Template, frame: Any = None) -> NewRows:
-    """Read the file at ``options.path``; or a DataFrame, which that path then only names in messages."""
+def read_new_rows(options: TableOptions, template: Template, frame: Any = None) -> Table:
+    """Read the file at ``options.path``; or a DataFrame, which that path then only names in messages.
+
+    The ``identifier`` of the table's design is the heading for its row names.
+    """
     said: list[str] = []
     options, grid = options.model_copy(update={"text": template.design.text}), None
     if frame is not None:
@@ -93,7 +84,7 @@ def read_new_rows(options: TableOptions, template: Template, frame: Any = None) 
             require_name(name, samples.grid.names, "column", "--drop")
     title = "row" if samples.names is None else samples.described.names[samples.names] or "sample"
     table = _read(samples, options, template, said)
-    return NewRows(table.X, table.covariates, title, table.row_names or [], table.warnings, table.blank)
+    return replace(table, design=replace(table.design, identifier=title))
 
 
 def _columns(template: Template) -> list[str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from threading import Event, Thread, current_thread, main_thread
+from threading import current_thread, main_thread
 from typing import NoReturn
 
 from genvsdisc.cli.snakefile.request import Request
@@ -67,8 +67,7 @@ class Session:
     rule_names: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     _plan: Plan | None = None
     _jobs: dict[tuple[str, str], Job] = field(default_factory=dict)
-    _finished: Event = field(default_factory=Event)
-    _watcher: Thread | None = None
+    _bar: ProgressBar | None = None
 
     def plan(self, *studies: str) -> Plan:
         """Return the plan so far, with these studies. Snakemake does not say beforehand which it will need."""
@@ -124,20 +123,13 @@ class Session:
     def begin(self) -> None:
         os.environ[SUMMED_UP] = "yes"
         if sys.stderr.isatty():
-            self._watcher = Thread(target=self._show_progress, daemon=True)
-            self._watcher.start()
-
-    def _show_progress(self) -> None:
-        bar = ProgressBar(logs(), sys.stderr)
-        while not self._finished.wait(1):
-            bar.refresh()
-        bar.close()
+            self._bar = ProgressBar(logs(), sys.stderr)
+            self._bar.start()
 
     def sum_up(self) -> None:
         """Say what went wrong and which folders were not brought up to date, or else where to start reading."""
-        self._finished.set()
-        if self._watcher:
-            self._watcher.join()
+        if self._bar:
+            self._bar.close()
         lines = [*reported(logs(), "notes"), *reported(logs(), "warnings"), *(f"Error: {x}" for x in errors(logs()))]
         due = [
             planned.study for planned in (self._plan.studies.values() if self._plan else ()) if not planned.up_to_date

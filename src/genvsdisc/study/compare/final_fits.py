@@ -220,9 +220,11 @@ def predict(
     X = model.fit.correction.apply(rows.X, rows.covariates)
     if not about.informed:
         warn("No estimator clearly beat guessing on the training table, so these predictions may be no better.")
-    for warning in (*rows.warnings, *about.extent.warnings(X, rows.row_names)):
+    for warning in (*rows.warnings, *about.extent.warnings(X, rows.row_names or [])):
         warn(warning)
     codes, chances = model.classify(X, rows.blank)
     columns = {"prediction": np.array(classes, object)[codes]}
     columns |= {f"probability_{name}": chance for name, chance in zip(classes, chances.T, strict=True)}
-    return pd.DataFrame({"identifier" if rows.title in columns else rows.title: rows.row_names} | columns)
+    return pd.DataFrame(
+        {"identifier" if (title := rows.design.identifier) in columns else title: rows.row_names} | columns
+    )

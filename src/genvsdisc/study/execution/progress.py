@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from threading import Event, Thread
 from typing import TextIO
 
 from tqdm import tqdm
@@ -20,12 +21,19 @@ def run_name() -> str:
     return f"{datetime.now():%Y%m%d-%H%M%S-%f}"
 
 
-class ProgressBar:
-    """The share of a run's estimated time that is done. A job's estimate is in its ``.seconds`` file."""
+class ProgressBar(Thread):
+    """Once started, it shows the share of a run's estimated time that is done, by the jobs' ``.seconds`` files."""
 
-    def __init__(self, logs: Path, file: TextIO) -> None:
-        self._logs, self._file = logs, file
+    def __init__(self, logs: Path, file: TextIO | None) -> None:
+        super().__init__(daemon=True)
+        self._logs, self._file, self._finished = logs, file, Event()
         self._bar: tqdm | None = None
+
+    def run(self) -> None:
+        while self._file and not self._finished.wait(0.5):
+            self.refresh()
+        if self._bar is not None:
+            self._bar.close()
 
     def refresh(self) -> None:
         jobs = [(_number(path), _share_done(path)) for path in self._logs.glob("*/*.seconds")]
@@ -39,8 +47,8 @@ class ProgressBar:
             self._bar.refresh()
 
     def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        self._finished.set()
+        self.join()
 
 
 def _share_done(job: Path) -> float:

@@ -98,9 +98,10 @@ def test_a_damaged_file_is_not_loaded(tmp_path):
     assert scratch.read(tmp_path / "kernel") is None
 
 
-def test_the_folder_falls_back_to_the_users_cache(tmp_path, monkeypatch):
+def test_the_folder_falls_back_and_is_private(tmp_path, monkeypatch):
     find, blocked = lambda: scratch.cache_folder.__wrapped__("kernels"), tmp_path / "a file"
     blocked.touch()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.delenv("GENVSDISC_CACHE_DIR", raising=False)
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "numba"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "xdg"))
@@ -108,6 +109,10 @@ def test_the_folder_falls_back_to_the_users_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(blocked))
     assert find().is_relative_to(tmp_path / "xdg")
     monkeypatch.setenv("XDG_CACHE_HOME", str(blocked))
+    private = find()
+    assert private.parent == tmp_path
+    assert private.stat().st_mode & 0o777 == 0o700
+    private.chmod(0o777)
     assert find() is None
 
 

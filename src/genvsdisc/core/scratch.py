@@ -3,6 +3,7 @@
 import hashlib
 import marshal
 import os
+import stat
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,7 +17,7 @@ from platformdirs import user_cache_dir
 
 @cache
 def cache_folder(kind: str) -> Path | None:
-    """Return the first that can be written of the chosen folder and the user's cache."""
+    """Return the first that can be written of the chosen folder, the user's cache, and a private temporary folder."""
     # A job points NUMBA_CACHE_DIR elsewhere for users' own functions, after copying it to our variable, empty or not.
     chosen = os.environ.get("GENVSDISC_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR"))
     for base in (chosen, user_cache_dir()):
@@ -26,6 +27,13 @@ def cache_folder(kind: str) -> Path | None:
                 folder.mkdir(parents=True, exist_ok=True)
                 tempfile.TemporaryFile(dir=folder).close()
                 return folder
+    with suppress(OSError, AttributeError):
+        folder = Path(tempfile.gettempdir(), f"genvsdisc-{kind}-{os.getuid()}")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        # The files are run as code, so a folder that someone else could have filled is never used.
+        found = folder.lstat()
+        if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077:
+            return folder
     return None
 
 

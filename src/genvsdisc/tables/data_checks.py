@@ -177,10 +177,8 @@ def _zeros_for_missing(features: Features, options: TableOptions) -> Iterator[st
 
 def _spikes(columns: dict[int, Floats]) -> list[int]:
     """Return the columns with a spike at zero, unless most of those that are zero in the very same rows have none."""
-    rows, spiked = (
-        {j: (x == 0).tobytes() for j, x in columns.items()},
-        {j: _spike_at_zero(x) for j, x in columns.items()},
-    )
+    rows = {j: (column == 0).tobytes() for j, column in columns.items()}
+    spiked = {j: _spike_at_zero(column) for j, column in columns.items()}
     return [j for j in columns if spiked[j] and np.mean([spiked[k] for k in columns if rows[k] == rows[j]]) >= 0.5]
 
 
@@ -292,8 +290,11 @@ def _spread_like_serials(values: Floats, first: bool) -> bool:
 def _label_over_again(features: Features, y: Ints) -> Iterator[str]:
     """Refuse or warn of features that have one value in each class, and another in some other class."""
     typical = features.X[np.unique(y, return_index=True)[1]]
-    matching = (np.ptp(typical, axis=0) > 0) & (typical[y] == features.X).all(axis=0)
-    suspects = [k for k in np.flatnonzero(matching) if features.columns[k] not in features.declared]
+    # Row by row the candidates dwindle at once, and no copy of the table is made.
+    matching = np.flatnonzero(np.ptp(typical, axis=0) > 0)
+    for row, label in zip(features.X, y, strict=True):
+        matching = matching[row[matching] == typical[label, matching]]
+    suspects = [k for k in matching if features.columns[k] not in features.declared]
     if suspects and len(y) > _FEWEST_ROWS:
         message = (
             f"the label over again: {features.grid.titles(features.columns[k] for k in suspects)}. If so, leave it out "

@@ -11,6 +11,7 @@ from genvsdisc.core.arrays import Bools, Floats, Ints
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
+from genvsdisc.core.sparse_rows import stored
 from genvsdisc.methods.moments import row_weights
 from genvsdisc.methods.refit import refit_all
 from genvsdisc.settings.errors import InputError
@@ -28,6 +29,9 @@ MOSTLY_RESCALED = 0.97
 
 # A path has turned up once its held-out loss is this much above the best, at least this many candidates later.
 _RISE, _PATIENCE = 0.01, 2
+# Inside the first block, and inside a later one: the rise that ends the path, and the number of values in X from which
+# a candidate costs so much more to fit than to score that it pays to look.
+_STEEP_RISE, _LARGE = (0.05, 0.02), (500_000, 30_000)
 _NEWTON_STEPS = 60
 # Scoring makes a dozen arrays as large as the decisions, so a tall table's candidates are scored a few at a time.
 _MOST_DECISIONS = 200_000
@@ -137,7 +141,8 @@ def tune(
         of one dimension.
     all_folds : callable or None
         Takes the place of ``fold_path``, for a method that fits all folds on the one sample, and goes on from one slice
-        of the grid to the next. A refitted rule needs each fold's fits, and does not use it.
+        of the grid to the next. A large sample is asked for short slices, so that a steep rise ends a block early. A
+        refitted rule needs each fold's fits, and does not use it.
 
     Returns
     -------
@@ -162,24 +167,32 @@ def tune(
         return Fit(None, status="failed", message=message)
     block = block if block and penalty.loss == "log_loss" else len(grid)
     if all_folds and not penalty.refit:
-        decide = all_folds(folds)
+        decide, size = all_folds(folds), stored(sample.X).size * (sample.classes - 1) * (block < len(grid))
     else:
-        decide = partial(_fold_by_fold, sample, folds, fold_path or path, penalty.refit)
+        decide, size = partial(_fold_by_fold, sample, folds, fold_path or path, penalty.refit), 0
     held = np.array([fold.held for fold in folds])
     y, weights = sample.y[held.nonzero()[1]], held[held > 0]
     losses = np.empty(0)
-    for start in range(0, len(grid), block):
-        decisions = decide(grid[start : start + block])
+    while (start := len(losses)) < len(grid) and not _turned_up(losses, block):
+        stride = (2 if start else 4) if size > _LARGE[start >= block] else block
+        decisions = decide(grid[start : start + min(stride, block - start % block)])
         parts = np.array_split(decisions, min(1 + decisions.size // _MOST_DECISIONS, decisions.shape[1]), axis=1)
         losses = np.concatenate([losses, *(held_out_losses(part, y, weights, penalty, rescale) for part in parts)])
-        if losses.argmin() < len(losses) - _PATIENCE and losses[-1] > (1 + _RISE) * losses.min():
-            break
     del decide, decisions, parts  # They can be larger than all that the last fit needs.
     for index in np.argsort(losses.round(12), kind="stable")[: np.isfinite(losses).sum()]:
         for fit in path(sample, grid[index : index + 1]):
             if fit.rule is not None:
                 return replace(fit, details=fit.details | {"cv_loss": float(losses[index])})
     return _no_candidate(path(part_of(sample, folds[0].train), grid[:1]))
+
+
+def _turned_up(losses: Floats, block: int) -> bool:
+    """Return whether the held-out loss has passed its minimum. Inside a block, it must have risen twice running."""
+    if len(losses) <= _PATIENCE or losses.argmin() >= len(losses) - _PATIENCE:
+        return False
+    if len(losses) % block == 0:
+        return bool(losses[-1] > (1 + _RISE) * losses.min())
+    return bool(losses[-3] < losses[-2] < losses[-1] > (1 + _STEEP_RISE[len(losses) > block]) * losses.min())
 
 
 def tune_bounded(

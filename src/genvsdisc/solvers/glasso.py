@@ -29,7 +29,7 @@ ATTEMPTS = (3e-2, True), (1e-4, False), (0.0, False)
 NEWCOMERS, MOST_ADMISSIONS = 24, 40
 # Rows are copied into their columns this many at a time, which fills whole cache lines.
 BLOCK = 16
-# A large matrix is swept in float32 at first, and certified without its inverse unless so many entries are non-zero.
+# A large matrix is swept in float32 at first. One with under this share of non-zeros is certified without its inverse.
 LARGE, DENSE = 200, 0.1
 
 
@@ -41,7 +41,7 @@ class GraphicalLassoFit:
     ----------
     precision : (p, p), symmetric, with exact zeros off the graph.
     covariance : its inverse, to within the tolerance.
-    kkt : the largest violation of the optimality conditions, in the units of S; an upper bound for a large sparse fit.
+    kkt : the largest violation of the optimality conditions, in the units of S; an upper bound for a sparse fit.
     iterations : sweeps over the columns.
     status : ``ok`` or ``not_converged``.
     """
@@ -123,9 +123,8 @@ def graphical_lasso_path(
 
 def largest_penalty(S: Floats) -> float:
     """Return the smallest penalty that leaves no edge."""
-    sizes = np.abs(S)
-    np.fill_diagonal(sizes, 0.0)
-    return float(sizes.max())
+    off_diagonal = S.ravel()[:-1].reshape(-1, len(S) + 1)[:, 1:]
+    return float(max(off_diagonal.max(initial=0.0), -off_diagonal.min(initial=0.0)))
 
 
 def invert(matrix: Floats, most_inflation: float = inf) -> Floats | None:
@@ -148,18 +147,34 @@ def inverse_error(precision: Floats, W: Floats, scales: Floats) -> float:
     With E = ΘW − I, Θ⁻¹ − W = −Θ⁻¹E, and no row of Θ⁻¹ is longer than W's divided by 1 − ‖E‖. The bound is infinite
     unless the powers of Θ's Jacobi matrix, in absolute values, shrink: that proves Θ to be positive definite.
     """
-    from scipy.sparse import csr_array
-
-    rows, columns = np.divmod(np.flatnonzero(precision != 0), len(W))
-    scaled = csr_array((precision[rows, columns] / scales[rows], (rows, columns)))
-    sizes, powers = abs(scaled), np.ones(len(W))
+    rows, columns = np.divmod(np.flatnonzero(precision != 0), p := len(W))
+    entries = precision[rows, columns] / scales[rows]
+    powers: np.ndarray = np.ones(p)
+    jacobi = np.abs(entries) * (rows != columns) * (scales**2 / precision.diagonal())[rows] / scales[columns]
     for _ in range(30):
-        powers = sizes @ (powers / scales) * scales**2 / precision.diagonal() - powers
-    errors = scaled @ W
-    errors.flat[:: len(W) + 1] -= 1 / scales
-    lengths = scales * np.sqrt(np.einsum("ij,ij->j", errors, errors))
-    longest, whole = np.sqrt((np.square(W, out=errors) @ scales**2 * scales**2).max()), np.linalg.norm(lengths)
-    return float(longest * lengths.max() / (1 - whole)) if max(powers.max(), whole) < 0.99 else inf
+        if shrunk := (powers := np.bincount(rows, jacobi * powers[columns])).max() < 0.99:
+            break
+    errors, squares = np.zeros((2, p))
+    longest = sqrt(_square_errors(rows.searchsorted(np.arange(p + 1)), columns, entries, W, scales, errors, squares))
+    whole = np.linalg.norm(lengths := scales * np.sqrt(squares))
+    return float(longest * lengths.max() / (1 - whole)) if shrunk and whole < 0.99 else inf
+
+
+@kernel
+def _square_errors(
+    starts: Ints, columns: Ints, entries: Floats, W: Floats, scales: Floats, errors: Floats, squares: Floats
+) -> float:
+    """Add up the squares in each column of E, a row at a time. Return the largest squared length of a row of W."""
+    longest = 0.0
+    for j in range(len(W)):
+        combine_rows(W, columns[starts[j] : starts[j + 1]], entries[starts[j] :], errors)
+        errors[j] -= 1 / scales[j]
+        length = 0.0
+        for i in range(len(W)):
+            squares[i] += errors[i] * errors[i]
+            length += (W[j, i] * scales[i]) * (W[j, i] * scales[i])
+        longest = max(longest, length * scales[j] * scales[j])
+    return longest
 
 
 @dataclass
@@ -218,10 +233,10 @@ class Ascent:
             # A mixture of S and the last solution, or its own diagonal, is positive definite and within λ of S.
             if self.previous is None:
                 self.sizes[:] = 0
-                self.W, self.previous = np.diag(S.diagonal()), max(largest_penalty(S), penalty)
-            self.W -= S
-            self.W *= penalty / self.previous
-            self.W += S
+                self.W = S * (1 - penalty / max(largest_penalty(S), penalty))
+                np.fill_diagonal(self.W, S.diagonal())
+            else:
+                self.W = S + (self.W - S) * (penalty / self.previous)
             fit = self._ascend(penalty, tol, Pace(looseness * penalty / self.largest_variance, bold))
             self.previous = penalty if fit else None
             if fit:
@@ -259,20 +274,22 @@ class Ascent:
             if change <= certify_below or final:
                 precision = np.diag(1 / self.pivots)
                 assemble_precision(*columns, precision)
-                fit, residual = self._certify(precision, penalty, tol, pace.sweeps, final)
+                fit, residual = self._certify(precision, penalty, tol, pace.sweeps, 0.0 if final else goal)
                 if residual <= goal or final:
                     # Where the columns disagree too much to form a definite matrix, W itself should be one.
                     return fit or self._certify(invert(self.W), penalty, tol, pace.sweeps)[0]
                 certify_below = change * max(goal / residual, 1e-3)
 
     def _certify(
-        self, precision: Floats | None, penalty: float, tol: float, sweeps: int, final: bool = True
+        self, precision: Floats | None, penalty: float, tol: float, sweeps: int, goal: float = 0.0
     ) -> tuple[GraphicalLassoFit | None, float]:
-        """Return the fit, if it is positive definite, and its residual on the scale of correlations."""
+        """Return the fit, if it is positive definite, and its residual on the scale of correlations.
+
+        With a ``goal`` for that residual, a bound on the inverse's error may take the place of inverting.
+        """
         if precision is None:
             return None, inf
-        p, goal = len(precision), tol / max(self.largest_variance, 1.0)
-        sparse = not final and p >= LARGE and self.sizes.sum() < DENSE * p * p
+        sparse = goal > 0 and self.sizes.sum() < DENSE * precision.size
         error = inverse_error(precision, self.W, self.scales) if sparse else inf
         # A near miss is cheaper to mend with another sweep than to settle by inverting.
         covariance, error = (self.W.copy(), error) if error <= 10 * goal else (invert(precision), 0.0)

@@ -1,6 +1,7 @@
 # The manual as a site. `make docs` builds it into site/, and any broken link or docstring fails the build.
 site_name: genvsdisc
 strict: true
+exclude_docs: "*.py"
 use_directory_urls: false   # so that site/index.html opens from the disk
 theme:
   name: material
@@ -21,6 +22,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/docstrings.py]
             docstring_style: numpy
             docstring_options: {warn_unknown_params: false, warn_missing_types: false}
             docstring_section_style: list

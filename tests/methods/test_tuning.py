@@ -18,6 +18,7 @@ from genvsdisc.models.isotropic import Isotropic
 from genvsdisc.models.sampling import FreshRows, draw_samples
 from genvsdisc.rules import LinearRule, QuadraticRule, log_probabilities
 from genvsdisc.settings.errors import InputError
+from genvsdisc.solvers.logistic.solver import FoldPaths
 
 
 def numbered(sizes, **fields):
@@ -145,6 +146,16 @@ def test_fitting_all_folds_at_once_changes_no_choice(shifted, sizes, carries, mo
     apart = logistic.fit(sample, Penalty("cv"))
     assert together.penalty == apart.penalty
     assert together.details["cv_loss"] == pytest.approx(apart.details["cv_loss"], rel=1e-3)
+
+
+def test_a_steep_rise_ends_a_large_samples_block_and_keeps_the_answer(monkeypatch):
+    sample, asked, scores = next(draw_samples(Isotropic(600, 1, distance=1.5), [60], [0])), [], FoldPaths.scores
+    monkeypatch.setattr(FoldPaths, "scores", lambda *given: (asked.extend(given[1]), scores(*given))[1])
+    monkeypatch.setattr("genvsdisc.methods.tuning._LARGE", (np.inf, np.inf))
+    whole, count = logistic.fit(sample, Penalty("cv")), len(asked)
+    monkeypatch.setattr("genvsdisc.methods.tuning._LARGE", (0, 0))
+    assert logistic.fit(sample, Penalty("cv")).penalty == whole.penalty
+    assert len(asked) - count < count
 
 
 def test_candidates_that_fail_or_are_never_reached_are_passed_over(shifted):

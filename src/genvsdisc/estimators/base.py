@@ -1,9 +1,10 @@
 """What every classifier shares: validation, labels, and prediction from a method's rule."""
 
+import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
-from inspect import Parameter, Signature
+from inspect import Parameter, Signature, cleandoc
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -34,6 +35,7 @@ from genvsdisc.rules import (
 from genvsdisc.settings.errors import InputError
 
 _OF_TUNING = {"refit": False, "cv": None, "random_state": 0}
+_PARAMETERS = "Parameters\n----------\n"
 # The entries of a fit's details that become attributes, such as kkt_.
 _DETAILS = {"kkt", "centroids", "precisions", "class_penalty", "class_penalties"}
 
@@ -56,11 +58,23 @@ def _constructor(method: Method) -> Callable[..., None]:
     return __init__
 
 
+def _with_parameters(text: str, method: Method) -> str:
+    """Return a classifier's docstring with its method's parameters, unless it describes them itself."""
+    own, declared = cleandoc(text), cleandoc(method.function.__doc__ or "").partition(_PARAMETERS)[2]
+    if _PARAMETERS in own:
+        return own
+    entries = re.sub(r"(?m)^(\w+) : ", r"\1\n    ", declared)
+    shared = (
+        "refit, cv, random_state\n    As in ``MethodClassifier``, which also has the attributes of every classifier."
+    )
+    return re.sub(r"(?=Attributes\n-|Examples\n-)", lambda _: f"{_PARAMETERS}{entries}\n{shared}\n\n", own, count=1)
+
+
 class MethodClassifier(ClassifierMixin, BaseEstimator):
     """A method as a scikit-learn classifier.
 
-    A subclass sets ``_method`` to a declared method, and its constructor follows from that: ``penalty``, the method's
-    options and, where the penalty can be cross-validated, ``refit``, ``cv`` and ``random_state``.
+    A subclass sets ``_method`` to a declared method, from which its parameters and their description follow:
+    ``penalty``, the options and, where the penalty can be cross-validated, ``refit``, ``cv`` and ``random_state``.
 
     Parameters
     ----------
@@ -109,6 +123,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def __init_subclass__(cls, **keywords: Any) -> None:
         if "_method" in vars(cls):
             cls.__init__ = _constructor(cls._method)  # type: ignore[method-assign]
+            cls.__doc__ = _with_parameters(cls.__doc__ or "", cls._method)
         super().__init_subclass__(**keywords)
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:

@@ -1,4 +1,4 @@
-"""The methods that take numeric features, as scikit-learn classifiers."""
+"""The methods that take numeric features, as scikit-learn classifiers. Each method documents its parameters."""
 
 from dataclasses import replace
 
@@ -29,23 +29,6 @@ from genvsdisc.rules import ClassQuadraticRule, QuadraticRule
 class ThresholdedMeans(MethodClassifier):
     """Soft-threshold the difference of the class means: the generative estimator for isotropic Gaussians.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        The threshold: a number, ``{"rate": c}``, ``"cv"`` or ``"plugin"``.
-    standardize : bool
-        Measure each feature in pooled within-class standard deviations. Without it they share one standard deviation,
-        which the probabilities take to be 1 unless it is plainly not.
-    sigma : float or None
-        The noise's standard deviation; None estimates it.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
-    Attributes
-    ----------
-    classes_, coef_, intercept_, difference_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
-
     Examples
     --------
     >>> import numpy as np
@@ -61,15 +44,6 @@ class ThresholdedMeans(MethodClassifier):
 class ShrunkenCentroids(MethodClassifier):
     """Nearest shrunken centroids (Tibshirani, Hastie, Narasimhan and Chu 2002). ``get_support`` gives the genes.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        The threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : bool
-        Divide each feature by its standard deviation first, for features in different units.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     centroids_ : ndarray
@@ -79,8 +53,6 @@ class ShrunkenCentroids(MethodClassifier):
     difference_ : ndarray
         The centroids' difference over the moderated variance ((s + s₀)/2)². The published rule, in ``coef_``, divides
         by (s + s₀)².
-    classes_, coef_, intercept_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------
@@ -102,20 +74,7 @@ class LinearDiscriminant(MethodClassifier):
     """Normal classes that share the covariance (1 − γ)S + γ·diag(S), where S is the pooled one.
 
     It takes any number of classes, and far more features than rows. Shifts and units of the features do not matter.
-
-    Parameters
-    ----------
-    penalty : float, dict or str
-        γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
-    semi_supervised : bool
-        Learn by EM from the rows whose label is −1.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
-    Attributes
-    ----------
-    classes_, coef_, intercept_, difference_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
+    With ``semi_supervised``, the label −1 marks a row without a class.
 
     Examples
     --------
@@ -132,23 +91,10 @@ class LinearDiscriminant(MethodClassifier):
 class QuadraticDiscriminant(MethodClassifier):
     """Normal classes with the covariances (1 − γ)[(1 − a)S_k + a·S] + γ·diag(S), where S is the pooled one.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
-    pooling : float
-        a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
-    assume_centered : bool
-        Take every mean to be zero, so that the rule has no linear term.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     difference_ : ndarray
         (p, p), the estimate of Θ₁ − Θ₀; beyond two classes (K, p, p), each precision less their mean.
-    classes_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------
@@ -168,23 +114,10 @@ class SparseDiscriminant(MethodClassifier):
     With a singular S and a small penalty there is no minimum. ``fit`` then raises a ``ValueError`` that says which
     penalties are too small.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        λ: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : bool
-        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    tol : float
-        The largest KKT residual accepted.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     kkt_ : float
         The KKT residual that was reached.
-    classes_, coef_, intercept_, difference_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------
@@ -218,25 +151,8 @@ def _distinct_rows(sample: Sample) -> Sample:
 class Logistic(MethodClassifier):
     """Minimise the mean log-loss plus λ (l1_ratio·‖w‖₁ + (1 − l1_ratio)·‖w‖²/2), with a free intercept.
 
-    Beyond two classes the model is multinomial. scikit-learn's C is 1 / (λ · rows).
-
-    Parameters
-    ----------
-    penalty : float, dict or str
-        λ: a number, ``{"rate": c}``, ``{"per_row": c}`` or ``"cv"``.
-    l1_ratio : float
-        1 is the lasso and 0 is ridge.
-    features : str
-        ``"quadratic"`` regresses two classes on the products x_j x_k, squares included, all penalised alike. The rule
-        is then ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted. ``"polynomial"`` regresses any number of
-        classes on the features and their products, in the order of scikit-learn's PolynomialFeatures.
-    standardize : bool
-        Divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is returned in
-        the original units.
-    tol : float
-        The largest KKT residual accepted.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
+    Beyond two classes the model is multinomial. scikit-learn's C is 1 / (λ · rows). With quadratic features the rule is
+    ``intercept_ − xᵀ difference_ x / 2``, unless it is refitted.
 
     Attributes
     ----------
@@ -244,9 +160,7 @@ class Logistic(MethodClassifier):
         The KKT residual that was reached.
     coef_ : ndarray
         As in scikit-learn; for quadratic features, one for each product in the order of ``numpy.triu_indices``.
-        Polynomial features have the features' own before those.
-    classes_, intercept_, difference_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
+        Polynomial features have the features' own before those, as in scikit-learn's PolynomialFeatures.
 
     Examples
     --------
@@ -298,27 +212,6 @@ class Logistic(MethodClassifier):
 class ThresholdedPrecisions(MethodClassifier):
     """Fit a sparse precision matrix to each of two classes, and soft-threshold their difference.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        The threshold: a number, ``{"rate": c}``, ``"cv"``, or ``"plugin"``, which debiases each class and thresholds
-        every entry at a multiple of its standard error.
-    class_penalty : float, dict or str
-        The graphical lassos' penalty. A number (0 is maximum likelihood); ``{"rate": c}``, c·√(log p / n); ``"rate"``,
-        ½·√(log p / n) times the median variance; ``"likelihood"``, cross-validated for each class; or ``"joint"``,
-        cross-validated with the threshold for the difference. ``"auto"`` is joint under ``"cv"``, 0 for a threshold of
-        0, and else the rate.
-    diagonal : bool
-        False sets the diagonal of the difference to zero.
-    standardize : bool
-        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : bool
-        Take both means to be zero, so that the rule has no linear term.
-    tol : float
-        The largest KKT residual accepted.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     difference_ : ndarray
@@ -329,8 +222,6 @@ class ThresholdedPrecisions(MethodClassifier):
         (2,), the penalties that they used.
     kkt_ : float
         The larger of their KKT residuals.
-    classes_, intercept_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------
@@ -347,25 +238,6 @@ class ThresholdedPrecisions(MethodClassifier):
 class FusedPrecisions(MethodClassifier):
     """Minimise Σ_y (n_y/N)(tr(S_yΘ_y) − log det Θ_y) + λ₁ Σ_y ‖Θ_y‖₁,off + λ₂‖Θ₁ − Θ₀‖₁, for two classes.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        λ₂, on the difference: a number, ``{"rate": c}`` or ``"cv"``.
-    class_penalty : float, dict or str
-        λ₁. A number (0 leaves the networks dense); ``{"rate": c}``, c·√(log p / n); ``"rate"`` or ``"likelihood"``,
-        what suits each class's own graphical lasso; or ``"joint"``, cross-validated with λ₂. ``"auto"`` is joint under
-        ``"cv"``, 0 where λ₂ is 0, and else the rate.
-    fuse_diagonal : bool
-        False leaves the diagonal of the difference unpenalised.
-    standardize : bool
-        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : bool
-        Take both means to be zero, so that the rule has no linear term.
-    tol : float
-        The largest KKT residual accepted.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     difference_ : ndarray
@@ -376,8 +248,6 @@ class FusedPrecisions(MethodClassifier):
         The λ₁ that was used.
     kkt_ : float
         The KKT residual that was reached.
-    classes_, intercept_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------
@@ -397,27 +267,12 @@ class DTrace(MethodClassifier):
     With a singular covariance and a small penalty there is no minimum. ``fit`` then raises a ``ValueError`` that says
     which penalties are too small.
 
-    Parameters
-    ----------
-    penalty : float, dict or str
-        λ: a number, ``{"rate": c}`` or ``"cv"``.
-    standardize : bool
-        Measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : bool
-        Take both means to be zero, so that the rule has no linear term.
-    tol : float
-        The largest KKT residual accepted.
-    refit, cv, random_state
-        As for every classifier: see ``MethodClassifier``.
-
     Attributes
     ----------
     difference_ : ndarray
         (p, p), the estimate of Θ₁ − Θ₀.
     kkt_ : float
         The KKT residual that was reached.
-    classes_, intercept_, penalty_, status_
-        As for every classifier: see ``MethodClassifier``.
 
     Examples
     --------

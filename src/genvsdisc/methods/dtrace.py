@@ -45,9 +45,10 @@ def fit(
 
     Parameters
     ----------
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero.
-    tol : the largest KKT residual accepted.
+    penalty : λ: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : Take both means to be zero, so that the rule has no linear term.
+    tol : The largest KKT residual accepted.
     """
     moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     if not penalty.tuned:

@@ -57,13 +57,14 @@ def fit(
 
     Parameters
     ----------
-    class_penalty : λ₁. A number (0 leaves the networks dense); ``{rate: c}``, c·√(log p / n); ``rate`` or
-        ``likelihood``, what suits each class's own graphical lasso; or ``joint``, tuned with λ₂ for the difference.
-        ``auto`` is ``joint`` for a tuned λ₂, 0 where λ₂ is 0, and else ``rate``.
+    penalty : λ₂, on the difference: a number, ``{"rate": c}`` or ``"cv"``.
+    class_penalty : λ₁. A number (0 leaves the networks dense); ``{"rate": c}``, c·√(log p / n); ``"rate"`` or
+        ``"likelihood"``, what suits each class's own graphical lasso; or ``"joint"``, tuned with λ₂ for the difference.
+        ``"auto"`` is joint for a tuned λ₂, 0 where λ₂ is 0, and else the rate.
     fuse_diagonal : False leaves the diagonal of the difference unpenalised.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero.
-    tol : the largest KKT residual accepted.
+    standardize : Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : Take both means to be zero, so that the rule has no linear term.
+    tol : The largest KKT residual accepted.
     """
     moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     shares = moments.counts / moments.counts.sum()

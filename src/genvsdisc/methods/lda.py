@@ -41,7 +41,8 @@ def fit(sample: Sample, penalty: Penalty, *, semi_supervised: bool = False) -> F
 
     Parameters
     ----------
-    semi_supervised : go on by EM with the unlabelled rows. A tuned γ suits the labelled rows alone, so it gives only
+    penalty : γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
+    semi_supervised : Go on by EM with the unlabelled rows. A tuned γ suits the labelled rows alone, so it gives only
         the start, and the steps take the plug-in's.
     """
     fitted = fit_with_shrinkage(sample, penalty, _Decomposition)

@@ -55,12 +55,13 @@ def fit(
 
     Parameters
     ----------
-    l1_ratio : the penalty's mix: 1 is the lasso and 0 is ridge.
-    features : ``quadratic`` regresses two classes on the products x_j x_k, and estimates Θ₁ − Θ₀.
-        ``polynomial`` regresses any number of classes on the features and their products.
-    standardize : divide each feature by its standard deviation first, and centre it for ``polynomial``. The fit is
+    penalty : λ: a number, ``{"rate": c}``, ``{"per_row": c}`` or ``"cv"``.
+    l1_ratio : The penalty's mix: 1 is the lasso and 0 is ridge.
+    features : ``"quadratic"`` regresses two classes on the products x_j x_k, squares included and all penalised alike,
+        and estimates Θ₁ − Θ₀. ``"polynomial"`` regresses any number of classes on the features and their products.
+    standardize : Divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is
         returned in the original units.
-    tol : the solver's tolerance, as the largest KKT residual accepted.
+    tol : The solver's tolerance, as the largest KKT residual accepted.
     """
     if features == "quadratic" and sample.classes != 2:
         raise InputError(f"quadratic features need two classes, not {sample.classes}. Use features: polynomial.")

@@ -47,8 +47,9 @@ def fit(sample: Sample, penalty: Penalty, *, pooling: Pooling = 0.0, assume_cent
 
     Parameters
     ----------
+    penalty : γ, from 0 (maximum likelihood) to 1 (naive Bayes); ``"cv"``; or ``"plugin"``, Ledoit and Wolf's estimate.
     pooling : a. At 0 each class has its own covariance, and at 1 this is linear discriminant analysis.
-    assume_centered : take every mean to be zero.
+    assume_centered : Take every mean to be zero, so that the rule has no linear term.
     """
     if sample.classes * sample.p**2 > _MOST_ENTRIES:
         raise InputError(

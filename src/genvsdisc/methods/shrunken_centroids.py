@@ -24,7 +24,8 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False) -> Fit:
 
     Parameters
     ----------
-    standardize : divide each feature by its standard deviation first, for features in different units.
+    penalty : The threshold, in moderated standard errors: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : Divide each feature by its standard deviation first, for features in different units.
     """
     whole = _Centroids(sample, standardize)
     if not penalty.tuned:

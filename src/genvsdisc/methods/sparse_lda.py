@@ -33,8 +33,9 @@ def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, tol: Tol
 
     Parameters
     ----------
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    tol : the largest KKT residual accepted.
+    penalty : λ: a number, ``{"rate": c}`` or ``"cv"``.
+    standardize : Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    tol : The largest KKT residual accepted.
     """
     path = partial(_path, standardize=standardize, tol=tol)
     if not penalty.tuned:

@@ -54,13 +54,14 @@ _SIGMA_UNUSED = "standardize estimates each feature's noise level, so sigma has 
 def fit(sample: Sample, penalty: Penalty, *, standardize: bool = False, sigma: Sigma = None) -> Fit:
     """Fit w = ST(μ̂₁ − μ̂₀), with the boundary through the midpoint of the means and shifted by the prior log-odds.
 
-    Beyond two classes, each mean's distance from the mean of the means is thresholded. The rule divides w by the
-    noise's variance, which it takes to be 1 unless the features are plainly in other units.
+    Beyond two classes, each mean's distance from the mean of the means is thresholded.
 
     Parameters
     ----------
-    standardize : measure each feature in pooled within-class standard deviations.
-    sigma : the noise's standard deviation; None estimates it.
+    penalty : The threshold: a number, ``{"rate": c}``, ``"cv"`` or ``"plugin"``.
+    standardize : Measure each feature in pooled within-class standard deviations. Without it they share one standard
+        deviation, which the probabilities take to be 1 unless it is plainly not.
+    sigma : The noise's standard deviation; None estimates it.
     """
     means, unit = _means_and_units(sample, standardize)
     noise = 1.0 if standardize else sigma or _noise_level(sample, means)

@@ -56,14 +56,16 @@ def fit(
 
     Parameters
     ----------
-    class_penalty : the graphical lassos' penalty. A number (0 is maximum likelihood); ``{rate: c}``, c·√(log p / n);
-        ``rate``, ½·√(log p / n) times the median variance; ``likelihood``, cross-validated for each class; or
-        ``joint``, tuned with the threshold for the difference.
-        ``auto`` is ``joint`` for a tuned threshold, 0 for a threshold of 0, and else ``rate``.
+    penalty : The threshold: a number, ``{"rate": c}``, ``"cv"``, or ``"plugin"``, which debiases each class and
+        thresholds every entry at a multiple of its standard error.
+    class_penalty : The graphical lassos' penalty. A number (0 is maximum likelihood); ``{"rate": c}``, c·√(log p / n);
+        ``"rate"``, ½·√(log p / n) times the median variance; ``"likelihood"``, cross-validated for each class; or
+        ``"joint"``, tuned with the threshold for the difference. ``"auto"`` is joint for a tuned threshold, 0 for a
+        threshold of 0, and else the rate.
     diagonal : False sets the diagonal of the difference to zero.
-    standardize : measure each feature in pooled within-class standard deviations. The fit is in the original units.
-    assume_centered : take both means to be zero.
-    tol : the largest KKT residual accepted.
+    standardize : Measure each feature in pooled within-class standard deviations. The fit is in the original units.
+    assume_centered : Take both means to be zero, so that the rule has no linear term.
+    tol : The largest KKT residual accepted.
     """
     moments = class_covariances(sample, standardize=standardize, assume_centered=assume_centered)
     problem = _Problem(sample, moments, penalty, diagonal, tol)

@@ -15,7 +15,7 @@ from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.compare import defaults
 from genvsdisc.tables.adjustment import covariate_coding, regress
-from genvsdisc.tables.correction import correct, corrected
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.reading import check_depth, read_table
@@ -108,7 +108,7 @@ def trace_of_depth(runs: int) -> Rows:
         for run in range(runs):
             X = counts(np.random.default_rng(run), depth=1.5, rows=4 * ROWS, level=2.5)
             table, row = Table(X[:ROWS], Y, [""] * GENES, ["a", "b"], design=Design(normalize, log_offset=1)), []
-            for correction, sample in (correct(table, "logarithm"), correct(table)):
+            for correction, sample in (corrected(table, "logarithm"), corrected(table)):
                 prepared = prepare(sample, mixed=False, moderate=True)
                 decision = prepared.transform(correction.apply(X[ROWS:])) @ ((Y - 0.5) @ prepared.sample.X)
                 row.append(held_out_metrics(decision, np.tile(Y, 3), False)["auc"])
@@ -133,7 +133,7 @@ def slopes(runs: int) -> Rows:
             )
             X, new = means + rng.normal(size=(2, ROWS, GENES))
             fitted = regress(X, Y, coded)
-            ours = correct(Table(X, Y, [""] * GENES, ["a", "b"], design=design, covariates=Z))[0].adjustment.slopes
+            ours = corrected(Table(X, Y, [""] * GENES, ["a", "b"], design=design, covariates=Z))[0].adjustment.slopes
             aucs.append([])
             for slope in (0 * ours, fitted.slopes - fitted.borrowed, fitted.slopes, ours):
                 weights = (Y - 0.5) @ (X - coded @ slope)

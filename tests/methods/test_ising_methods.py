@@ -11,7 +11,8 @@ from genvsdisc.evaluation.error import exact_error
 from genvsdisc.methods import kliep, logistic, pseudolikelihood
 from genvsdisc.models.ising import Ising
 from genvsdisc.models.sampling import draw_samples
-from genvsdisc.solvers.kliep import Products, ratio_path
+from genvsdisc.solvers.kliep import ratio_path
+from genvsdisc.solvers.logistic.features import Features
 
 MODEL = Ising(6, 2, graph="grid", coupling=0.4, prior=0.4)
 
@@ -87,8 +88,7 @@ def test_kliep_is_unbounded_exactly_below_the_critical_penalty(n):
 
 def test_klieps_certificate_fails_a_fit_that_stopped_early():
     X, target = rows(100).X, np.full(6, 0.5)
-    reference = Products(X, np.ones((200, 1)), np.arange(6), np.zeros(6, dtype=int), np.full(200, 1 / 200))
-    (early,), _ = ratio_path(reference, target, np.zeros(1), 1e-6, max_iter=1)
+    (early,), _ = ratio_path(Features(X), np.full(200, 1 / 200), target, np.zeros(1), 1e-6, max_iter=1)
     assert early.status == "not_converged"
     assert early.kkt == pytest.approx(np.abs(np.exp(X @ early.coef - early.log_mean) @ X / 200 - target).max())
 

@@ -71,7 +71,7 @@ def test_cross_validation_comes_near_the_bayes_error(method, refit):
     model = GMRF(10, 2, rho=0.4)
     fit = method.fit(draw(model, 200), Penalty("cv", refit=refit), assume_centered=True)
     assert quadratic_rule_error(model, fit.rule) - quadratic_rule_error(model, model.bayes_rule) < 0.02
-    assert fit.difference[tuple(model.changed_edges.T)].all()
+    assert fit.difference[model.difference != 0].all()
 
 
 @both

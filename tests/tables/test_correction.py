@@ -9,7 +9,7 @@ from genvsdisc.analysis.differences.summary import what_differs
 from genvsdisc.evaluation.held_out import held_out_metrics
 from genvsdisc.settings.errors import InputError
 from genvsdisc.tables.adjustment import regress
-from genvsdisc.tables.correction import correct
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.reading import read_table
@@ -35,7 +35,7 @@ def test_each_normalisation_follows_its_definition_and_new_rows_use_the_training
     }
     for name, values in expected.items():
         for form in (np.array, sparse.csr_array):
-            correction, _ = correct(table_of(form(X), Design(name, log_offset=1.0)), "logarithm")
+            correction, _ = corrected(table_of(form(X), Design(name, log_offset=1.0)), "logarithm")
             found = correction.apply(form(new))
             assert sparse.issparse(found) == (form is sparse.csr_array and name != "clr")
             assert_allclose(sparse.csr_array(found).toarray(), values, atol=1e-12)
@@ -46,21 +46,21 @@ def test_small_counts_keep_no_trace_of_depth(rng, normalize):
     means = np.outer(rng.lognormal(0, 0.15, 60) * 1.5**Y, rng.lognormal(2.5, 1.5, 2000))
     table, new = table_of(rng.poisson(means) * 1.0, Design(normalize, log_offset=1.0)), rng.poisson([*means] * 5) * 1.0
     aucs = []
-    for correction, sample in (correct(table, "logarithm"), correct(table)):
+    for correction, sample in (corrected(table, "logarithm"), corrected(table)):
         aucs.append(held_out_metrics(correction.apply(new) @ ((Y - 0.5) @ sample.X), np.tile(Y, 5), False)["auc"])
     assert aucs[0] > 0.8 and abs(aucs[1] - 0.5) < 0.1
 
 
 def test_the_filter_asks_for_as_many_rows_as_the_smallest_class_has_and_totals_come_before_it():
     X = np.array([[10, 10, 9], [10, 0, 9], [0, 0, 9], [0, 0, 9], [0, 0, 9]], float)
-    correction, sample = correct(table_of(X, Design("cpm", min_count=10), np.array([0, 1, 0, 1, 1])))
+    correction, sample = corrected(table_of(X, Design("cpm", min_count=10), np.array([0, 1, 0, 1, 1])))
     assert correction.kept.tolist() == [0] and sample.X[1, 0] == pytest.approx(1e6 * 10 / 19)
     assert correction.restored(np.array([3.0]), 3).tolist() == [3, 0, 0]
 
 
 def test_a_word_counts_if_two_training_documents_have_it():
     X = sparse.csr_array([[5.0, 1, 0], [0, 1, 0], [1, 0, 1], [1, 0, 1]])
-    assert correct(table_of(X, Design(text="t"), np.arange(4) % 2).rows(np.arange(2)))[0].kept.tolist() == [1]
+    assert corrected(table_of(X, Design(text="t"), np.arange(4) % 2).rows(np.arange(2)))[0].kept.tolist() == [1]
 
 
 def test_the_regression_is_least_squares_on_each_features_own_rows(rng):
@@ -84,14 +84,14 @@ def test_adjusting_hides_a_confounded_batch_from_new_rows_and_keeps_a_true_diffe
     means, aucs = BATCH * (np.arange(2000) < 200) + size * np.outer(Y, np.arange(2000) >= 1950), []
     for _ in range(12):
         X, new = means + rng.normal(size=(2, 60, 2000))
-        correction, sample = correct(table_of(X, BY_BATCH, covariates=BATCH))
+        correction, sample = corrected(table_of(X, BY_BATCH, covariates=BATCH))
         aucs.append(held_out_metrics(correction.apply(new, BATCH) @ ((Y - 0.5) @ sample.X), Y, False)["auc"])
     assert low < np.mean(aucs) < high
 
 
 def test_a_feature_that_is_only_the_batch_is_emptied_and_an_unknown_batch_is_the_average(rng):
     X = np.column_stack([0.1 + 0.7 * BATCH, rng.normal(size=60) + 5 * BATCH[:, 0]])
-    correction, sample = correct(table_of(X, BY_BATCH, covariates=BATCH))
+    correction, sample = corrected(table_of(X, BY_BATCH, covariates=BATCH))
     assert not sample.X[:, 0].any()
     assert_array_equal(correction.apply(X[:1], np.array([[2.0]])), [[0, X[0, 1]]])
 
@@ -148,7 +148,7 @@ def test_airway_has_the_published_size_factors_and_genes(public_data):
     paths = {"path": str(public_data / "airway_counts.csv.gz"), "samples": str(public_data / "airway_samples.csv")}
     design = {"normalize": "median_ratio", "min_count": 10, "log": True, "paired": "celltype"}
     table = read_table(TableOptions(label="dex", **paths, **design))
-    factors = correct(table)[0].factors.of(table.X)
+    factors = corrected(table)[0].factors.of(table.X)
     assert_allclose(factors, [1.024, 0.896, 1.179, 0.670, 1.178, 1.399, 0.921, 0.945], atol=5e-4)
     signature = what_differs(table, {}).tables["signature"].set_index("feature")
     genes = signature.loc[[f"ENSG00000{number}" for number in (103196, 120129, 179094, 163884, 109906)]]

@@ -24,6 +24,7 @@ from genvsdisc.methods.networks import (
     shrunk_to_diagonal,
     tune_difference,
 )
+from genvsdisc.methods.tuning import unbounded
 
 # In the folds, the residual allowed as a share of the smallest penalty.
 _FOLD_TOLERANCE = 1e-3
@@ -69,12 +70,8 @@ def _path(moments: ClassCovariances, penalties: Floats, tol: float) -> Iterator[
         difference = np.zeros_like(moments.matrices[0])
         status, kkt = descent.solve(value, difference)
         if status == "unbounded":
-            message = (
-                f"the D-trace loss is unbounded below at the penalty {value:g}, because a covariance is singular "
-                f"({moments.sizes}). Use cv, or a larger penalty: all below {descent.unbounded_below:.3g} are "
-                f"unbounded, and {largest_penalty(*moments.matrices):.3g} gives no edges."
-            )
-            yield Fit(None, None, value, status, message)
+            cause = f"a covariance is singular ({moments.sizes})"
+            yield unbounded(value, cause, descent.unbounded_below, largest_penalty(*moments.matrices))
             continue
         rule = network_rule(moments, difference, covariances, weights)
         yield Fit(rule, rule.matrix, value, status, convergence_message(status, kkt) or moments.note, {"kkt": kkt})

@@ -1,7 +1,6 @@
 """KLIEP (Liu et al. 2014): fit the ratio of two densities, without either one or its normalising constant."""
 
 from functools import partial
-from typing import Literal
 
 import numpy as np
 
@@ -15,9 +14,9 @@ from genvsdisc.methods.declaration import (
     convergence_message,
     method,
 )
-from genvsdisc.methods.moments import class_weights, overall_sd
+from genvsdisc.methods.moments import class_weights
+from genvsdisc.methods.polynomial import Features, design, in_units, unscaled
 from genvsdisc.methods.tuning import tune_bounded, unbounded
-from genvsdisc.rules import LinearRule, Rule, centred_rule
 
 
 @method(
@@ -34,7 +33,7 @@ def fit(
     sample: Sample,
     penalty: Penalty,
     *,
-    features: Literal["linear", "quadratic", "polynomial"] = "linear",
+    features: Features = "linear",
     standardize: bool = False,
     tol: Tolerance = 1e-6,
 ) -> Fit:
@@ -55,34 +54,23 @@ def fit(
 
 
 class _Problem:
-    """Class 0's products, the ``reference``, and their mean in class 1, the ``target``, in standardised units.
+    """Class 0's features, the ``reference``, with its rows' ``shares``; and their mean in class 1, the ``target``."""
 
-    The features themselves are their products with a last column of ones.
-    """
+    def __init__(self, sample: Sample, features: Features, standardize: bool) -> None:
+        from genvsdisc.solvers.logistic.solver import FEATURES
 
-    def __init__(self, sample: Sample, features: str, standardize: bool) -> None:
-        from genvsdisc.solvers.kliep import Products
-
-        # Centring changes no linear fit, and spares it rounding.
-        centred = features == "linear" or (features == "polynomial" and standardize)
-        self.centre = np.average(sample.X, axis=0, weights=sample.weights) if centred else np.zeros(sample.p)
-        self.unit = overall_sd(sample) if standardize else np.ones(sample.p)
-        self.unit[self.unit == 0] = 1.0
-        columns = {"linear": 1, "quadratic": sample.p, "polynomial": sample.p + 1}[features]
-        first, second = np.triu_indices(sample.p, 0, columns)
+        scaled, self.centre, self.unit = in_units(sample, features, standardize)
+        X, kind = design(scaled.X, features)
         if features == "linear":
-            first, second = np.arange(sample.p), np.zeros(sample.p, dtype=np.int64)
-        classes = []
-        for weights, count in zip(class_weights(sample), sample.counts, strict=True):
-            X = (sample.X[weights > 0] - self.centre) / self.unit
-            right = X if features == "quadratic" else np.column_stack([X, np.ones(len(X))])[:, -columns:]
-            classes.append(Products(X, right, first, second, weights[weights > 0] / count))
-        base, self.target = (products.means(products.shares) for products in classes)
-        self.reference, self.largest_penalty = classes[0], np.abs(base - self.target).max()
+            # Centring changes no linear fit, and spares it rounding.
+            X, self.centre = X - (mean := np.average(X, axis=0, weights=sample.weights)), mean * self.unit
+        classes = [(FEATURES[kind](X[own > 0]), own[own > 0] / own.sum()) for own in class_weights(sample)]
+        base, self.target = (own.correlate(shares[None])[0] for own, shares in classes)
+        (self.reference, self.shares), self.largest_penalty = classes[0], np.abs(base - self.target).max()
 
 
 def _path(
-    sample: Sample, penalties: Floats, *, features: str, standardize: bool, tol: float, looseness: float = 0.0
+    sample: Sample, penalties: Floats, *, features: Features, standardize: bool, tol: float, looseness: float = 0.0
 ) -> list[Fit]:
     from genvsdisc.solvers.kliep import ratio_path
 
@@ -90,19 +78,15 @@ def _path(
     centre, unit, top = problem.centre, problem.unit, problem.largest_penalty
     # In tiny units an absolute tolerance would accept anything.
     goal = max(tol * min(top, 1.0), looseness * penalties.min(), 1e-13 * np.abs(problem.target).max())
-    ratios, limit = ratio_path(problem.reference, problem.target, penalties, goal)
+    ratios, limit = ratio_path(problem.reference, problem.shares, problem.target, penalties, goal)
     fits = []
     for value, ratio in zip(penalties.tolist(), ratios, strict=False):
-        rule: Rule
-        height = float(np.log(sample.counts[1] / sample.counts[0])) - ratio.log_mean
-        if features == "linear":
-            difference = ratio.coef / unit
-            rule = LinearRule(difference, height - difference @ centre)
-        else:
-            upper = np.zeros((sample.p, sample.p + 1))
-            upper[problem.reference.first, problem.reference.second] = ratio.coef
-            difference = (0.0 - upper[:, :-1] - upper[:, :-1].T) / np.outer(unit, unit)
-            rule = centred_rule(difference, height, upper[:, -1] / unit, centre)
+        estimate, height = ratio.coef, float(np.log(sample.counts[1] / sample.counts[0])) - ratio.log_mean
+        if features != "linear":
+            upper = np.zeros((problem.reference.X.shape[1],) * 2)
+            upper[np.triu_indices(len(upper))] = ratio.coef
+            estimate = 0.0 - upper - upper.T
+        rule, difference, _ = unscaled(estimate, height, features, centre, unit)
         message = convergence_message(ratio.status, ratio.kkt)
         fits.append(Fit(rule, difference, value, ratio.status, message, {"kkt": ratio.kkt}))
     cause = "no weighting of class 0's rows comes near class 1's mean"

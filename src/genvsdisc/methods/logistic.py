@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.core.sparse_rows import dense, divide_columns
+from genvsdisc.core.sparse_rows import dense
 from genvsdisc.methods.declaration import Check, Options, Tolerance, Traits, convergence_message, is_share, method
 from genvsdisc.methods.moments import overall_sd
+from genvsdisc.methods.polynomial import Features, design, in_units, unscaled
 from genvsdisc.methods.tuning import MOSTLY_RESCALED, Decisions, Fold, tune
-from genvsdisc.rules import ClassQuadraticRule, LinearRule, QuadraticRule, Rule, centred_rule
 from genvsdisc.settings.errors import InputError
 
-Features = Literal["linear", "quadratic", "polynomial"]
 L1Ratio = Annotated[float, Check(is_share, "Choose a value from 0 (ridge) to 1 (lasso).")]
 
 _DEGREES = {"linear": (1,), "quadratic": (2,), "polynomial": (1, 2)}
@@ -75,7 +74,7 @@ def fit(
         # Ridge has no threshold for the residual to be small beside.
         return path(train, penalties, tol=max(tol, _FOLD_TOLERANCE * l1_ratio * penalties.min()))
 
-    grid = _grid(_in_units(sample, features, standardize)[0], l1_ratio, features)
+    grid = _grid(in_units(sample, features, standardize)[0], l1_ratio, features)
     # Ridge keeps every feature however hard it shrinks, so the plain log-loss costs it no accuracy.
     rescale = MOSTLY_RESCALED if l1_ratio > 0 else 0.0
     # Standardised features differ from fold to fold.
@@ -90,7 +89,7 @@ def _all_folds(
 ) -> Decisions:
     from genvsdisc.solvers.logistic.solver import FoldPaths
 
-    (trained, held), (X, kind) = np.stack(folds, axis=1), _design(sample.X, features)
+    (trained, held), (X, kind) = np.stack(folds, axis=1), design(sample.X, features)
     paths, (fold, rows) = FoldPaths(X, sample.y, trained, l1_ratio, lowest, kind), held.nonzero()
 
     def decisions(penalties: Floats) -> Floats:
@@ -101,31 +100,11 @@ def _all_folds(
     return decisions
 
 
-def _in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sample, Floats, Floats]:
-    """Return the standardised sample, with each feature's centre and unit."""
-    centre, X = np.zeros(sample.p), sample.X
-    if not standardize:
-        return sample, centre, np.ones(sample.p)
-    unit, first = overall_sd(sample), dense(X[:1], "one row")[0]
-    if features == "polynomial":
-        centre = np.where(unit > 0, np.average(X, axis=0, weights=sample.weights), first)
-        X = X - centre
-    # A constant column has no spread, but its products with the others still have units.
-    unit = np.where(unit > 0, unit, np.abs(first))
-    unit[unit == 0] = 1.0
-    return replace(sample, X=divide_columns(X, unit)), centre, unit
-
-
-def _design(X: Floats, features: Features) -> tuple[Floats, str]:
-    """Return what the solver is given. The features themselves are their products with a column of ones."""
-    return (np.column_stack([X, np.ones(len(X))]), "quadratic") if features == "polynomial" else (X, features)
-
-
 def _grid(sample: Sample, l1_ratio: float, features: Features) -> Floats:
     """Return falling penalties, from one that leaves next to nothing to one that hardly matters."""
     from genvsdisc.solvers.logistic.solver import largest_penalty
 
-    rows, (X, kind) = sample.counts.sum(), _design(sample.X, features)
+    rows, (X, kind) = sample.counts.sum(), design(sample.X, features)
     tops, bottoms = [], []
     if l1_ratio > 0:
         largest = largest_penalty(X, sample.y, l1_ratio=l1_ratio, weights=sample.weights, features=kind)
@@ -148,26 +127,13 @@ def _path(
 ) -> list[Fit]:
     from genvsdisc.solvers.logistic.solver import logistic_path
 
-    scaled, centre, unit = _in_units(sample, features, standardize)
-    X, kind = _design(scaled.X, features)
+    scaled, centre, unit = in_units(sample, features, standardize)
+    X, kind = design(scaled.X, features)
     path = logistic_path(X, sample.y, penalties, tol, l1_ratio=l1_ratio, weights=sample.weights, features=kind)
     fits = []
     for index, status in enumerate(path.status):
-        rule: Rule
-        kkt = float(path.kkt[index])
-        details: dict[str, float | Floats] = {"kkt": kkt}
-        if features == "linear":
-            difference = path.coefs[index] / unit
-            rule = LinearRule(difference.T, path.intercepts[index])
-        elif features == "quadratic":
-            difference = path.difference(index) / np.outer(unit, unit)
-            rule = QuadraticRule(difference, float(path.intercepts[index]))
-        else:
-            bordered = path.difference(index)
-            difference = bordered[..., :-1, :-1] / np.outer(unit, unit)
-            slopes, heights = -bordered[..., -1, :-1] / unit, path.intercepts[index] - bordered[..., -1, -1] / 2
-            rule = (centred_rule if sample.classes == 2 else ClassQuadraticRule)(difference, heights, slopes, centre)
-            details["slopes"] = slopes
+        rule, difference, details = unscaled(path.difference(index), path.intercepts[index], features, centre, unit)
+        details["kkt"] = kkt = float(path.kkt[index])
         message = _SEPARATED if status == "separated" else convergence_message(status, kkt)
         fits.append(Fit(rule, difference, float(penalties[index]), status, message, details))
     return fits

@@ -212,7 +212,7 @@ def unbounded(penalty: float, cause: str, limit: float, top: float) -> Fit:
     """Return the fit at a penalty under the ``limit``, where the loss has no minimum."""
     message = (
         f"the loss is unbounded below at the penalty {penalty:g}, because {cause}. Use cv, or a larger penalty: all "
-        f"below {limit:.3g} are unbounded, and {top:.3g} keeps no feature."
+        f"below {limit:.3g} are unbounded, and {top:.3g} gives an estimate of zero."
     )
     return Fit(None, None, penalty, "unbounded", message)
 

@@ -36,7 +36,6 @@ class GMRF(GaussianModel):
     Attributes
     ----------
     precisions : (2, p, p).
-    changed_edges : (s, 2).
     """
 
     statistics = "scatter"
@@ -63,7 +62,7 @@ class GMRF(GaussianModel):
         prior: float = 0.5,
     ) -> None:
         super().__init__(p, s, prior=prior)
-        adjacencies, self.changed_edges = class_adjacencies(graph, p, s, edge_factor, hub_size, mean_degree, graph_seed)
+        adjacencies = class_adjacencies(graph, p, s, edge_factor, hub_size, mean_degree, graph_seed)
         shared = np.eye(p) + _dense_part(p, dense_rank, dense_strength, graph_seed)
         self.rho = _default_rho(graph, adjacencies[0]) if rho is None else rho
         self.precisions = shared + self.rho * adjacencies

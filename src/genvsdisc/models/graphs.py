@@ -12,8 +12,8 @@ GRAPHS = ("chain", "grid", "hub", "random")
 
 def class_adjacencies(
     graph: str, p: int, s: int, edge_factor: float, hub_size: int, mean_degree: float, graph_seed: int
-) -> tuple[Floats, Ints]:
-    """Return both classes' adjacency matrices, of which the second has ``edge_factor`` on s edges; and those edges."""
+) -> Floats:
+    """Return both classes' adjacency matrices, of which the second has ``edge_factor`` on s edges."""
     if graph_seed < 0:
         raise InputError(f"graph_seed is {graph_seed}. Choose a whole number, 0 or more.")
     if not isfinite(edge_factor) or edge_factor == 1:
@@ -29,7 +29,7 @@ def class_adjacencies(
     upper = np.zeros((2, p, p))
     upper[:, edges[:, 0], edges[:, 1]] = 1.0
     upper[1, changed[:, 0], changed[:, 1]] += edge_factor - 1
-    return upper + upper.mT, changed
+    return upper + upper.mT
 
 
 def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: int) -> Ints:

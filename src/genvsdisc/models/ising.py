@@ -37,7 +37,6 @@ class Ising(Model):
     Attributes
     ----------
     couplings : θ, (2, p, p).
-    changed_edges : (s, 2).
     spins : the law of each class.
     """
 
@@ -60,7 +59,7 @@ class Ising(Model):
         prior: float = 0.5,
     ) -> None:
         super().__init__(p, s, prior=prior)
-        adjacencies, self.changed_edges = class_adjacencies(graph, p, s, edge_factor, hub_size, mean_degree, graph_seed)
+        adjacencies = class_adjacencies(graph, p, s, edge_factor, hub_size, mean_degree, graph_seed)
         if not (isfinite(coupling) and 0 < abs(coupling) * max(1, abs(edge_factor)) <= _LARGEST_COUPLING):
             raise InputError(
                 f"coupling is {coupling}. Choose a number other than 0 that is within ±{_LARGEST_COUPLING:g}, also "

@@ -4,27 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from genvsdisc.core.arrays import Floats, Ints
+from genvsdisc.core.arrays import Floats
 from genvsdisc.solvers.lasso import kkt_violations, solve_on, working_set
+from genvsdisc.solvers.logistic.features import Features
 
 MOST_STEPS = 300
-
-
-@dataclass(frozen=True)
-class Products:
-    """Weighted rows whose feature m is ``left[:, first[m]] * right[:, second[m]]``. The shares sum to 1."""
-
-    left: Floats
-    right: Floats
-    first: Ints
-    second: Ints
-    shares: Floats
-
-    def columns(self, chosen: Ints) -> Floats:
-        return self.left[:, self.first[chosen]] * self.right[:, self.second[chosen]]
-
-    def means(self, shares: Floats) -> Floats:
-        return (self.left.T @ (shares[:, None] * self.right))[self.first, self.second]
 
 
 @dataclass(frozen=True)
@@ -38,34 +22,34 @@ class Ratio:
 
 
 def ratio_path(
-    reference: Products, target: Floats, penalties: Floats, tol: float, max_iter: int = MOST_STEPS
+    reference: Features, shares: Floats, target: Floats, penalties: Floats, tol: float, max_iter: int = MOST_STEPS
 ) -> tuple[list[Ratio], float]:
     """Return the solutions at falling penalties, and the penalty under which there is provably no minimum, or 0.
 
-    ``reference`` holds class 0, and ``target`` is mean₁[φ].
+    ``reference`` holds class 0, whose rows have these ``shares``, and ``target`` is mean₁[φ].
     """
-    coef, scores = np.zeros(len(target)), np.zeros(len(reference.shares))
+    coef, scores = np.zeros(len(target)), np.zeros(len(shares))
     path: list[Ratio] = []
-    log_mean, tilted = 0.0, reference.shares
+    log_mean, tilted = 0.0, shares
     for penalty in penalties:
         for steps in range(max_iter + 1):
-            gradient = reference.means(tilted) - target
+            gradient = reference.correlate(tilted[None])[0] - target
             violations = kkt_violations(gradient, coef, penalty)
             if violations.max() <= tol or steps == max_iter:
                 break
             chosen = working_set(coef, np.where(violations > tol, violations, 0.0))
-            columns, start = reference.columns(chosen) - target[chosen], coef[chosen]
+            columns, start = reference.form(chosen).T - target[chosen], coef[chosen]
             step = _newton_step(columns, tilted, start, penalty, max(1e-2 * violations.max(), 0.3 * tol))
             change, size = columns @ step, np.abs(start).sum()
             promised = gradient[chosen] @ step + penalty * (np.abs(start + step).sum() - size)
             for length in 0.5 ** np.arange(60):
-                trial = _tilt(scores + length * change, reference.shares)
+                trial = _tilt(scores + length * change, shares)
                 fall = trial[0] - log_mean + penalty * (np.abs(start + length * step).sum() - size)
                 if fall <= 0.1 * length * promised + 1e-14 * (1 + abs(log_mean)):
                     break
             coef[chosen] = start + length * step
             scores = columns @ coef[chosen]
-            log_mean, tilted = _tilt(scores, reference.shares)
+            log_mean, tilted = _tilt(scores, shares)
             # Along a w that puts class 1's mean this far beyond every row of class 0, the objective falls for ever.
             if coef.any() and (limit := -scores.max() / np.abs(coef).sum()) > penalty:
                 return path, float(limit)

@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from genvsdisc.core.arrays import Bools, Floats, Ints
-from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
 from genvsdisc.tables.adjustment import Adjustment, learn_adjustment
 from genvsdisc.tables.table import FEWEST_DOCUMENTS, Table
@@ -187,12 +186,6 @@ def corrected(table: Table, last: Step = "adjustment") -> tuple[Correction, Tabl
     emptied = correction.numeric & (spread <= _ROUNDING * np.fmax.reduce(np.abs(before), axis=0))
     after[:, emptied] = 0
     return replace(correction, adjustment=adjustment, emptied=emptied), replace(table, X=after)
-
-
-def correct(table: Table, last: Step = "adjustment") -> tuple[Correction, Sample]:
-    """Return the correction, and the corrected rows as a sample."""
-    correction, table = corrected(table, last)
-    return correction, table.sample()
 
 
 def passing(table: Table) -> Bools:

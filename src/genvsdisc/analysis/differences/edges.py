@@ -101,7 +101,8 @@ def differing_edges(
     else:
         X, scale = _residuals(complete.X, complete.y)
         differences, frequency, p_permutation, statuses = _penalised(replace(complete, X=X), stream, permutations)
-        correlations = np.array([_correlations(X[complete.y == label])[a, b] for label in (0, 1)])
+        with np.errstate(invalid="ignore"):
+            correlations = np.array([np.corrcoef(X[complete.y == label].T)[a, b] for label in (0, 1)])
         tests = edge_tests(replace(complete, X=complete.X / scale))
         units = np.ones(len(a)) if standardize else scale[a] * scale[b]
     differences, names = differences / units, np.array(table.feature_names)[columns]
@@ -229,12 +230,6 @@ def _half(sample: Sample, rng: np.random.Generator) -> Ints:
     members = [np.flatnonzero(kinds == kind) for kind in np.unique(kinds)]
     chosen = np.concatenate([rng.permutation(part)[: (len(part) + 1) // 2] for part in members])
     return np.flatnonzero(np.isin(subjects, chosen))
-
-
-def _correlations(X: Floats) -> Floats:
-    norms = np.linalg.norm(X, axis=0)
-    unit = X / np.where(norms > 0, norms, np.nan)
-    return unit.T @ unit
 
 
 class UntestableError(Exception):

@@ -265,7 +265,12 @@ class Planner:
         )
 
     def threads(self, stage: str) -> Callable[[Wildcards], int]:
-        return lambda wildcards: self._of(stage, wildcards, lambda job: costs.threads(job, self.request.local_cores))
+        def wanted(job: Job) -> int:
+            return costs.threads(
+                job, self.request.local_cores, len(self.session.plan().studies if self.session else ()) == 1
+            )
+
+        return lambda wildcards: self._of(stage, wildcards, wanted)
 
     def mem_mb(self, stage: str) -> Callable[[Wildcards, int], int]:
         return lambda wildcards, attempt: self._of(stage, wildcards, costs.megabytes) * 2 ** (attempt - 1)

@@ -87,8 +87,7 @@ class Weighting:
                     self.descending, self.collinear, coarse = False, True, False
                 continue
             if self.newton is None or (self.newton.precision is np.float32 and not coarse):
-                self.restart(self.coefs, np.float32 if coarse else np.float64)
-            assert self.newton
+                self.newton = Newton(pool, self.labels, self.coefs, np.float32 if coarse else np.float64)
             in_float32 |= self.newton.precision is np.float32
             most = max(400, 2 * classes * rows) if l2 else np.inf
             if classes > 1 and classes * rows > 1000 and l1 + l2:
@@ -98,9 +97,6 @@ class Weighting:
             if done < len(settings):
                 self.descending, self.newton = True, None
         return in_float32
-
-    def restart(self, coefs: Floats, precision: type) -> None:
-        self.newton = Newton(self.pool, self.labels, coefs, precision)
 
 
 class PathFollower:
@@ -175,7 +171,7 @@ class PathFollower:
             if len(again):
                 steps[0, done] -= 1
                 if rough[accepted]:
-                    problems[0].restart(solutions[0, accepted], np.float64)
+                    problems[0].newton = Newton(pool, problems[0].labels, solutions[0, accepted], np.float64)
 
     def add_candidates(self, lowest: float) -> None:
         """Apply the strong rule, but with a floor: far down the path it would pass every feature."""

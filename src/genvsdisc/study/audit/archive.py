@@ -22,9 +22,9 @@ from genvsdisc.study.audit.redaction import copy_summaries
 from genvsdisc.study.cache.key import file_checksum, is_local
 from genvsdisc.study.config.project import Population, Study
 from genvsdisc.study.config.schema import ProjectConfig
-from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.planning.plan import Plan
 from genvsdisc.study.publishing.folder import checksums, read_published
+from genvsdisc.tables.options import as_list
 
 _FORMATS = {".tar.gz": "gztar", ".tgz": "gztar", ".tar": "tar", ".zip": "zip"}
 _README = """\
@@ -187,7 +187,7 @@ def _config(plan: Plan) -> dict[str, Any]:
             readers.append((written, study.populations[0].files))
         else:
             for section, table in zip(
-                listed(written["table"]), study.populations[:: len(study.config.changes())], strict=True
+                as_list(written["table"]), study.populations[:: len(study.config.changes())], strict=True
             ):
                 section.update({role: _table_place(study, table, role) for role in table.files})
                 # By default a table in a list is named after its path, which for a 10x folder has just changed.

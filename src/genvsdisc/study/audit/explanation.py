@@ -12,10 +12,9 @@ from genvsdisc.settings.errors import InputError
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.config.document import read_document
 from genvsdisc.study.config.loading import load_project
-from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.planning.plan import make_plan
 from genvsdisc.study.publishing.folder import is_unaltered, read_published
-from genvsdisc.tables.options import TableOptions
+from genvsdisc.tables.options import TableOptions, as_list
 
 
 def explain_file(file: Path) -> tuple[str, bool]:
@@ -80,7 +79,7 @@ def refuse_stale_fits(folder: Path) -> None:
 
 def _changes_to_tables(record: Any, home: Path) -> Iterator[str]:
     def tables(config: Any) -> list[TableOptions]:
-        written, known = listed(config["studies"][record["study"]]["table"]), TableOptions.model_fields.keys()
+        written, known = as_list(config["studies"][record["study"]]["table"]), TableOptions.model_fields.keys()
         return [TableOptions(**{key: table[key] for key in table.keys() & known}) for table in written]
 
     files = [home / file for file in record["config_files"]]

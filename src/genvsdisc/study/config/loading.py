@@ -43,8 +43,8 @@ from genvsdisc.study.config.schema import (
     TableConfig,
     TablesConfig,
 )
-from genvsdisc.study.config.sweeps import listed
 from genvsdisc.study.config.table_defaults import completed
+from genvsdisc.tables.options import as_list
 
 _SAFE_NAME = re.compile(r"\w[\w.+-]{0,79}")
 _RULES = (*ALL_STAGES, "all", "index", "figure", "study_file", "settle_round", "export_coefficients", "export_sample")
@@ -111,7 +111,7 @@ def _study(name: str, config: AnyStudy, search: list[Path]) -> Study:
         metrics, metric = _metrics(config, search)
         taken = RESERVED | {added.name for added in metrics} | config.changes()[0].keys()
         if isinstance(config, SimulationConfig):
-            models = [_model(model, config, search, taken) for model in listed(config.model)]
+            models = [_model(model, config, search, taken) for model in as_list(config.model)]
             populations, scenarios = [model for model, _ in models], simulated_scenarios(config, models, taken)
         else:
             with at("target"):

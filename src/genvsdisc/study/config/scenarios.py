@@ -14,7 +14,8 @@ from genvsdisc.study.config.estimators import at_point, is_arithmetic
 from genvsdisc.study.config.importing import Signature
 from genvsdisc.study.config.project import Estimator, Population, Scenario
 from genvsdisc.study.config.schema import SimulationConfig
-from genvsdisc.study.config.sweeps import listed, names_in, whole_numbers
+from genvsdisc.study.config.sweeps import names_in, whole_numbers
+from genvsdisc.tables.options import as_list
 
 Point = dict[str, Any]
 _PER_SEED = "seed"
@@ -165,7 +166,7 @@ def _grid(settings: dict[Any, _Setting], defaults: Point, where: str | None) -> 
     found: dict[str, tuple[dict[Any, Any], list[int]]] = {}
     with at("where"):
         for point in (point for point in points if where is None or _holds(where, by_name(point))):
-            sizes = listed(point.pop(("n",)))
+            sizes = as_list(point.pop(("n",)))
             found.setdefault(repr(point), (point, []))[1].extend(sizes)
     return [(point, sorted(sizes)) for point, sizes in found.values()]
 

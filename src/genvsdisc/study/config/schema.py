@@ -14,7 +14,7 @@ from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
 from genvsdisc.settings.errors import InputError
 from genvsdisc.study.config.document import MisplacedError, validate
-from genvsdisc.study.config.sweeps import listed, rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
+from genvsdisc.study.config.sweeps import rows_or_shares, shares, sweep, sweep_schema, whole, whole_numbers
 from genvsdisc.tables.options import PUBLIC, Name, Names, TableOptions, as_list
 
 Count = Annotated[int, BeforeValidator(partial(whole, least=1))]
@@ -34,7 +34,7 @@ _TEXTS = WithJsonSchema({"anyOf": [_TEXT, {"type": "array", "items": _TEXT}]})
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
 
 def _words(written: Any) -> list[str] | None:
@@ -135,7 +135,7 @@ def _splits(written: Any) -> int:
 
 
 def _models(written: Any) -> Any:
-    names = listed(written)
+    names = as_list(written)
     if not names or not all(isinstance(name, str) for name in names):
         raise InputError(f"{written!r} will not do. Name a model, or list several; their settings go in `params`.")
     return list(dict.fromkeys(names)) if len(set(names)) > 1 else names[0]

@@ -6,16 +6,13 @@ from typing import Any
 
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.tables.options import as_list
 
 MOST_POINTS = 10_000
 _RANGE_KEYS = ("from", "to", "step", "factor", "points")
 _RANGE_FORMS = (
     "Write {from, to, step} for a linear range; {from, to, factor} or {from, to, points} for a geometric one."
 )
-
-
-def listed(written: Any) -> list[Any]:
-    return written if isinstance(written, list) else [written]
 
 
 def whole(value: Any, least: int) -> int:
@@ -27,7 +24,7 @@ def whole(value: Any, least: int) -> int:
 
 def names_in(written: Any) -> set[str]:
     """Return the settings that a value, a list or a range is worked out from."""
-    parts = written.values() if isinstance(written, dict) else listed(written)
+    parts = written.values() if isinstance(written, dict) else as_list(written)
     return {name for part in parts if isinstance(part, str) for name in expression(part).names}
 
 
@@ -53,18 +50,18 @@ def whole_numbers(written: Any, least: int, settings: Mapping[str, Any]) -> list
         return sorted({round(value) for value in _range(written, read, lambda step: read(step, 1))})
     if written == []:
         raise InputError("the list is empty. Give at least one value.")
-    return sorted({read(value) for value in listed(written)})
+    return sorted({read(value) for value in as_list(written)})
 
 
 def rows_or_shares(written: Any) -> list[float]:
     """Read a table's training sizes: numbers of rows, and then shares of the table."""
-    parts = sorted({size for size in listed(written) if isinstance(size, float) and 0 < size < 1})
-    rows = [size for size in listed(written) if size not in parts] if parts else written
+    parts = sorted({size for size in as_list(written) if isinstance(size, float) and 0 < size < 1})
+    rows = [size for size in as_list(written) if size not in parts] if parts else written
     return [*(whole_numbers(rows, 1, {}) if rows or not parts else []), *parts]
 
 
 def shares(written: Any) -> list[float]:
-    values: list[Any] = real_range(written) if is_range(written) else listed(written)
+    values: list[Any] = real_range(written) if is_range(written) else as_list(written)
     if not values or not all(type(value) in (int, float) and 0 <= value < 1 for value in values):
         raise InputError(f"{written!r} will not do. Write a share from 0 to below 1, such as 0.1, or a list of them.")
     return sorted(set(map(float, values)))

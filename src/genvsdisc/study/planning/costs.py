@@ -87,10 +87,10 @@ def megabytes(job: "Job") -> float:
     return _INTERPRETER_MB + (_SAMPLE_COPIES + folds) * sample
 
 
-def threads(job: "Job", cores: int) -> int:
-    """A fit to a large sample gets the cores that the jobs beside it leave idle, and so do a table's figures."""
+def threads(job: "Job", cores: int, alone: bool) -> int:
+    """Return the cores for a fit to a large sample, and for figures: a table's, or those of a study that runs alone."""
     if job.stage == "aggregate":
-        return 1 if job.study.simulated or job.tables else min(cores, _MOST_RENDERERS)
+        return 1 if job.tables or (job.study.simulated and not alone) else min(cores, _MOST_RENDERERS)
     fits = (_largest_bytes(task, cells) for task, cells in job.tasks.items() if task.kind == "fits")
     return max(1, cores // job.parts) if max(fits, default=0) > _THREADED_BYTES else 1
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from genvsdisc.evaluation.held_out import held_out_metrics
-from genvsdisc.tables.correction import correct
+from genvsdisc.tables.correction import corrected
 from genvsdisc.tables.preparation import prepare
 from genvsdisc.tables.table import Table
 
@@ -17,8 +17,8 @@ _TREES = 60
 
 def boosted_trees(train: Table, test: Table) -> dict[str, Any]:
     """Return the trees' metrics on the test rows, and the number of ``features`` that they were given."""
-    correction, sample = correct(train)
-    prepared = prepare(sample, mixed=False, standardize=False, top_features=_MOST_FEATURES)
+    correction, seen = corrected(train)
+    prepared = prepare(sample := seen.sample(), mixed=False, standardize=False, top_features=_MOST_FEATURES)
     rounds = _TREES if sample.classes == 2 else max(2 * _TREES // sample.classes, 15)
     trees = HistGradientBoostingClassifier(
         learning_rate=min(7 / rounds, 0.3),

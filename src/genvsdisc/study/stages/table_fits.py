@@ -13,7 +13,7 @@ from genvsdisc.evaluation.held_out import auc
 from genvsdisc.rules import Rule, checked_decision, class_scores
 from genvsdisc.study.stages.changes import corrupted
 from genvsdisc.study.stages.fitting import DETAIL, run_method
-from genvsdisc.tables.correction import Correction, correct
+from genvsdisc.tables.correction import Correction, corrected
 from genvsdisc.tables.preparation import Preparation, prepare
 from genvsdisc.tables.table import Table
 
@@ -24,9 +24,9 @@ def fit_rows(settings: dict[str, Any], train: Table, stream: list[int], finish: 
     """Return the record of one fit. All that is learnt comes from ``train``."""
     changes = settings.get("changes", {})
     further = train.unlabelled if "adapter" in settings or settings["options"].get("semi_supervised") else None
-    correction, sample = correct(corrupted(replace(train, unlabelled=further), changes, stream))
+    correction, seen = corrected(corrupted(replace(train, unlabelled=further), changes, stream))
     wanted = settings["preparation"] | ({"raw": True} if _needs_counts(settings) else {})
-    prepared = prepare(sample, moderate=train.moderated, **wanted)
+    prepared = prepare(seen.sample(), moderate=train.moderated, **wanted)
     sample = prepared.sample
     if further:
         sample = replace(sample, unlabelled=prepared.transform(correction.apply(further.X, further.covariates)))

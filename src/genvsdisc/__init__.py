@@ -5,53 +5,27 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from genvsdisc.api.replay import Replay
-    from genvsdisc.api.results import Answer, Study, load
-    from genvsdisc.api.running import compare, run
-    from genvsdisc.core.fit import Fit
-    from genvsdisc.core.penalty import Penalty
-    from genvsdisc.core.sample import Sample
-    from genvsdisc.core.source_code import WORKFLOW
+    from genvsdisc.api.replay import Replay as Replay
+    from genvsdisc.api.results import Answer as Answer, Study as Study, load as load
+    from genvsdisc.api.running import compare as compare, run as run
+    from genvsdisc.core.fit import Fit as Fit
+    from genvsdisc.core.penalty import Penalty as Penalty
+    from genvsdisc.core.sample import Sample as Sample
+    from genvsdisc.core.source_code import WORKFLOW as WORKFLOW
     from genvsdisc.estimators.classifiers import (
-        DTrace,
-        FusedPrecisions,
-        LinearDiscriminant,
-        Logistic,
-        QuadraticDiscriminant,
-        ShrunkenCentroids,
-        SparseDiscriminant,
-        ThresholdedMeans,
-        ThresholdedPrecisions,
+        DTrace as DTrace,
+        FusedPrecisions as FusedPrecisions,
+        LinearDiscriminant as LinearDiscriminant,
+        Logistic as Logistic,
+        QuadraticDiscriminant as QuadraticDiscriminant,
+        ShrunkenCentroids as ShrunkenCentroids,
+        SparseDiscriminant as SparseDiscriminant,
+        ThresholdedMeans as ThresholdedMeans,
+        ThresholdedPrecisions as ThresholdedPrecisions,
     )
-    from genvsdisc.estimators.naive_bayes import NaiveBayes
-    from genvsdisc.models.model import Model
-    from genvsdisc.rules import LinearRule, QuadraticRule
-    from genvsdisc.settings.errors import InputError
+    from genvsdisc.estimators.naive_bayes import NaiveBayes as NaiveBayes
+    from genvsdisc.models.model import Model as Model
+    from genvsdisc.rules import LinearRule as LinearRule, QuadraticRule as QuadraticRule
+    from genvsdisc.settings.errors import InputError as InputError
 
-__all__ = [
-    "WORKFLOW",
-    "Answer",
-    "DTrace",
-    "Fit",
-    "FusedPrecisions",
-    "InputError",
-    "LinearDiscriminant",
-    "LinearRule",
-    "Logistic",
-    "Model",
-    "NaiveBayes",
-    "Penalty",
-    "QuadraticDiscriminant",
-    "QuadraticRule",
-    "Replay",
-    "Sample",
-    "ShrunkenCentroids",
-    "SparseDiscriminant",
-    "Study",
-    "ThresholdedMeans",
-    "ThresholdedPrecisions",
-    "compare",
-    "load",
-    "run",
-]
-__getattr__ = export_lazily(__name__, __file__)
+__getattr__, __all__ = export_lazily(__name__, __file__)

@@ -18,8 +18,7 @@ from genvsdisc.analysis.study import Analysis
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.models.registry import traits_of
 from genvsdisc.report import publish
-from genvsdisc.report.figures import curves as curve_figures
-from genvsdisc.report.figures import sweeps as sweep_figures
+from genvsdisc.report.figures import curves as curve_figures, sweeps as sweep_figures
 from genvsdisc.report.figures.chart import Grid
 from genvsdisc.report.figures.style import estimator_styles, save, styled
 from genvsdisc.report.index import write_index

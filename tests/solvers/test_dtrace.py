@@ -1,8 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from genvsdisc.models.gmrf import GMRF
 from genvsdisc.settings.errors import InputError

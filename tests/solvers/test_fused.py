@@ -1,8 +1,7 @@
 import cvxpy as cp
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from sklearn.covariance import graphical_lasso
 
 from genvsdisc import FusedPrecisions, InputError

@@ -15,8 +15,7 @@ from genvsdisc.study.cache.records import RecordReader, RecordWriter
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.planning.tasks import ONE_CELL, Planner
-from genvsdisc.tables import formats as matrices
-from genvsdisc.tables import grid as streams
+from genvsdisc.tables import formats as matrices, grid as streams
 from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 from genvsdisc.tables.table import Table

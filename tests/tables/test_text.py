@@ -3,12 +3,10 @@ import gzip
 import io
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from genvsdisc.settings.errors import InputError
-from genvsdisc.tables import files
-from genvsdisc.tables import grid as streams
+from genvsdisc.tables import files, grid as streams
 from genvsdisc.tables.options import TableOptions
 from genvsdisc.tables.reading import read_table
 

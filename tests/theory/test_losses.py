@@ -3,8 +3,7 @@ from math import e, inf, sqrt
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp, softmax
 

@@ -26,12 +26,12 @@ def exports(package: str, init_file: str) -> dict[str, str]:
     }
 
 
-def export_lazily(package: str, init_file: str) -> Callable[[str], Any]:
-    """Return a module ``__getattr__`` that serves the names imported under ``if TYPE_CHECKING``."""
+def export_lazily(package: str, init_file: str) -> tuple[Callable[[str], Any], list[str]]:
+    """Return a package's ``__getattr__`` and ``__all__``, for the names that it imports under ``if TYPE_CHECKING``."""
 
     def get(name: str) -> Any:
         if name not in exports(package, init_file):
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         return load(exports(package, init_file)[name])
 
-    return get
+    return get, sorted(exports(package, init_file).keys() - {"TYPE_CHECKING", "export_lazily"})

@@ -5,7 +5,10 @@ from typing import TYPE_CHECKING
 from genvsdisc.core.lazy import export_lazily
 
 if TYPE_CHECKING:
-    from genvsdisc.solvers.logistic.solver import LogisticPath, largest_penalty, logistic_path
+    from genvsdisc.solvers.logistic.solver import (
+        LogisticPath as LogisticPath,
+        largest_penalty as largest_penalty,
+        logistic_path as logistic_path,
+    )
 
-__all__ = ["LogisticPath", "largest_penalty", "logistic_path"]
-__getattr__ = export_lazily(__name__, __file__)
+__getattr__, __all__ = export_lazily(__name__, __file__)

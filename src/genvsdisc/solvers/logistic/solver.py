@@ -257,7 +257,7 @@ def encode(y: np.ndarray) -> tuple[np.ndarray, Ints]:
     if (y != y).any():
         raise InputError("y has missing labels. Remove those rows.")
     try:
-        classes = np.unique(y)
+        classes, _ = np.unique(y, return_counts=True)  # This sorts, which for a few classes is quicker than hashing.
     except TypeError:
         raise InputError("y mixes labels of different types, or has missing ones. Use one type.") from None
     if len(classes) < 2:

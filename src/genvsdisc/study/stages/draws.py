@@ -62,9 +62,10 @@ def _entropy(named: list[Any]) -> list[int]:
 
 def checksum(sample: Sample) -> Floats:
     """Return a projection of the values, and their norm. Unlike a hash, it forgives the rounding of another CPU."""
-    X = np.nan_to_num(sample.X) if np.isnan(sample.X.sum()) else sample.X
+    if np.isnan(squares := np.vdot(X := sample.X, X)):
+        squares = np.vdot(X := np.nan_to_num(X), X)
     weights = np.cos(np.arange(len(X))) * (1.0 if sample.weights is None else sample.weights / sample.weights.max())
-    return np.array([weights @ (X @ np.cos(np.arange(sample.p))), np.sqrt(np.vdot(X, X))])
+    return np.array([weights @ (X @ np.cos(np.arange(sample.p))), np.sqrt(squares)])
 
 
 @lru_cache(maxsize=1)

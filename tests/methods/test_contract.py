@@ -159,6 +159,17 @@ def unequal_classes():
     return np.round(1024 * X) / 1024, y
 
 
+@pytest.mark.parametrize("method", ["logistic", "kliep"])
+def test_a_row_without_weight_does_not_set_a_constant_columns_unit(method):
+    X, y = unequal_classes()
+    X[:, 3], weights = np.r_[0.01, np.full(149, 7.0)], np.r_[0.0, np.ones(149)]
+    whole, without = (
+        METHODS[method](sample, Penalty(value=0.05), features="quadratic", standardize=True).rule.decision(X[1:])
+        for sample in (Sample(X, y, weights), Sample(X[1:], y[1:]))
+    )
+    np.testing.assert_allclose(whole, without, atol=1e-4)
+
+
 def fit_by_default(method, X, y, options):
     default = METHODS[method].default_penalty
     penalty = Penalty(default) if isinstance(default, str) else Penalty(value=default)

@@ -63,11 +63,11 @@ def _with_parameters(text: str, method: Method) -> str:
     own, declared = cleandoc(text), cleandoc(method.function.__doc__ or "").partition(_PARAMETERS)[2]
     if _PARAMETERS in own:
         return own
-    entries = re.sub(r"(?m)^(\w+) : ", r"\1\n    ", declared)
     shared = (
         "refit, cv, random_state\n    As in ``MethodClassifier``, which also has the attributes of every classifier."
     )
-    return re.sub(r"(?=Attributes\n-|Examples\n-)", lambda _: f"{_PARAMETERS}{entries}\n{shared}\n\n", own, count=1)
+    section = _PARAMETERS + re.sub(r"(?m)^(\w+) : ", r"\1\n    ", declared) + f"\n{shared}\n\n"
+    return re.sub(r"(?=Attributes\n-|Examples\n-|\Z)", lambda _: section, f"{own}\n\n", count=1).rstrip()
 
 
 class MethodClassifier(ClassifierMixin, BaseEstimator):
@@ -123,7 +123,7 @@ class MethodClassifier(ClassifierMixin, BaseEstimator):
     def __init_subclass__(cls, **keywords: Any) -> None:
         if "_method" in vars(cls):
             cls.__init__ = _constructor(cls._method)  # type: ignore[method-assign]
-            cls.__doc__ = _with_parameters(cls.__doc__ or "", cls._method)
+            cls.__doc__ = cls.__doc__ and _with_parameters(cls.__doc__, cls._method)
         super().__init_subclass__(**keywords)
 
     def fit(self, X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None) -> Self:

@@ -41,10 +41,11 @@ def fit(
 
     Parameters
     ----------
-    features : φ is the features, their products x_j x_k with j ≤ k (``quadratic``), or both (``polynomial``).
-    standardize : divide each feature by its standard deviation first, and centre it for ``polynomial``. The fit is
+    penalty : λ: a number, ``{"rate": c}`` or ``"cv"``.
+    features : φ is the features, their products x_j x_k with j ≤ k (``"quadratic"``), or both (``"polynomial"``).
+    standardize : Divide each feature by its standard deviation first, and centre it for ``"polynomial"``. The fit is
         returned in the original units.
-    tol : the largest KKT residual accepted.
+    tol : The largest KKT residual accepted.
     """
     path = partial(_path, features=features, standardize=standardize, tol=tol)
     if not penalty.tuned:

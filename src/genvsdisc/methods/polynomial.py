@@ -8,7 +8,7 @@ import numpy as np
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.sparse_rows import dense, divide_columns
-from genvsdisc.methods.moments import overall_sd
+from genvsdisc.methods.moments import overall_sd, row_weights
 from genvsdisc.rules import ClassQuadraticRule, LinearRule, QuadraticRule, Rule, centred_rule
 
 Features = Literal["linear", "quadratic", "polynomial"]
@@ -19,7 +19,7 @@ def in_units(sample: Sample, features: Features, standardize: bool) -> tuple[Sam
     centre, X = np.zeros(sample.p), sample.X
     if not standardize:
         return sample, centre, np.ones(sample.p)
-    unit, first = overall_sd(sample), dense(X[:1], "one row")[0]
+    unit, first = overall_sd(sample), dense(X[[row_weights(sample).argmax()]], "one row")[0]
     if features == "polynomial":
         centre = np.where(unit > 0, np.average(X, axis=0, weights=sample.weights), first)
         X = X - centre

@@ -145,7 +145,7 @@ def inverse_error(precision: Floats, W: Floats, scales: Floats) -> float:
     """Bound each entry of Θ⁻¹ − W on the scale of correlations, in time linear in the edges of Θ.
 
     With E = ΘW − I, Θ⁻¹ − W = −Θ⁻¹E, and no row of Θ⁻¹ is longer than W's divided by 1 − ‖E‖. The bound is infinite
-    unless the powers of Θ's Jacobi matrix, in absolute values, shrink: that proves Θ to be positive definite.
+    unless the powers of Θ's Jacobi matrix, in absolute values, shrink: with a positive diagonal, Θ is then definite.
     """
     rows, columns = np.divmod(np.flatnonzero(precision != 0), p := len(W))
     entries = precision[rows, columns] / scales[rows]

@@ -159,12 +159,13 @@ def unequal_classes():
     return np.round(1024 * X) / 1024, y
 
 
-@pytest.mark.parametrize("method", ["logistic", "kliep"])
-def test_a_row_without_weight_does_not_set_a_constant_columns_unit(method):
+# KLIEP's loss has no minimum at the smaller penalty.
+@pytest.mark.parametrize(("method", "value"), [("logistic", 0.05), ("kliep", 1.0)])
+def test_a_row_without_weight_does_not_set_a_constant_columns_unit(method, value):
     X, y = unequal_classes()
     X[:, 3], weights = np.r_[0.01, np.full(149, 7.0)], np.r_[0.0, np.ones(149)]
     whole, without = (
-        METHODS[method](sample, Penalty(value=0.05), features="quadratic", standardize=True).rule.decision(X[1:])
+        METHODS[method](sample, Penalty(value=value), features="quadratic", standardize=True).rule.decision(X[1:])
         for sample in (Sample(X, y, weights), Sample(X[1:], y[1:]))
     )
     np.testing.assert_allclose(whole, without, atol=1e-4)

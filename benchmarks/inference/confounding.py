@@ -108,8 +108,8 @@ def trace_of_depth(runs: int) -> Rows:
         for run in range(runs):
             X = counts(np.random.default_rng(run), depth=1.5, rows=4 * ROWS, level=2.5)
             table, row = Table(X[:ROWS], Y, [""] * GENES, ["a", "b"], design=Design(normalize, log_offset=1)), []
-            for correction, sample in (corrected(table, "logarithm"), corrected(table)):
-                prepared = prepare(sample, mixed=False, moderate=True)
+            for correction, seen in (corrected(table, "logarithm"), corrected(table)):
+                prepared = prepare(seen.sample(), mixed=False, moderate=True)
                 decision = prepared.transform(correction.apply(X[ROWS:])) @ ((Y - 0.5) @ prepared.sample.X)
                 row.append(held_out_metrics(decision, np.tile(Y, 3), False)["auc"])
             aucs.append(row)

@@ -266,9 +266,8 @@ class Planner:
 
     def threads(self, stage: str) -> Callable[[Wildcards], int]:
         def wanted(job: Job) -> int:
-            return costs.threads(
-                job, self.request.local_cores, len(self.session.plan().studies if self.session else ()) == 1
-            )
+            alone = self.session is not None and len(self.session.plan().studies) == 1
+            return costs.threads(job, self.request.local_cores, alone)
 
         return lambda wildcards: self._of(stage, wildcards, wanted)
 

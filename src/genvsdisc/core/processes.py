@@ -34,9 +34,14 @@ def forked_map(function: Callable[[Any], Any], items: Iterable[Any], cores: int)
     """Map on several cores. The children inherit the items, which therefore need not be picklable."""
     if cores == 1:
         return list(map(function, items))
-    _inherited[:] = [partial(function, item) for item in items]
-    with ProcessPoolExecutor(cores, get_context("fork"), end_with_parent) as pool:
-        return list(pool.map(_call_inherited, range(len(_inherited))))
+    calls = [partial(function, item) for item in items]
+    with ProcessPoolExecutor(cores, get_context("fork"), _inherit, (calls,)) as pool:
+        return list(pool.map(_call_inherited, range(len(calls))))
+
+
+def _inherit(calls: list[Callable[[], Any]]) -> None:
+    end_with_parent()
+    _inherited[:] = calls
 
 
 def _call_inherited(index: int) -> Any:

@@ -231,6 +231,7 @@ class Ascent:
             raise InputError("S is singular, so there is no maximum likelihood estimate. Choose a penalty above 0.")
         for looseness, bold in ATTEMPTS:
             # A mixture of S and the last solution, or its own diagonal, is positive definite and within λ of S.
+            # It is a new array, since the last fit may hold the old one as its covariance.
             if self.previous is None:
                 self.sizes[:] = 0
                 self.W = S * (1 - penalty / max(largest_penalty(S), penalty))
@@ -252,7 +253,7 @@ class Ascent:
     def _ascend(self, penalty: float, tol: float, pace: Pace) -> GraphicalLassoFit | None:
         """Sweep until the certificate holds. Return None if W stops being positive definite."""
         goal, columns = tol / max(self.largest_variance, 1.0), (self.members, self.values, self.sizes, self.pivots)
-        certify_below, (lasso, column) = 1.5 * goal, self.workspace
+        certify_below, (lasso, column), precision = 1.5 * goal, self.workspace, np.empty_like(self.S)
         if pace.bold and len(self.S) >= LARGE and pace.inner_tol > 1e-4 and np.abs(np.log10(self.scales)).max() < 6:
             S, W, scales, short = (array.astype("f") for array in (self.S, self.W, self.scales, column))
             while (
@@ -272,7 +273,8 @@ class Ascent:
             pace.observe(change)
             final = pace.sweeps >= self.max_iter or pace.stalled >= (3 if pace.smallest <= ROUNDING else PATIENCE)
             if change <= certify_below or final:
-                precision = np.diag(1 / self.pivots)
+                precision.fill(0)
+                np.fill_diagonal(precision, 1 / self.pivots)
                 assemble_precision(*columns, precision)
                 fit, residual = self._certify(precision, penalty, tol, pace.sweeps, 0.0 if final else goal)
                 if residual <= goal or final:
@@ -292,7 +294,7 @@ class Ascent:
         sparse = goal > 0 and self.sizes.sum() < DENSE * precision.size
         error = inverse_error(precision, self.W, self.scales) if sparse else inf
         # A near miss is cheaper to mend with another sweep than to settle by inverting.
-        covariance, error = (self.W.copy(), error) if error <= 10 * goal else (invert(precision), 0.0)
+        covariance, error = (self.W, error) if error <= 10 * goal else (invert(precision), 0.0)
         if covariance is None:
             return None, inf
         kkt, residual = kkt_residuals(self.S, covariance, precision, penalty, self.scales)

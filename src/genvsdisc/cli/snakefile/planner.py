@@ -23,6 +23,7 @@ from snakemake.workflow import Workflow
 
 from genvsdisc.cli.snakefile.request import Request
 from genvsdisc.cli.snakefile.session import Session, logs, refuse, refusing
+from genvsdisc.core.processes import collect_seldom
 from genvsdisc.core.source_code import PACKAGE, SCRIPTS
 from genvsdisc.settings.errors import suggest
 from genvsdisc.settings.folders import INDEX_FILES, RESULTS
@@ -60,6 +61,9 @@ class Planner:
     @classmethod
     def of(cls, workflow: Workflow, config: Mapping[str, Any]) -> "Planner":
         """Load and check the config, or print one message and exit."""
+        # Under Snakemake's Python API, the process is the caller's.
+        if "snakemake" in Path(sys.argv[0]).parts[-2:]:
+            collect_seldom()
         if (request := Request(workflow)).on_a_node:
             return cls(request, None)
         if not any(session.request.workflow is workflow for session in _sessions.values()):

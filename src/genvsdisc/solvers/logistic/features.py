@@ -198,7 +198,7 @@ class Products(Features):
 
     def form(self, chosen: Ints) -> Floats:
         first, second = np.divmod(self.upper[chosen], self.p)
-        return self.columns[first] * self.columns[second]
+        return np.multiply(formed := self.columns[first], self.columns[second], out=formed)
 
     def correlate(self, residuals: Floats) -> Floats:
         return self._scatters(residuals, self.X)

@@ -21,7 +21,7 @@ from genvsdisc.study.planning.plan import StudyPlan
 from genvsdisc.study.planning.tasks import Task
 
 MANIFESTS = RESULTS / "manifests"
-_LONGEST_SECONDS = 120
+_START_SECONDS, _LONGEST_SECONDS = 0.75, 120
 
 
 @dataclass(eq=False)
@@ -135,9 +135,10 @@ def _pack(study: Study, tasks: dict[Task, Cells]) -> list[dict[Task, Cells]]:
 def _parts(seconds: float) -> int:
     """More jobs fill more cores, and each costs a start-up: the square root weighs the two.
 
-    A power of two divides evenly among most machines' cores.
+    A power of two divides evenly among most machines' cores. Work is halved as soon as each half outlasts a start-up.
     """
-    return max(2 ** math.floor(math.log2(max(seconds, 1)) / 2), math.ceil(seconds / _LONGEST_SECONDS))
+    least = 2 if seconds > 2 * _START_SECONDS else 1
+    return max(least, 2 ** math.floor(math.log2(max(seconds, 1)) / 2), math.ceil(seconds / _LONGEST_SECONDS))
 
 
 def _link(jobs: list[Job]) -> None:

@@ -19,7 +19,7 @@ _inherited: list[Callable[[], Any]] = []
 
 
 def collect_seldom() -> None:
-    """Imports and figures make many lasting objects. Walking through them again and again takes a tenth of a job."""
+    """Imports and figures make many lasting objects. Walking through them again and again takes a tenth of a run."""
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)
 
@@ -34,14 +34,9 @@ def forked_map(function: Callable[[Any], Any], items: Iterable[Any], cores: int)
     """Map on several cores. The children inherit the items, which therefore need not be picklable."""
     if cores == 1:
         return list(map(function, items))
-    calls = [partial(function, item) for item in items]
-    with ProcessPoolExecutor(cores, get_context("fork"), _inherit, (calls,)) as pool:
-        return list(pool.map(_call_inherited, range(len(calls))))
-
-
-def _inherit(calls: list[Callable[[], Any]]) -> None:
-    end_with_parent()
-    _inherited[:] = calls
+    _inherited[:] = [partial(function, item) for item in items]
+    with ProcessPoolExecutor(cores, get_context("fork"), end_with_parent) as pool:
+        return list(pool.map(_call_inherited, range(len(_inherited))))
 
 
 def _call_inherited(index: int) -> Any:

@@ -74,6 +74,7 @@ def _path(
     sample: Sample, penalties: Floats, *, features: Features, standardize: bool, tol: float, looseness: float = 0.0
 ) -> list[Fit]:
     from genvsdisc.solvers.kliep import ratio_path
+    from genvsdisc.solvers.logistic.features import product_matrix
 
     problem = _Problem(sample, features, standardize)
     centre, unit, top = problem.centre, problem.unit, problem.largest_penalty
@@ -84,9 +85,7 @@ def _path(
     for value, ratio in zip(penalties.tolist(), ratios, strict=False):
         estimate, height = ratio.coef, float(np.log(sample.counts[1] / sample.counts[0])) - ratio.log_mean
         if features != "linear":
-            upper = np.zeros((problem.reference.X.shape[1],) * 2)
-            upper[np.triu_indices(len(upper))] = ratio.coef
-            estimate = 0.0 - upper - upper.T
+            estimate = product_matrix(slice(None), ratio.coef, problem.reference.X.shape[1])
         rule, difference, _ = unscaled(estimate, height, features, centre, unit)
         message = convergence_message(ratio.status, ratio.kkt)
         fits.append(Fit(rule, difference, value, ratio.status, message, {"kkt": ratio.kkt}))

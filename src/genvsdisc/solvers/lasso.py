@@ -252,12 +252,7 @@ def _factorise(upper: Floats) -> bool:
     for a in range(len(upper)):
         row = upper[a, a:]
         floor = 1e-14 * row[0]
-        for b in range(0, a - 3, 4):
-            p, q, r, s = upper[b, a:], upper[b + 1, a:], upper[b + 2, a:], upper[b + 3, a:]
-            of_p, of_q, of_r, of_s = p[0], q[0], r[0], s[0]
-            for c in range(len(row)):
-                row[c] -= of_p * p[c] + of_q * q[c] + of_r * r[c] + of_s * s[c]
-        for b in range(a - a % 4, a):
+        for b in range(a):
             add_multiple(row, -upper[b, a], upper[b, a:])
         definite &= row[0] > 0
         row[0] = max(abs(row[0]), floor)

@@ -15,7 +15,7 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import is_sparse, stored, with_stored
 from genvsdisc.settings.errors import InputError
 from genvsdisc.solvers.compilation import kernel
-from genvsdisc.solvers.lasso import four_after, multiply_rows
+from genvsdisc.solvers.lasso import multiply_rows
 
 RANK_TOLERANCE = 1e-14
 # The share of the tolerance given to centred columns. The rest covers mean·(the intercept's gradient).
@@ -42,11 +42,7 @@ class Features:
 
     def form(self, chosen: Ints) -> Any:
         """Return the chosen features as rows."""
-        if self.sparse or not self.X.flags.c_contiguous:
-            return self.X[:, chosen].T
-        columns = np.empty((len(chosen), self.rows))
-        _gather(self.X, chosen.view(np.uint64), columns)
-        return columns
+        return (self.X[:, chosen] if self.sparse or self.X.flags.f_contiguous else self.X.take(chosen, axis=1)).T
 
     def correlate(self, residuals: Floats) -> Floats:
         """Return the inner product of each row of ``residuals`` with each feature."""
@@ -60,11 +56,7 @@ class Features:
         """Take the first directions for ``screen`` from these residuals, and return ``largest_gradients``."""
         self.directions = np.linalg.qr(np.vstack([np.ones(self.rows), residuals]).T)[0].T
         with np.errstate(all="ignore"):
-            if self.X.flags.f_contiguous:
-                gradients, squares = np.empty((2, self.count)), np.empty(self.count)
-                _add_up(self.X.T, self.directions.copy(), gradients, squares)
-            else:
-                gradients, squares = self.correlate(self.directions), np.einsum("ij,ij->j", self.X, self.X)
+            gradients, squares = self.correlate(self.directions), np.einsum("ij,ij->j", self.X, self.X)
             # A column's norm about its mean will do, since what the directions miss is orthogonal to the constant.
             self.norms = np.sqrt(squares - (1 - 1e-6) * gradients[0] ** 2 + 1e-300)
         self.check_magnitude(self.norms.max())
@@ -233,6 +225,13 @@ class Products(Features):
         return self.rough_row_space(about_first)
 
 
+def product_matrix(chosen: Ints | slice, coefs: Floats, p: int) -> Floats:
+    """Return the symmetric D for which −xᵀDx/2 is the sum of the chosen products, weighted by ``coefs``."""
+    upper, (first, second) = np.zeros((*coefs.shape[:-1], p, p)), np.triu_indices(p)
+    upper[..., first[chosen], second[chosen]] = coefs
+    return 0.0 - upper - upper.mT
+
+
 class Pool:
     """A growing set of candidate features, which the folds of a cross-validation share. Candidate 0 is the constant.
 
@@ -312,13 +311,6 @@ class Pool:
         return penalty > 10 * tol and self.largest * max(1.0, self.length / 2e4) < 1e7 * tol and self.smallest > 1e-6
 
 
-def pairs_of(products: Ints, p: int) -> tuple[Ints, Ints]:
-    """Return the j and k of the given positions in ``np.triu_indices(p)``, without listing them all."""
-    ends = np.arange(p, 0, -1).cumsum()
-    first = ends.searchsorted(products, side="right")
-    return first, products - ends[first] + p
-
-
 def _times(vectors: Floats, matrix: Any) -> Floats:
     """Return vectors @ matrix. For a few vectors and long columns, BLAS would spend longer on repacking the matrix."""
     rows, count = np.ascontiguousarray(vectors.reshape(-1, vectors.shape[-1])), matrix.shape[1]
@@ -336,25 +328,6 @@ def aligned(rows: int, length: int, precision: type) -> np.ndarray:
     flat: np.ndarray = np.empty(rows * length + LANES, precision)
     start = -addressof(c_char.from_buffer(flat.data)) % 64 // flat.itemsize
     return flat[start : start + rows * length].reshape(rows, length)
-
-
-@kernel
-def _add_up(columns: Floats, vectors: Floats, products: Floats, squares: Floats) -> None:
-    """Fill in each column's products with two vectors and with itself, in one pass over the memory."""
-    for j in range(len(columns)):
-        column, a, b, c = columns[j], 0.0, 0.0, 0.0
-        for i in range(len(column)):
-            a, b, c = a + column[i] * vectors[0, i], b + column[i] * vectors[1, i], c + column[i] * column[i]
-        products[0, j], products[1, j], squares[j] = a, b, c
-
-
-@kernel
-def _gather(X: Floats, chosen: np.ndarray, out: Floats) -> None:
-    """Set out = X[:, chosen].T for a C-ordered X, on which NumPy takes three times as long."""
-    for start in range(0, len(X), 4):
-        a, b, c, d = four_after(start, len(X))
-        for k, j in enumerate(chosen):
-            out[k, a], out[k, b], out[k, c], out[k, d] = X[a, j], X[b, j], X[c, j], X[d, j]
 
 
 @kernel

@@ -13,7 +13,7 @@ from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
 from genvsdisc.settings.errors import InputError, suggest
 from genvsdisc.solvers.checks import as_floats, checked_penalties
-from genvsdisc.solvers.logistic.features import Features, Products, pairs_of
+from genvsdisc.solvers.logistic.features import Features, Products, product_matrix
 from genvsdisc.solvers.logistic.loss import Labels, null_intercepts, residuals_of
 from genvsdisc.solvers.logistic.path import BLOCK, PathFollower, solve_path
 from genvsdisc.solvers.logistic.separation import is_separated
@@ -85,14 +85,9 @@ class LogisticPath:
 
         For linear features it is the coefficients. For quadratic ones it is the symmetric D of the score c − x'Dx/2.
         """
-        values = self.support_coefs[index]
         if self.features == "linear":
             return self.coefs[index].copy()
-        first, second = pairs_of(self.support, self.p)
-        matrix = np.zeros((*values.shape[:-1], self.p, self.p))
-        matrix[..., first, second] -= values
-        matrix[..., second, first] -= values
-        return matrix
+        return product_matrix(self.support, self.support_coefs[index], self.p)
 
 
 def logistic_path(

@@ -1,13 +1,12 @@
 """Numbers, intervals and lists as readers see them: the one vocabulary of verdicts, claims, pages and figures."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from genvsdisc.core.arrays import Floats
-from genvsdisc.settings.errors import InputError, suggest
 
 
 def capitalised(text: str) -> str:
@@ -96,10 +95,3 @@ def levels(values: Iterable[Any]) -> str:
 def with_levels(rows: pd.DataFrame) -> pd.Series:
     """Return the signature's features by name. The difference of a two-level category is in the share of one level."""
     return rows["feature"] + ((" = " + rows["level"]).where(rows["level"] != "", "") if "level" in rows else "")
-
-
-def require(kind: str, names: Iterable[str], known: Collection[str]) -> None:
-    """Refuse a metric or a setting that was asked for in a figure or a table, and that the study lacks."""
-    for name in names:
-        if name not in known:
-            raise InputError(f"the study has no {kind} {name!r}. {suggest(name, known)}")

@@ -15,7 +15,7 @@ from genvsdisc.core.own_code import passing_imports
 from genvsdisc.core.sample import Sample
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.model import Model
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.audit.export import find_cell
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CellReader
@@ -88,8 +88,7 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
                 "match it. Run it again; after an upgrade, `genvsdisc adopt` keeps the fits."
             )
         recipes = {task.label: task.recipe for task in tasks}
-        if label is not None and label not in recipes:
-            raise InputError(f"there is no estimator {label!r}. {suggest(label, recipes)}")
+        require(recipes if label is None else [label], recipes, "there is no estimator")
         # Only the estimators that learn from rows without a class are given them.
         first = max(recipes.values(), key=lambda recipe: len(recipe.settings.get("changes", ())))
         reader, n, changes = CellReader(plan.store), cell["n"], first.settings.get("changes", {})

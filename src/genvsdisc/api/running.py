@@ -15,7 +15,7 @@ from genvsdisc.api.inputs import as_file
 from genvsdisc.api.results import Answer, Results, load
 from genvsdisc.cli.workflow import run_quietly
 from genvsdisc.core.own_code import passing_imports
-from genvsdisc.settings.errors import InputError, say, suggest
+from genvsdisc.settings.errors import InputError, require, say
 from genvsdisc.study.compare.setup import prepare
 from genvsdisc.study.config.loading import load_project
 from genvsdisc.study.config.schema import Choices
@@ -83,9 +83,7 @@ def run(
     with chdir(home), passing_imports():
         folders = {name: study.folder.absolute() for name, study in load_project([file]).studies.items()}
     names = list(folders) if studies is None else [studies] if isinstance(studies, str) else list(studies)
-    for name in names:
-        if name not in folders:
-            raise InputError(f"the config has no study {name!r}. {suggest(name, folders)}")
+    require(names, folders, "the config has no study")
     if names:
         settings = [] if recompute is None else ["--config", f"recompute={recompute}"]
         targets = [] if studies is None else ["--", *names]
@@ -177,9 +175,7 @@ def compare(
     150
     """
     known = [*TableOptions.model_fields.keys() - {"path", "label"}, *Choices.model_fields]
-    for name in options:
-        if name not in known:
-            raise InputError(f"compare has no option {name!r}. {suggest(name, sorted(known))}")
+    require(options, sorted(known), "compare has no option")
     folder = Path(out).expanduser().absolute()
     given = {name: value for name, value in options.items() if value is not None} | {"path": table, "label": label}
     for name, value in given.items():

@@ -11,12 +11,11 @@ import pandas as pd
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.results import StudyResults
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import require
 from genvsdisc.core.metrics import Metric
 from genvsdisc.core.penalty import parse_penalty
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import ModelTraits, traits_of
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.tables.words import listing
 
 
@@ -84,7 +83,7 @@ def _described_by_config(config: Mapping[str, Any]) -> dict[str, Any]:
 
 def _chosen(metrics: pd.DataFrame, only: Mapping[str, Any]) -> pd.DataFrame:
     for name, values in only.items():
-        require("setting", [name], list(metrics))
+        require([name], list(metrics), "the study has no setting")
         wanted, found = np.ravel(np.array(values, dtype=object)).tolist(), metrics[name].drop_duplicates().tolist()
         if absent := [value for value in wanted or [None] if value not in found]:
             raise InputError(f"no fit has {name} = {absent[0]!r}. Choose from {listing(found)}.")

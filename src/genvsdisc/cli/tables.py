@@ -66,15 +66,13 @@ def compare(
     table: Annotated[str, typer.Argument(help=_FORMATS)],
     label: Annotated[str, typer.Option(help="The column that holds the class.", metavar="COLUMN")],
     out: Annotated[Path, typer.Option(help="The folder for the report, its tables and the cache.", metavar="DIR")],
-    cores: Annotated[int | None, typer.Option(help="Cores to use. Default: all that are available.")] = None,
+    cores: Annotated[int | None, typer.Option(min=1, help="Cores to use. Default: all available.")] = None,
     profile: Annotated[
         str | None, typer.Option(help="A Snakemake profile, to run on a cluster.", metavar="DIR")
     ] = None,
     **flags: Any,
 ) -> None:
     """Which approach suits your table, and what differs between its classes. Write a list as A,B."""
-    if cores is not None and cores < 1:
-        raise InputError(f"--cores is {cores}. Choose 1 or more.")
     given, out, said = _given(flags | {"path": table, "label": label}), out.absolute(), list[str]()
     paths = [name for name in PATHS if name in given and not given[name].startswith(PUBLIC)]
 

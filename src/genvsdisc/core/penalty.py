@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require, suggest
 
 if TYPE_CHECKING:
     from genvsdisc.core.fit import Fit
@@ -89,7 +89,8 @@ def parse_penalty(written: object) -> Penalty:
             raise InputError(f"the plug-in level is {setting!r}. Write a chance between 0 and 1: {{plugin: 0.05}}.")
         return Penalty(form, level=setting or Penalty.level)
     if form == "oracle":
-        return Penalty(form, target=_choice(setting or Penalty.target, ("error", "l2_error"), "oracle target"))
+        require([target := setting or Penalty.target], ("error", "l2_error"), "unknown oracle target")
+        return Penalty(form, target=target)
     raise InputError(f"{form!r} is not a form of penalty. {suggest(form, _FORMS)} {_REMEDY}")
 
 
@@ -99,19 +100,12 @@ def _size(value: object) -> float:
     return float(value)
 
 
-def _choice(word: Any, choices: tuple[str, ...], what: str) -> str:
-    if word not in choices:
-        raise InputError(f"unknown {what} {word!r}. {suggest(word, choices)}")
-    return str(word)
-
-
 def _cross_validated(settings: object) -> Penalty:
     if not isinstance(settings, Mapping):
         raise InputError(f"cv takes settings, not {settings!r}. Write cv alone, or {{cv: {{folds: 10, loss: error}}}}.")
-    for key in settings:
-        _choice(key, ("folds", "loss"), "cv setting")
+    require(settings, ("folds", "loss"), "unknown cv setting")
     folds = settings.get("folds", Penalty.folds)
     if not isinstance(folds, Real) or not 2 <= float(folds) <= _MOST_FOLDS or float(folds) % 1:
         raise InputError(f"cv needs a whole number of folds, 2 or more and at most {_MOST_FOLDS:,}, not {folds!r}.")
-    loss = _choice(settings.get("loss", Penalty.loss), ("log_loss", "error"), "cv loss")
+    require([loss := settings.get("loss", Penalty.loss)], ("log_loss", "error"), "unknown cv loss")
     return Penalty("cv", folds=int(float(folds)), loss=loss)

@@ -14,7 +14,7 @@ from genvsdisc.core.sample import Family, Sample
 from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse, stored
 from genvsdisc.estimators.base import MethodClassifier
 from genvsdisc.methods.naive_bayes import fit
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require, suggest
 from genvsdisc.tables.words import find_levels
 
 
@@ -95,10 +95,8 @@ class NaiveBayes(MethodClassifier):
         asked = [asked] * len(names) if isinstance(asked, str) else list(asked)
         if len(asked) != len(names):
             raise InputError(f"families has {len(asked)} entries for {len(names)} columns. Give one for each.")
-        choices = ("auto", *get_args(Family))
+        require(asked, ("auto", *get_args(Family)), "unknown family")
         for position, (family, dtype) in enumerate(zip(asked, table.dtypes, strict=True)):
-            if family not in choices:
-                raise InputError(f"unknown family {family!r}. {suggest(family, choices)}")
             if family == "auto":
                 asked[position] = "gaussian" if dtype.kind in "iuf" else _evident_family(table.iloc[:, position])
         return cast(tuple[Family, ...], tuple(asked))

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.penalty import Penalty
 from genvsdisc.core.sample import Sample
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 
 Options = Mapping[str, Any]
 USUAL_PENALTIES = ("number", "rate", "per_row", "cv", "oracle")
@@ -106,8 +106,8 @@ class Method:
     def check_options(self, options: Options) -> None:
         for name, value in options.items():
             annotation = self.function.__annotations__.get(name)
-            if get_origin(annotation) is Literal and value not in get_args(annotation):
-                raise InputError(f"unknown {name} {value!r}. {suggest(value, get_args(annotation))}")
+            if get_origin(annotation) is Literal:
+                require([value], get_args(annotation), f"unknown {name}")
             for check in getattr(annotation, "__metadata__", ()):
                 if not check.holds(value):
                     raise InputError(f"{name} is {value!r}. {check.remedy}")

@@ -19,7 +19,7 @@ from genvsdisc.methods.declaration import (
 from genvsdisc.methods.em import with_unlabelled
 from genvsdisc.methods.moments import ROUNDING, class_variances, class_weights, sparse_squares
 from genvsdisc.rules import LinearRule, Rule
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 
 # Maximum likelihood can give a chance of zero. It is taken as the limit of a vanishing pseudo-count.
 _VANISHING_COUNT = 1e-10
@@ -319,9 +319,7 @@ def _fit(sample: Sample, families: np.ndarray, count: float, variances: str) -> 
 
 
 def _families(sample: Sample, chosen: str) -> np.ndarray:
-    for family in {sample.families} if isinstance(sample.families, str) else set(sample.families):
-        if family not in get_args(Family):
-            raise InputError(f"unknown family {family!r}. {suggest(family, get_args(Family))}")
+    require(set(np.ravel(sample.families).tolist()), get_args(Family), "unknown family")
     own = np.broadcast_to(sample.families, sample.p)
     return own if chosen == "auto" else np.where(own == "categorical", own, chosen)
 

@@ -8,7 +8,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.models.directions import about_mean, directions
 from genvsdisc.models.model import GaussianModel, radial, with_tails
 from genvsdisc.rules import LinearRule
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 
 
 class Correlated(GaussianModel):
@@ -52,8 +52,7 @@ class Correlated(GaussianModel):
         mean_difference: list[float] | None = None,
     ) -> None:
         super().__init__(p, s, prior=prior, classes=classes)
-        if structure not in ("equal", "chain"):
-            raise InputError(f"unknown structure {structure!r}. {suggest(structure, ('equal', 'chain'))}")
+        require([structure], ("equal", "chain"), "unknown structure")
         lowest = -1 / max(p - 1, 1) if structure == "equal" else -1.0
         if not lowest < rho < 1:
             raise InputError(

@@ -5,7 +5,7 @@ from math import ceil, isfinite, sqrt
 import numpy as np
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 
 GRAPHS = ("chain", "grid", "hub", "random")
 
@@ -34,6 +34,7 @@ def class_adjacencies(
 
 def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: int) -> Ints:
     """Return the edges (j, k) with j < k, in lexicographic order, as an (edges, 2) array."""
+    require([graph], GRAPHS, "unknown graph")
     if graph == "chain":
         pairs = [(j, j + 1) for j in range(p - 1)]
     elif graph == "grid":
@@ -43,10 +44,8 @@ def graph_edges(graph: str, p: int, *, hub_size: int, mean_degree: float, seed: 
         if hub_size < 2:
             raise InputError(f"hub_size is {hub_size}. It counts a hub and its leaves: choose 2 or more.")
         pairs = [(j - j % hub_size, j) for j in range(p) if j % hub_size]
-    elif graph == "random":
-        pairs = _random_pairs(p, mean_degree, seed)
     else:
-        raise InputError(f"unknown graph {graph!r}. {suggest(graph, GRAPHS)}")
+        pairs = _random_pairs(p, mean_degree, seed)
     return np.array(sorted(pairs), dtype=np.int64).reshape(-1, 2)
 
 

@@ -10,7 +10,8 @@ import pandas as pd
 from pylatexenc.latexencode import get_builtin_uni2latex_dict
 
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import require, with_error, written
+from genvsdisc.analysis.wording import with_error, written
+from genvsdisc.settings.errors import require
 
 _NAMED = ("estimator", "metric")
 # What LaTeX can set with no package: letters that it reads in UTF-8 itself, and signs that have a macro.
@@ -47,8 +48,8 @@ def summary_table(
 ) -> str:
     """Return a ``tabular`` for booktabs. Whatever varies and is in neither ``rows`` nor ``columns`` joins the rows."""
     metrics = metrics or [analysis.metric]
-    require("metric", metrics, analysis.summary["metric"].unique())
-    require("setting", [*rows, *columns], [*analysis.keys, "n", "estimator", "metric"])
+    require(metrics, analysis.summary["metric"].unique(), "the study has no metric")
+    require([*rows, *columns], [*analysis.keys, "n", "estimator", "metric"], "the study has no setting")
     means = pd.concat(map(analysis.means, metrics)).join(analysis.settings, on="scenario")
     means["metric"] = means["metric"].map(analysis.name)
     varying = [*analysis.varying, "n", *(key for key in _NAMED if means[key].nunique() > 1)]

@@ -39,6 +39,14 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}."
 
 
+def require(names: Iterable[object], choices: Iterable[str], complaint: str) -> None:
+    """Refuse the first name that is not a choice. The message goes on from the ``complaint`` with that name."""
+    known = list(choices)
+    for name in names:
+        if name not in known:
+            raise InputError(f"{complaint} {name!r}. {suggest(name, known)}")
+
+
 def printable(text: str) -> str:
     """Return one line, with each control character written out as in Python."""
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)

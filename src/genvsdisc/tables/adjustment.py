@@ -34,7 +34,7 @@ class Regression(NamedTuple):
     borrowed : (covariates, p), the part of those that the class explains. Less it, they are fitted beside the class.
     effects : (classes, p), the class means at equal covariates, up to a constant.
     between, contrasts : the sum of squares that the class adds, and its degrees of freedom.
-    squares, freedom : (classes, p), each class's share of the residual sum of squares and of its degrees of freedom.
+    squares, df : (classes, p), each class's share of the residual sum of squares and of its degrees of freedom.
     leverage : (classes, p), each class's share of ``contrasts``.
     """
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.dtypes import StringDType
 
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.tables.formats import public_grid, typed_grid
 from genvsdisc.tables.grid import Grid, as_text, check_bytes, check_cells, unpacked
 from genvsdisc.tables.options import PUBLIC, TableOptions
@@ -154,8 +154,8 @@ def workbook_records(content: bytes, name: str | None, label: str | None) -> Rec
         archive = zipfile.ZipFile(io.BytesIO(content)) if content.startswith(b"PK") else None
         check_bytes(sum(member.file_size for member in archive.infolist()) if archive else 0)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        if name is not None and name not in book.sheet_names:
-            raise InputError(f"there is no worksheet {name!r}. {suggest(name, book.sheet_names)}")
+        if name is not None:
+            require([name], book.sheet_names, "there is no worksheet")
         sheets = [book.get_sheet_by_name(title) for title in book.sheet_names if name in (None, title)]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(

@@ -16,7 +16,7 @@ from numpy.dtypes import StringDType
 
 from genvsdisc.core.arrays import Floats
 from genvsdisc.core.lazy import load
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require, suggest
 from genvsdisc.tables.grid import (
     CATEGORIES,
     INDEX,
@@ -98,8 +98,7 @@ def _openml_frame(name: str) -> Any:
 
 
 def _bundled_grid(name: str, label: str, notes: list[str]) -> Grid:
-    if name not in BUNDLED:
-        raise InputError(f"scikit-learn ships no table of classes called {name!r}. {suggest(name, BUNDLED)}")
+    require([name], BUNDLED, "scikit-learn ships no table of classes called")
     bunch = load(f"sklearn.datasets.load_{name}")()
     notes.append(f"The table is scikit-learn's {name} data set.")
     classes = [str(bunch.target_names[code]) for code in bunch.target]

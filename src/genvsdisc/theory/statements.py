@@ -12,7 +12,7 @@ from genvsdisc.core.fit import Fit
 from genvsdisc.core.sample import Sample
 from genvsdisc.models.model import Model
 from genvsdisc.rules import LinearRule, QuadraticRule
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import require
 from genvsdisc.theory.checks import (
     PENALISED,
     PLAIN,
@@ -196,9 +196,7 @@ def check_fit(
     ['held']
     """
     wanted = STATEMENTS if statements is None else statements
-    for name in wanted:
-        if name not in STATEMENTS:
-            raise InputError(f"unknown statement {name!r}. {suggest(name, STATEMENTS)}")
+    require(wanted, STATEMENTS, "unknown statement")
     if fit.status != "ok" or sample.classes != 2:
         return []
     checks: list[Check] = []

@@ -16,7 +16,7 @@ from genvsdisc.analysis.contests import leading_pairs
 from genvsdisc.analysis.estimator_info import EstimatorInfo
 from genvsdisc.analysis.findings import ROUNDING
 from genvsdisc.analysis.study import Analysis
-from genvsdisc.analysis.wording import capitalised, listed, number, require, written
+from genvsdisc.analysis.wording import capitalised, listed, number, written
 from genvsdisc.report.figures.chart import Chart, Grid, draw, log_axis, plates
 from genvsdisc.report.figures.layout import arranged, axis_label, default_x, swept
 from genvsdisc.report.figures.style import (
@@ -29,7 +29,7 @@ from genvsdisc.report.figures.style import (
     level_styles,
     series_styles,
 )
-from genvsdisc.settings.errors import InputError
+from genvsdisc.settings.errors import InputError, require
 
 _REFERENCE = Style(color=INK, linestyle="--", linewidth=0.8)
 _MOST_PAIRS = 6
@@ -54,7 +54,7 @@ def means_chart(
     """
     if metric == "crossing":
         return _crossing_chart(analysis, x, col)
-    require("metric", [metric], analysis.summary["metric"].unique())
+    require([metric], analysis.summary["metric"].unique(), "the study has no metric")
     own, name, x = analysis.definitions[metric], capitalised(analysis.name(metric)), x or default_x(analysis)
     rows, grid = arranged(analysis, analysis.means(metric), x, y or hue, col)
     mean, se = rows["mean"], rows["corrected_se"]

@@ -4,10 +4,11 @@ import pandas as pd
 
 from genvsdisc.analysis.estimator_info import swept_options
 from genvsdisc.analysis.study import Analysis, follows
-from genvsdisc.analysis.wording import require, rounded, written
+from genvsdisc.analysis.wording import rounded, written
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.report.figures.chart import Grid
 from genvsdisc.report.figures.style import literal
+from genvsdisc.settings.errors import require
 
 
 def swept(analysis: Analysis) -> dict[str, dict[str, object]]:
@@ -72,7 +73,7 @@ def _with_settings(analysis: Analysis, rows: pd.DataFrame, asked: list[str]) -> 
     known = ["n", "estimator", *analysis.keys, *options, *fixed]
     needs = {name: {name} if name in known or name.isidentifier() else expression(name).names for name in asked}
     used = set().union(*needs.values())
-    require("setting", sorted(used), known)
+    require(sorted(used), known, "the study has no setting")
     if axes := sorted(used & set(options) - set(analysis.keys)):
         # The members of a sweep become one estimator, and those that lack the value have no place.
         rows = rows.assign(**{name: rows["estimator"].map(values) for name, values in options.items()}).dropna(

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
 from genvsdisc.core.sparse_rows import as_rows, dense, is_sparse
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.solvers.checks import as_floats, checked_penalties
 from genvsdisc.solvers.logistic.features import Features, Products, product_matrix
 from genvsdisc.solvers.logistic.loss import Labels, null_intercepts, residuals_of
@@ -278,8 +278,7 @@ def checked_data(
     """Return the features, labels and classes of the rows that have weight."""
     if not (isinstance(l1_ratio, Real) and 0 <= l1_ratio <= 1):
         raise InputError(f"l1_ratio is {l1_ratio!r}. Give a number from 0 (ridge) to 1 (lasso).")
-    if not isinstance(features, str) or features not in FEATURES:
-        raise InputError(f"There are no features called {features!r}. {suggest(features, FEATURES)}")
+    require([features], FEATURES, "There are no features called")
     if is_sparse(X) and features == "linear" and not unpenalised and prod(X.shape) > SMALL:
         X = X if X.format == "csc" and X.dtype == float and X.has_canonical_format else as_rows(X)
     else:

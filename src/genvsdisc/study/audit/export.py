@@ -13,7 +13,7 @@ from genvsdisc.core.arrays import Floats
 from genvsdisc.core.fit import Fit
 from genvsdisc.core.sparse_rows import dense
 from genvsdisc.report.table_files import write_table
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.cache.records import CellReader
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.project import Project
@@ -45,8 +45,7 @@ def choose_cell(plan: StudyPlan, chosen: dict[str, str], spelling: str = "") -> 
     """
     study, seed = plan.study, chosen.get("seed", "0")
     points = [scenario.columns | {"n": n} for scenario in study.scenarios for n in scenario.sizes]
-    if unknown := chosen.keys() - {*points[0], "seed"}:
-        raise InputError(f"{study.name} does not sweep {min(unknown)!r}. {suggest(min(unknown), points[0])}")
+    require(sorted(chosen.keys() - {"seed"}), points[0], f"{study.name} does not sweep")
 
     def refusal(key: str, values: str) -> InputError:
         flag = f"--{key} VALUE" if key in ("p", "s", "n", "seed") else f"--param {key}=VALUE"

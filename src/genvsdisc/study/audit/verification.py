@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from genvsdisc.core.source_code import load_function
-from genvsdisc.settings.errors import InputError, say, suggest
+from genvsdisc.settings.errors import InputError, require, say
 from genvsdisc.study.audit.export import find_cell
 from genvsdisc.study.cache.key import Recipe
 from genvsdisc.study.cache.records import CacheChangedError, CellReader, Record
@@ -168,9 +168,8 @@ def debug_fit(project: Project, name: str | None, label: str | None, chosen: dic
     by_label = {task.label: task for task in fits}
     if label is None and len(by_label) > 1:
         raise InputError(f"choose one with --estimator: {', '.join(by_label)}.")
-    if label is not None and label not in by_label:
-        raise InputError(f"there is no estimator {label!r}. {suggest(label, by_label)}")
-    task = fits[0] if label is None else by_label[label]
+    require([label := fits[0].label if label is None else label], by_label, "there is no estimator")
+    task = by_label[label]
     say(f"Making one of the {task}, n = {cell['n']}, seed = {seed}. If it hangs, Ctrl-C shows where.")
     Guard([task.recipe]).begin()
     faulthandler.enable(2)

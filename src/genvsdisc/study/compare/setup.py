@@ -9,7 +9,7 @@ from genvsdisc.analysis.differences.edges import network_columns
 from genvsdisc.analysis.verdict.cautions import confounding
 from genvsdisc.analysis.verdict.classes import default_metric, positive_class, why_not_error
 from genvsdisc.core.metrics import deciding_metrics
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.cache.key import file_checksum
 from genvsdisc.study.cache.records import RecordWriter
 from genvsdisc.study.cache.store import Store, machine
@@ -41,10 +41,8 @@ def prepare(flags: Mapping[str, Any], out: Path, say: Callable[..., None]) -> Pa
     except MisplacedError as error:
         flag = f"--{str(error.place[0]).replace('_', '-')}: " if error.place else ""
         raise InputError(f"{flag}{error}") from None
-    if choices.metric not in (None, *(metrics := deciding_metrics("table"))):
-        raise InputError(
-            f"--metric: a table cannot be judged by {choices.metric!r}. {suggest(choices.metric, metrics)}"
-        )
+    if choices.metric is not None:
+        require([choices.metric], deciding_metrics("table"), "--metric: a table cannot be judged by")
     for path in (Path(path).resolve() for path in options.all_files().values()):
         if path.parent == out.resolve() and path.stem in _TABLES and path.suffix in (".csv", ".parquet"):
             raise InputError(f"the results would overwrite {path}. Choose another folder with --out.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from genvsdisc.analysis.claims import CLAIMS
 from genvsdisc.core.arithmetic import expression
 from genvsdisc.core.metrics import FORECAST_METRICS, metrics_of
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.project import Estimator, Scenario, Study
 from genvsdisc.study.config.schema import SimulationConfig, TableConfig
@@ -69,9 +69,8 @@ def check_target(target: float | None, metric: str) -> None:
 
 
 def check_figures(study: Study) -> None:
-    for claim in getattr(study.config, "claims", ()):
-        if claim not in CLAIMS:
-            raise MisplacedError(("claims",), f"there is no claim {claim!r}. {suggest(claim, CLAIMS)}")
+    with at("claims"):
+        require(getattr(study.config, "claims", ()), CLAIMS, "there is no claim")
     metrics = [m.name for m in metrics_of("simulation" if study.simulated else "table", study.metrics) if m.summarised]
     swept = [name for estimator in study.estimators for name in estimator.swept]
     axes = dict.fromkeys(["n", "estimator", "p", "s", *study.scenarios[0].columns, *swept])
@@ -81,8 +80,7 @@ def check_figures(study: Study) -> None:
             with at("figures", index, key):
                 named = expression(name).names if key in ("x", "y") and not name.isidentifier() else [name]
                 known, kind = ([*metrics, "crossing"], "metric") if key == "metric" else (list(axes), "setting")
-                if (unknown := min(set(named) - set(known), default=None)) is not None:
-                    raise InputError(f"the study has no {kind} {unknown!r} to plot. {suggest(unknown, known)}")
+                require(sorted(named), known, f"the study has no {kind}")
 
 
 def check_against_table(config: TableConfig, estimators: list[Estimator], table: "Table") -> None:

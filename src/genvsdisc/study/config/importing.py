@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.core.source_code import closure, source_file
 from genvsdisc.models.registry import ModelTraits, traits_of
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require, suggest
 from genvsdisc.study.config.document import at, describe
 
 _SCALARS = (bool, int, float, str, NoneType)
@@ -122,8 +122,8 @@ class Signature:
     def read(self, name: str, value: Any) -> Any:
         """Return the value in the setting's own type, so that 4 and 4.0 are one setting."""
         with at(name):
-            if self.closed and name not in self.types:
-                raise InputError(f"unknown setting {name!r}. {suggest(name, self.types)}")
+            if self.closed:
+                require([name], self.types, "unknown setting")
             try:
                 return TypeAdapter(self.types.get(name, Any)).validate_python(value)
             except ValidationError as failure:

@@ -21,7 +21,7 @@ from genvsdisc.core.metrics import (
 )
 from genvsdisc.core.source_code import PACKAGE
 from genvsdisc.models.registry import MODELS
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.settings.folders import INDEX_FILES, LOGS, RESULTS
 from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.config.checks import check_figures, check_size, check_target
@@ -178,9 +178,8 @@ def _metrics(config: AnyStudy, search: list[Path]) -> tuple[list[Metric], str]:
                 add(written)
     with at("metric"):
         written = config.metric or "error"
-        if written not in (*added, *ON_REQUEST) and not {".", ":"} & set(written):
-            choices = dict.fromkeys([*ON_REQUEST, *added])
-            raise InputError(f"a {kind} cannot be judged by {written!r}. {suggest(written, choices)}")
+        if not {".", ":"} & set(written):
+            require([written], dict.fromkeys([*ON_REQUEST, *added]), f"a {kind} cannot be judged by")
         metric = written if written in added else add(written)
     return [added[name] for name in sorted(added)], metric
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from genvsdisc.core.arithmetic import expression
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.tables.options import as_list
 
 MOST_POINTS = 10_000
@@ -93,9 +93,7 @@ def sweep_schema(least: int) -> dict[str, Any]:
 
 
 def _range(written: dict[str, Any], read_end: Callable[[Any], float], read_step: Callable[[Any], float]) -> list[float]:
-    for key in written:
-        if key not in _RANGE_KEYS:
-            raise InputError(f"a range has no key {key!r}. {suggest(key, _RANGE_KEYS)}")
+    require(written, _RANGE_KEYS, "a range has no key")
     if len(written) != 3 or not {"from", "to"} <= set(written):
         raise InputError(f"this range is incomplete or has two spacings. {_RANGE_FORMS}")
     first, last = read_end(written["from"]), read_end(written["to"])

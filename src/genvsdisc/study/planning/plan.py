@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.cache.key import ALL_STAGES
 from genvsdisc.study.cache.store import Cells, Coverage, Store, union, without
 from genvsdisc.study.config.document import local_name, located
@@ -85,11 +85,8 @@ def make_plan(
     ``recompute`` is the first stage whose cached cells are to be replaced, or ``failed`` for the failed fits alone.
     Without it, only the fits that failed with an ``OSError`` are.
     """
-    for name in names:
-        if name not in project.studies:
-            raise InputError(f"there is no study {name!r}. {suggest(name, project.studies)}")
-    if recompute not in (None, *RECOMPUTE):
-        raise InputError(f"recompute takes a stage or failed, not {recompute!r}. {suggest(recompute, RECOMPUTE)}")
+    require(names, project.studies, "there is no study")
+    require([] if recompute is None else [recompute], RECOMPUTE, "recompute takes a stage or failed, not")
     earlier = earlier or Plan(project, Store(project.store), Planner(project.seed), {}, {})
     again = recompute or "retry"
     wanted = [

@@ -5,7 +5,7 @@ import inspect
 from genvsdisc.core.own_code import passing_imports
 from genvsdisc.methods.registry import METHODS
 from genvsdisc.models.registry import MODELS
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.study.cache.store import Store
 from genvsdisc.study.config.document import MisplacedError, at
 from genvsdisc.study.config.importing import import_object, users_code
@@ -77,10 +77,8 @@ def _check_own_method(estimator: Estimator, has_penalty: bool) -> None:
             raise InputError("a classifier named by import path takes no penalty. Put its settings under `options`.")
     with at("options"), users_code(estimator.method):
         parameters = list(inspect.signature(method).parameters.values())[0 if is_class else 2 :]
-        names = [parameter.name for parameter in parameters]
-        unknown = sorted(estimator.options.keys() - names)
-        if unknown and not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
-            raise InputError(f"unknown setting {unknown[0]!r}. {suggest(unknown[0], names)}")
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            require(sorted(estimator.options), (parameter.name for parameter in parameters), "unknown setting")
         if is_class:
             method(**estimator.options)
 

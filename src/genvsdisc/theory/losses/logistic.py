@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genvsdisc.core.arrays import Floats, Ints
-from genvsdisc.settings.errors import InputError, suggest
+from genvsdisc.settings.errors import InputError, require
 from genvsdisc.theory.losses.exponential_family import SIGMOID_BEND, sigmoid
 from genvsdisc.theory.losses.loss import QUADRATIC, Curvature, Loss, Separability, sup_norm
 
@@ -117,8 +117,7 @@ class LogisticLoss(Loss):
 
     def separability(self, truth: Floats, support: Ints, source: str = "gram") -> Separability:
         """(2, β, ∞) from one of ``SOURCES``, each at least as tight as the one before."""
-        if source not in SOURCES:
-            raise InputError(f"unknown constant {source!r}. {suggest(source, SOURCES)}")
+        require([source], SOURCES, "unknown constant")
         active, sizes = self.features[:, support], np.abs(self.features)
         if source == "gram":
             # One product gives row k of every feature's Gram matrix, from its diagonal on.

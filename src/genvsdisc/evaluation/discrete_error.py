@@ -23,8 +23,6 @@ TOLERANCE = 2e-5
 _TIE = 1e-11
 _NEGLIGIBLE_ATOM = 1e-16
 _FADED = 1e-7
-# A list of at most so many sums is cheaper to double than to sort.
-_SHORT = 256
 
 
 def chances_of_positive_sum(means: Floats, weights: Floats, intercept: float, binary: bool = True) -> Floats | None:
@@ -62,8 +60,7 @@ def _by_listing(means: Floats, weights: Floats, intercept: float, binary: bool, 
             return None
         sums = (weight * values[:, None] + sums).ravel()
         chances = (masses[:, :, None] * chances[:, None, :]).reshape(2, -1)
-        if len(sums) > _SHORT or not binary or column == len(weights) - 1:
-            sums, chances = _merged(sums, chances)
+        sums, chances = _merged(sums, chances)
     others, other_chances = halves[0] if halves else (np.zeros(1), np.ones((2, 1)))
     at_least = np.column_stack([np.cumsum(chances[:, ::-1], axis=1)[:, ::-1], np.zeros(2)])
     first_positive = np.searchsorted(sums, _TIE * (1 + abs(intercept)) - intercept - others, side="right")
@@ -86,12 +83,10 @@ def _merged(sums: Floats, chances: Floats) -> tuple[Floats, Floats]:
     """Sort the sums, join equal ones, and drop those of negligible chance."""
     order = np.argsort(sums, kind="stable")
     sums, chances = sums[order], chances.take(order, axis=1)
-    if not (apart := sums[1:] - sums[:-1] > _TIE).all():
-        is_new = np.concatenate(([True], apart))
-        places = is_new.cumsum() - 1
-        sums, chances = sums[is_new], np.array([np.bincount(places, row) for row in chances])
+    starts = np.flatnonzero(np.diff(sums, prepend=-np.inf) > _TIE)
+    sums, chances = sums[starts], np.add.reduceat(chances, starts, axis=1)
     kept = chances[0] + chances[1] > _NEGLIGIBLE_ATOM
-    return (sums, chances) if kept.all() else (sums[kept], chances.compress(kept, axis=1))
+    return sums[kept], chances.compress(kept, axis=1)
 
 
 def _by_inversion(means: Floats, weights: Floats, intercept: float, binary: bool, side: int) -> Floats | None:
@@ -105,7 +100,7 @@ def _by_inversion(means: Floats, weights: Floats, intercept: float, binary: bool
     step = 2 * np.pi / (np.abs(centres) + radius).max()
     # e^{i (k + ½) step w} for k = side·a + b is coarse[a] · fine[b], which spares most of the exponentials.
     angles = step * np.append(weights, intercept)[:, None]
-    coarse, fine = _powers(angles * side, side), _powers(angles, side) * np.exp(0.5j * angles)
+    coarse, fine = np.exp(1j * angles * side * np.arange(side)), np.exp(1j * angles * (np.arange(side) + 0.5))
     product = _bernoulli_product if binary else _poisson_product
     phi = product(means, coarse[:-1], fine[:-1]) * np.outer(coarse[-1], fine[-1]).ravel()
     terms = np.arange(side**2) + 0.5
@@ -115,13 +110,6 @@ def _by_inversion(means: Floats, weights: Floats, intercept: float, binary: bool
     window = (terms * (len(terms) - terms)) ** 3
     atom = phi.real @ window / window.sum()
     return full if np.abs([full - half, (half - quarter) / 2, atom / 2]).max() <= TOLERANCE else None
-
-
-def _powers(angles: Floats, count: int) -> Complexes:
-    """e^{i k angle} for k below ``count``, a row for each angle."""
-    factors = np.repeat(np.exp(1j * angles), count, axis=1)
-    factors[:, 0] = 1
-    return np.cumprod(factors, axis=1)
 
 
 def _taper(count: int) -> Floats:

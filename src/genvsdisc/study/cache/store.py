@@ -59,12 +59,6 @@ def cells_to_json(cells: Cells) -> list[dict[str, list[int]]]:
     return [{"n": sorted(sizes), "seeds": members} for sizes, members in seeds.items()]
 
 
-def cells_from_json(groups: list[dict[str, list[int]]]) -> Cells:
-    return dict(
-        sorted(pair for group in groups for pair in dict.fromkeys(group["seeds"], frozenset(group["n"])).items())
-    )
-
-
 def now() -> str:
     return datetime.now(UTC).isoformat()
 
@@ -87,7 +81,8 @@ class CacheFile:
 
     @cached_property
     def cells(self) -> Cells:
-        return cells_from_json(self.header.get("cells", []))
+        groups = [(group["seeds"], frozenset(group["n"])) for group in self.header.get("cells", [])]
+        return dict(sorted((seed, sizes) for seeds, sizes in groups for seed in seeds))
 
     @property
     def origin(self) -> Origin:

@@ -61,24 +61,17 @@ def _curvature(factors: Factors, support: Ints, weights: Floats) -> Curvature:
     return Curvature(row_sum_norm(inverse), whole, penalised)
 
 
-# The truth is the same in every fit of a scenario, so what follows from it alone is kept. Bytes make it hashable.
-@lru_cache(maxsize=4)
-def _true_covariance(precision: bytes) -> Floats:
-    covariance = definite_inverse(_square(np.frombuffer(precision)))
+def _true_covariance(precision: Floats) -> Floats:
+    covariance = definite_inverse(_square(precision))
     if covariance is None:
         raise InputError("the true precision matrix is not positive definite. Give the inverse of a covariance.")
     return covariance
 
 
-@lru_cache(maxsize=4)
-def _inverse(matrix: bytes) -> Floats:
-    """A search asks for the value, gradient and Hessian at the truth and at each step, and one inverse serves all."""
-    return np.asarray(np.linalg.inv(_square(np.frombuffer(matrix))), dtype=float)
-
-
+# The truth is the same in every fit of a scenario, so its constants are kept. Bytes make it hashable.
 @lru_cache(maxsize=4)
 def _gmrf_curvature(precision: bytes, support: bytes, weights: bytes) -> Curvature:
-    covariance = _true_covariance(precision)
+    covariance = _true_covariance(np.frombuffer(precision))
     return _curvature([(covariance, covariance)], np.frombuffer(support, np.int64), np.frombuffer(weights))
 
 
@@ -148,15 +141,15 @@ class GMRFLoss(KroneckerLoss):
         return super().optimality_residual(theta, penalty) if self.value(theta) < inf else inf
 
     def gradient(self, theta: Floats) -> Floats:
-        return (self.covariance - _inverse(theta.astype(float).tobytes())).ravel()
+        return (self.covariance - np.linalg.inv(_square(theta))).ravel()
 
     def factors(self, theta: Floats) -> Factors:
-        inverse = _inverse(theta.astype(float).tobytes())
+        inverse = np.asarray(np.linalg.inv(_square(theta)), dtype=float)
         return [(inverse, inverse)]
 
     def covariance_norm(self, truth: Floats) -> float:
         """κ_Σ, the largest absolute row sum of the true covariance."""
-        return row_sum_norm(_true_covariance(truth.tobytes()))
+        return row_sum_norm(_true_covariance(truth))
 
     def degree(self, support: Ints) -> int:
         """d, the most entries of the support in one row, the diagonal included."""
@@ -173,7 +166,7 @@ class GMRFLoss(KroneckerLoss):
         return _gmrf_curvature(truth.tobytes(), support.astype(np.int64).tobytes(), weights.tobytes())
 
     def optimistic(self, truth: Floats, support: Ints) -> tuple[Curvature, Separability]:
-        variances = np.diag(_true_covariance(truth.tobytes()))
+        variances = np.diag(_true_covariance(truth))
         diagonal = variances[support // self.p] * variances[support % self.p]
         return Curvature(1 / float(diagonal.min())), self.separability(truth, support)
 

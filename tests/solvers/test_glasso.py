@@ -85,6 +85,7 @@ def test_path_keeps_the_order_given(p):
     for fit, penalty in zip(graphical_lasso_path(S, penalties), penalties, strict=True):
         assert fit.penalty == penalty
         assert_solves(S, fit, penalty)
+        np.testing.assert_allclose(fit.covariance, np.linalg.inv(fit.precision), atol=1e-6)
 
 
 def test_largest_penalty_is_where_the_first_edge_enters():

@@ -186,14 +186,17 @@ def test_another_snakefile_can_include_ours(finished):
 
 
 API = """
+import gc
 from pathlib import Path
 from snakemake.api import SnakemakeApi
 from snakemake.settings.types import ConfigSettings, DAGSettings, ResourceSettings
 
+threshold = gc.get_threshold()
 with SnakemakeApi() as api:
     config = ConfigSettings(config={"studies": {"tiny": {"seeds": 2, "title": None}}})
     workflow = api.workflow(ResourceSettings(cores=1), config, snakefile=Path("Snakefile"))
     workflow.dag(DAGSettings(forcerun={"fit"})).execute_workflow()
+assert gc.get_threshold() == threshold, "the caller's process was changed"
 """
 
 

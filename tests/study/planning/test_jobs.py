@@ -61,6 +61,14 @@ def test_names_do_not_depend_on_the_cache_and_only_the_jobs_with_new_cells_are_d
     assert [job.due for job in jobs] == [False, True] * 3 + [True]
 
 
+@pytest.mark.parametrize(("seconds", "jobs"), [(0.5, 1), (2, 2), (20, 4), (100, 8)])
+def test_work_is_shared_out_unless_start_up_would_outlast_it(monkeypatch, seconds, jobs):
+    monkeypatch.setattr(costs, "seconds", lambda study, task, sizes: seconds / 64)
+    monkeypatch.setattr(costs, "total_seconds", lambda study, tasks: seconds)
+    planned = plan_of(SIMULATION | {"s": 2, "seeds": 64}).studies["a"]
+    assert sum(job.stage == "fit" for job in make_jobs(planned)) == jobs
+
+
 def test_a_compressed_h5ad_asks_for_the_memory_of_its_data(bench):
     anndata = pytest.importorskip("anndata")
     X = np.zeros((200, 5000), np.float32)

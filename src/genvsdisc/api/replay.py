@@ -88,7 +88,8 @@ def replay(folder: Path, record: Mapping[str, Any], label: str | None, seed: int
                 "match it. Run it again; after an upgrade, `genvsdisc adopt` keeps the fits."
             )
         recipes = {task.label: task.recipe for task in tasks}
-        require(recipes if label is None else [label], recipes, "there is no estimator")
+        if label is not None:
+            require([label], recipes, "there is no estimator")
         # Only the estimators that learn from rows without a class are given them.
         first = max(recipes.values(), key=lambda recipe: len(recipe.settings.get("changes", ())))
         reader, n, changes = CellReader(plan.store), cell["n"], first.settings.get("changes", {})

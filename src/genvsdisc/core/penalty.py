@@ -89,7 +89,8 @@ def parse_penalty(written: object) -> Penalty:
             raise InputError(f"the plug-in level is {setting!r}. Write a chance between 0 and 1: {{plugin: 0.05}}.")
         return Penalty(form, level=setting or Penalty.level)
     if form == "oracle":
-        require([target := setting or Penalty.target], ("error", "l2_error"), "unknown oracle target")
+        target = setting or Penalty.target
+        require([target], ("error", "l2_error"), "unknown oracle target")
         return Penalty(form, target=target)
     raise InputError(f"{form!r} is not a form of penalty. {suggest(form, _FORMS)} {_REMEDY}")
 
@@ -107,5 +108,6 @@ def _cross_validated(settings: object) -> Penalty:
     folds = settings.get("folds", Penalty.folds)
     if not isinstance(folds, Real) or not 2 <= float(folds) <= _MOST_FOLDS or float(folds) % 1:
         raise InputError(f"cv needs a whole number of folds, 2 or more and at most {_MOST_FOLDS:,}, not {folds!r}.")
-    require([loss := settings.get("loss", Penalty.loss)], ("log_loss", "error"), "unknown cv loss")
+    loss = settings.get("loss", Penalty.loss)
+    require([loss], ("log_loss", "error"), "unknown cv loss")
     return Penalty("cv", folds=int(float(folds)), loss=loss)

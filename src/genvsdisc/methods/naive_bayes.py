@@ -319,7 +319,8 @@ def _fit(sample: Sample, families: np.ndarray, count: float, variances: str) -> 
 
 
 def _families(sample: Sample, chosen: str) -> np.ndarray:
-    require(set(np.ravel(sample.families).tolist()), get_args(Family), "unknown family")
+    named = {sample.families} if isinstance(sample.families, str) else set(sample.families)
+    require(named, get_args(Family), "unknown family")
     own = np.broadcast_to(sample.families, sample.p)
     return own if chosen == "auto" else np.where(own == "categorical", own, chosen)
 

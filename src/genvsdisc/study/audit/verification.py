@@ -168,8 +168,9 @@ def debug_fit(project: Project, name: str | None, label: str | None, chosen: dic
     by_label = {task.label: task for task in fits}
     if label is None and len(by_label) > 1:
         raise InputError(f"choose one with --estimator: {', '.join(by_label)}.")
-    require([label := fits[0].label if label is None else label], by_label, "there is no estimator")
-    task = by_label[label]
+    if label is not None:
+        require([label], by_label, "there is no estimator")
+    task = fits[0] if label is None else by_label[label]
     say(f"Making one of the {task}, n = {cell['n']}, seed = {seed}. If it hangs, Ctrl-C shows where.")
     Guard([task.recipe]).begin()
     faulthandler.enable(2)

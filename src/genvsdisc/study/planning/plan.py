@@ -86,7 +86,8 @@ def make_plan(
     Without it, only the fits that failed with an ``OSError`` are.
     """
     require(names, project.studies, "there is no study")
-    require([] if recompute is None else [recompute], RECOMPUTE, "recompute takes a stage or failed, not")
+    if recompute is not None:
+        require([recompute], RECOMPUTE, "recompute takes a stage or failed, not")
     earlier = earlier or Plan(project, Store(project.store), Planner(project.seed), {}, {})
     again = recompute or "retry"
     wanted = [

@@ -10,6 +10,7 @@ from genvsdisc.study.planning.plan import Plan, StudyPlan, TaskPlan
 
 _ADOPT = " (`genvsdisc adopt` keeps the cached cells, if a recomputed sample agrees)"
 _HEADINGS = ("study", "estimator", "cached", "to compute", "to evaluate", "why")
+_FIELDS = ("study", "estimator", "cached", "to_compute", "to_evaluate", "why")
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def _why(part: TaskPlan, history: History) -> str:
 
 def plan_text(plan: Plan) -> str:
     rows = plan_rows(plan)
-    cells = [[printable(str(getattr(row, name.replace(" ", "_")))) for name in _HEADINGS] for row in rows]
+    cells = [[printable(str(getattr(row, name))) for name in _FIELDS] for row in rows]
     widths = [max(map(len, column)) for column in zip(_HEADINGS, *cells, strict=True)]
     lines = [f"{name}: {note}" for name, study in plan.studies.items() for note in study.notes]
     for row in (_HEADINGS, *cells):
